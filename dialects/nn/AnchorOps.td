@@ -1,0 +1,115 @@
+// Ops that combine many elements into one, and so decide a kernel's loops.
+//
+// They accumulate f16 and bf16 in f32. The order of a sum is unspecified, but
+// does not depend on the number of threads.
+
+class NN_AnchorOp<string mnemonic, list<Trait> traits = []>
+    : NN_Op<mnemonic, traits # [Pure, NN_Anchor]>;
+
+def NN_ReduceOp : NN_AnchorOp<"reduce", [InferTypeOpAdaptor]> {
+  let summary = "Combines the elements along some axes";
+  let description = [{
+    `axes` is strictly increasing, and those axes have size 1 in the result.
+    Reducing no elements gives the operation's identity. `max` and `min` give
+    NaN if any element is.
+  }];
+  let arguments = (ins NN_Reduction:$kind, NN_NumberTensor:$input,
+                       DenseI64ArrayAttr:$axes);
+  let results = (outs NN_NumberTensor:$result);
+  let assemblyFormat = "$kind $input $axes attr-dict `:` type($input)";
+}
+
+def NN_PoolOp : NN_AnchorOp<"pool"> {
+  let summary = "Takes the largest element of each sliding window";
+  let description = [{
+    `input` is `[batch, spatial..., channels]`. On each spatial axis, tap `t` of
+    the window for position `i` is at `i * stride + t * dilation - pad`. Taps
+    outside `input` are skipped, so the result's type implies the far padding.
+
+    `argmax` gives the row-major spatial position of the first largest tap, as
+    `i64`.
+  }];
+  let arguments = (ins NN_Pooling:$kind, NN_NumberTensor:$input,
+                       DenseI64ArrayAttr:$window, DenseI64ArrayAttr:$strides,
+                       DenseI64ArrayAttr:$dilations, NN_DimsAttr:$pads);
+  let results = (outs NN_NumberTensor:$result);
+  let assemblyFormat = [{
+    $kind $input `window` $window `strides` $strides `dilations` $dilations
+    `pads` $pads attr-dict `:` type($input) `to` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def NN_MatMulOp : NN_AnchorOp<"matmul", [InferTypeOpAdaptor,
+                                         SameOperandsAndResultElementType]> {
+  let summary = "Multiplies matrices";
+  let description = [{
+    `lhs` is `[batch..., m, k]`. `rhs` is `[batch..., k, n]`, or `[k, n]` to use
+    one matrix for the whole batch.
+  }];
+  let arguments = (ins NN_NumberTensor:$lhs, NN_NumberTensor:$rhs);
+  let results = (outs NN_NumberTensor:$result);
+  let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs)";
+}
+
+def NN_ConvOp : NN_AnchorOp<"conv", [SameOperandsAndResultElementType]> {
+  let summary = "Convolves channels-last data with filters";
+  let description = [{
+    `input` is `[batch, spatial..., channels]` and `filter` is
+    `[window..., channels / groups, features]`. Each of `groups` equal runs of
+    features reads its own run of channels. Taps are placed as in `nn.pool`, and
+    those outside `input` read zero.
+  }];
+  let arguments = (ins NN_FloatTensor:$input, NN_FloatTensor:$filter,
+                       DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations,
+                       NN_DimsAttr:$pads,
+                       DefaultValuedAttr<I64Attr, "1">:$groups);
+  let results = (outs NN_FloatTensor:$result);
+  let assemblyFormat = [{
+    $input `,` $filter `strides` $strides `dilations` $dilations `pads` $pads
+    attr-dict `:` type($input) `,` type($filter) `to` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def NN_SoftmaxOp : NN_AnchorOp<"softmax", [SameOperandsAndResultType]> {
+  let summary = "exp(x - max(x)) / sum(exp(x - max(x))) over some axes";
+  let arguments = (ins NN_FloatTensor:$input, DenseI64ArrayAttr:$axes);
+  let results = (outs NN_FloatTensor:$result);
+  let assemblyFormat = "$input $axes attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
+def NN_NormalizeOp : NN_AnchorOp<"normalize", [SameOperandsAndResultType]> {
+  let summary = "(x - mean(x)) / sqrt(variance(x) + epsilon) over some axes";
+  let description = [{
+    The variance is the mean square of `x - mean(x)`, which stays accurate when
+    the mean is large.
+  }];
+  let arguments = (ins NN_FloatTensor:$input, DenseI64ArrayAttr:$axes,
+                       F64Attr:$epsilon);
+  let results = (outs NN_FloatTensor:$result);
+  let assemblyFormat = [{
+    $input $axes `epsilon` `=` $epsilon attr-dict `:` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def NN_AttentionOp : NN_AnchorOp<"attention", [InferTypeOpAdaptor,
+    SameOperandsAndResultElementType]> {
+  let summary = "softmax(query * key * scale + bias) * value";
+  let description = [{
+    `query` is `[batch..., m, d]`, `key` is `[batch..., d, n]`, `value` is
+    `[batch..., n, e]` and `bias` is `[batch..., m, n]`. The softmax is over
+    `n`. With `zero_nans`, weights that are NaN, as those of a fully masked row
+    are, count as zero.
+  }];
+  let arguments = (ins NN_FloatTensor:$query, NN_FloatTensor:$key,
+                       NN_FloatTensor:$value, Optional<NN_FloatTensor>:$bias,
+                       F64Attr:$scale, UnitAttr:$zero_nans);
+  let results = (outs NN_FloatTensor:$result);
+  let assemblyFormat = [{
+    $query `,` $key `,` $value (`bias` $bias^)? attr-dict `:`
+    type($query) `,` type($key) `,` type($value) (`,` type($bias)^)?
+  }];
+}

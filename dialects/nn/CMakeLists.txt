@@ -1,0 +1,30 @@
+oc_tablegen(
+  OCNNGenerated Ops.td
+  Dialect.h.inc -gen-dialect-decls
+  Dialect.cpp.inc -gen-dialect-defs
+  Attributes.h.inc -gen-attrdef-decls
+  Attributes.cpp.inc -gen-attrdef-defs
+  Enums.h.inc -gen-enum-decls
+  Enums.cpp.inc -gen-enum-defs
+  Ops.h.inc -gen-op-decls
+  Ops.cpp.inc -gen-op-defs)
+oc_tablegen(
+  OCNNInterfacesGenerated Interfaces.td
+  Interfaces.h.inc -gen-op-interface-decls
+  Interfaces.cpp.inc -gen-op-interface-defs)
+
+oc_add_component(
+  OCNNDialect
+  Constants.cpp
+  Dialect.cpp
+  Dim.cpp
+  DimDivision.cpp
+  DimRange.cpp
+  DimSyntax.cpp
+  Indexing.cpp
+  Ops.cpp
+  Simplification.cpp
+  Tensor.cpp
+  TensorBuilder.cpp
+  Verification.cpp)
+add_dependencies(OCNNDialect OCNNGenerated OCNNInterfacesGenerated)

@@ -1,0 +1,181 @@
+#include "dialects/nn/Constants.h"
+
+#include "dialects/nn/Ops.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/xxhash.h"
+
+namespace oc::nn {
+
+using llvm::MemoryBuffer;
+
+TypedAttr makeConstant(RankedTensorType type, Bytes elements) {
+  ArrayRef<char> data(elements->getBufferStart(), elements->getBufferSize());
+  if (data.size() <= maxInlineBytes) {
+    if (!type.getElementType().isInteger(1))
+      return DenseElementsAttr::getFromRawBuffer(type, data);
+    return DenseElementsAttr::get(type, ArrayRef(llvm::to_vector_of<bool>(data)));
+  }
+  std::string name =
+      "blob_" + llvm::utohexstr(llvm::xxh3_64bits(elements->getBuffer()));
+  // The deleter owns the buffer, and frees it when it is itself destroyed.
+  auto owner = [kept = std::move(elements)](void *, size_t, size_t) {};
+  return DenseResourceElementsAttr::get(
+      type, name,
+      AsmResourceBlob(data, /*dataAlignment=*/1, std::move(owner),
+                      /*dataIsMutable=*/false));
+}
+
+DenseElementsAttr makeUniform(RankedTensorType type, double value) {
+  Type element = type.getElementType();
+  if (isa<FloatType>(element))
+    return DenseElementsAttr::get(type, FloatAttr::get(element, value));
+  APInt integer(element.getIntOrFloatBitWidth(), static_cast<int64_t>(value),
+                /*isSigned=*/true, /*implicitTrunc=*/true);
+  return DenseElementsAttr::get(type, integer);
+}
+
+static Bytes readDense(DenseElementsAttr dense) {
+  ArrayRef<char> raw = dense.getRawData();
+  bool isBool = dense.getElementType().isInteger(1);
+  if (!isBool && !dense.isSplat())
+    return MemoryBuffer::getMemBuffer(StringRef(raw.data(), raw.size()), "",
+                                      /*RequiresNullTerminator=*/false);
+  auto bytes = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+      dense.size() * byteWidth(dense.getElementType()));
+  char *next = bytes->getBufferStart();
+  if (isBool)
+    llvm::copy(dense.getValues<bool>(), next);
+  else
+    for (int64_t i = 0; i < dense.size(); ++i)
+      next = llvm::copy(raw, next);
+  return bytes;
+}
+
+static llvm::Expected<Bytes> readBlob(BlobAttr blob) {
+  StringRef path = blob.getFile();
+  uint64_t size = 0;
+  if (std::error_code error = llvm::sys::fs::file_size(path, size))
+    return llvm::createFileError(path, error);
+  if (blob.getOffset() > size || blob.getLength() > size - blob.getOffset())
+    return llvm::createFileError(
+        path, llvm::createStringError(
+                  "the file has " + Twine(size) + " bytes, too few for " +
+                  Twine(blob.getLength()) + " at offset " +
+                  Twine(blob.getOffset())));
+  auto bytes =
+      MemoryBuffer::getFileSlice(path, blob.getLength(), blob.getOffset());
+  if (!bytes)
+    return llvm::createFileError(path, bytes.getError());
+  return std::move(*bytes);
+}
+
+llvm::Expected<Bytes> readConstant(TypedAttr constant) {
+  if (auto dense = dyn_cast<DenseElementsAttr>(constant))
+    return readDense(dense);
+  if (auto blob = dyn_cast<BlobAttr>(constant))
+    return readBlob(blob);
+  auto resource = cast<DenseResourceElementsAttr>(constant);
+  ArrayRef<char> data = resource.getData();
+  if (byteSize(constant.getType()) != std::ssize(data))
+    return llvm::createStringError("resource '" +
+                                   resource.getRawHandle().getKey() +
+                                   "' is missing or has the wrong size");
+  return MemoryBuffer::getMemBuffer(StringRef(data.data(), data.size()), "",
+                                    /*RequiresNullTerminator=*/false);
+}
+
+DenseElementsAttr matchDense(Value tensor) {
+  auto constant = tensor.getDefiningOp<ConstantOp>();
+  return constant ? dyn_cast<DenseElementsAttr>(constant.getValue()) : nullptr;
+}
+
+std::optional<double> matchUniform(Value tensor) {
+  while (auto view = tensor.getDefiningOp<ViewOpInterface>())
+    tensor = view->getOperand(0);
+  DenseElementsAttr dense = matchDense(tensor);
+  if (!dense || !dense.isSplat() || !isa<FloatType>(dense.getElementType()))
+    return std::nullopt;
+  return dense.getSplatValue<FloatAttr>().getValueAsDouble();
+}
+
+/// True if the op's code calls the C library, whose last bit may differ from
+/// one build machine to the next.
+static bool usesLibm(Operation *op) {
+  return isa<PowOp>(op) ||
+         (isa<ExpOp, LogOp, TanhOp, ErfOp, GeluOp, SoftmaxOp, AttentionOp>(op) &&
+          Tensor(op->getResult(0)).elementType().isF64());
+}
+
+ConstantValues::ConstantValues(Block &block) {
+  for (Operation &op : block)
+    add(&op);
+}
+
+void ConstantValues::add(Operation *op) {
+  if (op->getNumResults() == 1 && isa_and_present<NNDialect>(op->getDialect()) &&
+      !isa<UnpackOp, KernelOp>(op) && !usesLibm(op) &&
+      llvm::all_of(op->getOperands(), [&](Value v) { return contains(v); }) &&
+      usedSymbols(op).empty())
+    values.insert(op->getResult(0));
+}
+
+bool ConstantValues::contains(Value value) const {
+  return value.getDefiningOp<ConstantOp>() || values.contains(value);
+}
+
+/// The ops that `values` depend on, in the order of their block.
+static SmallVector<Operation *> backwardSlice(ArrayRef<Value> values) {
+  SetVector<Operation *> slice;
+  for (Value value : values)
+    slice.insert(value.getDefiningOp());
+  for (size_t i = 0; i < slice.size(); ++i)
+    for (Value operand : slice[i]->getOperands())
+      slice.insert(operand.getDefiningOp());
+  SmallVector<Operation *> ops(slice.takeVector());
+  llvm::sort(ops, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  return ops;
+}
+
+FailureOr<SmallVector<TypedAttr>> evaluateConstants(ArrayRef<Value> values) {
+  Location loc = values.front().getLoc();
+  const Evaluator &evaluator =
+      loc.getContext()->getLoadedDialect<NNDialect>()->evaluator;
+  if (!evaluator)
+    return emitError(loc, "no evaluator of constants is installed");
+
+  OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
+  auto builder = OpBuilder::atBlockEnd(module->getBody());
+  auto function = func::FuncOp::create(builder, loc, "main",
+                                       builder.getFunctionType({}, {}));
+  Block *body = function.addEntryBlock();
+  builder.setInsertionPointToEnd(body);
+
+  // Weights become arguments, so that they are read in place.
+  IRMapping mapping;
+  SmallVector<TypedAttr> arguments;
+  for (Operation *op : backwardSlice(values)) {
+    auto constant = dyn_cast<ConstantOp>(op);
+    if (!constant || isa<DenseElementsAttr>(constant.getValue())) {
+      builder.clone(*op, mapping);
+      continue;
+    }
+    arguments.push_back(constant.getValue());
+    mapping.map(constant.getResult(),
+                body->addArgument(constant.getType(), op->getLoc()));
+  }
+  auto results = func::ReturnOp::create(
+      builder, loc, llvm::map_to_vector(values, [&](Value value) {
+        return mapping.lookup(value);
+      }));
+  function.setType(builder.getFunctionType(body->getArgumentTypes(),
+                                           results.getOperandTypes()));
+  return evaluator(*module, arguments);
+}
+
+} // namespace oc::nn

@@ -1,0 +1,93 @@
+#ifndef OC_NN_DIALECT
+#define OC_NN_DIALECT
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/IR/TensorEncoding.td"
+
+def NN_Dialect : Dialect {
+  let name = "nn";
+  let cppNamespace = "::oc::nn";
+  let summary = "Neural networks on tensors with symbolic shapes";
+  let description = [{
+    A small set of tensor operations with no versions, no optional behaviour and
+    no implicit broadcasting. Each dynamic size in a type has an expression, so
+    equal types have equal shapes. Signless integers are signed, and `i1` is a
+    byte in memory.
+
+    A tensor op cannot fail: `nn.check` states what must hold before it runs.
+  }];
+  let useDefaultAttributePrinterParser = 1;
+  let hasConstantMaterializer = 1;
+  let hasOperationAttrVerify = 1;
+  let extraClassDeclaration = [{
+    /// The format of saved IR, which a module states in `versionAttrName`.
+    static constexpr int64_t formatVersion = 1;
+    static constexpr ::llvm::StringLiteral versionAttrName = "nn.version";
+    /// Gives the model's name for an argument or result of its function.
+    static constexpr ::llvm::StringLiteral nameAttrName = "nn.name";
+
+    /// Set by whoever can run code; see `evaluateConstants`.
+    Evaluator evaluator;
+  }];
+}
+
+// Expressions own memory, so the attribute keeps a vector and destroys it.
+def NN_DimList : AttrOrTypeParameter<"::oc::nn::Shape", "",
+                                     "::llvm::ArrayRef<::oc::nn::Dim>">;
+
+def NN_DimsAttr : AttrDef<NN_Dialect, "Dims",
+    [DeclareAttrInterfaceMethods<VerifiableTensorEncoding>]> {
+  let mnemonic = "dims";
+  let summary = "a list of symbolic integers";
+  let description = [{
+    As a tensor's encoding it has one expression for each `?`:
+    `tensor<?x?x384xf32, #nn.dims<batch, past + seq>>`.
+  }];
+  let parameters = (ins NN_DimList:$values);
+  let skipDefaultBuilders = 1;
+  let builders = [AttrBuilder<(ins "::llvm::ArrayRef<Dim>":$values), [{
+    return $_get($_ctxt, Shape(values));
+  }]>];
+  let hasCustomAssemblyFormat = 1;
+}
+
+def NN_BlobAttr : AttrDef<NN_Dialect, "Blob", [TypedAttrInterface]> {
+  let mnemonic = "blob";
+  let summary = "tensor elements that lie in a file";
+  let description = [{
+    The elements are row-major and little-endian. A relative path starts at the
+    folder of the file that is being parsed.
+  }];
+  let parameters = (ins AttributeSelfTypeParameter<"">:$type,
+                        "::mlir::StringAttr":$file, "uint64_t":$offset,
+                        "uint64_t":$length);
+  let assemblyFormat = "`<` custom<Path>($file) `,` $offset `,` $length `>`";
+}
+
+def NN_Reduction : I32EnumAttr<"Reduction", "how elements are combined", [
+    I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Max", 1, "max">,
+    I32EnumAttrCase<"Min", 2, "min">]> {
+  let cppNamespace = "::oc::nn";
+}
+
+def NN_Pooling : I32EnumAttr<"Pooling", "what is taken from a window", [
+    I32EnumAttrCase<"Max", 0, "max">, I32EnumAttrCase<"ArgMax", 1, "argmax">]> {
+  let cppNamespace = "::oc::nn";
+}
+
+defvar NN_Floats = [F16, BF16, F32, F64];
+defvar NN_Numbers = NN_Floats # [I8, I16, I32, I64, UI8, UI16, UI32, UI64];
+
+def NN_Tensor : RankedTensorOf<NN_Numbers # [I1]>;
+def NN_NumberTensor : RankedTensorOf<NN_Numbers>;
+def NN_FloatTensor : RankedTensorOf<NN_Floats>;
+def NN_BoolTensor : RankedTensorOf<[I1]>;
+def NN_IndexTensor : RankedTensorOf<[I32, I64]>;
+
+class NN_Op<string mnemonic, list<Trait> traits = []>
+    : Op<NN_Dialect, mnemonic, traits>;
+
+#endif

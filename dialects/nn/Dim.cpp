@@ -1,0 +1,240 @@
+// The canonical form of symbolic integers, and the operations that select one
+// of their operands.
+
+#include "dialects/nn/Dim.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace oc::nn {
+
+// Coefficients wrap, as the 64-bit tensor elements that they model do.
+static int64_t wrappingAdd(int64_t a, int64_t b) {
+  return static_cast<int64_t>(static_cast<uint64_t>(a) + b);
+}
+
+static int64_t wrappingMul(int64_t a, int64_t b) {
+  return static_cast<int64_t>(static_cast<uint64_t>(a) * b);
+}
+
+AtomRef Atom::get(Kind kind, StringRef name, std::vector<Dim> operands) {
+  Interval bounds = atomBounds(kind, operands);
+  return std::make_shared<Atom>(kind, name.str(), std::move(operands), bounds);
+}
+
+std::strong_ordering Atom::compare(const AtomRef &a, const AtomRef &b) {
+  if (a == b)
+    return std::strong_ordering::equal;
+  if (auto order = std::tie(a->kind, a->name) <=> std::tie(b->kind, b->name);
+      order != 0)
+    return order;
+  return std::lexicographical_compare_three_way(
+      a->operands.begin(), a->operands.end(), b->operands.begin(),
+      b->operands.end(), Dim::compare);
+}
+
+/// Higher degrees come first. Multiplication preserves this order, which
+/// polynomial division relies on.
+static std::strong_ordering compareProducts(const Dim::Term &a,
+                                            const Dim::Term &b) {
+  if (a.factors.size() != b.factors.size())
+    return b.factors.size() <=> a.factors.size();
+  return std::lexicographical_compare_three_way(
+      a.factors.begin(), a.factors.end(), b.factors.begin(), b.factors.end(),
+      Atom::compare);
+}
+
+Dim::Dim(Term term) {
+  if (term.factors.empty())
+    offset = term.coefficient;
+  else if (term.coefficient != 0)
+    terms.push_back(std::move(term));
+}
+
+Dim::Dim(AtomRef atom) : Dim(Term{1, {std::move(atom)}}) {}
+
+Dim Dim::size(StringRef name) { return Dim(Atom::get(Atom::Size, name, {})); }
+
+Dim Dim::data(StringRef name) { return Dim(Atom::get(Atom::Data, name, {})); }
+
+Dim Dim::index(StringRef name, const Dim &limit) {
+  return Dim(Atom::get(Atom::Index, name, {limit}));
+}
+
+const Atom *Dim::asAtom() const {
+  if (offset != 0 || terms.size() != 1 || terms[0].coefficient != 1 ||
+      terms[0].factors.size() != 1)
+    return nullptr;
+  return terms[0].factors[0].get();
+}
+
+void Dim::forEachSymbol(function_ref<void(const AtomRef &)> visit) const {
+  for (const Term &term : terms) {
+    for (const AtomRef &atom : term.factors) {
+      if (atom->isSymbol()) {
+        visit(atom);
+        continue;
+      }
+      for (const Dim &operand : atom->operands)
+        operand.forEachSymbol(visit);
+    }
+  }
+}
+
+bool Dim::dependsOnData() const {
+  bool found = false;
+  forEachSymbol(
+      [&](const AtomRef &symbol) { found |= symbol->kind == Atom::Data; });
+  return found;
+}
+
+std::strong_ordering Dim::compare(const Dim &a, const Dim &b) {
+  auto order = std::lexicographical_compare_three_way(
+      a.terms.begin(), a.terms.end(), b.terms.begin(), b.terms.end(),
+      [](const Term &x, const Term &y) {
+        auto order = compareProducts(x, y);
+        return order != 0 ? order : x.coefficient <=> y.coefficient;
+      });
+  return order != 0 ? order : a.offset <=> b.offset;
+}
+
+llvm::hash_code hash_value(const Dim &dim) {
+  llvm::hash_code hash = llvm::hash_value(dim.offset);
+  for (const Dim::Term &term : dim.terms)
+    for (const AtomRef &atom : term.factors)
+      hash = llvm::hash_combine(hash, term.coefficient, atom->kind, atom->name,
+                                atom->bounds.high);
+  return hash;
+}
+
+Dim operator+(const Dim &a, const Dim &b) {
+  Dim sum(wrappingAdd(a.offset, b.offset));
+  auto x = a.terms.begin(), y = b.terms.begin();
+  while (x != a.terms.end() && y != b.terms.end()) {
+    auto order = compareProducts(*x, *y);
+    if (order != 0) {
+      sum.terms.push_back(order < 0 ? *x++ : *y++);
+      continue;
+    }
+    if (int64_t coefficient = wrappingAdd(x->coefficient, y->coefficient))
+      sum.terms.push_back({coefficient, x->factors});
+    ++x, ++y;
+  }
+  sum.terms.insert(sum.terms.end(), x, a.terms.end());
+  sum.terms.insert(sum.terms.end(), y, b.terms.end());
+  return sum;
+}
+
+Dim operator*(const Dim &a, const Dim &b) {
+  auto scaled = [](const Dim &dim, int64_t factor) {
+    Dim result;
+    for (const Dim::Term &term : dim.terms)
+      if (int64_t coefficient = wrappingMul(term.coefficient, factor))
+        result.terms.push_back({coefficient, term.factors});
+    return result;
+  };
+  Dim result = scaled(a, b.offset) + scaled(b, a.offset);
+  result.offset = wrappingMul(a.offset, b.offset);
+  for (const Dim::Term &x : a.terms) {
+    for (const Dim::Term &y : b.terms) {
+      Dim::Term term{wrappingMul(x.coefficient, y.coefficient), {}};
+      std::ranges::merge(x.factors, y.factors, std::back_inserter(term.factors),
+                         [](const AtomRef &p, const AtomRef &q) {
+                           return Atom::compare(p, q) < 0;
+                         });
+      result += Dim(std::move(term));
+    }
+  }
+  return result;
+}
+
+Dim product(ArrayRef<Dim> factors) {
+  Dim result = 1;
+  for (const Dim &factor : factors)
+    result *= factor;
+  return result;
+}
+
+/// Builds an associative, commutative operation that selects an operand. An
+/// operand `x` is dropped if `supersedes(y, x)` holds for another one, `y`.
+static Dim selection(Atom::Kind kind, const Dim &a, const Dim &b,
+                     function_ref<bool(const Dim &, const Dim &)> supersedes) {
+  std::vector<Dim> candidates;
+  for (const Dim &operand : {a, b}) {
+    // An added constant distributes over min and max.
+    int64_t shift = kind == Atom::Broadcast ? 0 : operand.getOffset();
+    Dim unshifted = operand - shift;
+    const Atom *atom = unshifted.asAtom();
+    if (!atom || atom->kind != kind) {
+      candidates.push_back(operand);
+      continue;
+    }
+    for (const Dim &inner : atom->operands)
+      candidates.push_back(inner + shift);
+  }
+  llvm::sort(candidates, DimOrder());
+
+  std::vector<Dim> kept;
+  for (const Dim &x : candidates) {
+    if (llvm::any_of(kept, [&](const Dim &y) { return supersedes(y, x); }))
+      continue;
+    llvm::erase_if(kept, [&](const Dim &y) { return supersedes(x, y); });
+    kept.push_back(x);
+  }
+  return kept.size() == 1 ? kept[0] : Dim(Atom::get(kind, "", std::move(kept)));
+}
+
+Dim min(const Dim &a, const Dim &b) {
+  if (provablyAtMost(a, b))
+    return a;
+  return provablyAtMost(b, a) ? b : selection(Atom::Min, a, b, provablyAtMost);
+}
+
+Dim max(const Dim &a, const Dim &b) {
+  if (provablyAtMost(a, b))
+    return b;
+  if (provablyAtMost(b, a))
+    return a;
+  return selection(Atom::Max, a, b, [](const Dim &y, const Dim &x) {
+    return provablyAtMost(x, y);
+  });
+}
+
+Dim clamp(const Dim &value, const Dim &low, const Dim &high) {
+  return min(max(value, low), high);
+}
+
+Dim broadcastSize(const Dim &a, const Dim &b) {
+  return selection(Atom::Broadcast, a, b, [](const Dim &y, const Dim &x) {
+    if (x == y || x == 1)
+      return true;
+    if (y.bounds().low > 1 || y == 0)
+      return true;
+    // `min(y, 512)`, a slice of a position table, is 1 whenever `y` is.
+    const Atom *atom = x.asAtom();
+    return atom && atom->kind == Atom::Min &&
+           llvm::is_contained(atom->operands, y) &&
+           llvm::all_of(atom->operands, [&](const Dim &operand) {
+             return operand == y || operand.bounds().low >= 1;
+           });
+  });
+}
+
+Dim isLess(const Dim &a, const Dim &b) {
+  if (a.bounds().high < b.bounds().low)
+    return 1;
+  if (provablyAtMost(b, a))
+    return 0;
+  if (Dim gap = b - a; provablyAtMost(1, gap) && provablyAtMost(a, b))
+    return 1;
+  return Dim(Atom::get(Atom::Less, "", {a, b}));
+}
+
+Dim isEqual(const Dim &a, const Dim &b) {
+  return 1 - isLess(a, b) - isLess(b, a);
+}
+
+Dim choose(const Dim &condition, const Dim &ifTrue, const Dim &ifFalse) {
+  return ifFalse + condition * (ifTrue - ifFalse);
+}
+
+} // namespace oc::nn

@@ -1,0 +1,20 @@
+// The text form of symbolic integers:
+//
+//   sum     ::= `-`? product ((`+` | `-`) product)*
+//   product ::= factor (`*` factor)*
+//   factor  ::= integer | name | `data(` name `)` | operation `(` sum, sum... `)`
+//   name    ::= bare-id | string-literal
+//
+// The operations are `floordiv`, `min`, `max`, `less` and `broadcast`.
+
+#pragma once
+
+#include "dialects/nn/Dim.h"
+
+#include "mlir/IR/OpImplementation.h"
+
+namespace oc::nn {
+
+ParseResult parseDim(AsmParser &parser, Dim &result);
+
+} // namespace oc::nn

@@ -1,0 +1,25 @@
+// Symbolic positions in row-major tensors.
+
+#pragma once
+
+#include "dialects/nn/Dim.h"
+
+namespace oc::nn {
+
+/// One expression for each axis of a tensor.
+using Index = Shape;
+
+/// The offset in elements of `index` in a tensor of `shape`.
+Dim linearize(ArrayRef<Dim> index, ArrayRef<Dim> shape);
+
+/// The inverse of `linearize`. Linearizing the result gives back `offset`
+/// itself, with no division left in it.
+Index delinearize(Dim offset, ArrayRef<Dim> shape);
+
+/// Where the element at `index` of shape `from` is after a reshape to `to`.
+Index reshapeIndex(ArrayRef<Dim> index, ArrayRef<Dim> from, ArrayRef<Dim> to);
+
+/// `front` followed by `back`.
+Shape join(ArrayRef<Dim> front, ArrayRef<Dim> back);
+
+} // namespace oc::nn

@@ -1,0 +1,85 @@
+// Ops that make tensors, tie them to symbolic sizes, and group them.
+
+def NN_ConstantOp : NN_Op<"constant", [Pure, ConstantLike,
+                                       AllTypesMatch<["value", "result"]>]> {
+  let summary = "A tensor that is known at compile time";
+  let description = [{
+    A small or uniform value is `dense`. A large one stays outside the IR: a
+    `#nn.blob` in a file, or a `dense_resource` in memory.
+  }];
+  let arguments = (ins TypedAttrInterface:$value);
+  let results = (outs NN_Tensor:$result);
+  let assemblyFormat = "attr-dict $value";
+  let hasFolder = 1;
+  let hasVerifier = 1;
+}
+
+def NN_IotaOp : NN_Op<"iota", [Pure]> {
+  let summary = "The vector 0, 1, 2, ...";
+  let results = (outs 1DTensorOf<[I64]>:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
+def NN_DimOp : NN_Op<"dim", [Pure]> {
+  let summary = "A small tensor whose elements are symbolic integers";
+  let arguments = (ins NN_DimsAttr:$elements);
+  let results = (outs StaticShapeTensorOf<[I1, I32, I64]>:$result);
+  let assemblyFormat = "$elements attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
+def NN_BindDimOp : NN_Op<"bind_dim", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Gives a symbol the value of a tensor's one element";
+  let description = [{
+    Later ops may use `data(symbol)` in types and attributes. Such a use is not
+    an SSA use, so this op has a side effect to keep it in place.
+  }];
+  let arguments = (ins 0DTensorOf<[I64]>:$input, StrAttr:$symbol);
+  let assemblyFormat = "$symbol `=` $input attr-dict `:` type($input)";
+}
+
+def NN_CheckOp : NN_Op<"check", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Ends the call with an error unless a condition holds";
+  let description = [{
+    No expression in `conditions` may be zero. The error's text is the op's
+    location, then `message` with each `{}` replaced by the next of `values`
+    and `{{` by a brace.
+  }];
+  let arguments = (ins NN_DimsAttr:$conditions, StrAttr:$message,
+                       NN_DimsAttr:$values);
+  let assemblyFormat = "$conditions `else` $message $values attr-dict";
+  let hasVerifier = 1;
+}
+
+def NN_KernelOp : NN_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock]> {
+  let summary = "Ops that run as one loop nest";
+  let description = [{
+    Only the operands and the result are in memory. The body has at most one
+    anchor. The ops that depend on it, the epilogue, are pointwise, or reshape
+    or transpose the only value that is live at that point.
+
+    Memory planning says where the result goes: to a `slot` of working memory,
+    which kernels may share, or to the model's `output` of that number.
+  }];
+  let arguments = (ins Variadic<NN_Tensor>:$inputs, OptionalAttr<I64Attr>:$slot,
+                       OptionalAttr<I64Attr>:$output);
+  let results = (outs NN_Tensor:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    `(` $inputs `)` (`slot` $slot^)? (`output` $output^)? attr-dict `:`
+    functional-type($inputs, $result) $region
+  }];
+  let extraClassDeclaration = [{
+    /// The anchor in the body, or null.
+    ::mlir::Operation *getAnchor();
+    /// The value in the body that becomes the result.
+    ::mlir::Value getYielded();
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def NN_YieldOp : NN_Op<"yield", [Pure, Terminator, HasParent<"KernelOp">]> {
+  let summary = "Gives a kernel's result";
+  let arguments = (ins NN_Tensor:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}

@@ -1,0 +1,126 @@
+#ifndef OC_RT_OPS
+#define OC_RT_OPS
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def RT_Dialect : Dialect {
+  let name = "rt";
+  let cppNamespace = "::oc::rt";
+  let summary = "The services of the runtime that a model's entry function uses";
+  let description = [{
+    These ops appear only in the entry function, and act on the context of the
+    call in progress. One that fails leaves a message there and returns from the
+    function.
+  }];
+  let useDefaultTypePrinterParser = 1;
+  let extraClassDeclaration = [{
+    /// The entry function's name.
+    static constexpr ::llvm::StringLiteral entryName = "oc_entry";
+    /// The symbol at the start of the weights.
+    static constexpr ::llvm::StringLiteral weightsName = "oc_weights";
+    /// On the module: the names and tensor types of the inputs and outputs,
+    /// each as an array of `[name, type]`.
+    static constexpr ::llvm::StringLiteral inputsAttrName = "rt.inputs";
+    static constexpr ::llvm::StringLiteral outputsAttrName = "rt.outputs";
+    /// On the module, once these ops are lowered: an array of
+    /// `[offset, constant]` that says what to put after `weightsName`.
+    static constexpr ::llvm::StringLiteral weightsAttrName = "rt.weights";
+  }];
+}
+
+def RT_Buffer : TypeDef<RT_Dialect, "Buffer"> {
+  let mnemonic = "buffer";
+  let summary = "the address of a tensor's elements";
+}
+
+class RT_Op<string mnemonic, list<Trait> traits = []>
+    : Op<RT_Dialect, mnemonic, traits>;
+
+def RT_InputOp : RT_Op<"input", [Pure]> {
+  let summary = "The contiguous elements of an input";
+  let arguments = (ins I64Attr:$number);
+  let results = (outs RT_Buffer:$result);
+  let assemblyFormat = "$number attr-dict";
+}
+
+def RT_InputSizeOp : RT_Op<"input_size", [Pure]> {
+  let summary = "The size of an input's axis";
+  let arguments = (ins I64Attr:$number, I64Attr:$axis);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$number `axis` $axis attr-dict";
+}
+
+def RT_WeightOp : RT_Op<"weight", [Pure]> {
+  let summary = "A constant in the library's read-only weights";
+  let arguments = (ins TypedAttrInterface:$value);
+  let results = (outs RT_Buffer:$result);
+  let assemblyFormat = "attr-dict $value";
+}
+
+def RT_ArenaOp : RT_Op<"arena", [PredOpTrait<"has a slot for each size",
+    CPred<"$_op.getNumOperands() == $_op.getNumResults()">>]> {
+  let summary = "Lays out slots of the given byte sizes in the context's arena";
+  let description = [{ A function has at most one. }];
+  let arguments = (ins Variadic<Index>:$sizes);
+  let results = (outs Variadic<RT_Buffer>:$slots);
+  let assemblyFormat = "`(` $sizes `)` attr-dict `:` type($slots)";
+}
+
+def RT_ReserveOp : RT_Op<"reserve"> {
+  let summary = "Memory from the context's pool, for a size that depends on data";
+  let description = [{ The earlier contents of that `block` are lost. }];
+  let arguments = (ins I64Attr:$block, Index:$size);
+  let results = (outs RT_Buffer:$result);
+  let assemblyFormat = "$block `(` $size `)` attr-dict";
+}
+
+def RT_OutputOp : RT_Op<"output"> {
+  let summary = "Memory for an output, from the caller or the context";
+  let arguments = (ins I64Attr:$number, Index:$size);
+  let results = (outs RT_Buffer:$result);
+  let assemblyFormat = "$number `(` $size `)` attr-dict";
+}
+
+def RT_OutputShapeOp : RT_Op<"output_shape"> {
+  let summary = "Tells the caller an output's shape";
+  let arguments = (ins I64Attr:$number, Variadic<Index>:$sizes);
+  let assemblyFormat = "$number `(` $sizes `)` attr-dict";
+}
+
+def RT_ReadOp : RT_Op<"read"> {
+  let summary = "Reads a 64-bit integer that a kernel has computed";
+  let arguments = (ins RT_Buffer:$buffer);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$buffer attr-dict";
+}
+
+def RT_CheckOp : RT_Op<"check"> {
+  let summary = "Fails with a message, in the format of `nn.check`, unless a condition holds";
+  let arguments = (ins I1:$condition, StrAttr:$message, Variadic<Index>:$values);
+  let assemblyFormat = "$condition `else` $message `(` $values `)` attr-dict";
+}
+
+def RT_LaunchOp : RT_Op<"launch", [AttrSizedOperandSegments,
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Runs a kernel's tasks on the context's threads, and waits";
+  let description = [{
+    The kernel takes `buffers` as flat memrefs, then `sizes`, then `scratch`
+    bytes that belong to the calling thread, then the first task to run and the
+    one after the last. Tasks are independent. `work` estimates their cycles in
+    all, which decides whether other threads are worth waking.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<RT_Buffer>:$buffers,
+                       Variadic<Index>:$sizes, Index:$tasks, Index:$work,
+                       Index:$scratch);
+  let assemblyFormat = [{
+    $kernel `(` $buffers `)` `[` $sizes `]` `tasks` $tasks `work` $work
+    `scratch` $scratch attr-dict
+  }];
+}
+
+#endif

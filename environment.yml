@@ -1,0 +1,34 @@
+# Everything that builds and tests the project on linux-64.
+channels: [conda-forge]
+dependencies:
+  # Compiler infrastructure
+  - mlir=21.1.8
+  - llvmdev=21.1.8
+  - llvm-tools=21.1.8
+  - lld=21.1.8
+  - libonnx=1.22
+  - libprotobuf
+  - zlib
+  - zstd
+  - libxml2-devel
+  # Build
+  - clangxx=21.1.8
+  - sysroot_linux-64=2.28
+  - cmake>=3.29
+  - ninja
+  - ccache
+  # Python package
+  - python=3.11
+  - numpy
+  - ml_dtypes
+  - nanobind
+  # Tests and checks
+  - gtest
+  - lit
+  - pytest
+  - pytest-xdist
+  - onnx=1.22
+  - onnxruntime=1.26=*cpu
+  - clang-tools=21.1.8
+  - ruff
+  - mypy

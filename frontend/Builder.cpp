@@ -1,0 +1,263 @@
+#include "frontend/Builder.h"
+
+#include "frontend/ShapeFolding.h"
+#include "frontend/TensorData.h"
+
+#include "mlir/IR/Diagnostics.h"
+
+namespace oc::frontend {
+
+using namespace nn;
+
+/// The longest list of sizes or axes that a node may take from a tensor.
+constexpr int64_t maxListLength = 128;
+
+/// Runs `action`, and refuses the model with its diagnostic if it fails.
+static void refuseOnFailure(MLIRContext *context,
+                            function_ref<LogicalResult()> action) {
+  std::string problem;
+  ScopedDiagnosticHandler handler(
+      context, [&](Diagnostic &diagnostic) { problem = diagnostic.str(); });
+  if (failed(action()))
+    refuse("{0}", problem);
+}
+
+Tensor Builder::finish(Operation *op) {
+  // The op's own rules are the last word on which element types it takes.
+  refuseOnFailure(getContext(),
+                  [&] { return op->getName().verifyInvariants(op); });
+  Tensor result = Value(op->getResult(0));
+  checkShape(result.shape());
+
+  if (std::optional<Shape> elements = foldElements(op)) {
+    if (result.elementType().isInteger(32))
+      for (const Dim &element : *elements)
+        if (!element.isConstant())
+          require(isLess(element, INT32_MAX + int64_t(1)) *
+                      isLess(INT32_MIN - int64_t(1), element),
+                  "size {} does not fit 32 bits", {element});
+    Tensor folded = integers(*elements, result.shape(), result.elementType());
+    op->erase();
+    return folded;
+  }
+  result = TensorBuilder::finish(op);
+  if (Operation *definition = result.getDefiningOp())
+    constants.add(definition);
+  return result;
+}
+
+void Builder::require(const Dim &condition, StringRef format,
+                      ArrayRef<Detail> details) {
+  if (condition.isConstant() ? condition != 0
+                             : !established.insert(condition).second)
+    return;
+
+  bool atRunTime = !condition.isConstant();
+  std::string message;
+  Shape values;
+  auto addText = [&](StringRef text) {
+    for (char c : text)
+      message.append(atRunTime && c == '{' ? 2 : 1, c);
+  };
+  auto addSize = [&](const Dim &size) {
+    if (!atRunTime || size.isConstant())
+      return addText(size.str());
+    message += "{}";
+    values.push_back(size);
+  };
+  for (const Detail &detail : details) {
+    auto [before, after] = format.split("{}");
+    addText(before);
+    format = after;
+    if (const auto *text = std::get_if<StringRef>(&detail)) {
+      addText(*text);
+    } else if (const auto *size = std::get_if<Dim>(&detail)) {
+      addSize(*size);
+    } else {
+      addText("[");
+      llvm::interleave(std::get<Shape>(detail), addSize, [&] { addText(", "); });
+      addText("]");
+    }
+  }
+  addText(format);
+  if (!atRunTime)
+    refuse("{0}", message);
+  CheckOp::create(builder, loc, dimsAttr(condition), message, dimsAttr(values));
+}
+
+Tensor Builder::requireSize(Tensor x, int64_t axis, const Dim &size,
+                            StringRef what) {
+  require(isEqual(x.size(axis), size),
+          "{} has shape {}, but axis {} must have size {}",
+          {what, x.shape(), Dim(axis), size});
+  return slice(x, axis, 0, size);
+}
+
+Tensor Builder::requireLength(Tensor x, const Dim &length, StringRef what) {
+  require(x.rank() == 1 ? isEqual(x.size(0), length) : 0,
+          "{} has shape {}, but must be a vector of length {}",
+          {what, x.shape(), length});
+  return slice(x, 0, 0, length);
+}
+
+static void requireIntegers(Tensor x) {
+  if (x.isFloat() || x.elementType().isInteger(1))
+    refuse("expected integers, but got {0}", x.elementType());
+}
+
+void Builder::requireIndices(Tensor indices, const Dim &size) {
+  requireIntegers(indices);
+  std::optional<Shape> lowest = knownElements(indices), highest = lowest;
+  if (!lowest) {
+    Axes all = axisRange(0, indices.rank());
+    Tensor wide = cast(indices, int64Type());
+    lowest = readIntegers(reduce(Reduction::Min, wide, all));
+    highest = readIntegers(reduce(Reduction::Max, wide, all));
+  }
+  StringRef message = "index {} is out of range for an axis of size {}";
+  for (const Dim &index : *lowest)
+    require(1 - isLess(index, -size), message, {index, size});
+  for (const Dim &index : *highest)
+    require(isLess(index, size), message, {index, size});
+}
+
+void Builder::requireSameType(Tensor a, Tensor b) {
+  if (a.elementType() != b.elementType())
+    refuse("operands have different types, {0} and {1}", a.elementType(),
+           b.elementType());
+}
+
+/// Null unless `x`, which is small, depends on constants alone.
+DenseElementsAttr Builder::evaluate(Tensor x) {
+  if (!x.type().hasStaticShape() || x.type().getNumElements() > maxListLength)
+    refuse("expected a short list of fixed length, but got shape {0}",
+           toString(x.shape()));
+  if (DenseElementsAttr dense = matchDense(x))
+    return dense;
+  if (!constants.contains(x))
+    return nullptr;
+  DenseElementsAttr &known = evaluated[x];
+  if (!known)
+    refuseOnFailure(getContext(), [&] {
+      FailureOr<SmallVector<TypedAttr>> values = evaluateConstants(x);
+      if (succeeded(values))
+        known = mlir::cast<DenseElementsAttr>(values->front());
+      return LogicalResult(values);
+    });
+  return known;
+}
+
+Dim Builder::bind(Tensor scalar) {
+  std::string name = "v" + std::to_string(boundSymbols++);
+  BindDimOp::create(builder, loc, scalar, name);
+  return Dim::data(name);
+}
+
+Shape Builder::readIntegers(Tensor x) {
+  requireIntegers(x);
+  x = cast(x, int64Type());
+  if (std::optional<Shape> known = knownElements(x))
+    return *known;
+  if (DenseElementsAttr dense = evaluate(x))
+    return llvm::to_vector_of<Dim, 4>(dense.getValues<int64_t>());
+  Tensor flat = reshape(x, x.numElements());
+  Shape elements;
+  for (int64_t i = 0; i < x.type().getNumElements(); ++i)
+    elements.push_back(bind(element(flat, i)));
+  return elements;
+}
+
+Shape Builder::readShape(Tensor x) {
+  Shape given = readIntegers(x), shape;
+  for (const Dim &size : given) {
+    require(1 - isLess(size, 0), "shape {} has a negative size", {given});
+    shape.push_back(nn::max(size, 0));
+  }
+  if (product(shape).dependsOnData()) {
+    // Dividing the limit cannot overflow, as multiplying the sizes could.
+    Dim room = maxAxisSize;
+    for (const Dim &size : shape)
+      room = floorDiv(room, nn::max(size, 1));
+    require(isLess(0, room), "shape {} is too large", {given});
+  }
+  return shape;
+}
+
+std::optional<SmallVector<double>> Builder::readReals(Tensor x) {
+  DenseElementsAttr dense = evaluate(x.isFloat() ? x : cast(x, doubleType()));
+  if (!dense)
+    return std::nullopt;
+  return llvm::map_to_vector(dense.getValues<APFloat>(), [](const APFloat &v) {
+    return FloatAttr::getValueAsDouble(v);
+  });
+}
+
+Dim Builder::abbreviate(const Dim &size) {
+  if (!size.dependsOnData())
+    return size;
+  return nn::max(bind(scalar(size, int64Type())), 0);
+}
+
+Tensor Builder::vectorOf(ArrayRef<Dim> sizes) {
+  return integers(sizes, Dim(std::ssize(sizes)), int64Type());
+}
+
+/// True if an axis of size `from` can be repeated to size `to`.
+static Dim broadcastsTo(const Dim &from, const Dim &to) {
+  return nn::max(isEqual(from, 1), isEqual(from, to));
+}
+
+Shape Builder::broadcastShapes(ArrayRef<Dim> a, ArrayRef<Dim> b) {
+  size_t rank = std::max(a.size(), b.size());
+  Shape shape;
+  for (auto [x, y] : llvm::zip(join(Shape(rank - a.size(), 1), a),
+                               join(Shape(rank - b.size(), 1), b))) {
+    require(nn::max(broadcastsTo(x, y), isEqual(y, 1)),
+            "shapes {} and {} do not broadcast", {Shape(a), Shape(b)});
+    shape.push_back(broadcastSize(x, y));
+  }
+  return shape;
+}
+
+Tensor Builder::broadcastOnto(Tensor x, ArrayRef<Dim> shape, StringRef what) {
+  StringRef message = "{} has shape {}, which does not broadcast onto {}";
+  Detail details[] = {what, x.shape(), Shape(shape)};
+  require(x.rank() <= std::ssize(shape), message, details);
+  for (auto [from, to] : llvm::zip(x.shape(), shape.take_back(x.rank())))
+    require(broadcastsTo(from, to), message, details);
+  return broadcast(x, shape);
+}
+
+std::pair<Tensor, Tensor> Builder::align(const Operand &lhs,
+                                         const Operand &rhs) {
+  auto toTensor = [&](const Operand &operand, const Operand &other) {
+    if (const auto *number = std::get_if<double>(&operand))
+      return full({}, std::get<Tensor>(other).elementType(), *number);
+    return std::get<Tensor>(operand);
+  };
+  Tensor x = toTensor(lhs, rhs), y = toTensor(rhs, lhs);
+  requireSameType(x, y);
+  Shape shape = broadcastShapes(x.shape(), y.shape());
+  return {broadcast(x, shape), broadcast(y, shape)};
+}
+
+Tensor Builder::select(Tensor condition, const Operand &ifTrue,
+                       const Operand &ifFalse) {
+  if (condition.elementType() != boolType())
+    refuse("the condition has type {0}, but must be boolean",
+           condition.elementType());
+  auto [x, y] = align(ifTrue, ifFalse);
+  Shape shape = broadcastShapes(condition.shape(), x.shape());
+  return create<SelectOp>(broadcast(condition, shape), broadcast(x, shape),
+                          broadcast(y, shape));
+}
+
+Tensor Builder::element(Tensor vector, int64_t position) {
+  return reshape(slice(vector, 0, position, 1), {});
+}
+
+Tensor Builder::gather(Tensor x, Tensor indices, int64_t axis) {
+  return create<GatherOp>(x, ValueRange(indices), axis);
+}
+
+} // namespace oc::frontend

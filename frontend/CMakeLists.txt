@@ -1,0 +1,22 @@
+oc_add_component(
+  OCFrontend
+  Builder.cpp
+  GraphOrder.cpp
+  Importer.cpp
+  Inputs.cpp
+  ModelFile.cpp
+  Node.cpp
+  Registry.cpp
+  ShapeFolding.cpp
+  TensorData.cpp
+  ops/Activations.cpp
+  ops/Elementwise.cpp
+  ops/Generators.cpp
+  ops/Indexing.cpp
+  ops/Matrices.cpp
+  ops/Normalizations.cpp
+  ops/Reductions.cpp
+  ops/Resize.cpp
+  ops/Shapes.cpp
+  ops/Windows.cpp
+  LINK OCNNDialect ONNX::onnx ONNX::onnx_proto)

@@ -1,0 +1,81 @@
+#include "frontend/GraphOrder.h"
+
+#include "frontend/Refusal.h"
+
+#include "llvm/ADT/StringMap.h"
+#include "onnx/onnx_pb.h"
+
+namespace oc::frontend {
+
+std::string nodeName(const onnx::NodeProto &node) {
+  return node.name().empty() && node.output_size() ? node.output(0)
+                                                   : node.name();
+}
+
+/// Stands for the graph itself as the source of its inputs and initializers.
+constexpr int fromGraph = -1;
+
+static llvm::StringMap<int> findProducers(const onnx::GraphProto &graph) {
+  llvm::StringMap<int> producers;
+  for (const onnx::ValueInfoProto &input : graph.input())
+    producers[input.name()] = fromGraph;
+  for (const onnx::TensorProto &initializer : graph.initializer())
+    producers[initializer.name()] = fromGraph;
+  if (graph.sparse_initializer_size())
+    refuse("initializer '{0}' is sparse, which is not supported",
+           graph.sparse_initializer(0).values().name());
+  for (auto [number, node] : llvm::enumerate(graph.node()))
+    for (const std::string &output : node.output())
+      if (!output.empty() && !producers.try_emplace(output, number).second)
+        refuse("node '{0}' ({1}) defines '{2}' a second time", nodeName(node),
+               node.op_type(), output);
+  for (const onnx::ValueInfoProto &output : graph.output())
+    if (!producers.contains(output.name()))
+      refuse("nothing defines output '{0}'", output.name());
+  return producers;
+}
+
+SmallVector<const onnx::NodeProto *> sortNodes(const onnx::GraphProto &graph) {
+  llvm::StringMap<int> producers = findProducers(graph);
+  enum class State : uint8_t { New, Open, Done };
+  std::vector<State> states(graph.node_size(), State::New);
+  SmallVector<const onnx::NodeProto *> sorted;
+
+  // A depth-first search with its own stack, as graphs can be very deep.
+  struct Visit {
+    int node, nextInput;
+  };
+  SmallVector<Visit> stack;
+  auto open = [&](int node) {
+    if (states[node] != State::New)
+      return;
+    states[node] = State::Open;
+    stack.push_back({node, 0});
+  };
+  for (int root = 0; root < graph.node_size(); ++root) {
+    for (open(root); !stack.empty();) {
+      const onnx::NodeProto &node = graph.node(stack.back().node);
+      if (stack.back().nextInput == node.input_size()) {
+        states[stack.pop_back_val().node] = State::Done;
+        sorted.push_back(&node);
+        continue;
+      }
+      const std::string &input = node.input(stack.back().nextInput++);
+      if (input.empty())
+        continue;
+      auto producer = producers.find(input);
+      if (producer == producers.end())
+        refuse("node '{0}' ({1}) reads '{2}', which nothing defines",
+               nodeName(node), node.op_type(), input);
+      if (producer->second == fromGraph)
+        continue;
+      if (states[producer->second] == State::Open)
+        refuse("node '{0}' ({1}) is in a cycle through '{2}'", nodeName(node),
+               node.op_type(), input);
+      open(producer->second);
+    }
+  }
+  return sorted;
+}
+
+} // namespace oc::frontend

@@ -1,0 +1,25 @@
+// The order in which a graph's nodes can be converted.
+
+#pragma once
+
+#include "dialects/Namespaces.h"
+
+#include "llvm/ADT/SmallVector.h"
+
+#include <string>
+
+namespace onnx {
+class GraphProto;
+class NodeProto;
+} // namespace onnx
+
+namespace oc::frontend {
+
+/// The node's name or, if it has none, that of its first output.
+std::string nodeName(const onnx::NodeProto &node);
+
+/// Puts each node after those that it reads, and otherwise keeps the file's
+/// order. Refuses cycles, and names that are defined twice or never.
+SmallVector<const onnx::NodeProto *> sortNodes(const onnx::GraphProto &graph);
+
+} // namespace oc::frontend

@@ -1,0 +1,28 @@
+// Converts an ONNX file into a module of the `nn` dialect.
+
+#pragma once
+
+#include "dialects/Namespaces.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace oc::frontend {
+
+struct ImportOptions {
+  /// Sizes for the inputs' named dimensions.
+  std::map<std::string, int64_t> dims;
+  /// Whole shapes for inputs, by name.
+  std::map<std::string, std::vector<int64_t>> shapes;
+};
+
+/// Returns a module with one function, or null after reporting diagnostics.
+/// Large weights are not read: the module refers to the files that hold them.
+OwningOpRef<ModuleOp> importModel(StringRef path, const ImportOptions &options,
+                                  MLIRContext &context);
+
+} // namespace oc::frontend

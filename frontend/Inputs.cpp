@@ -1,0 +1,141 @@
+#include "frontend/Inputs.h"
+
+#include "dialects/nn/Tensor.h"
+#include "frontend/Refusal.h"
+#include "frontend/TensorData.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "onnx/onnx_pb.h"
+
+#include <set>
+
+namespace oc::frontend {
+
+using nn::Dim;
+using Dimension = onnx::TensorShapeProto::Dimension;
+
+static const auto &dimensionsOf(const onnx::ValueInfoProto &input) {
+  return input.type().tensor_type().shape().dim();
+}
+
+static bool isStatic(const Dimension &dim) {
+  return dim.has_dim_value() && dim.dim_value() >= 0;
+}
+
+namespace {
+class InputReader {
+public:
+  InputReader(ArrayRef<const onnx::ValueInfoProto *> inputs,
+              const ImportOptions &options);
+
+  RankedTensorType typeOf(const onnx::ValueInfoProto &input,
+                          MLIRContext &context);
+
+private:
+  void fixShape(const onnx::ValueInfoProto &input, ArrayRef<int64_t> shape);
+  Dim sizeOf(const Dimension &dim, std::string nameIfUnnamed);
+
+  const ImportOptions &options;
+  std::set<std::string> labels;
+  std::map<std::string, int64_t> fixedSizes;
+};
+} // namespace
+
+InputReader::InputReader(ArrayRef<const onnx::ValueInfoProto *> inputs,
+                         const ImportOptions &options)
+    : options(options), fixedSizes(options.dims) {
+  std::map<std::string, const onnx::ValueInfoProto *> byName;
+  for (const onnx::ValueInfoProto *input : inputs) {
+    if (!byName.emplace(input->name(), input).second)
+      refuse("two inputs are named '{0}'", input->name());
+    for (const Dimension &dim : dimensionsOf(*input))
+      if (!dim.dim_param().empty())
+        labels.insert(dim.dim_param());
+  }
+  for (const auto &[label, size] : options.dims)
+    if (!labels.contains(label))
+      refuse("--dim names '{0}', but the inputs' named dimensions are [{1}]",
+             label, llvm::join(labels, ", "));
+  for (const auto &[name, shape] : options.shapes) {
+    if (!byName.contains(name))
+      refuse("--shape names '{0}', but the inputs are [{1}]", name,
+             llvm::join(llvm::make_first_range(byName), ", "));
+    fixShape(*byName[name], shape);
+  }
+}
+
+/// A named dimension that one input's shape fixes is fixed in all inputs.
+void InputReader::fixShape(const onnx::ValueInfoProto &input,
+                           ArrayRef<int64_t> shape) {
+  if (!input.type().tensor_type().has_shape())
+    return;
+  if (dimensionsOf(input).size() != std::ssize(shape))
+    refuse("--shape gives input '{0}' {1} axes, but it has {2}", input.name(),
+           shape.size(), dimensionsOf(input).size());
+  for (auto [axis, dim, size] : llvm::enumerate(dimensionsOf(input), shape)) {
+    int64_t expected = isStatic(dim) ? dim.dim_value() : size;
+    if (!dim.dim_param().empty())
+      expected = fixedSizes.emplace(dim.dim_param(), size).first->second;
+    if (size != expected)
+      refuse("--shape gives size {0} to axis {1} of input '{2}', which has "
+             "size {3}",
+             size, axis, input.name(), expected);
+  }
+}
+
+Dim InputReader::sizeOf(const Dimension &dim, std::string nameIfUnnamed) {
+  if (isStatic(dim))
+    return dim.dim_value();
+  if (auto fixed = fixedSizes.find(dim.dim_param()); fixed != fixedSizes.end())
+    return fixed->second;
+  // Some exporters write "?" for every size that they do not know.
+  if (!dim.dim_param().empty() && dim.dim_param() != "?")
+    return Dim::size(dim.dim_param());
+  while (!labels.insert(nameIfUnnamed).second)
+    nameIfUnnamed += '_';
+  return Dim::size(nameIfUnnamed);
+}
+
+RankedTensorType InputReader::typeOf(const onnx::ValueInfoProto &input,
+                                     MLIRContext &context) {
+  if (!input.type().has_tensor_type())
+    refuse("only tensors are supported, not sequences, maps or optionals");
+  Type element = elementType(input.type().tensor_type().elem_type(), context);
+  nn::Shape shape;
+  if (auto fixed = options.shapes.find(input.name());
+      fixed != options.shapes.end())
+    shape.assign(fixed->second.begin(), fixed->second.end());
+  else if (!input.type().tensor_type().has_shape())
+    refuse("its rank is unknown; give its shape with --shape");
+  else
+    for (auto [axis, dim] : llvm::enumerate(dimensionsOf(input)))
+      shape.push_back(sizeOf(dim, llvm::formatv("{0}_{1}", input.name(), axis)));
+  checkShape(shape);
+  return nn::tensorType(shape, element);
+}
+
+SmallVector<Input> readInputs(const onnx::GraphProto &graph,
+                              const ImportOptions &options,
+                              MLIRContext &context) {
+  llvm::StringSet<> initializers;
+  for (const onnx::TensorProto &initializer : graph.initializer())
+    initializers.insert(initializer.name());
+  SmallVector<const onnx::ValueInfoProto *> declared;
+  for (const onnx::ValueInfoProto &input : graph.input())
+    if (!initializers.contains(input.name()))
+      declared.push_back(&input);
+
+  InputReader reader(declared, options);
+  SmallVector<Input> inputs;
+  for (const onnx::ValueInfoProto *input : declared) {
+    try {
+      inputs.push_back({input->name(), reader.typeOf(*input, context)});
+    } catch (const Refusal &refusal) {
+      refuse("input '{0}': {1}", input->name(), refusal.what());
+    }
+  }
+  return inputs;
+}
+
+} // namespace oc::frontend

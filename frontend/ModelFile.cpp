@@ -1,0 +1,165 @@
+#include "frontend/ModelFile.h"
+
+#include "dialects/nn/Constants.h"
+#include "dialects/nn/Dialect.h"
+#include "frontend/Refusal.h"
+#include "frontend/TensorData.h"
+
+#include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/wire_format_lite.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "onnx/defs/parser.h"
+
+#include <filesystem>
+
+namespace oc::frontend {
+
+namespace fs = std::filesystem;
+
+/// The payloads of the length-delimited fields with `number` in a valid message.
+static SmallVector<StringRef> findFields(StringRef message, int number) {
+  using Wire = google::protobuf::internal::WireFormatLite;
+  google::protobuf::io::CodedInputStream stream(message.bytes_begin(),
+                                                static_cast<int>(message.size()));
+  SmallVector<StringRef> payloads;
+  while (uint32_t tag = stream.ReadTag()) {
+    int length = 0;
+    if (tag != Wire::MakeTag(number, Wire::WIRETYPE_LENGTH_DELIMITED)) {
+      Wire::SkipField(&stream, tag);
+    } else if (stream.ReadVarintSizeAsInt(&length)) {
+      payloads.push_back(message.substr(stream.CurrentPosition(), length));
+      stream.Skip(length);
+    }
+  }
+  return payloads;
+}
+
+void ModelFile::parseBinary(StringRef bytes) {
+  if (bytes.size() > INT_MAX)
+    refuse("an ONNX file holds at most 2 GiB; save the weights as external data");
+  if (!model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    refuse("this is not an ONNX model, or it is truncated or corrupt");
+
+  // Weights are read from the file when they are needed, so the parsed copies
+  // can go. A pipe cannot be read twice.
+  if (!llvm::sys::fs::is_regular_file(path))
+    return;
+  int next = 0;
+  for (StringRef graph : findFields(bytes, onnx::ModelProto::kGraphFieldNumber)) {
+    for (StringRef encoded :
+         findFields(graph, onnx::GraphProto::kInitializerFieldNumber)) {
+      onnx::TensorProto *tensor =
+          model->mutable_graph()->mutable_initializer(next++);
+      if (tensor->raw_data().size() <= nn::maxInlineBytes)
+        continue;
+      StringRef raw =
+          findFields(encoded, onnx::TensorProto::kRawDataFieldNumber).back();
+      rawData[tensor] = {uint64_t(raw.data() - bytes.data()), raw.size()};
+      delete tensor->release_raw_data();
+    }
+  }
+}
+
+void ModelFile::parseText(StringRef text) {
+  text.consume_front("\xEF\xBB\xBF"); // Windows editors' byte order mark
+  std::string problem;
+  try {
+    onnx::OnnxParser parser(text.data());
+    onnx::Common::Status status = parser.Parse(*model);
+    if (status.IsOK())
+      return;
+    problem = status.ErrorMessage();
+  } catch (const std::exception &error) {
+    problem = error.what();
+  }
+  refuse("this is not valid ONNX text: {0}", problem);
+}
+
+ModelFile::ModelFile(StringRef givenPath)
+    : path(fs::absolute(givenPath.str()).string()),
+      model(std::make_unique<onnx::ModelProto>()) {
+  auto file = llvm::MemoryBuffer::getFile(path);
+  if (!file)
+    refuse("cannot read the model: {0}", file.getError().message());
+  StringRef extension = llvm::sys::path::extension(path);
+  if (extension.equals_insensitive(".onnxtxt") ||
+      extension.equals_insensitive(".onnxtext"))
+    parseText((*file)->getBuffer());
+  else
+    parseBinary((*file)->getBuffer());
+  if (!model->has_graph())
+    refuse("the file has no graph: it is empty, or not an ONNX model");
+  for (const onnx::TensorProto &tensor : model->graph().initializer())
+    initializers[tensor.name()] = &tensor;
+}
+
+ModelFile::~ModelFile() = default;
+
+/// A model must not make the compiler copy an arbitrary file into a library.
+/// The folder of the model's own target counts too, since a download cache
+/// links both the model and its data into one folder of blobs.
+std::string ModelFile::resolveExternal(StringRef location) const {
+  std::error_code error;
+  fs::path folder = fs::path(path).parent_path();
+  fs::path data = fs::canonical(folder / location.str(), error);
+  if (error)
+    refuse("cannot read its external data '{0}': {1}", location, error.message());
+  for (const fs::path &allowed :
+       {fs::canonical(folder, error), fs::canonical(path, error).parent_path()})
+    if (!allowed.empty() &&
+        std::ranges::mismatch(allowed, data).in1 == allowed.end())
+      return data.string();
+  refuse("its external data '{0}' lies outside the model's folder", location);
+}
+
+/// Refers to bytes in a file, or reads them if they are few.
+static TypedAttr referTo(StringRef file, uint64_t offset, uint64_t length,
+                         RankedTensorType type) {
+  checkByteCount(type, length);
+  MLIRContext *context = type.getContext();
+  auto blob = nn::BlobAttr::get(context, type, StringAttr::get(context, file),
+                                offset, length);
+  // Mapping the bytes shows that they exist, and touches none of them.
+  llvm::Expected<nn::Bytes> bytes = nn::readConstant(blob);
+  if (!bytes)
+    refuse("{0}", llvm::toString(bytes.takeError()));
+  if (length > nn::maxInlineBytes)
+    return blob;
+  return nn::makeConstant(type, std::move(*bytes));
+}
+
+TypedAttr ModelFile::readExternal(const onnx::TensorProto &tensor,
+                                  RankedTensorType type) const {
+  StringRef location;
+  uint64_t offset = 0, length = nn::byteSize(type).getOffset();
+  for (const onnx::StringStringEntryProto &entry : tensor.external_data()) {
+    StringRef key = entry.key(), value = entry.value();
+    if (key == "location")
+      location = value;
+    else if ((key == "offset" || key == "length") &&
+             value.getAsInteger(10, key == "offset" ? offset : length))
+      refuse("its external data has the {0} '{1}'", key, value);
+  }
+  return referTo(resolveExternal(location), offset, length, type);
+}
+
+TypedAttr ModelFile::readTensor(const onnx::TensorProto &tensor,
+                                MLIRContext &context) const {
+  try {
+    RankedTensorType type = typeOf(tensor, context);
+    if (tensor.data_location() == onnx::TensorProto::EXTERNAL)
+      return readExternal(tensor, type);
+    if (auto raw = rawData.find(&tensor); raw != rawData.end())
+      return referTo(path, raw->second.offset, raw->second.length, type);
+    return nn::makeConstant(type, readElements(tensor, type));
+  } catch (const Refusal &refusal) {
+    refuse("tensor '{0}': {1}", tensor.name(), refusal.what());
+  }
+}
+
+TypedAttr ModelFile::readInitializer(StringRef name, MLIRContext &context) const {
+  return readTensor(*initializers.at(name), context);
+}
+
+} // namespace oc::frontend

@@ -1,0 +1,53 @@
+// An ONNX file, and the places where its tensors' bytes lie.
+
+#pragma once
+
+#include "dialects/Namespaces.h"
+
+#include "mlir/IR/BuiltinAttributeInterfaces.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <memory>
+#include <string>
+
+namespace onnx {
+class ModelProto;
+class TensorProto;
+} // namespace onnx
+
+namespace oc::frontend {
+
+class ModelFile {
+public:
+  /// Reads the text form if `path` ends in `.onnxtxt` or `.onnxtext`, and the
+  /// binary form otherwise.
+  explicit ModelFile(StringRef path);
+  ~ModelFile();
+
+  const onnx::ModelProto &getModel() const { return *model; }
+
+  /// The initializer must exist.
+  TypedAttr readInitializer(StringRef name, MLIRContext &context) const;
+  /// Reads a tensor of this model, whose data may be external.
+  TypedAttr readTensor(const onnx::TensorProto &tensor,
+                       MLIRContext &context) const;
+
+private:
+  struct Span {
+    uint64_t offset, length;
+  };
+
+  void parseBinary(StringRef bytes);
+  void parseText(StringRef text);
+  std::string resolveExternal(StringRef location) const;
+  TypedAttr readExternal(const onnx::TensorProto &tensor,
+                         RankedTensorType type) const;
+
+  std::string path;
+  std::unique_ptr<onnx::ModelProto> model;
+  llvm::StringMap<const onnx::TensorProto *> initializers;
+  /// Raw data that was left in the file.
+  DenseMap<const onnx::TensorProto *, Span> rawData;
+};
+
+} // namespace oc::frontend

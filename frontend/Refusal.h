@@ -1,0 +1,24 @@
+// How the importer gives up on a model.
+
+#pragma once
+
+#include "llvm/Support/FormatVariadic.h"
+
+#include <stdexcept>
+
+namespace oc::frontend {
+
+/// A fault in the model, or something in it that is not supported. It is an
+/// exception so that converters need no error paths. The importer adds the file
+/// and the node, and turns it into a diagnostic.
+struct Refusal : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// `format` is as for `llvm::formatv`. Text from the model goes in `values`.
+template <typename... Values>
+[[noreturn]] void refuse(const char *format, Values &&...values) {
+  throw Refusal(llvm::formatv(format, std::forward<Values>(values)...).str());
+}
+
+} // namespace oc::frontend

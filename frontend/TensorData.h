@@ -1,0 +1,30 @@
+// ONNX's element types, and the encodings of a tensor's elements.
+
+#pragma once
+
+#include "dialects/nn/Constants.h"
+
+namespace onnx {
+class TensorProto;
+} // namespace onnx
+
+namespace oc::frontend {
+
+/// The type for a `TensorProto.DataType`. Refuses one that is not supported.
+Type elementType(int64_t code, MLIRContext &context);
+/// The `TensorProto.DataType` for one of the dialect's element types.
+int32_t elementTypeCode(Type type);
+/// The `TensorProto.DataType` that has this name, such as "FLOAT".
+int32_t elementTypeCode(StringRef name);
+
+/// Refuses a shape with a negative size, or too many elements to address.
+void checkShape(ArrayRef<nn::Dim> shape);
+/// Refuses a length that is not that of a tensor of `type`.
+void checkByteCount(RankedTensorType type, uint64_t length);
+
+RankedTensorType typeOf(const onnx::TensorProto &tensor, MLIRContext &context);
+
+/// The elements that `tensor` holds itself, as raw data or in a typed field.
+nn::Bytes readElements(const onnx::TensorProto &tensor, RankedTensorType type);
+
+} // namespace oc::frontend

@@ -1,0 +1,107 @@
+// Operators that take parts of tensors, or join them.
+
+#include "frontend/Registry.h"
+
+namespace oc::frontend {
+
+/// Counts a negative `bound` from the end of an axis of `size`, and clamps it.
+static Dim resolveBound(const Dim &bound, const Dim &size, const Dim &lowest,
+                        const Dim &highest) {
+  Dim fromEnd = nn::clamp(nn::min(bound, -1) + size, lowest, highest);
+  return nn::choose(nn::isLess(bound, 0), fromEnd, nn::min(bound, highest));
+}
+
+static Tensor sliceAxis(Builder &b, Tensor x, int64_t axis, const Dim &start,
+                        const Dim &end, const Dim &givenStep) {
+  b.require(1 - nn::isEqual(givenStep, 0), "a step is zero");
+  Dim size = x.size(axis);
+  Dim step = nn::clamp(givenStep, -nn::maxAxisSize, nn::maxAxisSize);
+  Dim backward = nn::isLess(step, 0), direction = 1 - 2 * backward;
+  Dim first = resolveBound(start, size, 0, size - backward);
+  Dim last = resolveBound(end, size, -backward, size - backward);
+  Dim distance = b.abbreviate(nn::max((last - first) * direction, 0));
+  Dim count = nn::ceilDiv(distance, nn::max(nn::max(step, -step), 1));
+  return b.slice(x, axis, b.abbreviate(first), b.abbreviate(count), step);
+}
+
+static void convertSlice(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  Shape starts = node.integerList("starts", 1, /*since=*/10);
+  Shape ends = node.integerList("ends", 2, /*since=*/10);
+  Axes axes = node.axisList(3, /*since=*/10, x.rank());
+  Shape steps = node.integerList("steps", 4, /*since=*/10);
+  if (axes.empty())
+    axes = normalizeAxes(axisRange(0, std::ssize(starts)), x.rank());
+  if (steps.empty())
+    steps.assign(starts.size(), 1);
+  if (!llvm::all_equal({starts.size(), ends.size(), axes.size(), steps.size()}))
+    refuse("there are {0} starts, {1} ends, {2} axes and {3} steps",
+           starts.size(), ends.size(), axes.size(), steps.size());
+  for (auto [axis, start, end, step] : llvm::zip(axes, starts, ends, steps))
+    x = sliceAxis(b, x, axis, start, end, step);
+  node.setOutput(x);
+}
+
+static void convertConcat(Node &node, Builder &b) {
+  SmallVector<Tensor> inputs = node.inputs();
+  int64_t axis = node.axis("axis", inputs[0],
+                           node.opset() < 4 ? std::optional(1) : std::nullopt);
+  Shape shape = inputs[0].shape();
+  for (Tensor input : inputs) {
+    Builder::requireSameType(inputs[0], input);
+    b.require(input.rank() == inputs[0].rank(), "shapes {} and {} differ in rank",
+              {inputs[0].shape(), input.shape()});
+    for (auto [joint, size] : llvm::zip(shape, input.shape()))
+      if (!joint.isConstant() && size.isConstant())
+        joint = size;
+  }
+  SmallVector<Value> parts;
+  for (Tensor input : inputs) {
+    for (int64_t other : axisRange(0, input.rank()))
+      if (other != axis)
+        input = b.requireSize(input, other, shape[other], "an input");
+    parts.push_back(input);
+  }
+  node.setOutput(b.create<nn::ConcatOp>(parts, axis));
+}
+
+static void convertGather(Node &node, Builder &b) {
+  Tensor x = node.input(0), indices = node.input(1);
+  int64_t axis = node.axis("axis", x, 0);
+  b.requireIndices(indices, x.size(axis));
+  node.setOutput(b.gather(x, indices, axis));
+}
+
+static void convertGatherND(Node &node, Builder &b) {
+  Tensor x = node.input(0), indices = node.input(1);
+  int64_t batchRank = node.integer("batch_dims", 0), last = indices.rank() - 1;
+  int64_t depth = last < 0 ? 0 : indices.size(last).asConstant().value_or(0);
+  if (batchRank < 0 || batchRank > last || depth < 1 ||
+      batchRank + depth > x.rank())
+    refuse("indices of shape {0} with batch_dims {1} do not fit data of shape {2}",
+           toString(indices.shape()), batchRank, toString(x.shape()));
+
+  Shape shape = indices.shape();
+  shape.pop_back();
+  SmallVector<Value> coordinates;
+  for (int64_t axis : axisRange(0, batchRank)) {
+    x = b.requireSize(x, axis, shape[axis], "the data");
+    coordinates.push_back(
+        b.broadcast(b.alongAxis(b.iota(shape[axis]), axis, last), shape));
+  }
+  for (int64_t k : axisRange(0, depth)) {
+    Tensor coordinate = b.reshape(b.slice(indices, last, k, 1), shape);
+    b.requireIndices(coordinate, x.size(batchRank + k));
+    coordinates.push_back(coordinate);
+  }
+  node.setOutput(b.create<nn::GatherOp>(x, coordinates, /*axis=*/0));
+}
+
+void registerIndexing(Registry &registry) {
+  registry.add("Concat", 1, convertConcat);
+  registry.add("Gather", 1, convertGather);
+  registry.add("GatherND", 11, convertGatherND);
+  registry.add("Slice", 1, convertSlice);
+}
+
+} // namespace oc::frontend

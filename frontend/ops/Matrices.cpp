@@ -1,0 +1,74 @@
+// Matrix products.
+
+#include "frontend/Registry.h"
+
+namespace oc::frontend {
+
+/// Multiplies operands of rank 2 or more, whose batch axes broadcast.
+static Tensor multiply(Builder &b, Tensor lhs, Tensor rhs) {
+  Builder::requireSameType(lhs, rhs);
+  Dim depth = lhs.size(-1).isConstant() ? lhs.size(-1) : rhs.size(-2);
+  b.require(nn::isEqual(lhs.size(-1), rhs.size(-2)),
+            "the inner sizes of shapes {} and {} differ",
+            {lhs.shape(), rhs.shape()});
+  lhs = b.slice(lhs, lhs.rank() - 1, 0, depth);
+  rhs = b.slice(rhs, rhs.rank() - 2, 0, depth);
+
+  Shape left = lhs.shape(), right = rhs.shape();
+  ArrayRef<Dim> rightBatch = ArrayRef(right).drop_back(2);
+  Shape rightMatrix(ArrayRef(right).take_back(2));
+  Shape batch = b.broadcastShapes(ArrayRef(left).drop_back(2), rightBatch);
+  lhs = b.broadcast(lhs, nn::join(batch, ArrayRef(left).take_back(2)));
+  rhs = nn::product(rightBatch) == 1
+            ? b.reshape(rhs, rightMatrix)
+            : b.broadcast(rhs, nn::join(batch, rightMatrix));
+  return b.create<nn::MatMulOp>(lhs, rhs);
+}
+
+/// A vector is a row on the left and a column on the right, and that axis is
+/// not in the result.
+static void convertMatMul(Node &node, Builder &b) {
+  Tensor lhs = node.input(0), rhs = node.input(1);
+  b.require(lhs.rank() > 0 && rhs.rank() > 0,
+            "shapes {} and {} include a scalar", {lhs.shape(), rhs.shape()});
+  bool isRow = lhs.rank() == 1, isColumn = rhs.rank() == 1;
+  Tensor product = multiply(b, isRow ? b.alongAxis(lhs, 1, 2) : lhs,
+                            isColumn ? b.alongAxis(rhs, 0, 2) : rhs);
+  Shape shape = product.shape();
+  if (isRow)
+    shape.erase(shape.end() - 2);
+  if (isColumn)
+    shape.pop_back();
+  node.setOutput(b.reshape(product, shape));
+}
+
+static void convertGemm(Node &node, Builder &b) {
+  auto matrix = [&](size_t number, StringRef transposeFlag) {
+    Tensor x = node.input(number);
+    b.require(x.rank() == 2, "expected a matrix, but got shape {}", {x.shape()});
+    return node.flag(transposeFlag) ? b.transpose(x, {1, 0}) : x;
+  };
+  auto scale = [&](Tensor x, float factor) {
+    if (!x.isFloat() && factor != std::trunc(factor))
+      refuse("the factor {0} is not supported for type {1}", factor,
+             x.elementType());
+    return factor == 1 ? b.widen(x) : b.mul(b.widen(x), factor);
+  };
+  if (node.opset() < 7)
+    node.ignore("broadcast"); // without it the shapes are equal anyway
+  Tensor lhs = matrix(0, "transA"), rhs = matrix(1, "transB");
+  Tensor y = scale(multiply(b, lhs, rhs), node.real("alpha", 1));
+  float beta = node.real("beta", 1);
+  if (Tensor bias = node.optionalInput(2); bias && beta != 0) {
+    Builder::requireSameType(lhs, bias);
+    y = b.add(y, b.broadcastOnto(scale(bias, beta), y.shape(), "C"));
+  }
+  node.setOutput(b.cast(y, lhs.elementType()));
+}
+
+void registerMatrices(Registry &registry) {
+  registry.add("Gemm", 1, convertGemm);
+  registry.add("MatMul", 1, convertMatMul);
+}
+
+} // namespace oc::frontend

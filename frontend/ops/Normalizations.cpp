@@ -1,0 +1,118 @@
+// The normalizations. Each computes in f32, or in f64 for f64 data, and rounds
+// to the data's type once.
+
+#include "frontend/Registry.h"
+
+namespace oc::frontend {
+
+static double epsilon(Node &node) { return node.real("epsilon", 1e-5F); }
+
+static void requireFloatStash(Node &node) {
+  if (int64_t stash = node.integer("stash_type", 1); stash != 1)
+    refuse("stash_type {0} is not supported, only 1", stash);
+}
+
+/// Normalizes `x` over `first` and all axes after it.
+static Tensor normalize(Node &node, Builder &b, Tensor x, int64_t first) {
+  return b.create<nn::NormalizeOp>(x, axisRange(first, x.rank()),
+                                   APFloat(epsilon(node)));
+}
+
+/// An input with a value for each position on axis 1 of `x`, in the type of `x`
+/// and shaped to broadcast onto it.
+static Tensor channelInput(Node &node, Builder &b, size_t number, Tensor x,
+                           StringRef what) {
+  Tensor vector = b.requireLength(node.floatInput(number), x.size(1), what);
+  return b.alongAxis(b.cast(vector, x.elementType()), 1, x.rank());
+}
+
+static Tensor scaleAndShift(Node &node, Builder &b, Tensor x) {
+  Tensor scale = channelInput(node, b, 1, x, "the scale");
+  return b.add(b.mul(x, scale), channelInput(node, b, 2, x, "the bias"));
+}
+
+static void convertBatchNormalization(Node &node, Builder &b) {
+  if (node.flag("training_mode"))
+    refuse("training_mode=1 is not supported");
+  node.ignore("momentum"); // used only in training
+  node.ignore("is_test");  // a node in training has more outputs
+  Tensor input = node.floatInput(0, /*minRank=*/1);
+  Tensor x = b.widen(input);
+  // A vector is one channel. Without `spatial`, each element of a sample is one.
+  bool perElement = x.rank() == 1 || !node.flag("spatial", true);
+  Shape sample(ArrayRef(x.shape()).drop_front());
+  if (perElement)
+    x = b.reshape(x, {x.size(0), nn::product(sample)});
+  auto parameter = [&](size_t number, StringRef what) {
+    Tensor given = node.floatInput(number);
+    if (!perElement)
+      return channelInput(node, b, number, x, what);
+    given = b.requireLength(b.reshape(given, given.numElements()), x.size(1), what);
+    return b.cast(given, x.elementType());
+  };
+  Tensor scale = parameter(1, "the scale"), bias = parameter(2, "the bias");
+  Tensor mean = parameter(3, "the mean"), variance = parameter(4, "the variance");
+  Tensor gain =
+      b.div(scale, b.create<nn::SqrtOp>(b.add(variance, epsilon(node))));
+  Tensor y = b.add(b.mul(b.sub(x, mean), gain), bias);
+  node.setOutput(b.cast(b.reshape(y, input.shape()), input.elementType()));
+}
+
+static void convertInstanceNormalization(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0, /*minRank=*/3);
+  Tensor y = scaleAndShift(node, b, normalize(node, b, b.widen(x), 2));
+  node.setOutput(b.cast(y, x.elementType()));
+}
+
+/// Scale and bias are per group in opset 18, and per channel from opset 21.
+static void convertGroupNormalization(Node &node, Builder &b) {
+  requireFloatStash(node);
+  Tensor x = node.floatInput(0, /*minRank=*/2);
+  int64_t groups = node.integer("num_groups");
+  if (groups < 1)
+    refuse("num_groups is {0}, but must be positive", groups);
+  b.require(nn::isEqual(nn::mod(x.size(1), groups), 0),
+            "{} channels are not divisible by num_groups {}",
+            {x.size(1), Dim(groups)});
+  Shape grouped = x.shape();
+  grouped[1] = nn::floorDiv(x.size(1), groups);
+  grouped.insert(grouped.begin() + 1, groups);
+
+  Tensor y = normalize(node, b, b.reshape(b.widen(x), grouped), 2);
+  y = node.opset() < 21 ? b.reshape(scaleAndShift(node, b, y), x.shape())
+                        : scaleAndShift(node, b, b.reshape(y, x.shape()));
+  node.setOutput(b.cast(y, x.elementType()));
+}
+
+static void convertLayerNormalization(Node &node, Builder &b) {
+  requireFloatStash(node);
+  Tensor input = node.floatInput(0);
+  Tensor x = b.widen(input);
+  int64_t first = node.axis("axis", x, -1);
+  auto parameter = [&](size_t number, StringRef what) {
+    return b.broadcastOnto(b.cast(node.floatInput(number), x.elementType()),
+                           x.shape(), what);
+  };
+  Tensor y = b.mul(normalize(node, b, x, first), parameter(1, "the scale"));
+  if (node.optionalInput(2))
+    y = b.add(y, parameter(2, "the bias"));
+  node.setOutput(b.cast(y, input.elementType()));
+
+  if (!node.wantsOutput(1) && !node.wantsOutput(2))
+    return;
+  Axes axes = axisRange(first, x.rank());
+  Tensor mean = b.mean(x, axes), centered = b.sub(x, mean);
+  Tensor variance = b.mean(b.mul(centered, centered), axes);
+  Tensor deviation = b.create<nn::SqrtOp>(b.add(variance, epsilon(node)));
+  node.setOutput(b.cast(mean, b.floatType()), 1);
+  node.setOutput(b.cast(b.div(1.0, deviation), b.floatType()), 2);
+}
+
+void registerNormalizations(Registry &registry) {
+  registry.add("BatchNormalization", 1, convertBatchNormalization);
+  registry.add("GroupNormalization", 18, convertGroupNormalization);
+  registry.add("InstanceNormalization", 1, convertInstanceNormalization);
+  registry.add("LayerNormalization", 17, convertLayerNormalization);
+}
+
+} // namespace oc::frontend

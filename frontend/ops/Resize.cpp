@@ -1,0 +1,255 @@
+// Resize, one axis at a time: a vector of source coordinates, then gathers.
+//
+// Sizes and coordinates are computed in f32, as ONNX Runtime and ONNX's shape
+// inference do, because their rounding decides which pixel is nearest.
+
+#include "frontend/Registry.h"
+
+namespace oc::frontend {
+namespace {
+struct ResizedAxis {
+  int64_t axis;
+  Dim from, to;
+  /// Scalars. The region is null unless the mode crops.
+  Tensor scale, regionStart, regionEnd;
+  bool isUnchanged = false;
+};
+
+class Resizer {
+public:
+  Resizer(Node &node, Builder &b);
+  Tensor run();
+
+private:
+  Tensor real(const Dim &value) { return b.scalar(value, b.floatType()); }
+  Dim readSize(Tensor value);
+  Tensor listInput(size_t number, size_t length, StringRef what);
+  void planFromScales(Tensor scales);
+  void planFromSizes(Tensor sizes);
+  Tensor coordinates(const ResizedAxis &resized);
+  Tensor sample(Tensor x, const ResizedAxis &resized, Tensor positions);
+  Tensor nearest(Tensor x, const ResizedAxis &resized, Tensor at);
+  Tensor linear(Tensor x, const ResizedAxis &resized, Tensor at);
+  Tensor antialiased(Tensor x, const ResizedAxis &resized, Tensor at);
+  Tensor isOutside(const ResizedAxis &resized, Tensor at);
+
+  Node &node;
+  Builder &b;
+  SmallVector<ResizedAxis> plan;
+  StringRef mode, transform, rounding, policy;
+  bool antialias, excludeOutside;
+  double extrapolation;
+};
+} // namespace
+
+Resizer::Resizer(Node &node, Builder &b)
+    : node(node), b(b), mode(node.choice("mode", {"nearest", "linear"})),
+      transform(node.choice("coordinate_transformation_mode",
+                            {"half_pixel", "half_pixel_symmetric",
+                             "pytorch_half_pixel", "align_corners", "asymmetric",
+                             "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
+      rounding(node.choice("nearest_mode", {"round_prefer_floor",
+                                            "round_prefer_ceil", "floor", "ceil"})),
+      policy(node.choice("keep_aspect_ratio_policy",
+                         {"stretch", "not_larger", "not_smaller"})),
+      antialias(node.flag("antialias")),
+      excludeOutside(node.flag("exclude_outside")),
+      extrapolation(node.real("extrapolation_value", 0)) {
+  node.ignore("cubic_coeff_a");
+  if (node.opset() < 11)
+    transform = "asymmetric";
+}
+
+Dim Resizer::readSize(Tensor value) {
+  return b.readShape(b.cast(value, b.int64Type())).front();
+}
+
+/// Null if the input is omitted or empty.
+Tensor Resizer::listInput(size_t number, size_t length, StringRef what) {
+  Tensor list = node.optionalInput(number);
+  if (!list || list.numElements() == 0)
+    return {};
+  return b.requireLength(list, static_cast<int64_t>(length), what);
+}
+
+void Resizer::planFromScales(Tensor scales) {
+  std::optional<SmallVector<double>> known = b.readReals(scales);
+  for (auto [i, resized] : llvm::enumerate(plan)) {
+    if (!known) {
+      resized.scale = b.cast(b.element(scales, int64_t(i)), b.floatType());
+      resized.to = readSize(b.mul(real(resized.from), resized.scale));
+      continue;
+    }
+    auto scale = static_cast<float>((*known)[i]);
+    if (!(scale > 0 && scale < 0x1p15))
+      refuse("scale {0} is not positive, or is too large", scale);
+    resized.scale = b.full({}, b.floatType(), scale);
+    resized.isUnchanged = scale == 1;
+    // A multiple of 1/16 multiplies any sensible size exactly.
+    if (std::optional<int64_t> from = resized.from.asConstant())
+      resized.to = static_cast<int64_t>(static_cast<float>(*from) * scale);
+    else if (float sixteenths = scale * 16; sixteenths == std::trunc(sixteenths))
+      resized.to = nn::floorDiv(resized.from * int64_t(sixteenths), 16);
+    else
+      resized.to = readSize(b.mul(real(resized.from), resized.scale));
+  }
+}
+
+void Resizer::planFromSizes(Tensor sizes) {
+  Tensor common;
+  for (auto [resized, size] : llvm::zip(plan, b.readShape(sizes))) {
+    b.require(nn::max(nn::isLess(0, resized.from), nn::isEqual(size, 0)),
+              "an empty axis cannot be resized to {}", {size});
+    resized.to = size;
+    resized.scale = b.div(real(size), real(resized.from));
+    resized.isUnchanged = policy == "stretch" && size == resized.from;
+    if (!common)
+      common = resized.scale;
+    else
+      common = policy == "not_larger" ? b.min(common, resized.scale)
+                                      : b.max(common, resized.scale);
+  }
+  if (policy == "stretch")
+    return;
+  for (ResizedAxis &resized : plan) {
+    resized.scale = common;
+    resized.to = readSize(b.add(b.mul(real(resized.from), common), 0.5));
+  }
+}
+
+/// The position in the input of each position in the result.
+Tensor Resizer::coordinates(const ResizedAxis &resized) {
+  Tensor x = b.cast(b.iota(resized.to), b.floatType());
+  if (transform == "asymmetric")
+    return b.div(x, resized.scale);
+  Tensor center = b.div(b.add(x, 0.5), resized.scale);
+  if (transform == "tf_half_pixel_for_nn")
+    return center;
+  if (transform == "half_pixel")
+    return b.sub(center, 0.5);
+  if (transform == "half_pixel_symmetric") {
+    Tensor from = real(resized.from);
+    Tensor covered = b.div(real(resized.to), b.mul(from, resized.scale));
+    Tensor offset = b.mul(b.mul(from, 0.5), b.sub(1.0, covered));
+    return b.sub(b.add(offset, center), 0.5);
+  }
+
+  Tensor lastFrom = real(resized.from - 1), lastTo = real(resized.to - 1);
+  Tensor several = b.less(0.0, lastTo);
+  if (transform == "pytorch_half_pixel")
+    return b.select(several, b.sub(center, 0.5), 0.0);
+  if (transform == "align_corners")
+    return b.select(several, b.div(b.mul(x, lastFrom), lastTo), 0.0);
+  Tensor start = resized.regionStart, end = resized.regionEnd;
+  Tensor offset = b.div(b.mul(b.mul(x, b.sub(end, start)), lastFrom), lastTo);
+  return b.select(several, b.add(b.mul(start, lastFrom), offset),
+                  b.mul(b.mul(b.add(start, end), 0.5), lastFrom));
+}
+
+/// Reads `x` at whole `positions`, and at the edge for those beyond it.
+Tensor Resizer::sample(Tensor x, const ResizedAxis &resized, Tensor positions) {
+  Tensor inside = b.min(b.max(b.cast(positions, b.int64Type()), 0.0),
+                        b.scalar(resized.from - 1, b.int64Type()));
+  return b.gather(x, inside, resized.axis);
+}
+
+Tensor Resizer::isOutside(const ResizedAxis &resized, Tensor at) {
+  return b.apply<nn::OrOp>(b.less(at, 0.0), b.less(real(resized.from - 1), at));
+}
+
+Tensor Resizer::nearest(Tensor x, const ResizedAxis &resized, Tensor at) {
+  Tensor below = b.create<nn::FloorOp>(at), above = b.create<nn::CeilOp>(at);
+  Tensor fraction = b.sub(at, below), position = below;
+  if (node.opset() < 11) // which rounded up when shrinking, and else down
+    position = b.select(b.less(resized.scale, 1.0), above, below);
+  else if (rounding == "ceil")
+    position = above;
+  else if (rounding == "round_prefer_floor")
+    position = b.select(b.less(0.5, fraction), above, below);
+  else if (rounding == "round_prefer_ceil")
+    position = b.select(b.less(fraction, 0.5), below, above);
+  return sample(x, resized, position);
+}
+
+Tensor Resizer::linear(Tensor x, const ResizedAxis &resized, Tensor at) {
+  at = b.min(b.max(at, 0.0), real(resized.from - 1));
+  Tensor below = b.create<nn::FloorOp>(at);
+  Tensor weight = b.alongAxis(b.cast(b.sub(at, below), x.elementType()),
+                              resized.axis, x.rank());
+  return b.add(b.mul(sample(x, resized, below), b.sub(1.0, weight)),
+               b.mul(sample(x, resized, b.add(below, 1.0)), weight));
+}
+
+/// When shrinking, the triangular filter widens to cover all of the input.
+Tensor Resizer::antialiased(Tensor x, const ResizedAxis &resized, Tensor at) {
+  Tensor slope = b.select(b.less(0.0, real(resized.to)),
+                          b.min(resized.scale, 1.0), 1.0);
+  Dim radius = readSize(b.create<nn::CeilOp>(b.div(1.0, slope)));
+  Tensor offsets = b.sub(b.cast(b.iota(2 * radius), b.floatType()),
+                         real(radius - 1));
+  at = b.alongAxis(at, 0, 2);
+  Tensor taps = b.add(b.create<nn::FloorOp>(at), offsets);
+  Tensor distances = b.create<nn::AbsOp>(b.sub(taps, at));
+  Tensor weights = b.max(b.sub(1.0, b.mul(distances, slope)), 0.0);
+  if (excludeOutside)
+    weights = b.select(isOutside(resized, taps), 0.0, weights);
+  weights = b.div(weights, b.reduce(nn::Reduction::Sum, weights, 1));
+
+  Shape spread = nn::join(weights.shape(), Shape(x.rank() - resized.axis - 1, 1));
+  Tensor products = b.mul(sample(x, resized, taps),
+                          b.reshape(b.cast(weights, x.elementType()), spread));
+  Shape shape = x.shape();
+  shape[resized.axis] = resized.to;
+  return b.reshape(b.reduce(nn::Reduction::Sum, products, resized.axis + 1),
+                   shape);
+}
+
+Tensor Resizer::run() {
+  Tensor input = mode == "nearest" ? node.input(0) : node.floatInput(0);
+  Axes axes = node.has("axes") ? normalizeAxes(node.integers("axes"), input.rank())
+                               : axisRange(0, input.rank());
+  for (int64_t axis : axes)
+    plan.push_back({axis, input.size(axis), {}, {}, {}, {}});
+
+  Tensor scales = listInput(node.opset() < 11 ? 1 : 2, axes.size(), "scales");
+  Tensor sizes = listInput(3, axes.size(), "sizes");
+  if (bool(scales) == bool(sizes))
+    refuse("exactly one of scales and sizes must be given");
+  scales ? planFromScales(scales) : planFromSizes(sizes);
+
+  bool crops = transform == "tf_crop_and_resize";
+  if (crops) {
+    int64_t count = std::ssize(axes);
+    Tensor region = b.cast(b.requireLength(node.floatInput(1), 2 * count, "roi"),
+                           b.floatType());
+    for (auto [i, resized] : llvm::zip(axisRange(0, count), plan)) {
+      resized.regionStart = b.element(region, i);
+      resized.regionEnd = b.element(region, count + i);
+    }
+  }
+
+  Tensor x = mode == "nearest" ? input : b.widen(input);
+  for (const ResizedAxis &resized : plan) {
+    if (resized.isUnchanged && !crops)
+      continue;
+    Tensor at = coordinates(resized);
+    if (mode == "nearest")
+      x = nearest(x, resized, at);
+    else
+      x = antialias ? antialiased(x, resized, at) : linear(x, resized, at);
+    if (crops)
+      x = b.select(b.alongAxis(isOutside(resized, at), resized.axis, x.rank()),
+                   extrapolation, x);
+  }
+  return b.cast(x, input.elementType());
+}
+
+static void convertResize(Node &node, Builder &b) {
+  node.setOutput(Resizer(node, b).run());
+}
+
+void registerResize(Registry &registry) {
+  registry.add("Resize", 10, convertResize);
+}
+
+} // namespace oc::frontend

@@ -1,0 +1,151 @@
+// Operators that read a tensor's shape, or rearrange all of its elements.
+
+#include "frontend/Registry.h"
+
+namespace oc::frontend {
+
+static void convertShape(Node &node, Builder &b) {
+  Shape shape = node.input(0).shape();
+  int64_t rank = std::ssize(shape);
+  auto position = [&](StringRef name, int64_t fallback) {
+    int64_t given = node.integer(name, fallback);
+    return std::clamp<int64_t>(given < 0 ? given + rank : given, 0, rank);
+  };
+  int64_t start = position("start", 0), end = position("end", rank);
+  node.setOutput(b.vectorOf(ArrayRef(shape).take_front(end).drop_front(
+      std::min(start, end))));
+}
+
+/// Resolves an entry of 0 in Reshape's target, which copies the input's size.
+static Dim resolveZero(Builder &b, const Dim &entry, const Dim &copied) {
+  Dim isZero = nn::isEqual(entry, 0);
+  if (isZero.isConstant() || entry.dependsOnData())
+    return entry + isZero * copied;
+  // An entry that comes from a shape is meant literally. Keeping it so keeps
+  // the result's type simple, at the price of a check for the empty case.
+  if (entry != copied)
+    b.require(nn::max(1 - isZero, nn::isEqual(copied, 0)),
+              "a computed size of 0 would copy the input's size {}; export the "
+              "model with allowzero=1",
+              {copied});
+  return entry;
+}
+
+static void convertReshape(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  if (node.opset() >= 5)
+    node.input(1);
+  Shape given = node.integerList("shape", 1, /*since=*/5), entries = given;
+  if (!node.flag("allowzero"))
+    for (auto [entry, size] : llvm::zip(entries, x.shape()))
+      entry = resolveZero(b, entry, size);
+
+  Dim known = 1, inferred = 0;
+  for (const Dim &entry : entries) {
+    b.require(1 - nn::isLess(entry, -1), "shape {} has an entry below -1", {given});
+    known *= nn::max(nn::max(entry, -entry), 0);
+    inferred += nn::isLess(entry, 0);
+  }
+  b.require(nn::isLess(inferred, 2), "shape {} has more than one -1", {given});
+
+  Dim rest = nn::floorDiv(x.numElements(), known);
+  Shape shape;
+  for (const Dim &entry : entries)
+    shape.push_back(b.abbreviate(
+        nn::max(nn::max(entry, nn::isLess(entry, 0) * rest), 0)));
+  b.require(nn::isEqual(nn::product(shape), x.numElements()),
+            "the elements of shape {} do not fit shape {}", {x.shape(), given});
+  node.setOutput(b.reshape(x, shape));
+}
+
+static void convertFlatten(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  int64_t axis =
+      node.integer("axis", 1) == x.rank() ? x.rank() : node.axis("axis", x, 1);
+  Shape shape = x.shape();
+  node.setOutput(b.reshape(x, {nn::product(ArrayRef(shape).take_front(axis)),
+                               nn::product(ArrayRef(shape).drop_front(axis))}));
+}
+
+static void convertSqueeze(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  Axes axes = node.axisList(1, /*since=*/13, x.rank());
+  Shape shape;
+  for (int64_t axis : axisRange(0, x.rank())) {
+    Dim size = x.size(axis);
+    if (llvm::is_contained(axes, axis)) {
+      x = b.requireSize(x, axis, 1, "the input");
+    } else if (!axes.empty()) {
+      shape.push_back(size);
+    } else if (size != 1) {
+      // The result's rank is fixed, so a dynamic axis has to stay.
+      b.require(1 - nn::isEqual(size, 1),
+                "axis {} has size 1, which changes the result's rank; name the "
+                "axes, or fix the size with --dim",
+                {Dim(axis)});
+      shape.push_back(size);
+    }
+  }
+  node.setOutput(b.reshape(x, shape));
+}
+
+static void convertUnsqueeze(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  Axes axes = node.axisList(1, /*since=*/13, x.rank(), /*areNew=*/true);
+  llvm::sort(axes);
+  Shape shape = x.shape();
+  for (int64_t axis : axes)
+    shape.insert(shape.begin() + axis, 1);
+  node.setOutput(b.reshape(x, shape));
+}
+
+static void convertExpand(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  node.setOutput(
+      b.broadcast(x, b.broadcastShapes(x.shape(), b.readShape(node.input(1)))));
+}
+
+static void convertTranspose(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  Axes order = axisRange(0, x.rank());
+  std::ranges::reverse(order);
+  if (node.has("perm"))
+    order = normalizeAxes(node.integers("perm"), x.rank());
+  if (std::ssize(order) != x.rank())
+    refuse("perm has {0} entries for input shape {1}", order.size(),
+           toString(x.shape()));
+  node.setOutput(b.transpose(x, order));
+}
+
+static void convertDepthToSpace(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  int64_t block = node.integer("blocksize");
+  if (x.rank() != 4 || block < 1 || !llvm::isInt<24>(block))
+    refuse("blocksize {0} does not fit input shape {1}", block,
+           toString(x.shape()));
+  Dim batch = x.size(0), height = x.size(2), width = x.size(3);
+  Dim channels = nn::floorDiv(x.size(1), block * block);
+  b.require(nn::isEqual(channels * block * block, x.size(1)),
+            "{} channels are not divisible by the square of blocksize {}",
+            {x.size(1), Dim(block)});
+  if (node.choice("mode", {"DCR", "CRD"}) == "DCR")
+    x = b.transpose(b.reshape(x, {batch, block, block, channels, height, width}),
+                    {0, 3, 4, 1, 5, 2});
+  else
+    x = b.transpose(b.reshape(x, {batch, channels, block, block, height, width}),
+                    {0, 1, 4, 2, 5, 3});
+  node.setOutput(b.reshape(x, {batch, channels, height * block, width * block}));
+}
+
+void registerShapes(Registry &registry) {
+  registry.add("DepthToSpace", 1, convertDepthToSpace);
+  registry.add("Expand", 8, convertExpand);
+  registry.add("Flatten", 1, convertFlatten);
+  registry.add("Reshape", 1, convertReshape);
+  registry.add("Shape", 1, convertShape);
+  registry.add("Squeeze", 1, convertSqueeze);
+  registry.add("Transpose", 1, convertTranspose);
+  registry.add("Unsqueeze", 1, convertUnsqueeze);
+}
+
+} // namespace oc::frontend

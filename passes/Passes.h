@@ -1,0 +1,37 @@
+// The passes, and the pipelines that run them in order.
+
+#pragma once
+
+#include "dialects/Namespaces.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace oc {
+
+#define GEN_PASS_DECL
+#include "passes/Passes.h.inc"
+
+/// The forms that a model takes as MLIR, in order.
+enum class Stage : uint8_t { Imported, Optimized, Fused, Planned, Loops, LLVM };
+
+struct PipelineOptions {
+  /// A name that `Target::find` knows.
+  std::string cpu = "host";
+  /// Without this the pipeline is the plain one, `-O0`.
+  bool optimize = true;
+};
+
+/// Adds the passes that take an imported module to `last`.
+void buildPipeline(OpPassManager &pm, const PipelineOptions &options,
+                   Stage last = Stage::LLVM);
+
+/// Adds the passes that take an imported module to the LLVM dialect for the
+/// evaluation of constants: fused, but scalar and the same on every host.
+void buildEvaluationPipeline(OpPassManager &pm);
+
+/// Makes the passes and pipelines known by name, with the upstream ones that
+/// the pipelines use.
+void registerPassesAndPipelines();
+
+} // namespace oc

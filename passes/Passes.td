@@ -1,0 +1,57 @@
+// The passes' names and options. Each one's contract opens its source file.
+
+include "mlir/Pass/PassBase.td"
+
+class OC_FunctionPass<string flag, string doc>
+    : Pass<flag, "::mlir::func::FuncOp"> {
+  let summary = doc;
+}
+
+def RecognizeComposites : OC_FunctionPass<"nn-recognize-composites",
+    "Replace spelled-out LayerNorm, GELU and attention by single ops">;
+
+def ExpandComposites : OC_FunctionPass<"nn-expand-composites",
+    "Spell out the composite ops that have no kernel of their own"> {
+  let options = [Option<"all", "all", "bool", "false", "Spell out every one">];
+}
+
+def PropagateLayout : OC_FunctionPass<"nn-propagate-layout",
+    "Keep data channels-last between convolutions">;
+
+def FoldBatchNorm : OC_FunctionPass<"nn-fold-batch-norm",
+    "Fold per-channel scales and shifts into a convolution's weights and bias">;
+
+def PackWeights : OC_FunctionPass<"nn-pack-weights",
+    "Store weights in the order in which register tiles read them">;
+
+def EvaluateConstants : OC_FunctionPass<"nn-evaluate-constants",
+    "Compute what depends on constants alone"> {
+  let options = [Option<"maxBytes", "max-bytes", "int64_t", "INT64_MAX",
+                        "Leave values that involve a larger constant">];
+}
+
+def Fuse : OC_FunctionPass<"nn-fuse", "Group ops into kernels"> {
+  let options = [Option<"plain", "plain", "bool", "false",
+                        "Give each op a kernel of its own">];
+}
+
+def PlanMemory : OC_FunctionPass<"nn-plan-memory",
+    "Assign each kernel's result to an output or a slot of working memory">;
+
+def EmitLoops : Pass<"nn-emit-loops", "::mlir::ModuleOp"> {
+  let summary = "Turn kernels into loops, and the model into their launches";
+  let options = [
+    Option<"cpu", "cpu", "std::string", "\"host\"", "The CPU to generate for">,
+    Option<"plain", "plain", "bool", "false", "Emit scalar, untiled loops">];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect", "::oc::rt::RTDialect"];
+}
+
+def LowerRuntime : Pass<"rt-lower", "::mlir::ModuleOp"> {
+  let summary = "Turn `rt` ops into calls of the runtime";
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
+    "::mlir::LLVM::LLVMDialect"];
+}

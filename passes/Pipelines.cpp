@@ -1,0 +1,117 @@
+// The whole way from imported IR to the LLVM dialect.
+
+#include "passes/Passes.h"
+#include "passes/Target.h"
+
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace oc {
+
+#define GEN_PASS_REGISTRATION
+#include "passes/Passes.h.inc"
+
+/// Room for the parameters of a normalization, but not for a layer's weights.
+constexpr int64_t smallConstantBytes = 64 << 10;
+
+static void addCleanup(OpPassManager &pm) {
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createCSEPass());
+}
+
+static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
+  if (!options.optimize)
+    return pm.addPass(createExpandComposites({.all = true}));
+  // The patterns look at the values of scalars, which may be computed.
+  addCleanup(pm);
+  pm.addPass(createEvaluateConstants({.maxBytes = smallConstantBytes}));
+  addCleanup(pm);
+  pm.addPass(createRecognizeComposites());
+  pm.addPass(createPropagateLayout());
+  pm.addPass(createExpandComposites());
+  addCleanup(pm);
+  pm.addPass(createFoldBatchNorm());
+  pm.addPass(createPackWeights());
+  addCleanup(pm);
+  // Weights are transposed, scaled and packed in one sweep.
+  pm.addPass(createEvaluateConstants());
+  addCleanup(pm);
+}
+
+static void addLLVMPasses(OpPassManager &pm) {
+  pm.addPass(createSCFToControlFlowPass());
+  pm.addPass(createLowerRuntime());
+  pm.addPass(createConvertVectorToLLVMPass());
+  pm.addPass(createConvertToLLVMPass());
+  pm.addPass(createReconcileUnrealizedCastsPass());
+}
+
+static void addStage(OpPassManager &pm, const PipelineOptions &options,
+                     Stage stage) {
+  bool plain = !options.optimize;
+  switch (stage) {
+  case Stage::Imported:
+    return;
+  case Stage::Optimized:
+    return addGraphPasses(pm.nest<func::FuncOp>(), options);
+  case Stage::Fused:
+    return pm.addNestedPass<func::FuncOp>(createFuse({.plain = plain}));
+  case Stage::Planned:
+    return pm.addNestedPass<func::FuncOp>(createPlanMemory());
+  case Stage::Loops:
+    return pm.addPass(createEmitLoops({.cpu = options.cpu, .plain = plain}));
+  case Stage::LLVM:
+    return addLLVMPasses(pm);
+  }
+}
+
+void buildPipeline(OpPassManager &pm, const PipelineOptions &options,
+                   Stage last) {
+  for (Stage stage : {Stage::Optimized, Stage::Fused, Stage::Planned,
+                      Stage::Loops, Stage::LLVM})
+    if (stage <= last)
+      addStage(pm, options, stage);
+}
+
+void buildEvaluationPipeline(OpPassManager &pm) {
+  PipelineOptions plain{.cpu = Target::baseline().name.str(), .optimize = false};
+  addStage(pm, plain, Stage::Optimized);
+  addStage(pm, {}, Stage::Fused);
+  for (Stage stage : {Stage::Planned, Stage::Loops, Stage::LLVM})
+    addStage(pm, plain, stage);
+}
+
+namespace {
+struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
+  Option<std::string> cpu{*this, "cpu", llvm::cl::desc("The CPU to generate for"),
+                          llvm::cl::init("host")};
+  Option<bool> plain{*this, "plain", llvm::cl::desc("The pipeline of -O0")};
+
+  PipelineOptions get() const { return {.cpu = cpu, .optimize = !plain}; }
+};
+} // namespace
+
+void registerPassesAndPipelines() {
+  registerOCPasses();
+  registerTransformsPasses();
+  registerSCFToControlFlowPass();
+  registerConvertVectorToLLVMPass();
+  registerConvertToLLVMPass();
+  registerReconcileUnrealizedCastsPass();
+
+  auto registerStage = [](StringRef name, StringRef doc, Stage stage) {
+    PassPipelineRegistration<PipelineFlags>(
+        name, doc, [stage](OpPassManager &pm, const PipelineFlags &flags) {
+          addStage(pm, flags.get(), stage);
+        });
+  };
+  registerStage("nn-optimize", "All passes on the graph", Stage::Optimized);
+  registerStage("loops-to-llvm", "From loops to the LLVM dialect", Stage::LLVM);
+  PassPipelineRegistration<PipelineFlags>(
+      "nn-to-llvm", "From imported IR to the LLVM dialect",
+      [](OpPassManager &pm, const PipelineFlags &flags) {
+        buildPipeline(pm, flags.get());
+      });
+}
+
+} // namespace oc

@@ -1,0 +1,93 @@
+// Groups ops into kernels: an anchor with the pointwise work and the views
+// around it, or such work alone.
+//
+// Ensures: outside kernels there are only constants, reshapes, checks and
+//          `nn.bind_dim`; each of the function's results comes from a kernel of
+//          its own; no arithmetic runs twice, and its order is unchanged.
+
+#include "dialects/nn/Ops.h"
+#include "passes/Passes.h"
+#include "passes/fusion/FusionPlan.h"
+
+#include "mlir/IR/IRMapping.h"
+
+namespace oc {
+
+#define GEN_PASS_DEF_FUSE
+#include "passes/Passes.h.inc"
+
+using namespace nn;
+
+/// Makes a kernel that computes `result` with `ops`, at the builder's position.
+static KernelOp createKernel(OpBuilder builder, Value result,
+                             SetVector<Operation *> ops) {
+  SmallVector<Operation *> ordered(ops.getArrayRef());
+  llvm::sort(ordered, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  SetVector<Value> inputs;
+  Location loc = result.getLoc();
+  for (Operation *op : ordered) {
+    if (isAnchor(op))
+      loc = op->getLoc();
+    for (Value operand : op->getOperands())
+      if (!ops.contains(operand.getDefiningOp()))
+        inputs.insert(operand);
+  }
+  if (ops.empty())
+    inputs.insert(result);
+
+  auto kernel = KernelOp::create(builder, loc, result.getType(),
+                                 inputs.getArrayRef(), nullptr, nullptr);
+  Block *body = builder.createBlock(&kernel.getRegion());
+  IRMapping mapping;
+  for (Value input : inputs)
+    mapping.map(input, body->addArgument(input.getType(), loc));
+  for (Operation *op : ordered)
+    builder.clone(*op, mapping);
+  YieldOp::create(builder, loc, mapping.lookup(result));
+  return kernel;
+}
+
+namespace {
+struct Fuse : impl::FuseBase<Fuse> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    Block &body = getOperation().front();
+    eraseDeadOps(body);
+    DenseSet<Operation *> inlined = planFusion(body, plain);
+
+    // The kernels are put in place once all exist, so that the order of the
+    // original ops stays cheap to query.
+    SmallVector<std::pair<Operation *, KernelOp>> kernels;
+    for (Operation &root : body) {
+      if (root.getNumResults() != 1 || inlined.contains(&root) ||
+          isa<ConstantOp, KernelOp>(root))
+        continue;
+      SetVector<Operation *> ops;
+      ops.insert(&root);
+      for (size_t i = 0; i < ops.size(); ++i)
+        for (Value operand : ops[i]->getOperands())
+          if (inlined.contains(operand.getDefiningOp()))
+            ops.insert(operand.getDefiningOp());
+      if (ops.size() > 1 || !isa<ReshapeOp>(root))
+        kernels.emplace_back(&root, createKernel(OpBuilder(&getContext()),
+                                                 root.getResult(0), ops));
+    }
+    for (auto [root, kernel] : kernels) {
+      OpBuilder(root).insert(kernel);
+      root->replaceAllUsesWith(kernel);
+    }
+    eraseDeadOps(body);
+
+    Operation *exit = body.getTerminator();
+    DenseSet<Value> returned;
+    for (OpOperand &result : exit->getOpOperands()) {
+      Value source = stripReshapes(result.get());
+      if (!source.getDefiningOp<KernelOp>() || !returned.insert(source).second)
+        result.set(createKernel(OpBuilder(exit), result.get(), {}));
+    }
+  }
+};
+} // namespace
+
+} // namespace oc

@@ -1,0 +1,208 @@
+// First each anchor takes as long an epilogue as it can. Then the remaining ops
+// are visited from last to first, so that each knows how its users read it.
+
+#include "passes/fusion/FusionPlan.h"
+
+#include "dialects/nn/Constants.h"
+#include "dialects/nn/Ops.h"
+#include "passes/Target.h"
+
+#include <set>
+
+namespace oc {
+
+using namespace nn;
+
+namespace {
+/// How a kernel reads a value, from the most freedom to the least.
+enum class Access : uint8_t {
+  /// Each element about once, so it may be computed on the spot.
+  Once,
+  /// Elements many times, so only views that keep rows intact are free.
+  Repeated,
+  /// By address.
+  Memory,
+};
+
+struct Use {
+  /// The op whose result the reading kernel stores.
+  Operation *kernel = nullptr;
+  /// Uses with the same frame read the same position at the same time.
+  int64_t frame = 0;
+  Access access = Access::Memory;
+
+  bool operator==(const Use &) const = default;
+};
+
+class Planner {
+public:
+  explicit Planner(bool plain) : plain(plain) {}
+  DenseSet<Operation *> run(Block &block);
+
+private:
+  void growEpilogue(Operation *anchor);
+  bool canInline(Operation *op, ArrayRef<Use> readers);
+  void addUse(Value value, Use use);
+  void addOperandUses(Operation *op, Use use);
+
+  bool plain;
+  int64_t frames = 0;
+  DenseSet<Operation *> inlined;
+  /// Each anchor and epilogue op, with the kernel and frame that it is in.
+  DenseMap<Operation *, Use> anchored;
+  DenseMap<Value, SmallVector<Use, 1>> uses;
+  DenseMap<Operation *, int64_t> kernelSizes;
+};
+} // namespace
+
+/// True if elements that are adjacent in the view are adjacent in its input.
+static bool keepsRows(Operation *op) {
+  return TypeSwitch<Operation *, bool>(op)
+      .Case([](TransposeOp transpose) {
+        ArrayRef<int64_t> order = transpose.getOrder();
+        return order.empty() || order.back() == std::ssize(order) - 1;
+      })
+      .Case([](SliceOp slice) {
+        ArrayRef<Dim> steps = slice.getSteps().getValues();
+        return steps.empty() || steps.back() == 1;
+      })
+      .Case([](ReshapeOp reshape) {
+        Tensor from = reshape.getInput(), to = reshape.getResult();
+        return !from.getDefiningOp<ViewOpInterface>() || to.rank() == 0 ||
+               from.rank() == 0 || from.size(-1) == to.size(-1) ||
+               from.numElements() == 1;
+      })
+      .Default([](Operation *view) { return isa<BroadcastOp, UnpackOp>(view); });
+}
+
+static Access operandAccess(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  bool isFirst = operand.getOperandNumber() == 0;
+  if (isa<ConvOp>(op) && isFirst)
+    return Access::Memory;
+  if (isa<ConvOp, MatMulOp, PoolOp, BroadcastOp>(op) ||
+      (isa<PReluOp>(op) && !isFirst))
+    return Access::Repeated;
+  if (auto gather = dyn_cast<GatherOp>(op)) {
+    Dim selected = Tensor(gather.getIndices()[0]).numElements();
+    if (isFirst || selected != Tensor(gather.getResult()).numElements())
+      return Access::Repeated;
+  }
+  return Access::Once;
+}
+
+/// Takes the anchor's transitive users in program order, and keeps the longest
+/// run after which only the last one's result is still needed.
+void Planner::growEpilogue(Operation *anchor) {
+  auto earlier = [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); };
+  std::set<Operation *, decltype(earlier)> pending(earlier);
+  SmallVector<Operation *> ops{anchor};
+  size_t kept = 1, liveUses = 0;
+  auto isTaken = [&](Value v) { return llvm::is_contained(ops, v.getDefiningOp()); };
+
+  while (!plain) {
+    Operation *last = ops.back();
+    liveUses -= llvm::count_if(last->getOperands(), isTaken);
+    if (liveUses == 0)
+      kept = ops.size();
+    liveUses += last->getResult(0).getNumUses();
+    pending.insert(last->user_begin(), last->user_end());
+    if (pending.empty() || std::ssize(ops) >= Target::maxKernelOps / 2)
+      break;
+
+    Operation *next = pending.extract(pending.begin()).value();
+    auto prelu = dyn_cast<PReluOp>(next);
+    bool computes = isPointwise(next) || (prelu && !isTaken(prelu.getSlope()));
+    bool moves = liveUses == 1 && (isa<ReshapeOp>(next) ||
+                                   (isa<TransposeOp>(next) && keepsRows(next)));
+    if (anchored.contains(next) || !(computes || moves))
+      break;
+    ops.push_back(next);
+  }
+
+  ops.truncate(kept);
+  Use use{ops.back(), ++frames, Access::Once};
+  for (Operation *op : ops) {
+    if (isa<ViewOpInterface>(op))
+      use.frame = ++frames;
+    anchored[op] = use;
+  }
+  inlined.insert_range(ArrayRef(ops).drop_back());
+  kernelSizes[ops.back()] = std::ssize(ops);
+}
+
+bool Planner::canInline(Operation *op, ArrayRef<Use> readers) {
+  Access access = Access::Once;
+  int64_t size = 0;
+  for (const Use &use : readers) {
+    access = std::max(access, use.access);
+    size = std::max(size, kernelSizes.lookup(use.kernel));
+  }
+  if (isa<ConstantOp>(op)) {
+    DenseElementsAttr dense = matchDense(op->getResult(0));
+    return dense && dense.isSplat() && access != Access::Memory;
+  }
+  if (access == Access::Memory)
+    return false;
+  if (isa<BroadcastOp, UnpackOp>(op))
+    return true;
+  if (plain || size + op->getNumOperands() > Target::maxKernelOps)
+    return false;
+  if (isa<IotaOp, DimOp>(op))
+    return true;
+  if (isa<ViewOpInterface>(op))
+    return access == Access::Once || keepsRows(op);
+  return access == Access::Once && readers.size() == 1;
+}
+
+void Planner::addUse(Value value, Use use) {
+  SmallVector<Use, 1> &known = uses[value];
+  if (known.empty() || known.back() != use)
+    known.push_back(use);
+}
+
+void Planner::addOperandUses(Operation *op, Use use) {
+  for (OpOperand &operand : op->getOpOperands()) {
+    bool samePosition = isPointwise(op) ||
+                        (isa<PReluOp>(op) && operand.getOperandNumber() == 0);
+    addUse(operand.get(), {use.kernel, samePosition ? use.frame : ++frames,
+                           std::max(use.access, operandAccess(operand))});
+  }
+}
+
+DenseSet<Operation *> Planner::run(Block &block) {
+  // Of two anchors whose results are added, the later one gets the sum.
+  for (Operation &op : llvm::reverse(block))
+    if (isAnchor(&op))
+      growEpilogue(&op);
+
+  for (Operation &op : llvm::reverse(block)) {
+    if (auto member = anchored.find(&op); member != anchored.end()) {
+      addOperandUses(&op, member->second);
+      continue;
+    }
+    bool isTensorOp = op.getNumResults() == 1 && !isa<KernelOp>(op);
+    SmallVector<Use, 1> readers;
+    if (isTensorOp)
+      readers = uses.lookup(op.getResult(0));
+    if (isTensorOp && canInline(&op, readers)) {
+      inlined.insert(&op);
+      for (const Use &use : readers) {
+        ++kernelSizes[use.kernel];
+        addOperandUses(&op, use);
+      }
+    } else if (isTensorOp && !isa<ReshapeOp>(op)) {
+      addOperandUses(&op, {&op, ++frames, Access::Once});
+    } else { // A reshape outside any kernel is another name for its input.
+      for (Value operand : op.getOperands())
+        addUse(operand, Use());
+    }
+  }
+  return std::move(inlined);
+}
+
+DenseSet<Operation *> planFusion(Block &block, bool plain) {
+  return Planner(plain).run(block);
+}
+
+} // namespace oc

@@ -1,0 +1,114 @@
+// Folds the constant per-channel arithmetic after a convolution, which is what
+// a batch normalization imports as, into its weights and one bias.
+//
+// Requires: channels-last layout; small constants are evaluated.
+// Ensures:  results change by rounding only.
+// Skips:    a convolution with a second user; half types, whose scaled weights
+//           would lose precision; and a scale that is not finite.
+
+#include "dialects/nn/Constants.h"
+#include "dialects/nn/TensorBuilder.h"
+#include "passes/Passes.h"
+
+namespace oc {
+
+#define GEN_PASS_DEF_FOLDBATCHNORM
+#include "passes/Passes.h.inc"
+
+using namespace nn;
+
+template <typename Float>
+static bool allFinite(StringRef bytes) {
+  for (size_t at = 0; at < bytes.size(); at += sizeof(Float))
+    if (!std::isfinite(llvm::bit_cast<Float>(
+            *reinterpret_cast<const std::array<char, sizeof(Float)> *>(
+                bytes.data() + at))))
+      return false;
+  return true;
+}
+
+/// The finite constant that `value` repeats over all but its last axis, or null.
+static Tensor matchPerChannel(Value value) {
+  if (auto broadcast = value.getDefiningOp<BroadcastOp>())
+    value = broadcast.getInput();
+  Tensor tensor = value;
+  auto constant = value.getDefiningOp<ConstantOp>();
+  if (!constant || (tensor.numElements() != tensor.size(-1) && !matchUniform(value)))
+    return {};
+  std::optional<Bytes> bytes =
+      llvm::expectedToOptional(readConstant(constant.getValue()));
+  bool isFinite = bytes && (tensor.elementType().isF32()
+                                ? allFinite<float>((*bytes)->getBuffer())
+                                : allFinite<double>((*bytes)->getBuffer()));
+  return isFinite ? tensor : Tensor();
+}
+
+namespace {
+/// An op that scales or shifts each channel of `input` by `constant`.
+struct Step {
+  Operation *op;
+  Tensor constant;
+};
+} // namespace
+
+static SmallVector<Step> matchSteps(Value value) {
+  SmallVector<Step> steps;
+  while (value.hasOneUse()) {
+    OpOperand &use = *value.use_begin();
+    Operation *op = use.getOwner();
+    unsigned side = use.getOperandNumber();
+    if (!isa<AddOp, MulOp>(op) && !(isa<SubOp>(op) && side == 0))
+      break;
+    Tensor constant = matchPerChannel(op->getOperand(1 - side));
+    if (!constant)
+      break;
+    steps.push_back({op, constant});
+    value = op->getResult(0);
+  }
+  return steps;
+}
+
+static void fold(ConvOp conv, ArrayRef<Step> steps) {
+  Operation *last = steps.back().op;
+  OpBuilder builder(last);
+  TensorBuilder b(builder, conv.getLoc());
+  Tensor filter = conv.getFilter();
+  Dim features = filter.size(-1);
+  Tensor bias = b.full(features, filter.elementType(), 0);
+  for (auto [op, constant] : steps) {
+    std::optional<double> uniform = matchUniform(constant);
+    Tensor vector = uniform ? b.fullLike(bias, *uniform)
+                            : b.reshape(constant, features);
+    if (isa<MulOp>(op)) {
+      filter = b.create<MulOp>(filter, b.broadcast(vector, filter.shape()));
+      bias = b.create<MulOp>(bias, vector);
+    } else {
+      bias = isa<AddOp>(op) ? b.create<AddOp>(bias, vector)
+                            : b.create<SubOp>(bias, vector);
+    }
+  }
+  auto scaled = cast<ConvOp>(builder.clone(*conv));
+  scaled.getFilterMutable().assign(filter);
+  last->getResult(0).replaceAllUsesWith(b.create<AddOp>(
+      scaled.getResult(), b.broadcast(bias, shapeOf(conv.getType()))));
+}
+
+namespace {
+struct FoldBatchNorm : impl::FoldBatchNormBase<FoldBatchNorm> {
+  void runOnOperation() override {
+    Block &body = getOperation().front();
+    ConstantValues constants(body);
+    for (ConvOp conv : llvm::to_vector(body.getOps<ConvOp>())) {
+      Type element = conv.getType().getElementType();
+      if (!constants.contains(conv.getFilter()) || computeType(element) != element)
+        continue;
+      SmallVector<Step> steps = matchSteps(conv);
+      if (steps.size() > 1 || (steps.size() == 1 && isa<MulOp>(steps[0].op)))
+        fold(conv, steps);
+    }
+    eraseDeadOps(body);
+  }
+};
+} // namespace
+
+} // namespace oc

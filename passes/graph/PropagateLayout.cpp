@@ -1,0 +1,119 @@
+// Sinks the transpose after each convolution and pooling through the ops that
+// work in any layout, until it meets the transpose before the next one.
+//
+// Ensures: after canonicalization, data stays channels-last between layers.
+// Skips:   other transposes, which are no better in one place than another.
+
+#include "dialects/nn/TensorBuilder.h"
+#include "passes/Passes.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/Dialect/Utils/StructuredOpsUtils.h"
+
+namespace oc {
+
+#define GEN_PASS_DEF_PROPAGATELAYOUT
+#include "passes/Passes.h.inc"
+
+using namespace nn;
+
+/// Builds `op` again for data whose axis `i` is the original's `order[i]`.
+/// Returns null if the op depends on the layout.
+static Tensor rebuild(Operation *op, ArrayRef<int64_t> order) {
+  OpBuilder builder(op);
+  TensorBuilder b(builder, op->getLoc());
+  SmallVector<int64_t> newAxis = invertPermutationVector(order);
+  auto moved = [&](Value value) -> Value { return b.transpose(value, order); };
+  auto movedType = [&] {
+    Tensor result = Value(op->getResult(0));
+    return tensorType(applyPermutation(result.shape(), order),
+                      result.elementType());
+  };
+  auto movedDims = [&](DimsAttr dims) {
+    return b.dimsAttr(applyPermutation(Shape(dims.getValues()), order));
+  };
+  auto movedAxes = [&](ArrayRef<int64_t> axes) {
+    Axes result = llvm::map_to_vector<4>(axes, [&](int64_t a) { return newAxis[a]; });
+    llvm::sort(result);
+    return result;
+  };
+
+  return TypeSwitch<Operation *, Tensor>(op)
+      .Case([&](PReluOp prelu) {
+        return b.create<PReluOp>(moved(prelu.getInput()), prelu.getSlope(),
+                                 newAxis[prelu.getAxis()]);
+      })
+      .Case([&](BroadcastOp broadcast) {
+        return b.create<BroadcastOp>(movedType(), moved(broadcast.getInput()));
+      })
+      .Case([&](SliceOp slice) {
+        return b.create<SliceOp>(movedType(), moved(slice.getInput()),
+                                 movedDims(slice.getStarts()),
+                                 movedDims(slice.getSteps()));
+      })
+      .Case([&](ConcatOp concat) {
+        return b.create<ConcatOp>(llvm::map_to_vector(concat.getInputs(), moved),
+                                  newAxis[concat.getAxis()]);
+      })
+      .Case([&](GatherOp gather) -> Tensor {
+        ValueRange indices = gather.getIndices();
+        if (indices.size() != 1 || Tensor(indices[0]).rank() != 1)
+          return {};
+        return b.create<GatherOp>(moved(gather.getInput()), indices,
+                                  newAxis[gather.getAxis()]);
+      })
+      .Case([&](ReduceOp reduce) {
+        return b.reduce(reduce.getKind(), moved(reduce.getInput()),
+                        movedAxes(reduce.getAxes()));
+      })
+      .Case([&](SoftmaxOp softmax) {
+        return b.create<SoftmaxOp>(moved(softmax.getInput()),
+                                   movedAxes(softmax.getAxes()));
+      })
+      .Case([&](NormalizeOp normalize) {
+        return b.create<NormalizeOp>(moved(normalize.getInput()),
+                                     movedAxes(normalize.getAxes()),
+                                     normalize.getEpsilon());
+      })
+      .Default([&](Operation *) -> Tensor {
+        if (!isPointwise(op))
+          return {};
+        return Value(clone(builder, op, TypeRange(movedType()),
+                           llvm::map_to_vector(op->getOperands(), moved))
+                         ->getResult(0));
+      });
+}
+
+namespace {
+struct PropagateLayout : impl::PropagateLayoutBase<PropagateLayout> {
+  void runOnOperation() override {
+    DenseSet<Value> channelsLast;
+    for (Operation &op : llvm::make_early_inc_range(getOperation().getOps())) {
+      if (op.getNumResults() != 1)
+        continue;
+      auto isChannelsLast = [&](Value v) { return channelsLast.contains(v); };
+      if (isa<ConvOp, PoolOp>(op) ||
+          (isPointwise(&op) && llvm::any_of(op.getOperands(), isChannelsLast))) {
+        channelsLast.insert(op.getResult(0));
+        continue;
+      }
+      for (Value operand : op.getOperands()) {
+        auto transpose = operand.getDefiningOp<TransposeOp>();
+        if (!transpose || !isChannelsLast(transpose.getInput()))
+          continue;
+        if (Tensor moved =
+                rebuild(&op, invertPermutationVector(transpose.getOrder()))) {
+          channelsLast.insert(moved);
+          OpBuilder builder(&op);
+          op.replaceAllUsesWith(
+              TransposeOp::create(builder, op.getLoc(), moved, transpose.getOrder()));
+        }
+        break;
+      }
+    }
+    eraseDeadOps(getOperation().front());
+  }
+};
+} // namespace
+
+} // namespace oc
