@@ -15,7 +15,8 @@ if(CCACHE)
       sloppiness=pch_defines,time_macros,include_file_mtime,include_file_ctime)
 endif()
 
-add_compile_options(-Wall -Wextra -Wno-unused-parameter)
+add_compile_options(-Wall -Wextra -Wno-unused-parameter
+                    -Wno-missing-field-initializers)
 
 # The public headers, which need nothing else.
 add_library(OCHeaders INTERFACE)

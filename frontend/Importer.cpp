@@ -153,15 +153,16 @@ OwningOpRef<ModuleOp> Importer::run(const ImportOptions &options) {
   return module;
 }
 
-OwningOpRef<ModuleOp> importModel(StringRef path, const ImportOptions &options,
+ImportedModel importModel(StringRef path, const ImportOptions &options,
                                   MLIRContext &context) {
   context.loadDialect<nn::NNDialect, func::FuncDialect>();
   try {
     ModelFile file(path);
-    return Importer(file, context).run(options);
+    OwningOpRef<ModuleOp> module = Importer(file, context).run(options);
+    return {std::move(module), {file.getDataFiles().begin(), file.getDataFiles().end()}};
   } catch (const Refusal &refusal) {
     emitError(UnknownLoc::get(&context), refusal.what());
-    return nullptr;
+    return {};
   }
 }
 

@@ -20,9 +20,15 @@ struct ImportOptions {
   std::map<std::string, std::vector<int64_t>> shapes;
 };
 
-/// Returns a module with one function, or null after reporting diagnostics.
+struct ImportedModel {
+  /// A module with one function, or null after diagnostics have been reported.
+  OwningOpRef<ModuleOp> module;
+  /// The files of external data that the model uses.
+  std::vector<std::string> dataFiles;
+};
+
 /// Large weights are not read: the module refers to the files that hold them.
-OwningOpRef<ModuleOp> importModel(StringRef path, const ImportOptions &options,
-                                  MLIRContext &context);
+ImportedModel importModel(StringRef path, const ImportOptions &options,
+                          MLIRContext &context);
 
 } // namespace oc::frontend

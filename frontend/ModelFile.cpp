@@ -26,10 +26,10 @@ static SmallVector<StringRef> findFields(StringRef message, int number) {
   while (uint32_t tag = stream.ReadTag()) {
     int length = 0;
     if (tag != Wire::MakeTag(number, Wire::WIRETYPE_LENGTH_DELIMITED)) {
-      Wire::SkipField(&stream, tag);
+      std::ignore = Wire::SkipField(&stream, tag);
     } else if (stream.ReadVarintSizeAsInt(&length)) {
       payloads.push_back(message.substr(stream.CurrentPosition(), length));
-      stream.Skip(length);
+      std::ignore = stream.Skip(length);
     }
   }
   return payloads;
@@ -105,6 +105,7 @@ std::string ModelFile::resolveExternal(StringRef location) const {
   fs::path data = fs::canonical(folder / location.str(), error);
   if (error)
     refuse("cannot read its external data '{0}': {1}", location, error.message());
+  dataFiles.insert(folder / location.str());
   for (const fs::path &allowed :
        {fs::canonical(folder, error), fs::canonical(path, error).parent_path()})
     if (!allowed.empty() &&

@@ -8,6 +8,7 @@
 #include "llvm/ADT/StringMap.h"
 
 #include <memory>
+#include <set>
 #include <string>
 
 namespace onnx {
@@ -32,6 +33,9 @@ public:
   TypedAttr readTensor(const onnx::TensorProto &tensor,
                        MLIRContext &context) const;
 
+  /// The files of external data that have been read so far.
+  const std::set<std::string> &getDataFiles() const { return dataFiles; }
+
 private:
   struct Span {
     uint64_t offset, length;
@@ -48,6 +52,7 @@ private:
   llvm::StringMap<const onnx::TensorProto *> initializers;
   /// Raw data that was left in the file.
   DenseMap<const onnx::TensorProto *, Span> rawData;
+  mutable std::set<std::string> dataFiles;
 };
 
 } // namespace oc::frontend

@@ -5,6 +5,7 @@
 #include "dialects/Namespaces.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace oc {
@@ -22,9 +23,12 @@ struct PipelineOptions {
   bool optimize = true;
 };
 
-/// Adds the passes that take an imported module to `last`.
+/// Adds the passes that take a module from `current` to `last`.
 void buildPipeline(OpPassManager &pm, const PipelineOptions &options,
-                   Stage last = Stage::LLVM);
+                   Stage current = Stage::Imported, Stage last = Stage::LLVM);
+
+/// The stage from which saved IR goes on.
+Stage findStage(ModuleOp module);
 
 /// Adds the passes that take an imported module to the LLVM dialect for the
 /// evaluation of constants: fused, but scalar and the same on every host.

@@ -1,5 +1,7 @@
 // The whole way from imported IR to the LLVM dialect.
 
+#include "dialects/nn/Ops.h"
+#include "dialects/rt/Ops.h"
 #include "passes/Passes.h"
 #include "passes/Target.h"
 
@@ -66,11 +68,21 @@ static void addStage(OpPassManager &pm, const PipelineOptions &options,
 }
 
 void buildPipeline(OpPassManager &pm, const PipelineOptions &options,
-                   Stage last) {
+                   Stage current, Stage last) {
   for (Stage stage : {Stage::Optimized, Stage::Fused, Stage::Planned,
                       Stage::Loops, Stage::LLVM})
-    if (stage <= last)
+    if (current < stage && stage <= last)
       addStage(pm, options, stage);
+}
+
+Stage findStage(ModuleOp module) {
+  if (module->hasAttr(rt::RTDialect::weightsAttrName))
+    return Stage::LLVM;
+  if (module->hasAttr(rt::RTDialect::inputsAttrName))
+    return Stage::Loops;
+  // The graph passes and the memory plan can be repeated, but not the fusion.
+  WalkResult kernels = module.walk([](nn::KernelOp) { return WalkResult::interrupt(); });
+  return kernels.wasInterrupted() ? Stage::Fused : Stage::Imported;
 }
 
 void buildEvaluationPipeline(OpPassManager &pm) {

@@ -48,7 +48,9 @@ constexpr Target targets[] = {
      .residentBytes = 256 << 10},
 };
 
-ArrayRef<Target> Target::all() { return targets; }
+std::string Target::listNames() {
+  return llvm::join(llvm::map_range(targets, std::mem_fn(&Target::name)), ", ");
+}
 
 const Target &Target::baseline() { return targets[0]; }
 
@@ -63,6 +65,8 @@ static const Target &hostTarget() {
   }
   return *best;
 }
+
+bool Target::runsOnHost() const { return this <= &hostTarget(); }
 
 const Target *Target::find(StringRef name) {
   if (name == "host")

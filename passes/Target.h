@@ -43,7 +43,10 @@ struct Target {
   /// Caps a kernel's size, and so its register pressure and compile time.
   static constexpr int64_t maxKernelOps = 48;
 
-  static ArrayRef<Target> all();
+  bool runsOnHost() const;
+
+  /// "x86-64, x86-64-v2, ..."
+  static std::string listNames();
   /// The least capable CPU of the host's architecture.
   static const Target &baseline();
   /// Null if unknown. "host" is the best one that this machine can run.

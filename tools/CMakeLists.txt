@@ -1,0 +1,22 @@
+oc_add_component(OCFlags CompileFlags.cpp LINK OCCompiler)
+
+function(oc_add_tool name)
+  add_executable(${name} ${ARGN})
+  oc_use_mlir(${name})
+  target_link_libraries(${name} PRIVATE OCFlags OCCompiler OCPasses)
+endfunction()
+
+oc_add_tool(onnx-compile onnx-compile.cpp)
+oc_add_tool(onnx-opt onnx-opt.cpp)
+oc_add_tool(
+  onnx-run
+  onnx-run/Array.cpp
+  onnx-run/Benchmark.cpp
+  onnx-run/Comparison.cpp
+  onnx-run/Npy.cpp
+  onnx-run/Protobuf.cpp
+  onnx-run/onnx-run.cpp)
+target_link_libraries(onnx-run PRIVATE OCFrontend ONNX::onnx_proto)
+
+set_source_files_properties(CompileFlags.cpp PROPERTIES COMPILE_DEFINITIONS
+                            OC_VERSION="${PROJECT_VERSION}")

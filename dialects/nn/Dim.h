@@ -114,6 +114,10 @@ struct DimOrder {
 
 using Shape = SmallVector<Dim, 4>;
 
+inline llvm::hash_code hash_value(const Shape &shape) {
+  return llvm::hash_combine_range(shape);
+}
+
 /// Rounds toward negative infinity. Dividing by zero gives an unspecified
 /// value and does not trap.
 Dim floorDiv(const Dim &a, const Dim &b);

@@ -5,6 +5,7 @@
 #include "dialects/nn/Ops.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/PatternMatch.h"
 
 namespace oc::nn {

@@ -48,8 +48,9 @@ static Placement placeWindow(Node &node, Builder &b, Tensor x,
   if (mode != "NOTSET" && *llvm::max_element(pads) > 0)
     refuse("pads cannot be combined with auto_pad {0}", mode);
 
+  Shape shape = x.shape();
   for (auto [axis, size, stride, dilation] :
-       llvm::enumerate(llvm::drop_begin(x.shape(), 2), result.strides,
+       llvm::enumerate(ArrayRef(shape).drop_front(2), result.strides,
                        result.dilations)) {
     Dim span = (window[axis] - 1) * dilation + 1, pad = pads[axis], count;
     Dim slack = size + pad + pads[rank + axis] - span;

@@ -1,0 +1,36 @@
+// Compiles models from C++. Link with the CMake target `OnnxCompile::compiler`.
+//
+// A model is an ONNX file, binary or text (`.onnxtxt`), or saved IR (`.mlir`).
+// Both functions throw `Error` for one that they refuse, and may be called from
+// several threads at once.
+
+#pragma once
+
+#include "onnx_compile/session.h"
+
+#include <map>
+
+namespace onnx_compile {
+
+struct CompileOptions {
+  /// "host", or a level such as "x86-64-v3".
+  std::string cpu = "host";
+  /// Without this the code is scalar and unfused, as with `-O0`.
+  bool optimize = true;
+  /// Fixes the sizes of the inputs' named dimensions.
+  std::map<std::string, int64_t> dims;
+  /// Fixes the whole shapes of inputs, by name.
+  std::map<std::string, std::vector<int64_t>> shapes;
+  /// The library exports `<name>_model`. The default is made from its file name.
+  std::string name;
+};
+
+/// Writes `library`, and beside it a C header whose name ends in `.h`. After a
+/// failure both files are as they were.
+void compile(const std::filesystem::path &model, const std::filesystem::path &library,
+             const CompileOptions &options = {});
+
+/// Compiles into this process.
+Model jit(const std::filesystem::path &model, const CompileOptions &options = {});
+
+} // namespace onnx_compile

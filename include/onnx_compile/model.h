@@ -1,0 +1,186 @@
+// The C interface of a model that onnx-compile has compiled.
+//
+// A library exports one function that returns its `OcModel`. Everything else is
+// reached through that, so any number of models can share a program.
+
+#ifndef ONNX_COMPILE_MODEL_H
+#define ONNX_COMPILE_MODEL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// NOLINTBEGIN(modernize-*,performance-enum-size): this header is C as well.
+
+/// The layout of the types below. Later versions only add to their ends.
+#define OC_ABI_VERSION 1
+/// For programs that load libraries by path: every library also exports its
+/// `const OcModel *(void)` function under this name.
+#define OC_MODEL_SYMBOL "oc_model"
+
+typedef enum OcStatus {
+  OC_OK = 0,
+  /// An argument is null, or an input has the wrong type, rank or fixed size.
+  OC_INVALID_ARGUMENT = 1,
+  /// The model cannot be computed for these inputs: sizes that must agree do
+  /// not, or an index is out of range.
+  OC_MODEL_ERROR = 2,
+  /// An output does not fit the caller's buffer.
+  OC_BUFFER_TOO_SMALL = 3,
+  OC_OUT_OF_MEMORY = 4
+} OcStatus;
+
+/// The values are those of ONNX's `TensorProto.DataType`. A boolean is a byte.
+typedef enum OcType {
+  OC_FLOAT32 = 1,
+  OC_UINT8 = 2,
+  OC_INT8 = 3,
+  OC_UINT16 = 4,
+  OC_INT16 = 5,
+  OC_INT32 = 6,
+  OC_INT64 = 7,
+  OC_BOOL = 9,
+  OC_FLOAT16 = 10,
+  OC_FLOAT64 = 11,
+  OC_UINT32 = 12,
+  OC_UINT64 = 13,
+  OC_BFLOAT16 = 16
+} OcType;
+
+/// One axis of an input or output.
+typedef struct OcDim {
+  /// -1 if it is known only in a call.
+  int64_t size;
+  /// For such an axis its name, such as "batch", or a formula in such names.
+  /// Axes with the same symbol have the same size. Null for a fixed size.
+  const char *symbol;
+} OcDim;
+
+typedef struct OcValueInfo {
+  const char *name;
+  OcType type;
+  uint32_t rank;
+  const OcDim *dims;
+} OcValueInfo;
+
+/// A view of elements that someone else owns.
+typedef struct OcTensor {
+  OcType type;
+  uint32_t rank;
+  const int64_t *shape;
+  /// The distance in elements between neighbours on each axis, which may be
+  /// zero or negative. Null means contiguous and row-major.
+  const int64_t *strides;
+  const void *data;
+} OcTensor;
+
+typedef struct OcOutput {
+  /// Set by the caller: `capacity` bytes for the elements, which overlap no
+  /// input or other output. With null, the context provides the memory.
+  void *buffer;
+  size_t capacity;
+  /// Set by the call, and contiguous. What it points to in the context is valid
+  /// until the context's next call.
+  OcTensor tensor;
+  /// Set by the call, also with `OC_BUFFER_TOO_SMALL`: the elements' bytes.
+  size_t size;
+} OcOutput;
+
+/// Zero is each field's default.
+typedef struct OcOptions {
+  /// The most threads that a call uses, counting the caller's. The default is
+  /// the number of CPUs that the affinity mask and the cgroup's quota allow.
+  uint32_t threads;
+  /// If set, provides the memory for outputs that have no `buffer`. It runs on
+  /// the calling thread, and returns null to fail the call. The memory is the
+  /// caller's, whether or not the call succeeds.
+  void *(*allocate_output)(void *user, size_t output, size_t bytes);
+  void *user;
+} OcOptions;
+
+typedef struct OcModel OcModel;
+
+/// The working memory and threads for calls of one model. Only its first field
+/// is public.
+typedef struct OcContext {
+  const OcModel *model;
+} OcContext;
+
+/// Use these through the functions of the same names below.
+typedef struct OcFunctions {
+  OcStatus (*create)(const OcModel *, const OcOptions *, size_t, OcContext **);
+  void (*destroy)(OcContext *);
+  OcStatus (*run)(OcContext *, const OcTensor *, size_t, OcOutput *, size_t);
+  const char *(*message)(const OcContext *);
+} OcFunctions;
+
+/// A compiled model. It is constant, and lives as long as its library is loaded.
+struct OcModel {
+  uint64_t abi_version;
+  size_t input_count;
+  const OcValueInfo *inputs;
+  size_t output_count;
+  const OcValueInfo *outputs;
+  const OcFunctions *functions;
+  /// Private to the library.
+  const void *program;
+};
+
+/// Makes a context, which the caller frees with `oc_destroy`. `options` may be
+/// null. Contexts share the model's weights and can run at the same time.
+static inline OcStatus oc_create(const OcModel *model, const OcOptions *options,
+                                 OcContext **context) {
+  return model->functions->create(model, options, sizeof(OcOptions), context);
+}
+
+/// Stops the context's threads and frees its memory. Null is ignored.
+static inline void oc_destroy(OcContext *context) {
+  if (context)
+    context->model->functions->destroy(context);
+}
+
+/// Runs the model once. Use a context from one thread at a time.
+///
+/// Both arrays are in the model's order. `inputs` is borrowed for the call, and
+/// must not point into this context's earlier outputs. After a failure the
+/// outputs' contents are unspecified, `oc_message` has the reason, and the
+/// context can still be used.
+static inline OcStatus oc_run(OcContext *context, const OcTensor *inputs,
+                              size_t input_count, OcOutput *outputs,
+                              size_t output_count) {
+  return context->model->functions->run(context, inputs, input_count, outputs,
+                                        output_count);
+}
+
+/// Why the last call failed, or "". It is valid until the context's next call.
+static inline const char *oc_message(const OcContext *context) {
+  return context->model->functions->message(context);
+}
+
+typedef struct OcTypeInfo {
+  /// As in numpy, such as "float32".
+  const char *name;
+  /// The bytes of one element. It is 0 for a type that is not known.
+  size_t size;
+} OcTypeInfo;
+
+static inline OcTypeInfo oc_type_info(OcType type) {
+  static const OcTypeInfo types[] = {
+      {"unknown", 0}, {"float32", 4}, {"uint8", 1},   {"int8", 1},
+      {"uint16", 2},  {"int16", 2},   {"int32", 4},   {"int64", 8},
+      {"unknown", 0}, {"bool", 1},    {"float16", 2}, {"float64", 8},
+      {"uint32", 4},  {"uint64", 8},  {"unknown", 0}, {"unknown", 0},
+      {"bfloat16", 2}};
+  return types[(size_t)type < sizeof types / sizeof *types ? (size_t)type : 0];
+}
+
+// NOLINTEND(modernize-*,performance-enum-size)
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,100 @@
+// Runs compiled models from C++. This header needs no library but libdl.
+
+#pragma once
+
+#include "onnx_compile/model.h"
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace onnx_compile {
+
+/// A model that cannot be compiled or loaded, or a call that failed.
+class Error : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Shares the ownership of a model's code and weights.
+class Model {
+public:
+  explicit Model(std::shared_ptr<const OcModel> model) : model(std::move(model)) {}
+
+  /// Loads a library that `onnx-compile` wrote. This runs code from the file.
+  static Model load(const std::filesystem::path &path) {
+    void *handle = dlopen(uniqueSpelling(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (!handle) {
+      std::string reason = dlerror();
+      throw Error(path.string() + ": error: cannot load the library" +
+                  reason.substr(reason.rfind(':')));
+    }
+    std::shared_ptr<void> library(handle, dlclose);
+    auto get = reinterpret_cast<const OcModel *(*)()>(dlsym(handle, OC_MODEL_SYMBOL));
+    if (!get)
+      throw Error(path.string() + ": error: this library is not a compiled model");
+    if (get()->abi_version > OC_ABI_VERSION)
+      throw Error(path.string() + ": error: a newer onnx-compile made this library");
+    return Model({library, get()});
+  }
+
+  const OcModel *get() const { return model.get(); }
+  std::span<const OcValueInfo> inputs() const { return {model->inputs, model->input_count}; }
+  std::span<const OcValueInfo> outputs() const { return {model->outputs, model->output_count}; }
+
+private:
+  /// `dlopen` gives back a loaded library for the same string even if the file
+  /// has been replaced. So the file's inode is spelled into its path, with "./"
+  /// for a one and "/" for a zero.
+  static std::string uniqueSpelling(const std::filesystem::path &path) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0)
+      throw Error(path.string() + ": error: cannot load the library: " + std::strerror(errno));
+    std::string spelling = std::filesystem::absolute(path).parent_path().string() + "/";
+    for (ino_t bits = status.st_ino; bits != 0; bits >>= 1)
+      spelling += bits & 1 ? "./" : "/";
+    return spelling + path.filename().string();
+  }
+
+  std::shared_ptr<const OcModel> model;
+};
+
+/// Owns an `OcContext`. Use it from one thread at a time.
+class Session {
+public:
+  explicit Session(Model loaded, const OcOptions &options = {})
+      : model(std::move(loaded)), outputs(model.outputs().size()) {
+    OcContext *created = nullptr;
+    if (oc_create(model.get(), &options, &created) != OC_OK)
+      throw std::bad_alloc();
+    context.reset(created);
+  }
+
+  /// Takes the inputs in the model's order. The outputs are valid until the
+  /// next call. After an `Error` the session can still be used.
+  std::span<const OcOutput> run(std::span<const OcTensor> inputs) {
+    if (oc_run(context.get(), inputs.data(), inputs.size(), outputs.data(),
+               outputs.size()) != OC_OK)
+      throw Error(oc_message(context.get()));
+    return outputs;
+  }
+
+private:
+  struct Destroy {
+    void operator()(OcContext *context) const { oc_destroy(context); }
+  };
+
+  Model model;
+  std::unique_ptr<OcContext, Destroy> context;
+  std::vector<OcOutput> outputs;
+};
+
+} // namespace onnx_compile

@@ -1,0 +1,139 @@
+#include "lib/MachineCode.h"
+
+#include "lib/Descriptor.h"
+#include "lib/Errors.h"
+
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/SmallVectorMemoryBuffer.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Support/ThreadPool.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/SplitModule.h"
+
+namespace oc {
+
+/// The loops are already tiled and vectorized, so little is left to do.
+constexpr StringLiteral llvmPipeline =
+    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion,loop-unroll-full),"
+    "early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-mssa(licm),simplifycfg)";
+
+/// Enough functions for an object to outweigh setting up its code generator.
+constexpr size_t functionsPerObject = 4;
+constexpr size_t maxObjects = 16;
+
+static std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target) {
+  static std::once_flag initialized;
+  std::call_once(initialized, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
+  llvm::Triple triple(target.triple);
+  std::string problem;
+  const llvm::Target *backend = llvm::TargetRegistry::lookupTarget(triple, problem);
+  if (!backend)
+    throw Error(problem);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
+      triple, target.name, "", options, llvm::Reloc::PIC_));
+}
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, llvmPipeline));
+  passes.run(module, modules);
+}
+
+static nn::Bytes generate(llvm::Module &module, const Target &target,
+                          llvm::CodeGenFileType type) {
+  std::unique_ptr<llvm::TargetMachine> machine = createMachine(target);
+  optimize(module, *machine);
+  SmallVector<char, 0> bytes;
+  llvm::raw_svector_ostream os(bytes);
+  llvm::legacy::PassManager passes;
+  machine->addPassesToEmitFile(passes, os, nullptr, type);
+  passes.run(module);
+  return std::make_unique<llvm::SmallVectorMemoryBuffer>(std::move(bytes),
+                                                         /*RequiresNullTerminator=*/false);
+}
+
+MachineCode::MachineCode(ModuleOp lowered, const Target &target,
+                         ArrayRef<std::string> exportedNames)
+    : target(target), context(std::make_unique<llvm::LLVMContext>()),
+      module(translateModuleToLLVMIR(lowered, *context, "model")) {
+  if (!module)
+    throw Error("the IR cannot be translated to LLVM");
+  module->setTargetTriple(llvm::Triple(target.triple));
+  module->setDataLayout(createMachine(target)->createDataLayout());
+  addDescriptor(*module, Signature(lowered), exportedNames);
+
+  std::string vectorBits = std::to_string(8 * target.vectorBytes);
+  for (llvm::Function &function : *module) {
+    if (function.isDeclaration())
+      continue;
+    function.setDoesNotThrow();
+    // So that LLVM does not trade one function of libm for another.
+    function.addFnAttr("no-builtins");
+    function.addFnAttr("target-cpu", target.name);
+    function.addFnAttr("prefer-vector-width", vectorBits);
+    function.addFnAttr("min-legal-vector-width", vectorBits);
+  }
+}
+
+MachineCode::~MachineCode() = default;
+
+void MachineCode::printLLVM(raw_ostream &os) {
+  optimize(*module, *createMachine(target));
+  os << *module;
+}
+
+void MachineCode::printAssembly(raw_ostream &os) {
+  os << generate(*module, target, llvm::CodeGenFileType::AssemblyFile)->getBuffer();
+}
+
+SmallVector<nn::Bytes> MachineCode::emitObjects() {
+  size_t definitions = llvm::count_if(
+      *module, [](const llvm::Function &function) { return !function.isDeclaration(); });
+  size_t count = std::clamp<size_t>(definitions / functionsPerObject, 1, maxObjects);
+
+  // A context serves one thread, so each part moves to its own as bitcode.
+  SmallVector<SmallString<0>> parts;
+  llvm::SplitModule(
+      *module, count,
+      [&](std::unique_ptr<llvm::Module> part) {
+        llvm::raw_svector_ostream os(parts.emplace_back());
+        llvm::WriteBitcodeToFile(*part, os);
+      },
+      /*PreserveLocals=*/true, /*RoundRobin=*/true);
+
+  SmallVector<nn::Bytes> objects(parts.size());
+  llvm::DefaultThreadPool threads;
+  for (size_t i = 0; i < parts.size(); ++i)
+    threads.async([&, i] {
+      llvm::LLVMContext own;
+      auto part = llvm::cantFail(llvm::parseBitcodeFile({parts[i], "model"}, own));
+      objects[i] = generate(*part, target, llvm::CodeGenFileType::ObjectFile);
+    });
+  threads.wait();
+  return objects;
+}
+
+} // namespace oc

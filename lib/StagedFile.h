@@ -1,0 +1,34 @@
+// Output that appears whole or not at all.
+
+#pragma once
+
+#include "dialects/Namespaces.h"
+
+#include "llvm/Support/FileSystem.h"
+
+namespace oc {
+
+/// A temporary file beside its destination. Unless it is committed, it is gone
+/// after its destruction or a fatal signal.
+class StagedFile {
+public:
+  explicit StagedFile(const Twine &destination);
+  StagedFile(const Twine &destination, function_ref<void(raw_ostream &)> write);
+  StagedFile(const StagedFile &) = delete;
+  ~StagedFile();
+
+  /// Where it is until it is committed.
+  const std::string &path() const { return file.TmpName; }
+  /// Replaces the destination.
+  void commit();
+
+private:
+  std::string destination;
+  llvm::sys::fs::TempFile file;
+  bool isCommitted = false;
+};
+
+/// Writes a file as a whole, or standard output for "-".
+void writeOutput(StringRef path, function_ref<void(raw_ostream &)> write);
+
+} // namespace oc

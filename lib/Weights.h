@@ -1,0 +1,26 @@
+// The bytes after `oc_weights`, as `rt-lower` has laid them out.
+
+#pragma once
+
+#include "dialects/nn/Constants.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace oc {
+
+class Weights {
+public:
+  explicit Weights(ModuleOp lowered);
+
+  uint64_t size() const { return bytes; }
+  /// Reads one constant at a time, in the order of their offsets.
+  void forEach(function_ref<void(uint64_t offset, StringRef data)> visit) const;
+  /// Writes an ELF object with the weights in its section `.weights`.
+  void writeObject(raw_ostream &os) const;
+
+private:
+  SmallVector<std::pair<uint64_t, TypedAttr>> constants;
+  uint64_t bytes = 0;
+};
+
+} // namespace oc

@@ -1,0 +1,92 @@
+#include "passes/codegen/Buffer.h"
+
+#include "passes/codegen/Conversions.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace oc::codegen {
+
+MemRefType Buffer::memrefType(Type element) {
+  return MemRefType::get(ShapedType::kDynamic, storageType(element));
+}
+
+Value Buffer::activeLanes(Mask mask) const {
+  Code &code = space->code;
+  return splat(mask ? mask : Number::of(code, code.getI1Type(), 1)).value();
+}
+
+Value Buffer::laneOffsets(const LaneSplit &offset) const {
+  return space->evaluate(space->lane() * offset.stride + offset.irregular).value();
+}
+
+Number Buffer::loadLanes(const LaneSplit &offset, Mask mask) const {
+  Code &code = space->code;
+  Value base = space->evaluate(offset.uniform).value();
+  if (offset.irregular == 0 && offset.stride == 0)
+    return {code, memref::LoadOp::create(code, memref, base)};
+
+  Number result = splat(Number::of(code, storageType(element), 0));
+  Value zeros = result.value();
+  Type type = zeros.getType();
+  if (offset.irregular == 0 && offset.stride == 1) {
+    if (!mask)
+      return {code, vector::LoadOp::create(code, type, memref, base)};
+    return {code, vector::MaskedLoadOp::create(code, type, memref, base,
+                                               activeLanes(mask), zeros)};
+  }
+
+  // A size that may be 1 at run time, and then broadcasts, gives such a stride.
+  if (auto [low, high] = offset.stride.bounds();
+      offset.irregular == 0 && low == 0 && high == 1) {
+    result = splat(loadLanes({offset.uniform, 0, 0}, mask));
+    space->when(offset.stride, result,
+                [&] { result = loadLanes({offset.uniform, 1, 0}, mask); });
+    return result;
+  }
+  return {code, vector::GatherOp::create(code, type, memref, base,
+                                         laneOffsets(offset), activeLanes(mask),
+                                         zeros)};
+}
+
+Number Buffer::load(const Dim &offset, Mask mask) const {
+  return fromStorage(loadLanes(space->split(offset), mask), element);
+}
+
+void Buffer::store(const Dim &offset, Number value, Mask mask) const {
+  Code &code = space->code;
+  LaneSplit parts = space->split(offset);
+  Value base = space->evaluate(parts.uniform).value();
+  Number stored = toStorage(value, element);
+  if (!space->varies(offset)) {
+    // The lanes share a place only if the first one alone is active.
+    Value first = stored.value();
+    if (stored.isVector())
+      first = vector::ExtractOp::create(code, first, 0);
+    memref::StoreOp::create(code, first, memref, base);
+  } else if (parts.irregular != 0 || parts.stride != 1) {
+    vector::ScatterOp::create(code, memref, base, laneOffsets(parts),
+                              activeLanes(mask), splat(stored).value());
+  } else if (mask) {
+    vector::MaskedStoreOp::create(code, memref, base, activeLanes(mask),
+                                  splat(stored).value());
+  } else {
+    vector::StoreOp::create(code, splat(stored).value(), memref, base);
+  }
+}
+
+void Buffer::prefetch(const Dim &offset) const {
+  memref::PrefetchOp::create(space->code, memref, space->evaluate(offset).value(),
+                             /*isWrite=*/false, /*localityHint=*/2,
+                             /*isDataCache=*/true);
+}
+
+Buffer Buffer::orElse(Number condition, const Buffer &other) const {
+  return {*space,
+          arith::SelectOp::create(space->code, condition.value(), memref,
+                                  other.memref),
+          element};
+}
+
+} // namespace oc::codegen

@@ -1,0 +1,37 @@
+// Loads and stores, in the cheapest form that the lanes' offsets allow.
+
+#pragma once
+
+#include "passes/codegen/IndexSpace.h"
+
+namespace oc::codegen {
+
+/// Elements of an `nn` type in a flat memref. Offsets count elements.
+class Buffer {
+public:
+  Buffer() = default;
+  Buffer(IndexSpace &space, Value memref, Type element)
+      : space(&space), memref(memref), element(element) {}
+
+  static MemRefType memrefType(Type element);
+
+  /// A scalar if `offset` is the same in all lanes.
+  Number load(const Dim &offset, Mask mask = {}) const;
+  void store(const Dim &offset, Number value, Mask mask = {}) const;
+  /// Asks for an element to be brought to the L2 cache. Any offset is allowed.
+  void prefetch(const Dim &offset) const;
+
+  /// This buffer if `condition` holds, else `other`.
+  Buffer orElse(Number condition, const Buffer &other) const;
+
+private:
+  Number loadLanes(const LaneSplit &offset, Mask mask) const;
+  Value activeLanes(Mask mask) const;
+  Value laneOffsets(const LaneSplit &offset) const;
+
+  IndexSpace *space = nullptr;
+  Value memref;
+  Type element;
+};
+
+} // namespace oc::codegen

@@ -1,0 +1,48 @@
+// The function that is being generated, and its structured control flow.
+
+#pragma once
+
+#include "passes/Target.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Builders.h"
+
+namespace oc::codegen {
+
+class Number;
+
+/// Appends to a function's body. Ops are created in the order in which they
+/// run, and one with regions is in place before its regions are filled, so that
+/// what does not vary can be moved out of them at once.
+class Code : public ImplicitLocOpBuilder {
+public:
+  Code(func::FuncOp function, const Target &target, int64_t lanes);
+
+  /// A scalar or vector constant, which is made once for the function.
+  Value constant(TypedAttr value);
+  VectorType vectorOf(Type element) const {
+    return VectorType::get(lanes, element);
+  }
+  /// True if `value` may be used at the insertion point.
+  bool isVisible(Value value) const;
+
+  /// Runs `body` for each counter in `[begin, end)`. `body` updates `carried`,
+  /// which afterwards holds the last values.
+  void loop(Number begin, Number end, MutableArrayRef<Number> carried,
+            function_ref<void(Number)> body);
+  /// Runs `body`, which updates `carried`, only if a scalar `condition` holds.
+  void when(Number condition, MutableArrayRef<Number> carried,
+            function_ref<void()> body);
+  /// Calls a function of the C library on each lane of `x`.
+  Number callLibm(StringRef name, Number x);
+
+  const Target &target;
+  /// The elements in every vector of this function. 1 means scalar code.
+  const int64_t lanes;
+
+private:
+  func::FuncOp function;
+  DenseMap<Attribute, Value> constants;
+};
+
+} // namespace oc::codegen

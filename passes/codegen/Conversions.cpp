@@ -1,0 +1,158 @@
+// LLVM would convert half floats by calling compiler-rt, which a compiled model
+// does not link, so those conversions are spelled out in integer arithmetic.
+
+#include "passes/codegen/Conversions.h"
+
+#include "dialects/nn/Tensor.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace oc::codegen {
+
+using namespace arith;
+
+constexpr int64_t f32Magnitude = 0x7fffffff, f32Infinity = 0x7f800000;
+/// The difference of the exponent biases of f32 and f16, in an f32's bits.
+constexpr int64_t f16Rebias = (127 - 15) << 23;
+
+static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
+
+static Number withSign(Number x, bool isUnsigned) {
+  return {x.code(), x.value(), isUnsigned};
+}
+
+static Number widenF16(Number half) {
+  Code &code = half.code();
+  if (code.target.hasF16Conversions)
+    return half.convert<BitcastOp>(code.getF16Type())
+        .convert<ExtFOp>(code.getF32Type());
+  Number bits = half.convert<ExtUIOp>(code.getI32Type());
+  Number magnitude = bits & 0x7fff;
+  Number normal = (magnitude << 13) + f16Rebias;
+  Number denormal =
+      bitsOf(magnitude.convert<SIToFPOp>(code.getF32Type()) * 0x1p-24);
+  Number wide = select(magnitude < 0x400, denormal,
+                       select(magnitude < 0x7c00, normal, normal | f32Infinity));
+  return floatFromBits(wide | ((bits & 0x8000) << 16));
+}
+
+static Number narrowToF16(Number x) {
+  Code &code = x.code();
+  if (code.target.hasF16Conversions)
+    return bitsOf(x.convert<TruncFOp>(code.getF16Type()));
+  Number magnitude = bitsOf(x) & f32Magnitude;
+  // Adding a half makes the last place of the sum that of an f16 denormal.
+  Number denormal = bitsOf(abs(x) + 0.5) & 0x7ff;
+  Number normal = (magnitude - f16Rebias + 0xfff + ((magnitude >> 13) & 1)) >> 13;
+  Number bits = select(abs(x) < 0x1p-14, denormal, atMost(normal, 0x7c00));
+  bits = select(isNan(x), 0x7e00, bits) | ((bitsOf(x) >> 16) & 0x8000);
+  return bits.convert<TruncIOp>(code.getI16Type());
+}
+
+static Number narrowToBF16(Number x) {
+  Number bits = bitsOf(x);
+  Number rounded = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+  return select(isNan(x), (bits >> 16) | 0x40, rounded)
+      .convert<TruncIOp>(x.code().getI16Type());
+}
+
+/// Narrows an f64 to f32 so that a second rounding gives the nearest value: an
+/// inexact result is the neighbour whose last bit is set.
+static Number roundToOdd(Number x) {
+  Code &code = x.code();
+  Number nearest = x.convert<TruncFOp>(code.getF32Type());
+  Number back = nearest.convert<ExtFOp>(code.getF64Type());
+  Number bits = bitsOf(nearest);
+  Number towardZero = select(abs(back) > abs(x), bits - 1, bits);
+  return floatFromBits(select(back != x, towardZero | 1, bits));
+}
+
+Type storageType(Type element) {
+  if (element.isF32() || element.isF64())
+    return element;
+  return IntegerType::get(element.getContext(), 8 * nn::byteWidth(element));
+}
+
+Number fromStorage(Number stored, Type element) {
+  if (element.isF16())
+    return widenF16(stored);
+  if (element.isBF16())
+    return floatFromBits(stored.convert<ExtUIOp>(stored.code().getI32Type()) << 16);
+  if (element.isInteger(1))
+    return stored != 0;
+  return withSign(stored, element.isUnsignedInteger());
+}
+
+Number toStorage(Number x, Type element) {
+  if (element.isF16())
+    return narrowToF16(x);
+  if (element.isBF16())
+    return narrowToBF16(x);
+  return element.isInteger(1) ? x.convert<ExtUIOp>(x.code().getI8Type()) : x;
+}
+
+Number roundTo(Number x, Type element) {
+  return isHalf(element) ? fromStorage(toStorage(x, element), element) : x;
+}
+
+static Number resize(Number x, unsigned width) {
+  Type type = x.code().getIntegerType(width);
+  if (x.type().getIntOrFloatBitWidth() > width)
+    return x.convert<TruncIOp>(type);
+  if (x.type() == type)
+    return x;
+  return x.isUnsigned() ? x.convert<ExtUIOp>(type) : x.convert<ExtSIOp>(type);
+}
+
+/// Rounds toward zero and saturates to 64 bits.
+static Number floatToInteger(Number x, bool isUnsigned) {
+  Type i64 = x.code().getI64Type();
+  Number fits = abs(x) < 0x1p63;
+  Number exact = select(fits, x, 0).convert<FPToSIOp>(i64);
+  Number above = exact.literal(isUnsigned ? -1 : INT64_MAX);
+  if (isUnsigned) {
+    Number high = (x >= 0x1p63) & (x < 0x1p64);
+    above = select(high, select(high, x, 0).convert<FPToUIOp>(i64), above);
+  }
+  return select(x >= 0x1p63, above, select(x <= -0x1p63, INT64_MIN, exact));
+}
+
+static Number castToFloat(Number x, Type element) {
+  Code &code = x.code();
+  Type type = nn::computeType(element);
+  if (!x.isFloat()) {
+    // Through f64, so that an integer of up to 53 bits is rounded only once.
+    bool isWide = x.type().getIntOrFloatBitWidth() > 16;
+    Type first = isHalf(element) && isWide ? code.getF64Type() : type;
+    x = x.isUnsigned() ? x.convert<UIToFPOp>(first) : x.convert<SIToFPOp>(first);
+  }
+  if (x.type().isF64() && isHalf(element))
+    x = roundToOdd(x);
+  else if (x.type() != type)
+    x = type.isF64() ? x.convert<ExtFOp>(type) : x.convert<TruncFOp>(type);
+  return roundTo(withSign(x, false), element);
+}
+
+Number castTo(Number x, Type element) {
+  if (isa<FloatType>(element))
+    return castToFloat(x, element);
+  if (element.isInteger(1))
+    return x != 0;
+  if (x.isFloat())
+    x = floatToInteger(x, element.isUnsignedInteger(64));
+  return withSign(resize(x, element.getIntOrFloatBitWidth()),
+                  element.isUnsignedInteger());
+}
+
+Number toIndex(Number integer) {
+  Type index = integer.code().getIndexType();
+  return withSign(integer.isUnsigned() ? integer.convert<IndexCastUIOp>(index)
+                                       : integer.convert<IndexCastOp>(index),
+                  false);
+}
+
+Number fromIndex(Number index, Type element) {
+  return castTo(index.convert<IndexCastOp>(index.code().getI64Type()), element);
+}
+
+} // namespace oc::codegen

@@ -1,0 +1,214 @@
+#include "passes/codegen/Elements.h"
+
+#include "passes/codegen/Conversions.h"
+#include "passes/codegen/Pointwise.h"
+#include "passes/codegen/Reduction.h"
+#include "passes/codegen/Window.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace oc::codegen {
+
+using namespace nn;
+
+void Elements::set(Tensor tensor, ArrayRef<Dim> index, Mask mask, Number value) {
+  known[tensor].push_back({Index(index), mask.value(), value});
+}
+
+Number Elements::get(Tensor tensor, ArrayRef<Dim> index, Mask mask) {
+  for (const Known &earlier : llvm::reverse(known[tensor]))
+    if (earlier.mask == mask.value() && ArrayRef(earlier.index) == index &&
+        code.isVisible(earlier.value.value()))
+      return earlier.value;
+
+  Number value;
+  if (Operation *op = tensor.getDefiningOp()) {
+    Location outer = code.getLoc();
+    code.setLoc(op->getLoc());
+    value = compute(op, index, mask);
+    code.setLoc(outer);
+  } else {
+    value = bufferOf(tensor).load(linearize(index, tensor.shape()), mask);
+  }
+  set(tensor, index, mask, value);
+  return value;
+}
+
+Number Elements::compute(Operation *op, ArrayRef<Dim> index, Mask mask) {
+  Type element = Tensor(op->getResult(0)).elementType();
+  auto rounded = [&](Number sum) { return roundTo(sum, element); };
+  return TypeSwitch<Operation *, Number>(op)
+      .Case([&](ViewOpInterface view) {
+        return get(op->getOperand(0), view.getSourceIndex(index), mask);
+      })
+      .Case([&](PReluOp prelu) {
+        return computePointwise(op, {get(prelu.getInput(), index, mask),
+                                     get(prelu.getSlope(), index[prelu.getAxis()], mask)});
+      })
+      .Case([&](IotaOp) { return fromIndex(space.evaluate(index[0]), element); })
+      .Case([&](ConstantOp constant) { return computeConstant(constant); })
+      .Case([&](DimOp dim) { return computeDim(dim, index); })
+      .Case([&](ConcatOp concat) { return computeConcat(concat, index, mask); })
+      .Case([&](GatherOp gather) { return computeGather(gather, index, mask); })
+      .Case([&](PoolOp pool) { return computePool(pool, index, mask); })
+      .Case([&](ReduceOp reduce) { return rounded(computeReduce(reduce, index, mask)); })
+      .Case([&](MatMulOp matmul) { return rounded(computeMatMul(matmul, index, mask)); })
+      .Case([&](ConvOp conv) { return rounded(computeConv(conv, index, mask)); })
+      .Default([&](Operation *) {
+        return computePointwise(
+            op, llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+              return get(operand, index, mask);
+            }));
+      });
+}
+
+Number Elements::shapedFor(ArrayRef<Dim> index, Number x) {
+  return space.varies(index) ? splat(x) : x;
+}
+
+void Elements::where(Number condition, Mask mask, MutableArrayRef<Number> carried,
+                     function_ref<void(Mask)> body) {
+  if (!condition)
+    return body(mask);
+  if (!condition.isVector())
+    return code.when(condition, carried, [&] { body(mask); });
+  Mask active = mask ? mask & condition : condition;
+  code.when(anyLane(active), carried, [&] {
+    SmallVector<Number> before(carried);
+    body(active);
+    for (auto [value, old] : llvm::zip_equal(carried, before))
+      value = select(active, value, old);
+  });
+}
+
+Number Elements::computeConstant(ConstantOp op) {
+  auto value = cast<DenseElementsAttr>(op.getValue());
+  Type element = value.getElementType();
+  if (isa<FloatType>(element))
+    return Number::of(code, element,
+                      value.getSplatValue<FloatAttr>().getValueAsDouble());
+  return Number::of(code, element, value.getSplatValue<APInt>().getSExtValue());
+}
+
+Number Elements::computeDim(DimOp op, ArrayRef<Dim> index) {
+  Number position = space.evaluate(linearize(index, shapeOf(op.getType())));
+  Number result = space.evaluate(0);
+  for (auto [number, value] : llvm::enumerate(op.getElements().getValues()))
+    result = select(position == number, space.evaluate(value), result);
+  return fromIndex(result, op.getType().getElementType());
+}
+
+Number Elements::computeConcat(ConcatOp op, ArrayRef<Dim> index, Mask mask) {
+  Number result = shapedFor(index, Number::of(code, op.getType().getElementType(), 0));
+  Index source(index);
+  Dim &position = source[op.getAxis()];
+  for (Tensor input : op.getInputs()) {
+    Dim size = input.size(static_cast<int64_t>(op.getAxis()));
+    Dim inside = isLess(-1, position) * isLess(position, size);
+    // A vector that cannot straddle the input's ends is tested as a whole.
+    auto [uniform, stride, irregular] = space.split(position);
+    if (stride == 1 && irregular == 0 && mod(uniform, code.lanes) == 0 &&
+        mod(size, code.lanes) == 0)
+      inside = isLess(-1, uniform) * isLess(uniform, size);
+    if (inside != 0 && size != 0)
+      where(inside == 1 ? Number() : space.isTrue(inside), mask, result,
+            [&](Mask active) { result = get(input, source, active); });
+    position = position - size;
+  }
+  return result;
+}
+
+Number Elements::computeGather(GatherOp op, ArrayRef<Dim> index, Mask mask) {
+  Tensor input = op.getInput();
+  ArrayRef<Dim> selector =
+      index.slice(op.getAxis(), Tensor(op.getIndices()[0]).rank());
+  Index source(index.take_front(op.getAxis()));
+  for (Value indices : op.getIndices()) {
+    Dim size = input.size(std::ssize(source));
+    Number limit = space.evaluate(size);
+    Number position = toIndex(get(indices, selector, mask));
+    position = select(position < 0, position + limit, position);
+    source.push_back(space.name(atLeast(atMost(position, limit - 1), 0), size));
+  }
+  return get(input, join(source, index.drop_front(op.getAxis() + selector.size())),
+             mask);
+}
+
+Number Elements::computeReduce(ReduceOp op, ArrayRef<Dim> index, Mask mask) {
+  Tensor input = op.getInput();
+  Number identity =
+      shapedFor(index, identityOf(code, op.getKind(), input.elementType()));
+  Index source(index);
+  auto reduce = [&](auto &self, ArrayRef<int64_t> axes) -> Number {
+    if (axes.empty())
+      return get(input, source, mask);
+    return reduceLoop(space, op.getKind(), identity, input.size(axes.front()),
+                      [&](const Dim &position) {
+                        source[axes.front()] = position;
+                        return self(self, axes.drop_front());
+                      });
+  };
+  return reduce(reduce, op.getAxes());
+}
+
+Number Elements::computePool(PoolOp op, ArrayRef<Dim> index, Mask mask) {
+  Tensor input = op.getInput();
+  Window window(op);
+  bool wantsPosition = op.getKind() == Pooling::ArgMax;
+  SmallVector<Number, 2> best{
+      shapedFor(index, identityOf(code, Reduction::Max, input.elementType()))};
+  if (wantsPosition)
+    best.push_back(shapedFor(index, space.evaluate(-1)));
+
+  space.loops(window.taps, best, [&](const Index &tap) {
+    Index source = window.source(spatialPart(index), tap);
+    where(window.contains(space, source), mask, best, [&](Mask active) {
+      Number x = get(input, join(join(index.front(), source), index.back()), active);
+      if (wantsPosition) {
+        Number wins = (x > best[0]) | (best[1] < 0);
+        if (x.isFloat())
+          wins = wins | (isNan(x) & ~isNan(best[0]));
+        best[1] = select(wins, space.evaluate(linearize(source, window.inputSizes)),
+                         best[1]);
+      }
+      best[0] = maximum(best[0], x);
+    });
+  });
+  return wantsPosition ? fromIndex(best[1], code.getI64Type()) : best[0];
+}
+
+Number Elements::computeMatMul(MatMulOp op, ArrayRef<Dim> index, Mask mask) {
+  Tensor lhs = op.getLhs(), rhs = op.getRhs();
+  Number zero = shapedFor(index, Number::of(code, lhs.elementType(), 0));
+  return reduceLoop(space, Reduction::Sum, zero, lhs.size(-1), [&](const Dim &k) {
+    Number left = get(lhs, join(index.drop_back(), k), mask);
+    return left *
+           get(rhs, join(index.take_front(rhs.rank() - 2), {k, index.back()}), mask);
+  });
+}
+
+Number Elements::computeConv(ConvOp op, ArrayRef<Dim> index, Mask mask) {
+  Tensor filter = op.getFilter();
+  Window window(op);
+  Dim feature = index.back(), depth = filter.size(-2);
+  auto groups = static_cast<int64_t>(op.getGroups());
+  Dim group = groups == 1 ? 0 : floorDiv(feature, floorDiv(filter.size(-1), groups));
+  Number zero = shapedFor(index, Number::of(code, filter.elementType(), 0));
+
+  Number sum = zero;
+  space.loops(window.taps, sum, [&](const Index &tap) {
+    Index source = window.source(spatialPart(index), tap);
+    Number inside = window.contains(space, source);
+    sum = sum + reduceLoop(space, Reduction::Sum, zero, depth, [&](const Dim &k) {
+      Number x = zero;
+      where(inside, mask, x, [&](Mask active) {
+        x = get(op.getInput(), join(join(index.front(), source), group * depth + k),
+                active);
+      });
+      return x * get(filter, join(tap, {k, feature}), mask);
+    });
+  });
+  return sum;
+}
+
+} // namespace oc::codegen

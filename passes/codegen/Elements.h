@@ -1,0 +1,58 @@
+// Generates "the elements of this tensor at this index" for any op in a kernel.
+
+#pragma once
+
+#include "dialects/nn/Ops.h"
+#include "passes/codegen/Buffer.h"
+
+namespace oc::codegen {
+
+using nn::Tensor;
+
+/// Operands are loaded and everything else is computed on the spot, anchors by
+/// the loops that define them. This alone is the plain path; a tuned schedule
+/// computes the anchor itself and leaves the ops around it to this class.
+class Elements {
+public:
+  explicit Elements(IndexSpace &space) : space(space), code(space.code) {}
+
+  void setBuffer(Value operand, Buffer buffer) { buffers[operand] = buffer; }
+  /// The memory of one of the kernel's operands.
+  const Buffer &bufferOf(Value operand) const { return buffers.at(operand); }
+
+  /// A scalar if the elements are the same in all lanes.
+  Number get(Tensor tensor, ArrayRef<Dim> index, Mask mask = {});
+  /// Makes `get` give `value`, for the rest of the current block.
+  void set(Tensor tensor, ArrayRef<Dim> index, Mask mask, Number value);
+
+private:
+  Number compute(Operation *op, ArrayRef<Dim> index, Mask mask);
+  Number computeConstant(nn::ConstantOp op);
+  Number computeDim(nn::DimOp op, ArrayRef<Dim> index);
+  Number computeConcat(nn::ConcatOp op, ArrayRef<Dim> index, Mask mask);
+  Number computeGather(nn::GatherOp op, ArrayRef<Dim> index, Mask mask);
+  Number computeReduce(nn::ReduceOp op, ArrayRef<Dim> index, Mask mask);
+  Number computePool(nn::PoolOp op, ArrayRef<Dim> index, Mask mask);
+  Number computeMatMul(nn::MatMulOp op, ArrayRef<Dim> index, Mask mask);
+  Number computeConv(nn::ConvOp op, ArrayRef<Dim> index, Mask mask);
+
+  /// `x` in the shape of an element at `index`.
+  Number shapedFor(ArrayRef<Dim> index, Number x);
+  /// Lets `body` update `carried` in those lanes of `mask` where `condition`
+  /// holds, if there are any. A default `condition` always holds.
+  void where(Number condition, Mask mask, MutableArrayRef<Number> carried,
+             function_ref<void(Mask)> body);
+
+  struct Known {
+    Index index;
+    Value mask;
+    Number value;
+  };
+
+  IndexSpace &space;
+  Code &code;
+  DenseMap<Value, Buffer> buffers;
+  DenseMap<Value, SmallVector<Known, 1>> known;
+};
+
+} // namespace oc::codegen

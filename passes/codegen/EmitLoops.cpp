@@ -1,0 +1,269 @@
+// Replaces the model's function by an entry function, which checks the sizes,
+// lays out memory and launches a function for each kernel.
+//
+// Requires: memory is planned.
+// Ensures:  no `nn` op is left; the checks that depend only on the inputs'
+//           shapes come before any work; no size overflows unnoticed.
+
+#include "dialects/rt/Ops.h"
+#include "passes/Passes.h"
+#include "passes/codegen/Conversions.h"
+#include "passes/codegen/KernelFunctions.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <set>
+
+namespace oc {
+
+#define GEN_PASS_DEF_EMITLOOPS
+#include "passes/Passes.h.inc"
+
+using namespace nn;
+using namespace codegen;
+
+/// `text` as a part of a check's message.
+static std::string escapeBraces(StringRef text) {
+  std::string escaped;
+  for (char c : text)
+    escaped.append(c == '{' ? 2 : 1, c);
+  return escaped;
+}
+
+static std::string prefixFor(Location loc) {
+  std::string node = describeNode(loc);
+  return node.empty() ? "" : escapeBraces(node) + ": ";
+}
+
+static StringAttr nameIn(DictionaryAttr attributes, const Twine &fallback,
+                         MLIRContext *context) {
+  auto name = attributes ? attributes.getAs<StringAttr>(NNDialect::nameAttrName) : nullptr;
+  return name ? name : StringAttr::get(context, fallback);
+}
+
+static StringAttr inputName(func::FuncOp model, unsigned number) {
+  return nameIn(model.getArgAttrDict(number), "input" + Twine(number), model.getContext());
+}
+
+static bool usesData(Operation *op) {
+  return llvm::any_of(usedSymbols(op), [](const Dim &dim) { return dim.dependsOnData(); });
+}
+
+namespace {
+class EntryEmitter {
+public:
+  EntryEmitter(func::FuncOp model, func::FuncOp entry, const Target &target, bool plain)
+      : model(model), code(entry, target, /*lanes=*/1), space(code),
+        kernels(model->getParentOfType<ModuleOp>(), target, plain),
+        bufferType(rt::BufferType::get(model.getContext())) {
+    space.watchProduct = std::bind_front(&EntryEmitter::watchProduct, this);
+  }
+
+  LogicalResult emit();
+
+private:
+  void watchProduct(Number a, Number b);
+  /// Evaluates `dims`, and fails the call if one of them overflows.
+  SmallVector<Value> evaluate(ArrayRef<Dim> dims);
+  void bindInputs();
+  void layOutArena();
+  void emitCheck(CheckOp check);
+  LogicalResult emitLaunch(KernelOp kernel);
+  LogicalResult emitOp(Operation *op);
+
+  func::FuncOp model;
+  Code code;
+  IndexSpace space;
+  KernelFunctions kernels;
+  Type bufferType;
+  Number overflowed;
+  DenseMap<Value, Value> buffers;
+  DenseMap<uint64_t, Value> arenaSlots;
+};
+} // namespace
+
+void EntryEmitter::watchProduct(Number a, Number b) {
+  Type i64 = code.getI64Type();
+  Value left = fromIndex(a, i64).value(), right = fromIndex(b, i64).value();
+  auto wide = arith::MulSIExtendedOp::create(code, left, right);
+  Number overflows = Number(code, wide.getHigh()) != Number(code, wide.getLow()) >> 63;
+  overflowed = overflowed ? overflowed | overflows : overflows;
+}
+
+SmallVector<Value> EntryEmitter::evaluate(ArrayRef<Dim> dims) {
+  SmallVector<Value> values =
+      llvm::map_to_vector(dims, [&](const Dim &dim) { return space.evaluate(dim).value(); });
+  if (Number flag = std::exchange(overflowed, {}))
+    rt::CheckOp::create(code, (~flag).value(),
+                        prefixFor(code.getLoc()) + "a size is too large", ValueRange());
+  return values;
+}
+
+void EntryEmitter::bindInputs() {
+  std::map<Dim, std::string, DimOrder> origins;
+  for (BlockArgument input : model.getArguments()) {
+    unsigned number = input.getArgNumber();
+    buffers[input] = rt::InputOp::create(code, bufferType, number);
+    for (auto [axis, size] : llvm::enumerate(shapeOf(input.getType()))) {
+      if (size.isConstant())
+        continue;
+      Number given(code, rt::InputSizeOp::create(code, code.getIndexType(), number, axis));
+      std::string place = llvm::formatv("axis {0} of input '{1}'", axis,
+                                        escapeBraces(inputName(model, number)));
+      if (!space.isDefined(size) && size.asAtom() && size.asAtom()->isSymbol()) {
+        space.define(size, given);
+        origins[size] = place;
+        continue;
+      }
+      Number expected = space.evaluate(size);
+      std::string origin = origins.contains(size) ? " from " + origins[size] : "";
+      rt::CheckOp::create(code, (given == expected).value(),
+                          place + " has size {}, but " + escapeBraces(size.str()) + " is {}" + origin,
+                          ValueRange{given.value(), expected.value()});
+    }
+  }
+}
+
+void EntryEmitter::layOutArena() {
+  std::map<uint64_t, std::set<Dim, DimOrder>> demands;
+  for (KernelOp kernel : model.getOps<KernelOp>())
+    if (Dim bytes = byteSize(kernel.getType()); kernel.getSlot() && !bytes.dependsOnData())
+      demands[*kernel.getSlot()].insert(bytes);
+  if (demands.empty())
+    return;
+
+  SmallVector<Value> sizes;
+  for (const auto &[slot, candidates] : demands) {
+    Number largest = space.evaluate(0);
+    for (Value size : evaluate(llvm::to_vector(candidates)))
+      // As an unsigned number, a size that has wrapped wins, and is refused.
+      largest = maximum(Number(code, size, /*isUnsigned=*/true), largest);
+    sizes.push_back(largest.value());
+  }
+  auto arena = rt::ArenaOp::create(code, SmallVector<Type>(sizes.size(), bufferType), sizes);
+  for (auto [slot, buffer] : llvm::zip_equal(llvm::make_first_range(demands), arena.getSlots()))
+    arenaSlots[slot] = buffer;
+}
+
+void EntryEmitter::emitCheck(CheckOp check) {
+  Number holds = Number::of(code, code.getI1Type(), 1);
+  for (Value condition : evaluate(check.getConditions().getValues()))
+    holds = holds & (Number(code, condition) != 0);
+  rt::CheckOp::create(code, holds.value(), prefixFor(check.getLoc()) + check.getMessage().str(),
+                      evaluate(check.getValues().getValues()));
+}
+
+LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
+  if (!kernel.getSlot() && !kernel.getOutput())
+    return kernel.emitOpError("has no place in memory; run nn-plan-memory");
+  Dim bytes = byteSize(kernel.getType());
+  Value &result = buffers[kernel];
+  if (std::optional<uint64_t> output = kernel.getOutput())
+    result = rt::OutputOp::create(code, bufferType, *output, evaluate(bytes)[0]);
+  else if (bytes.dependsOnData())
+    result = rt::ReserveOp::create(code, bufferType, *kernel.getSlot(), evaluate(bytes)[0]);
+  else
+    result = arenaSlots.at(*kernel.getSlot());
+
+  SmallVector<Value> operands =
+      llvm::map_to_vector(kernel.getInputs(), [&](Value input) { return buffers.at(input); });
+  operands.push_back(result);
+  auto [function, symbols, demands] = kernels.get(kernel);
+  SmallVector<Value> needs = evaluate({demands.tasks, demands.work, demands.scratchBytes});
+  rt::LaunchOp::create(code, function.getName(), operands, evaluate(symbols), needs[0],
+                       needs[1], needs[2]);
+  return success();
+}
+
+LogicalResult EntryEmitter::emitOp(Operation *op) {
+  if (auto kernel = dyn_cast<KernelOp>(op))
+    return emitLaunch(kernel);
+  if (auto constant = dyn_cast<ConstantOp>(op)) {
+    buffers[constant] = rt::WeightOp::create(code, bufferType, constant.getValue());
+  } else if (auto reshape = dyn_cast<ReshapeOp>(op)) {
+    Value buffer = buffers.at(reshape.getInput());
+    buffers[reshape] = buffer;
+  } else if (auto bind = dyn_cast<BindDimOp>(op)) {
+    space.define(Dim::data(bind.getSymbol()),
+                 {code, rt::ReadOp::create(code, code.getIndexType(), buffers.at(bind.getInput()))});
+  } else if (auto check = dyn_cast<CheckOp>(op)) {
+    if (usesData(check))
+      emitCheck(check);
+  } else if (isa<func::ReturnOp>(op)) {
+    for (auto [number, type] : llvm::enumerate(op->getOperandTypes()))
+      rt::OutputShapeOp::create(code, number, evaluate(shapeOf(type)));
+    func::ReturnOp::create(code);
+  } else {
+    return op->emitOpError("is outside any kernel; run nn-fuse");
+  }
+  return success();
+}
+
+LogicalResult EntryEmitter::emit() {
+  bindInputs();
+  for (CheckOp check : model.getOps<CheckOp>()) {
+    code.setLoc(check.getLoc());
+    if (!usesData(check))
+      emitCheck(check);
+  }
+  code.setLoc(model.getLoc());
+  layOutArena();
+  for (Operation &op : model.front()) {
+    code.setLoc(op.getLoc());
+    if (failed(emitOp(&op)))
+      return failure();
+  }
+  return success();
+}
+
+static void recordSignature(ModuleOp module, func::FuncOp model) {
+  Builder builder(module);
+  SmallVector<Attribute> inputs, outputs;
+  for (auto [number, type] : llvm::enumerate(model.getArgumentTypes()))
+    inputs.push_back(builder.getArrayAttr({inputName(model, number), TypeAttr::get(type)}));
+  for (auto [number, type] : llvm::enumerate(model.getResultTypes()))
+    outputs.push_back(builder.getArrayAttr(
+        {nameIn(model.getResultAttrDict(number), "output" + Twine(number), module.getContext()),
+         TypeAttr::get(type)}));
+  module->setAttr(rt::RTDialect::inputsAttrName, builder.getArrayAttr(inputs));
+  module->setAttr(rt::RTDialect::outputsAttrName, builder.getArrayAttr(outputs));
+}
+
+namespace {
+struct EmitLoops : impl::EmitLoopsBase<EmitLoops> {
+  using Base::Base;
+
+  LogicalResult run(ModuleOp module) {
+    const Target *target = Target::find(cpu);
+    if (!target)
+      return emitError(module.getLoc(), "unknown CPU '") << cpu << "'";
+    auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
+    if (functions.size() != 1 || !functions[0].getBody().hasOneBlock())
+      return emitError(module.getLoc(), "expected one function with one block");
+
+    func::FuncOp model = functions[0];
+    OpBuilder builder(model);
+    auto entry = func::FuncOp::create(builder, model.getLoc(), rt::RTDialect::entryName,
+                                      builder.getFunctionType({}, {}));
+    entry.addEntryBlock();
+    if (failed(EntryEmitter(model, entry, *target, plain).emit()))
+      return failure();
+    recordSignature(module, model);
+    model.erase();
+    module->removeAttr(NNDialect::versionAttrName);
+    return success();
+  }
+
+  void runOnOperation() override {
+    if (failed(run(getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace
+
+} // namespace oc

@@ -1,0 +1,212 @@
+#include "passes/codegen/IndexSpace.h"
+
+#include "passes/codegen/Conversions.h"
+
+namespace oc::codegen {
+
+using nn::Atom;
+
+IndexSpace::IndexSpace(Code &code) : code(code) {
+  if (code.lanes == 1)
+    return;
+  laneNumber = Dim::index("lane", code.lanes);
+  auto numbers = DenseIntElementsAttr::get(code.vectorOf(code.getIndexType()),
+                                           llvm::to_vector(llvm::seq(code.lanes)));
+  define(laneNumber, {code, code.constant(numbers)});
+}
+
+bool IndexSpace::varies(ArrayRef<Dim> index) const {
+  bool found = false;
+  for (const Dim &dim : index)
+    dim.forEachSymbol([&](const nn::AtomRef &symbol) {
+      auto known = values.find(Dim(symbol));
+      found |= known != values.end() && known->second.isVector();
+    });
+  return found;
+}
+
+LaneSplit IndexSpace::split(const Dim &dim) const {
+  LaneSplit parts{dim.getOffset(), 0, 0};
+  for (const Dim::Term &term : dim.getTerms()) {
+    Dim whole(term), others = term.coefficient;
+    int64_t laneFactors = 0;
+    for (const nn::AtomRef &factor : term.factors) {
+      if (Dim(factor) == laneNumber)
+        ++laneFactors;
+      else
+        others *= Dim(factor);
+    }
+    if (laneFactors > 1 || varies(others))
+      parts.irregular += whole;
+    else
+      (laneFactors ? parts.stride : parts.uniform) += others;
+  }
+  return parts;
+}
+
+void IndexSpace::define(const Dim &symbol, Number value) {
+  values[symbol] = value;
+}
+
+Dim IndexSpace::name(Number value, const Dim &limit) {
+  Dim symbol = Dim::index("i" + std::to_string(symbolCount++), limit);
+  define(symbol, value);
+  return symbol;
+}
+
+Dim IndexSpace::pin(const Dim &dim, const Dim &limit) {
+  return dim.isConstant() ? dim : name(evaluate(dim), limit);
+}
+
+static int64_t depthOf(Block *block) {
+  int64_t depth = 0;
+  for (; !isa<func::FuncOp>(block->getParentOp());
+       block = block->getParentOp()->getBlock())
+    ++depth;
+  return depth;
+}
+
+/// The outermost block in which all symbols of `dim` are known.
+Block *IndexSpace::home(const Dim &dim) const {
+  Block *innermost = code.getInsertionBlock();
+  while (!isa<func::FuncOp>(innermost->getParentOp()))
+    innermost = innermost->getParentOp()->getBlock();
+  dim.forEachSymbol([&](const nn::AtomRef &symbol) {
+    Block *block = values.at(Dim(symbol)).value().getParentBlock();
+    if (depthOf(block) > depthOf(innermost))
+      innermost = block;
+  });
+  return innermost;
+}
+
+Number IndexSpace::evaluate(const Dim &dim) {
+  if (dim.isConstant())
+    return Number::of(code, code.getIndexType(), dim.getOffset());
+  if (auto known = values.find(dim); known != values.end())
+    return known->second;
+  OpBuilder::InsertionGuard guard(code);
+  for (Block *block = home(dim); code.getInsertionBlock() != block;)
+    code.setInsertionPoint(code.getInsertionBlock()->getParentOp());
+  Number value = compute(dim);
+  values.emplace(dim, value);
+  return value;
+}
+
+/// Takes off the part that changes most often, so that the rest is shared. The
+/// constant goes last, where it can become part of an address.
+Number IndexSpace::compute(const Dim &dim) {
+  if (dim.getOffset() != 0)
+    return evaluate(dim - dim.getOffset()) + dim.getOffset();
+  auto frequency = [&](const auto &part) { return depthOf(home(Dim(part))); };
+  ArrayRef<Dim::Term> terms = dim.getTerms();
+  if (terms.size() > 1) {
+    Dim last(*std::ranges::max_element(terms, {}, frequency));
+    Number rest = evaluate(dim - last);
+    return rest + evaluate(last);
+  }
+  if (const Atom *atom = dim.asAtom())
+    return computeAtom(*atom);
+
+  Dim::Term others = terms.front();
+  auto *factor = std::ranges::max_element(others.factors, {}, frequency);
+  Number last = evaluate(Dim(*factor));
+  others.factors.erase(factor);
+  Dim cofactor = others.factors.empty() ? Dim(others.coefficient) : Dim(others);
+  Number rest = evaluate(cofactor);
+  auto [low, high] = dim.bounds();
+  if (watchProduct && cofactor != -1 && (low == INT64_MIN || high == INT64_MAX))
+    watchProduct(last, rest);
+  return last * rest;
+}
+
+Number IndexSpace::computeAtom(const Atom &atom) {
+  ArrayRef<Dim> operands = atom.operands;
+  Number result = evaluate(operands.front());
+  for (const Dim &operand : operands.drop_front()) {
+    Number a = result, b = evaluate(operand);
+    switch (atom.kind) {
+    case Atom::FloorDiv:
+      if (operands[0].bounds().low >= 0 && operand.bounds().low >= 0) {
+        result = a.with((Number(code, a.value(), /*isUnsigned=*/true) / b).value());
+      } else {
+        Number quotient = a / b, remainder = a - quotient * b;
+        result = select((remainder != 0) & ((remainder ^ b) < 0), quotient - 1,
+                        quotient);
+      }
+      break;
+    case Atom::Min:
+      result = minimum(a, b);
+      break;
+    case Atom::Max:
+      result = maximum(a, b);
+      break;
+    case Atom::Less:
+      result = toIndex(a < b);
+      break;
+    case Atom::Broadcast:
+      result = select(a == 1, b, a);
+      break;
+    case Atom::Size:
+    case Atom::Data:
+    case Atom::Index:
+      llvm_unreachable("a symbol is defined before it is used");
+    }
+  }
+  return result;
+}
+
+Number IndexSpace::isTrue(const Dim &condition) {
+  return evaluate(condition) != 0;
+}
+
+Mask IndexSpace::below(const Dim &position, const Dim &limit) {
+  if (nn::provablyAtMost(position + 1, limit))
+    return {};
+  auto [uniform, stride, irregular] = split(position);
+  if (stride != 1 || irregular != 0)
+    return splat(evaluate(position) < evaluate(limit));
+  // Lane numbers fit 32 bits, which keeps the comparison in one register.
+  Type narrow = code.getI32Type();
+  return fromIndex(evaluate(laneNumber), narrow) <
+         fromIndex(evaluate(nn::clamp(limit - uniform, 0, code.lanes)), narrow);
+}
+
+void IndexSpace::loop(const Dim &count, MutableArrayRef<Number> carried,
+                      function_ref<void(Dim)> body) {
+  if (count == 1)
+    return body(0);
+  if (count.bounds().high > 0)
+    code.loop(evaluate(0), evaluate(count), carried,
+              [&](Number counter) { body(name(counter, count)); });
+}
+
+void IndexSpace::when(const Dim &condition, MutableArrayRef<Number> carried,
+                      function_ref<void()> body) {
+  if (!condition.isConstant())
+    code.when(isTrue(condition), carried, body);
+  else if (condition != 0)
+    body();
+}
+
+void IndexSpace::loops(ArrayRef<Dim> shape, MutableArrayRef<Number> carried,
+                       function_ref<void(Index)> body) {
+  if (shape.empty())
+    return body({});
+  loops(shape.drop_back(), carried, [&](const Index &outer) {
+    loop(shape.back(), carried,
+         [&](const Dim &inner) { body(nn::join(outer, inner)); });
+  });
+}
+
+void IndexSpace::vectorLoop(const Dim &count, MutableArrayRef<Number> carried,
+                            function_ref<void(Dim, Mask)> body) {
+  Dim whole = nn::floorDiv(count, code.lanes);
+  loop(whole, carried,
+       [&](const Dim &vector) { body(vector * code.lanes + laneNumber, {}); });
+  Dim rest = count - whole * code.lanes;
+  when(nn::isLess(0, rest), carried, [&] {
+    body(whole * code.lanes + laneNumber, below(laneNumber, rest));
+  });
+}
+
+} // namespace oc::codegen

@@ -1,0 +1,78 @@
+// Symbolic indices in generated code.
+//
+// Emitters compute positions as `Dim`s, where a chain of views simplifies and
+// the relation between a vector's lanes stays visible. Only what is left of an
+// expression is turned into instructions.
+
+#pragma once
+
+#include "dialects/nn/Indexing.h"
+#include "passes/codegen/Number.h"
+
+#include <map>
+
+namespace oc::codegen {
+
+using nn::Dim;
+using nn::Index;
+using nn::Shape;
+
+/// The lanes that hold an element, of which there is at least one. The default
+/// value means all. Other lanes never touch memory, and hold any value.
+using Mask = Number;
+
+/// An expression in the form `uniform + lane * stride + irregular`.
+struct LaneSplit {
+  Dim uniform, stride, irregular;
+};
+
+class IndexSpace {
+public:
+  explicit IndexSpace(Code &code);
+
+  /// Each lane's own number. In scalar code it is 0.
+  const Dim &lane() const { return laneNumber; }
+  bool varies(ArrayRef<Dim> index) const;
+  LaneSplit split(const Dim &dim) const;
+
+  void define(const Dim &symbol, Number value);
+  bool isDefined(const Dim &symbol) const { return values.contains(symbol); }
+  /// A new symbol for `value`, which lies in `[0, limit)`.
+  Dim name(Number value, const Dim &limit);
+  /// `dim` as a symbol, for when only the caller knows that it is below `limit`.
+  Dim pin(const Dim &dim, const Dim &limit);
+
+  /// Computes `dim` once, outside the loops that it does not depend on.
+  Number evaluate(const Dim &dim);
+  Number isTrue(const Dim &condition);
+  /// The lanes whose `position` is below `limit`.
+  Mask below(const Dim &position, const Dim &limit);
+
+  /// As the functions of `Code`, but with no op for what is known statically.
+  void loop(const Dim &count, MutableArrayRef<Number> carried,
+            function_ref<void(Dim)> body);
+  void when(const Dim &condition, MutableArrayRef<Number> carried,
+            function_ref<void()> body);
+  /// A loop for each axis of `shape`.
+  void loops(ArrayRef<Dim> shape, MutableArrayRef<Number> carried,
+             function_ref<void(Index)> body);
+  /// Visits `[0, count)` in whole vectors, then in a masked one if need be.
+  void vectorLoop(const Dim &count, MutableArrayRef<Number> carried,
+                  function_ref<void(Dim, Mask)> body);
+
+  /// If set, is given the factors of each product that might overflow.
+  std::function<void(Number, Number)> watchProduct;
+
+  Code &code;
+
+private:
+  Block *home(const Dim &dim) const;
+  Number compute(const Dim &dim);
+  Number computeAtom(const nn::Atom &atom);
+
+  Dim laneNumber;
+  int64_t symbolCount = 0;
+  std::map<Dim, Number, nn::DimOrder> values;
+};
+
+} // namespace oc::codegen

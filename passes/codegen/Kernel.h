@@ -1,0 +1,50 @@
+// The function for one `nn.kernel`: what every schedule of its loops shares.
+
+#pragma once
+
+#include "passes/codegen/Elements.h"
+
+namespace oc::codegen {
+
+/// The operands of `rt.launch` that describe a kernel's demands.
+struct Demands {
+  Dim tasks, work, scratchBytes;
+};
+
+class Kernel {
+public:
+  /// `function` has the arguments that `rt.launch` passes, with `symbols` as
+  /// its sizes, and an empty body.
+  Kernel(nn::KernelOp op, func::FuncOp function, ArrayRef<Dim> symbols,
+         const Target &target, int64_t lanes);
+
+  /// The anchor's result, or with no anchor the kernel's.
+  Tensor domain() const { return domainValue; }
+
+  /// Memory that belongs to this thread for as long as the function runs.
+  Buffer allocateScratch(Type element, const Dim &count);
+  /// Runs `body` for this thread's share of `count` independent tasks, which
+  /// take about `work` cycles in all.
+  void forEachTask(const Dim &count, const Dim &work, function_ref<void(Dim)> body);
+  /// True for the first task that this call of the function runs.
+  Number isFirstTask(const Dim &task);
+
+  /// Takes the elements of `domain()` at `index` through the epilogue, and
+  /// stores them.
+  void finish(ArrayRef<Dim> index, Number value, Mask mask);
+  /// Ends the function.
+  Demands close();
+
+  nn::KernelOp op;
+  Code code;
+  IndexSpace space;
+  Elements elements;
+
+private:
+  Tensor domainValue;
+  Buffer result;
+  Value scratch, firstTask, endTask;
+  Demands demands;
+};
+
+} // namespace oc::codegen

@@ -1,0 +1,140 @@
+// The polynomials are minimax fits on the ranges that their comments give.
+
+#include "passes/codegen/MathFunctions.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+#include <numbers>
+
+namespace oc::codegen {
+
+/// ln 2 in two parts, the first so short that its multiples are exact.
+constexpr double ln2High = 0.693359375, ln2Low = std::numbers::ln2 - ln2High;
+/// Adding this rounds a small f32 to an integer, left in the sum's low bits.
+constexpr double roundingBias = 0x1.8p23;
+constexpr int64_t roundingBiasBits = 0x4b400000;
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// The coefficients are in ascending order.
+static Number polynomial(Number x, ArrayRef<double> coefficients) {
+  Number sum = coefficients.back();
+  for (double coefficient : llvm::reverse(coefficients.drop_back()))
+    sum = multiplyAdd(sum, x, coefficient);
+  return sum;
+}
+
+static Number copySign(Number magnitude, Number sign) {
+  return floatFromBits(bitsOf(magnitude) | (bitsOf(sign) & INT32_MIN));
+}
+
+static Number powerOfTwo(Number exponent) {
+  return floatFromBits((exponent + 127) << 23);
+}
+
+namespace {
+/// significand * 2^exponent
+struct Scaled {
+  Number significand, exponent;
+};
+} // namespace
+
+static Scaled scaledExp(Number x) {
+  Number biased = multiplyAdd(x, std::numbers::log2e, roundingBias);
+  Number n = biased - roundingBias;
+  Number r = multiplyAdd(n, -ln2Low, multiplyAdd(n, -ln2High, x));
+  // |r| <= ln(2) / 2
+  return {polynomial(r, {1, 1, 0.49999994, 0.166665196, 0.0416683927,
+                         0.00836878084, 0.00138144672}),
+          bitsOf(biased) - roundingBiasBits};
+}
+
+Number exp(Number x) {
+  if (x.type().isF64())
+    return x.apply<math::ExpOp>();
+  // Masks of -inf are common, and an underflow costs some CPUs 100 cycles.
+  Number vanishes = x < -104;
+  auto [significand, exponent] = scaledExp(select(vanishes, 0, atMost(x, 89)));
+  Number half = exponent >> 1;
+  return select(vanishes, 0,
+                significand * powerOfTwo(half) * powerOfTwo(exponent - half));
+}
+
+Number expOfNonPositive(Number x) {
+  if (x.type().isF64())
+    return exp(x);
+  auto [significand, exponent] = scaledExp(atLeast(x, -87));
+  return select(x < -87, 0, significand * powerOfTwo(exponent));
+}
+
+Number log(Number x) {
+  if (x.type().isF64())
+    return x.apply<math::LogOp>();
+  constexpr int64_t sqrtHalfBits = 0x3f3504f3;
+  Number denormal = x < 0x1p-126;
+  Number bits = bitsOf(select(denormal, x * 0x1p23, x)) - sqrtHalfBits;
+  Number exponent = (bits >> 23).convert<arith::SIToFPOp>(x.type());
+  exponent = select(denormal, exponent - 23, exponent);
+  // sqrt(1/2) <= 1 + f < sqrt(2)
+  Number f = floatFromBits((bits & 0x7fffff) + sqrtHalfBits) - 1;
+  Number series = polynomial(f, {-0.499999881, 0.333333254, -0.250015825,
+                                 0.200019762, -0.166090772, 0.141817793,
+                                 -0.132429764, 0.129046917, -0.076221101});
+  Number result = multiplyAdd(
+      exponent, ln2High, multiplyAdd(f * f, series, exponent * ln2Low) + f);
+  result = select(x < infinity, result, x);
+  return select(x < 0, std::numeric_limits<double>::quiet_NaN(),
+                select(x == 0, -infinity, result));
+}
+
+Number tanh(Number x) {
+  if (x.type().isF64())
+    return x.code().callLibm("tanh", x);
+  Number a = abs(x), square = x * x;
+  // |x| < 0.6
+  Number small = multiplyAdd(a * square,
+                             polynomial(square, {-0.333332986, 0.133319587,
+                                                 -0.0537866838, 0.020805385,
+                                                 -0.00590586802}),
+                             a);
+  Number decay = expOfNonPositive(a * -2);
+  return copySign(select(a < 0.6, small, (1 - decay) / (1 + decay)), x);
+}
+
+Number erf(Number x) {
+  if (x.type().isF64())
+    return x.code().callLibm("erf", x);
+  Number a = abs(x);
+  // |x| < 1
+  Number small = multiplyAdd(
+      a,
+      polynomial(x * x, {0.128379166, -0.37612626, 0.112836003, -0.0268544443,
+                         0.00518953567, -0.000802084222, 7.88912294e-05}),
+      a);
+  // ln(1 - erf(x)) for 1 <= x <= 4, beyond which erf rounds to 1
+  Number tail = polynomial(atMost(a, 4) - 1,
+                           {-1.84960556, -2.63896275, -0.843167126, -0.0413041227,
+                            0.00956705678, -0.00160284864, 0.000133162685});
+  return copySign(select(a < 1, small, 1 - expOfNonPositive(tail)), x);
+}
+
+Number gelu(Number x) {
+  if (x.type().isF64())
+    return x * 0.5 * (1 + erf(x * (std::numbers::sqrt2 / 2)));
+  // log2 of the normal distribution's tail beyond |x|, for |x| <= 6
+  Number a = abs(x);
+  Number logTail = polynomial(
+      atMost(a, 6), {-0.99999994, -1.1511066, -0.45919767, -0.0525245741,
+                     0.00709392829, -0.000144430771, -0.00019589813,
+                     4.7314581e-05, -5.03940873e-06, 2.13820499e-07});
+  auto [significand, exponent] = scaledExp(logTail * std::numbers::ln2);
+  Number tail = select(a > 6, 0, significand * powerOfTwo(exponent));
+  return x * select(x < 0, tail, 1 - tail);
+}
+
+Number pow(Number base, Number exponent) {
+  unify({&base, &exponent});
+  return base.with(math::PowFOp::create(base.code(), base.value(), exponent.value()));
+}
+
+} // namespace oc::codegen

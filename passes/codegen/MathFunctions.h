@@ -1,0 +1,20 @@
+// Transcendental functions. For f32 they are vector code, right for all special
+// values and within the bounds in `docs/numerics.md`. For f64 they call libm.
+
+#pragma once
+
+#include "passes/codegen/Number.h"
+
+namespace oc::codegen {
+
+Number exp(Number x);
+/// A quicker `exp` for `x <= 0`, which gives 0 in place of an f32 denormal.
+Number expOfNonPositive(Number x);
+Number log(Number x);
+Number tanh(Number x);
+Number erf(Number x);
+Number gelu(Number x);
+/// Calls libm for f32 too.
+Number pow(Number base, Number exponent);
+
+} // namespace oc::codegen

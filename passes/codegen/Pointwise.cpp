@@ -1,0 +1,45 @@
+#include "passes/codegen/Pointwise.h"
+
+#include "dialects/nn/Ops.h"
+#include "passes/codegen/Conversions.h"
+#include "passes/codegen/MathFunctions.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace oc::codegen {
+
+Number computePointwise(Operation *op, ArrayRef<Number> operands) {
+  Type element = nn::Tensor(op->getResult(0)).elementType();
+  Number x = operands.front(), y = operands.back();
+  auto rounded = [&](Number exact) { return roundTo(exact, element); };
+  return TypeSwitch<Operation *, Number>(op)
+      .Case([&](nn::NegOp) { return -x; })
+      .Case([&](nn::AbsOp) { return abs(x); })
+      .Case([&](nn::NotOp) { return ~x; })
+      .Case([&](nn::FloorOp) { return x.apply<math::FloorOp>(); })
+      .Case([&](nn::CeilOp) { return x.apply<math::CeilOp>(); })
+      .Case([&](nn::SqrtOp) { return rounded(x.apply<math::SqrtOp>()); })
+      .Case([&](nn::ExpOp) { return rounded(exp(x)); })
+      .Case([&](nn::LogOp) { return rounded(log(x)); })
+      .Case([&](nn::TanhOp) { return rounded(tanh(x)); })
+      .Case([&](nn::ErfOp) { return rounded(erf(x)); })
+      .Case([&](nn::GeluOp) { return rounded(gelu(x)); })
+      .Case([&](nn::AddOp) { return rounded(x + y); })
+      .Case([&](nn::SubOp) { return rounded(x - y); })
+      .Case([&](nn::MulOp) { return rounded(x * y); })
+      .Case([&](nn::DivOp) { return rounded(x / y); })
+      .Case([&](nn::PowOp) { return rounded(pow(x, y)); })
+      .Case([&](nn::MinOp) { return minimum(x, y); })
+      .Case([&](nn::MaxOp) { return maximum(x, y); })
+      .Case([&](nn::AndOp) { return x & y; })
+      .Case([&](nn::OrOp) { return x | y; })
+      .Case([&](nn::EqualOp) { return x == y; })
+      .Case([&](nn::LessOp) { return x < y; })
+      .Case([&](nn::LessEqualOp) { return x <= y; })
+      .Case([&](nn::SelectOp) { return select(x, operands[1], y); })
+      .Case([&](nn::CastOp) { return castTo(x, element); })
+      .Case([&](nn::PReluOp) { return select(x < 0, rounded(x * y), x); });
+}
+
+} // namespace oc::codegen

@@ -1,0 +1,78 @@
+#include "passes/codegen/RegisterTile.h"
+
+namespace oc::codegen {
+
+TileShape TileShape::choose(const Code &code, const Dim &rows, const Dim &columns) {
+  const Target &target = code.target;
+  auto rowsFor = [&](int64_t vectors) {
+    int64_t most = std::min(target.accumulators / vectors, Target::maxTileRows);
+    return std::clamp<int64_t>(rows.bounds().high, 1, most);
+  };
+  int64_t best = target.tileVectors;
+  if (auto needed = nn::ceilDiv(columns, code.lanes).asConstant()) {
+    // A vector that is not needed costs as much as one that is, and each block
+    // of columns loads the left operand again.
+    auto cost = [&](int64_t vectors) {
+      return llvm::divideCeilSigned(*needed, vectors) * (4 * vectors + 1);
+    };
+    for (int64_t vectors = best - 1; vectors > 0; --vectors)
+      if (cost(vectors) < cost(best))
+        best = vectors;
+  }
+  return {rowsFor(best), best};
+}
+
+RegisterTile::RegisterTile(IndexSpace &space, TileShape shape, Type element)
+    : shape(shape),
+      sums(shape.rows * shape.vectors, splat(Number::of(space.code, element, 0))),
+      space(space) {}
+
+void RegisterTile::accumulate(function_ref<Number(int64_t)> left,
+                              function_ref<Number(int64_t)> right) {
+  SmallVector<Number> vectors = llvm::map_to_vector(llvm::seq(shape.vectors), right);
+  Number *sum = sums.begin();
+  for (int64_t row = 0; row < shape.rows; ++row) {
+    Number factor = splat(left(row));
+    for (Number vector : vectors) {
+      *sum = multiplyAdd(factor, vector, *sum);
+      ++sum;
+    }
+  }
+}
+
+Dim RegisterTile::offsetOf(size_t sum, const Dim &pitch) const {
+  auto [row, vector] = std::div(static_cast<int64_t>(sum), shape.vectors);
+  return pitch * row + vector * space.code.lanes + space.lane();
+}
+
+void RegisterTile::load(const Buffer &buffer, const Dim &offset, const Dim &pitch) {
+  for (auto [number, sum] : llvm::enumerate(sums))
+    sum = buffer.load(offset + offsetOf(number, pitch));
+}
+
+void RegisterTile::store(const Buffer &buffer, const Dim &offset,
+                         const Dim &pitch) const {
+  for (auto [number, sum] : llvm::enumerate(sums))
+    buffer.store(offset + offsetOf(number, pitch), sum);
+}
+
+void coverRows(IndexSpace &space, const Dim &count, int64_t fullRows,
+               const Dim &totalRows, function_ref<void(Dim, int64_t)> emitTile) {
+  std::optional<int64_t> rest = nn::mod(totalRows, fullRows).asConstant();
+  if (rest == 0)
+    return emitTile(0, fullRows);
+  Dim isShort = nn::isLess(count, fullRows);
+  space.when(1 - isShort, {}, [&] { emitTile(0, fullRows); });
+  space.when(isShort, {}, [&] {
+    if (rest)
+      return emitTile(0, *rest);
+    // One tile for each bit that is set in the count.
+    for (auto rows = static_cast<int64_t>(llvm::bit_floor<uint64_t>(fullRows - 1));
+         rows > 0; rows /= 2) {
+      Dim first = nn::floorDiv(count, 2 * rows) * (2 * rows);
+      space.when(nn::isLess(first + rows - 1, count), {}, [&] { emitTile(first, rows); });
+    }
+  });
+}
+
+} // namespace oc::codegen

@@ -1,0 +1,39 @@
+// Where the taps of a convolution or a pooling lie in its input.
+
+#pragma once
+
+#include "dialects/nn/Ops.h"
+#include "passes/codegen/IndexSpace.h"
+
+namespace oc::codegen {
+
+/// All indices here have spatial axes only.
+class Window {
+public:
+  explicit Window(nn::ConvOp conv);
+  explicit Window(nn::PoolOp pool);
+
+  /// The position in the input of `tap`, for the result at `position`.
+  Index source(ArrayRef<Dim> position, ArrayRef<Dim> tap) const;
+  /// True if some tap may lie outside the input.
+  bool isPadded() const;
+  /// Generates the test whether `source` is inside the input. Needs padding.
+  Number contains(IndexSpace &space, ArrayRef<Dim> source) const;
+
+  Shape taps, inputSizes;
+
+private:
+  template <typename Op>
+  Window(Op op, Shape taps);
+
+  ArrayRef<int64_t> strides, dilations;
+  ArrayRef<Dim> pads;
+  SmallVector<size_t> paddedAxes;
+};
+
+/// `index` without its batch and channel axes.
+inline ArrayRef<Dim> spatialPart(ArrayRef<Dim> index) {
+  return index.drop_front().drop_back();
+}
+
+} // namespace oc::codegen

@@ -1,0 +1,286 @@
+// Replaces the `rt` ops by calls of the functions in `runtime/services.h`, and
+// gives kernels the signature by which the runtime calls them.
+//
+// Requires: control flow is unstructured, so that a failure can return early.
+// Ensures:  the entry function takes the context; the module says where each
+//           weight lies.
+
+#include "dialects/nn/Tensor.h"
+#include "dialects/rt/Ops.h"
+#include "passes/Passes.h"
+#include "passes/Target.h"
+
+#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace oc {
+
+#define GEN_PASS_DEF_LOWERRUNTIME
+#include "passes/Passes.h.inc"
+
+namespace {
+/// Lists of values are passed as arrays of 64-bit words.
+class WordBuilder : public ImplicitLocOpBuilder {
+public:
+  explicit WordBuilder(func::FuncOp function)
+      : ImplicitLocOpBuilder(function.getLoc(), function.getContext()),
+        pointer(LLVM::LLVMPointerType::get(getContext())), word(getI64Type()) {
+    setInsertionPointToStart(&function.front());
+  }
+
+  Value number(uint64_t value) {
+    return LLVM::ConstantOp::create(*this, word, static_cast<int64_t>(value));
+  }
+  Value lowered(Value value) {
+    return value.getType().isIndex() ? arith::IndexCastOp::create(*this, word, value) : value;
+  }
+  Value asIndex(Value value) {
+    return arith::IndexCastOp::create(*this, getIndexType(), value);
+  }
+  Value wordAt(Value array, size_t position) {
+    return LLVM::GEPOp::create(*this, pointer, word, array,
+                               ArrayRef<LLVM::GEPArg>(static_cast<int32_t>(position)));
+  }
+
+  Type pointer, word;
+};
+
+class EntryLowering : WordBuilder {
+public:
+  explicit EntryLowering(func::FuncOp entry)
+      : WordBuilder(entry), entry(entry), module(entry->getParentOfType<ModuleOp>()),
+        symbols(module) {}
+
+  void run();
+
+private:
+  Value call(StringRef name, Type result, ArrayRef<Value> arguments);
+  Value callOrReturn(StringRef name, ArrayRef<Value> arguments);
+  Value spill(ValueRange values);
+  Value text(StringRef message);
+  Value weight(TypedAttr constant);
+  /// Goes on only if `condition` holds, and returns the block for the other case.
+  Block *branchUnless(Value condition);
+  SmallVector<Value> lower(Operation *op);
+
+  func::FuncOp entry;
+  ModuleOp module;
+  SymbolTable symbols;
+  Value context, words;
+  size_t wordCount = 1;
+  llvm::MapVector<Attribute, uint64_t> weightOffsets;
+  uint64_t weightBytes = 0;
+  llvm::StringMap<LLVM::GlobalOp> messages;
+};
+} // namespace
+
+Value EntryLowering::call(StringRef name, Type result, ArrayRef<Value> arguments) {
+  SmallVector<Value> operands{context};
+  for (Value argument : arguments)
+    operands.push_back(lowered(argument));
+  auto callee = symbols.lookup<LLVM::LLVMFuncOp>(name);
+  if (!callee) {
+    OpBuilder detached(getContext());
+    callee = LLVM::LLVMFuncOp::create(
+        detached, module.getLoc(), name,
+        LLVM::LLVMFunctionType::get(result ? result : LLVM::LLVMVoidType::get(getContext()),
+                                    llvm::to_vector(ValueRange(operands).getTypes())));
+    symbols.insert(callee);
+  }
+  return LLVM::CallOp::create(*this, callee, operands).getResult();
+}
+
+/// Calls a service that gives null when it fails.
+Value EntryLowering::callOrReturn(StringRef name, ArrayRef<Value> arguments) {
+  Value result = call(name, pointer, arguments);
+  branchUnless(LLVM::ICmpOp::create(*this, LLVM::ICmpPredicate::ne, result,
+                                    LLVM::ZeroOp::create(*this, pointer)));
+  return result;
+}
+
+Block *EntryLowering::branchUnless(Value condition) {
+  // Ops are moved out of the block that is being walked, never the other way,
+  // which keeps the whole pass linear.
+  Block *rest = getInsertionBlock();
+  Block::iterator position = getInsertionPoint();
+  Block *before = createBlock(rest);
+  rest->replaceAllUsesWith(before);
+  before->getOperations().splice(before->end(), rest->getOperations(), rest->begin(), position);
+  Block *failure = createBlock(rest);
+  func::ReturnOp::create(*this);
+  setInsertionPointToEnd(before);
+  cf::CondBranchOp::create(*this, condition, rest, failure);
+  setInsertionPoint(rest, position);
+  return failure;
+}
+
+Value EntryLowering::spill(ValueRange values) {
+  wordCount = std::max(wordCount, values.size());
+  for (auto [position, value] : llvm::enumerate(values))
+    LLVM::StoreOp::create(*this, lowered(value), wordAt(words, position));
+  return words;
+}
+
+Value EntryLowering::text(StringRef message) {
+  LLVM::GlobalOp &global = messages[message];
+  if (!global) {
+    OpBuilder detached(getContext());
+    std::string bytes = message.str() + '\0';
+    global = LLVM::GlobalOp::create(
+        detached, getLoc(), LLVM::LLVMArrayType::get(getI8Type(), bytes.size()),
+        /*isConstant=*/true, LLVM::Linkage::Private,
+        "message_" + std::to_string(messages.size()), getStringAttr(bytes));
+    symbols.insert(global);
+  }
+  return LLVM::AddressOfOp::create(*this, global);
+}
+
+Value EntryLowering::weight(TypedAttr constant) {
+  auto [place, isNew] = weightOffsets.try_emplace(constant, weightBytes);
+  if (isNew)
+    weightBytes += llvm::alignTo(nn::byteSize(constant.getType()).getOffset(),
+                                 Target::cacheLineBytes);
+  return LLVM::GEPOp::create(*this, pointer, getI8Type(),
+                             LLVM::AddressOfOp::create(*this, pointer, rt::RTDialect::weightsName),
+                             number(place->second));
+}
+
+SmallVector<Value> EntryLowering::lower(Operation *op) {
+  using Values = SmallVector<Value>;
+  return TypeSwitch<Operation *, Values>(op)
+      .Case([&](rt::InputOp input) -> Values {
+        return {call("oc_rt_input", pointer, number(input.getNumber()))};
+      })
+      .Case([&](rt::InputSizeOp size) -> Values {
+        return {asIndex(call("oc_rt_input_size", word,
+                             {number(size.getNumber()), number(size.getAxis())}))};
+      })
+      .Case([&](rt::WeightOp constant) -> Values { return {weight(constant.getValue())}; })
+      .Case([&](rt::ArenaOp arena) {
+        Value base = callOrReturn("oc_rt_arena",
+                                  {spill(arena.getSizes()), number(arena.getNumResults())});
+        Values slots;
+        for (size_t slot = 0; slot < arena.getNumResults(); ++slot) {
+          Value offset = LLVM::LoadOp::create(*this, word, wordAt(words, slot));
+          slots.push_back(LLVM::GEPOp::create(*this, pointer, getI8Type(), base, offset));
+        }
+        return slots;
+      })
+      .Case([&](rt::ReserveOp reserve) -> Values {
+        return {callOrReturn("oc_rt_reserve", {number(reserve.getBlock()), reserve.getSize()})};
+      })
+      .Case([&](rt::OutputOp output) -> Values {
+        return {callOrReturn("oc_rt_output", {number(output.getNumber()), output.getSize()})};
+      })
+      .Case([&](rt::OutputShapeOp shape) -> Values {
+        call("oc_rt_output_shape", nullptr, {number(shape.getNumber()), spill(shape.getSizes())});
+        return {};
+      })
+      .Case([&](rt::ReadOp) -> Values {
+        return {asIndex(LLVM::LoadOp::create(*this, word, op->getOperand(0)))};
+      })
+      .Case([&](rt::CheckOp check) -> Values {
+        Block *failure = branchUnless(check.getCondition());
+        setInsertionPointToStart(failure);
+        call("oc_rt_fail", nullptr, {text(check.getMessage()), spill(check.getValues())});
+        return {};
+      })
+      .Case([&](rt::LaunchOp launch) -> Values {
+        auto kernel = symbols.lookup<func::FuncOp>(launch.getKernel());
+        Value address = func::ConstantOp::create(*this, kernel.getFunctionType(), kernel.getName());
+        address = UnrealizedConversionCastOp::create(*this, pointer, address).getResult(0);
+        callOrReturn("oc_rt_launch", {address, spill(op->getOperands().drop_back(3)),
+                                      launch.getTasks(), launch.getWork(), launch.getScratch()});
+        return {};
+      });
+}
+
+void EntryLowering::run() {
+  context = entry.front().addArgument(pointer, getLoc());
+  auto array = LLVM::AllocaOp::create(*this, pointer, word, number(1));
+  words = array;
+  // The first block, which has the argument, must stay the first.
+  Block *first = getInsertionBlock(), *rest = first->splitBlock(getInsertionPoint());
+  setInsertionPointToEnd(first);
+  cf::BranchOp::create(*this, rest);
+
+  SmallVector<Operation *> ops;
+  entry.walk([&](Operation *op) {
+    if (isa<rt::RTDialect>(op->getDialect()))
+      ops.push_back(op);
+  });
+  for (Operation *op : ops) {
+    setLoc(op->getLoc());
+    setInsertionPoint(op);
+    op->replaceAllUsesWith(lower(op));
+    op->erase();
+  }
+  setInsertionPoint(array);
+  array.getArraySizeMutable().set(number(wordCount));
+  entry.setType(getFunctionType(pointer, {}));
+
+  setInsertionPointToEnd(module.getBody());
+  LLVM::GlobalOp::create(*this, module.getLoc(), LLVM::LLVMArrayType::get(getI8Type(), 0),
+                         /*isConstant=*/true, LLVM::Linkage::External,
+                         rt::RTDialect::weightsName, Attribute());
+  SmallVector<Attribute> layout;
+  for (auto [constant, offset] : weightOffsets)
+    layout.push_back(getArrayAttr({getI64IntegerAttr(static_cast<int64_t>(offset)), constant}));
+  module->setAttr(rt::RTDialect::weightsAttrName, getArrayAttr(layout));
+}
+
+/// Makes `kernel` an `OcKernel`, whose buffers and sizes come in one array.
+static void packArguments(func::FuncOp kernel) {
+  WordBuilder b(kernel);
+  LLVMTypeConverter converter(kernel.getContext());
+  Block &body = kernel.front();
+  unsigned oldCount = body.getNumArguments(), packedCount = oldCount - 3;
+  SmallVector<Type> types{b.pointer, b.pointer, b.word, b.word};
+  body.addArguments(types, SmallVector<Location>(types.size(), b.getLoc()));
+
+  for (BlockArgument old : body.getArguments().take_front(oldCount)) {
+    unsigned position = old.getArgNumber();
+    auto memref = dyn_cast<MemRefType>(old.getType());
+    Value raw;
+    if (position < packedCount)
+      raw = LLVM::LoadOp::create(b, memref ? b.pointer : b.word,
+                                 b.wordAt(body.getArgument(oldCount), position));
+    else
+      raw = body.getArgument(oldCount + 1 + position - packedCount);
+    if (!memref) {
+      old.replaceAllUsesWith(b.asIndex(raw));
+      continue;
+    }
+    // Kernels use a memref's address alone.
+    auto descriptor = MemRefDescriptor::poison(b, b.getLoc(), converter.convertType(memref));
+    descriptor.setAlignedPtr(b, b.getLoc(), raw);
+    old.replaceAllUsesWith(
+        UnrealizedConversionCastOp::create(b, memref, Value(descriptor)).getResult(0));
+  }
+  body.eraseArguments(0, oldCount);
+  kernel.setPublic();
+  kernel.setType(b.getFunctionType(types, {}));
+}
+
+namespace {
+struct LowerRuntime : impl::LowerRuntimeBase<LowerRuntime> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    auto entry = module.lookupSymbol<func::FuncOp>(rt::RTDialect::entryName);
+    if (!entry || entry.isExternal() || entry.getNumArguments() != 0) {
+      emitError(module.getLoc(), "there is no entry function; run nn-emit-loops");
+      return signalPassFailure();
+    }
+    for (func::FuncOp function : module.getOps<func::FuncOp>())
+      if (function != entry && !function.isExternal())
+        packArguments(function);
+    EntryLowering(entry).run();
+  }
+};
+} // namespace
+
+} // namespace oc

@@ -1,0 +1,6 @@
+"""Runs ONNX models, and the libraries that onnx-compile makes of them, on numpy arrays."""
+
+from ._native import Error
+from ._session import InferenceSession, NodeArg, SessionOptions
+
+__all__ = ["Error", "InferenceSession", "NodeArg", "SessionOptions"]

@@ -1,0 +1,24 @@
+// Memory that grows to the largest size asked of it, so that a call in the
+// steady state allocates nothing.
+
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { OC_CACHE_LINE = 64 };
+
+/// All zeros is an empty block.
+typedef struct OcBlock {
+  void *data;
+  size_t capacity;
+} OcBlock;
+
+/// Makes `data` hold at least `bytes`, aligned to a cache line. The contents are
+/// lost if it grows, and after a failure the block is empty.
+bool oc_block_reserve(OcBlock *block, size_t bytes);
+void oc_block_free(OcBlock *block);
+
+static inline size_t oc_align(size_t bytes, size_t alignment) {
+  return (bytes + alignment - 1) / alignment * alignment;
+}

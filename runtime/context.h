@@ -1,0 +1,52 @@
+// The private part of an `OcContext`.
+
+#pragma once
+
+#include "onnx_compile/model.h"
+#include "runtime/block.h"
+#include "runtime/message.h"
+#include "runtime/threads.h"
+
+typedef struct OcCall OcCall;
+
+/// What `OcModel.program` points to.
+typedef struct OcProgram {
+  /// The model's entry function, which calls those in `services.h`.
+  void (*entry)(OcCall *call);
+  /// One more than the largest block that it passes to `oc_rt_reserve`.
+  size_t pool_size;
+} OcProgram;
+
+typedef struct OcInputState {
+  /// The contiguous elements: the caller's, or those in `copy`.
+  const void *data;
+  OcBlock copy;
+} OcInputState;
+
+typedef struct OcOutputState {
+  OcBlock elements;
+  int64_t *shape;
+} OcOutputState;
+
+/// A context, with the arguments of the call that is in progress.
+struct OcCall {
+  OcContext context;
+  OcOptions options;
+  const OcTensor *inputs;
+  OcOutput *outputs;
+  OcStatus status;
+  bool has_checked_fork;
+
+  OcThreads *threads;
+  OcBlock arena, scratch;
+  OcBlock *pool;
+  OcInputState *input_states;
+  OcOutputState *output_states;
+  OcMessage message;
+};
+
+/// Fails the call, and returns null.
+void *oc_out_of_memory(OcCall *call, size_t bytes);
+
+/// The table that every `OcModel` points to.
+extern const OcFunctions oc_rt_functions;

@@ -1,0 +1,8 @@
+// Checks a call's inputs against the model's, and makes them contiguous.
+
+#pragma once
+
+#include "runtime/context.h"
+
+/// Sets the input's state, or else the call's status and message.
+void oc_accept_input(OcCall *call, size_t number);

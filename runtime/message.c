@@ -1,0 +1,32 @@
+#include "runtime/message.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void oc_message_clear(OcMessage *message) {
+  message->length = 0;
+  message->text[0] = '\0';
+}
+
+void oc_message_add(OcMessage *message, const char *format, ...) {
+  char *end = message->text + message->length;
+  va_list values;
+  va_start(values, format);
+  vsnprintf(end, sizeof message->text - message->length, format, values);
+  va_end(values);
+  message->length += strlen(end);
+}
+
+void oc_message_add_pattern(OcMessage *message, const char *pattern,
+                            const int64_t *values) {
+  for (const char *next = pattern; *next; ++next) {
+    if (next[0] == '{' && next[1] == '}')
+      oc_message_add(message, "%" PRId64, *values++);
+    else
+      oc_message_add(message, "%c", *next);
+    if (next[0] == '{' && (next[1] == '}' || next[1] == '{'))
+      ++next;
+  }
+}

@@ -1,0 +1,104 @@
+#include "runtime/services.h"
+
+#include <string.h>
+
+/// The cycles of work that pay for handing a share to another thread.
+enum { WORK_PER_THREAD = 8192 };
+/// The cycles of work that pay for taking tasks from a shared range.
+enum { WORK_PER_GRAIN = 2048 };
+
+static void *reserve(OcCall *call, OcBlock *block, size_t bytes) {
+  return oc_block_reserve(block, bytes) ? block->data : oc_out_of_memory(call, bytes);
+}
+
+const void *oc_rt_input(OcCall *call, size_t number) {
+  return call->input_states[number].data;
+}
+
+int64_t oc_rt_input_size(OcCall *call, size_t number, size_t axis) {
+  return call->inputs[number].shape[axis];
+}
+
+void *oc_rt_arena(OcCall *call, size_t *slots, size_t count) {
+  size_t end = 0;
+  for (size_t i = 0; i < count; ++i) {
+    size_t bytes = slots[i];
+    if (bytes > PTRDIFF_MAX / 2 || end > PTRDIFF_MAX / 2)
+      return oc_out_of_memory(call, bytes > end ? bytes : end);
+    slots[i] = end;
+    end += oc_align(bytes, OC_CACHE_LINE);
+  }
+  return reserve(call, &call->arena, end);
+}
+
+void *oc_rt_reserve(OcCall *call, size_t block, size_t bytes) {
+  return reserve(call, &call->pool[block], bytes);
+}
+
+static void *output_memory(OcCall *call, size_t number, size_t bytes) {
+  const OcOutput *output = &call->outputs[number];
+  if (output->buffer && bytes <= output->capacity)
+    return output->buffer;
+  if (output->buffer) {
+    call->status = OC_BUFFER_TOO_SMALL;
+    oc_message_add(&call->message, "output '%s' takes %zu bytes, but its buffer has %zu",
+                   call->context.model->outputs[number].name, bytes, output->capacity);
+    return NULL;
+  }
+  if (!call->options.allocate_output)
+    return reserve(call, &call->output_states[number].elements, bytes);
+  void *memory = bytes > PTRDIFF_MAX / 2
+                     ? NULL
+                     : call->options.allocate_output(call->options.user, number, bytes);
+  return memory ? memory : oc_out_of_memory(call, bytes);
+}
+
+void *oc_rt_output(OcCall *call, size_t number, size_t bytes) {
+  const OcValueInfo *info = &call->context.model->outputs[number];
+  void *memory = output_memory(call, number, bytes);
+  call->outputs[number].size = bytes;
+  call->outputs[number].tensor = (OcTensor){
+      info->type, info->rank, call->output_states[number].shape, NULL, memory};
+  return memory;
+}
+
+void oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape) {
+  memcpy(call->output_states[number].shape, shape,
+         call->context.model->outputs[number].rank * sizeof *shape);
+}
+
+void oc_rt_fail(OcCall *call, const char *pattern, const int64_t *values) {
+  call->status = OC_MODEL_ERROR;
+  oc_message_add_pattern(&call->message, pattern, values);
+}
+
+static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+void *oc_rt_launch(OcCall *call, OcKernel *kernel, const void *arguments,
+                   int64_t tasks, int64_t work, size_t scratch) {
+  if (tasks <= 0)
+    return call;
+  int64_t threads = smaller(smaller(call->options.threads, tasks), work / WORK_PER_THREAD);
+  threads = threads > 1 ? threads : 1;
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(scratch, threads, &bytes))
+    return oc_out_of_memory(call, scratch);
+  if (!reserve(call, &call->scratch, bytes))
+    return NULL;
+  if (threads == 1) {
+    kernel(arguments, call->scratch.data, 0, tasks);
+    return call;
+  }
+  if (!call->has_checked_fork)
+    oc_threads_check_fork(call->threads);
+  call->has_checked_fork = true;
+  OcJob job = {.kernel = kernel,
+               .arguments = arguments,
+               .scratch = call->scratch.data,
+               .scratch_stride = scratch,
+               .tasks = tasks,
+               .grain = 1 + tasks / (work / WORK_PER_GRAIN),
+               .threads = (uint32_t)threads};
+  oc_threads_run(call->threads, &job);
+  return call;
+}

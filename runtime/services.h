@@ -1,0 +1,23 @@
+// What a model's entry function calls: one function for each op of the `rt`
+// dialect. Those that can fail return null, having set the call's status.
+
+#pragma once
+
+#include "runtime/context.h"
+
+const void *oc_rt_input(OcCall *call, size_t number);
+int64_t oc_rt_input_size(OcCall *call, size_t number, size_t axis);
+
+/// Replaces each of the slots' sizes by its offset, and returns the arena.
+void *oc_rt_arena(OcCall *call, size_t *slots, size_t count);
+void *oc_rt_reserve(OcCall *call, size_t block, size_t bytes);
+
+void *oc_rt_output(OcCall *call, size_t number, size_t bytes);
+void oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape);
+
+void oc_rt_fail(OcCall *call, const char *pattern, const int64_t *values);
+
+/// `work` is an estimate of all tasks' cycles, and `scratch` the bytes that each
+/// thread needs.
+void *oc_rt_launch(OcCall *call, OcKernel *kernel, const void *arguments,
+                   int64_t tasks, int64_t work, size_t scratch);

@@ -1,0 +1,98 @@
+// Compiles an ONNX model into a shared library, or to any stage on the way.
+
+#include "lib/Compilation.h"
+#include "lib/StagedFile.h"
+#include "tools/CompileFlags.h"
+
+#include "llvm/Support/Path.h"
+
+using namespace oc;
+namespace cl = llvm::cl;
+
+namespace {
+/// The first ones are the values of `Stage`.
+enum class Output : uint8_t { NN, Optimized, Fused, Planned, Loops, LLVMDialect, LLVM, Assembly, Library };
+static_assert(uint8_t(Output::LLVMDialect) == uint8_t(Stage::LLVM));
+
+struct Flags {
+  cl::opt<std::string> model{cl::Positional, cl::Required, cl::cat(toolCategory()),
+                             cl::desc("<model.onnx, .onnxtxt or .mlir>")};
+  cl::opt<std::string> output{
+      "o", cl::value_desc("file"), cl::cat(toolCategory()),
+      cl::desc("The output. By default a library is named after the model, and text is printed")};
+  cl::opt<Output> emit{
+      "emit", cl::desc("What to write"), cl::init(Output::Library), cl::cat(toolCategory()),
+      cl::values(clEnumValN(Output::NN, "nn", "IR as imported"),
+                 clEnumValN(Output::Optimized, "optimized", "IR after the graph passes"),
+                 clEnumValN(Output::Fused, "fused", "IR grouped into kernels"),
+                 clEnumValN(Output::Planned, "planned", "IR with memory assigned"),
+                 clEnumValN(Output::Loops, "loops", "IR of vectorized loops"),
+                 clEnumValN(Output::LLVMDialect, "llvm-dialect", "IR in the LLVM dialect"),
+                 clEnumValN(Output::LLVM, "llvm", "Optimized LLVM IR"),
+                 clEnumValN(Output::Assembly, "asm", "Assembly"),
+                 clEnumValN(Output::Library, "library", "A library and its header (the default)"))};
+  cl::opt<std::string> name{
+      "name", cl::value_desc("name"), cl::cat(toolCategory()),
+      cl::desc("Export <name>_model; by default the name is the library's")};
+  cl::opt<std::string> depfile{"depfile", cl::value_desc("file"), cl::cat(toolCategory()),
+                               cl::desc("List the files that were read, as a rule for Make")};
+};
+} // namespace
+
+static std::string chooseOutput(const Flags &flags) {
+  std::string output = flags.output;
+  if (flags.emit != Output::Library)
+    return output.empty() ? "-" : output;
+  if (output.empty())
+    return llvm::sys::path::stem(flags.model).str() + ".so";
+  if (output == "-" || llvm::sys::fs::is_other(output) || llvm::sys::fs::is_directory(output))
+    throw UsageError("a library needs a file name, not '" + output + "'");
+  if (llvm::is_contained({".h", ".a", ".o"}, llvm::sys::path::extension(output)))
+    throw UsageError("the output is a shared library, so it cannot be '" + output + "'");
+  return output;
+}
+
+static void printMakePath(raw_ostream &os, StringRef path) {
+  for (char c : path)
+    os << (c == ' ' || c == '#' ? "\\" : c == '$' ? "$" : "") << c;
+}
+
+static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
+  std::string output = chooseOutput(flags), depfilePath = flags.depfile;
+  options.name = flags.name;
+  Compilation compilation(flags.model, options, /*useMLIRFlags=*/true);
+  SmallVector<std::string> sources{flags.model};
+  llvm::append_range(sources, compilation.getDataFiles());
+  for (const std::string &source : sources)
+    if (llvm::sys::fs::equivalent(source, output))
+      throw UsageError("the output would replace the input '" + source + "'");
+
+  switch (flags.emit) {
+  case Output::Library:
+    compilation.writeLibrary(output);
+    break;
+  case Output::Assembly:
+    compilation.writeAssembly(output);
+    break;
+  case Output::LLVM:
+    compilation.writeLLVM(output);
+    break;
+  default:
+    compilation.writeIR(static_cast<Stage>(flags.emit.getValue()), output);
+  }
+
+  if (!depfilePath.empty())
+    writeOutput(depfilePath, [&](raw_ostream &os) {
+      printMakePath(os, output);
+      os << ':';
+      for (const std::string &source : sources)
+        printMakePath(os << " \\\n  ", source);
+      os << '\n';
+    });
+}
+
+int main(int argc, char **argv) {
+  Flags flags;
+  return runTool(argc, argv, "Compiles an ONNX model into a shared library\n",
+                 [&](const onnx_compile::CompileOptions &options) { compile(flags, options); });
+}

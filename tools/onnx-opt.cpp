@@ -1,0 +1,13 @@
+// `mlir-opt` with the compiler's dialects, passes and pipelines.
+
+#include "lib/Dialects.h"
+#include "passes/Passes.h"
+
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+
+int main(int argc, char **argv) {
+  oc::registerPassesAndPipelines();
+  mlir::DialectRegistry registry = oc::makeRegistry();
+  return mlir::asMainReturnCode(
+      mlir::MlirOptMain(argc, argv, "Runs onnx-compile's passes on MLIR\n", registry));
+}

@@ -1,0 +1,73 @@
+#include "tools/onnx-run/Array.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace oc {
+
+size_t byteCount(OcType type, ArrayRef<int64_t> shape) {
+  uint64_t bytes = oc_type_info(type).size;
+  for (int64_t size : shape)
+    bytes = llvm::SaturatingMultiply<uint64_t>(bytes, size);
+  if (!llvm::isUInt<40>(bytes))
+    throw onnx_compile::Error(llvm::formatv("shape [{0}] is too large", llvm::iterator_range(shape)));
+  return bytes;
+}
+
+Array Array::copyOf(const OcOutput &output) {
+  const OcTensor &tensor = output.tensor;
+  return {"", tensor.type, {tensor.shape, tensor.shape + tensor.rank},
+          {static_cast<const char *>(tensor.data), output.size}};
+}
+
+Array Array::random(OcType type, std::vector<int64_t> shape, std::mt19937_64 &generator) {
+  Array array{"", type, std::move(shape), ""};
+  array.bytes.resize(byteCount(type, array.shape));
+  size_t width = oc_type_info(type).size;
+  for (size_t offset = 0; offset < array.bytes.size(); offset += width) {
+    uint64_t bits = generator() >> 63;
+    if (const llvm::fltSemantics *semantics = array.floatSemantics()) {
+      APFloat value(std::ldexp(static_cast<double>(generator() >> 11), -52) - 1);
+      bool inexact = false;
+      value.convert(*semantics, APFloat::rmTowardZero, &inexact);
+      bits = value.bitcastToAPInt().getZExtValue();
+    }
+    std::memcpy(&array.bytes[offset], &bits, width);
+  }
+  return array;
+}
+
+OcTensor Array::view() const {
+  return {type, static_cast<uint32_t>(shape.size()), shape.data(), nullptr, bytes.data()};
+}
+
+const llvm::fltSemantics *Array::floatSemantics() const {
+  switch (type) {
+  case OC_FLOAT16:
+    return &APFloat::IEEEhalf();
+  case OC_BFLOAT16:
+    return &APFloat::BFloat();
+  case OC_FLOAT32:
+    return &APFloat::IEEEsingle();
+  case OC_FLOAT64:
+    return &APFloat::IEEEdouble();
+  default:
+    return nullptr;
+  }
+}
+
+long double Array::at(size_t position) const {
+  size_t width = oc_type_info(type).size;
+  uint64_t bits = 0;
+  std::memcpy(&bits, &bytes[position * width], width);
+  if (const llvm::fltSemantics *semantics = floatSemantics())
+    return APFloat(*semantics, APInt(8 * width, bits)).convertToDouble();
+  if (llvm::is_contained({OC_INT8, OC_INT16, OC_INT32, OC_INT64}, type))
+    return static_cast<long double>(llvm::SignExtend64(bits, 8 * width));
+  return static_cast<long double>(bits);
+}
+
+std::string Array::describe() const {
+  return llvm::formatv("{0} [{1}]", oc_type_info(type).name, llvm::iterator_range(shape));
+}
+
+} // namespace oc

@@ -1,0 +1,45 @@
+// A tensor that `onnx-run` owns, and the files that hold one.
+
+#pragma once
+
+#include "dialects/Namespaces.h"
+#include "onnx_compile/session.h"
+
+#include "llvm/ADT/APFloat.h"
+
+#include <random>
+
+namespace oc {
+
+struct Array {
+  static Array copyOf(const OcOutput &output);
+  /// Floats are uniform in [-1, 1). Integers are 0 or 1, which are valid as
+  /// indices and masks.
+  static Array random(OcType type, std::vector<int64_t> shape, std::mt19937_64 &generator);
+
+  OcTensor view() const;
+  size_t size() const { return bytes.size() / oc_type_info(type).size; }
+  /// Null for a type that is not a float.
+  const llvm::fltSemantics *floatSemantics() const;
+  /// Every element of every type is exact in this one.
+  long double at(size_t position) const;
+  /// "float32 [1, 3]"
+  std::string describe() const;
+
+  std::string name;
+  OcType type = OC_FLOAT32;
+  std::vector<int64_t> shape;
+  /// Row-major.
+  std::string bytes;
+};
+
+/// The bytes that such an array takes. Throws if there cannot be one.
+size_t byteCount(OcType type, ArrayRef<int64_t> shape);
+
+/// These throw `onnx_compile::Error`, with no file name in the message.
+Array parseNpy(StringRef contents);
+void printNpy(raw_ostream &os, const Array &array);
+Array parseProtobuf(StringRef contents);
+void printProtobuf(raw_ostream &os, const Array &array);
+
+} // namespace oc

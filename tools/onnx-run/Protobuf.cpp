@@ -1,0 +1,38 @@
+// A serialized `TensorProto`, as in ONNX's test data.
+
+#include "frontend/Refusal.h"
+#include "frontend/TensorData.h"
+#include "tools/onnx-run/Array.h"
+
+#include "onnx/onnx_pb.h"
+
+namespace oc {
+
+using onnx_compile::Error;
+
+Array parseProtobuf(StringRef contents) {
+  onnx::TensorProto tensor;
+  if (!tensor.ParseFromString(contents) || !tensor.has_data_type())
+    throw Error("this is not a serialized ONNX tensor");
+  try {
+    MLIRContext context(MLIRContext::Threading::DISABLED);
+    RankedTensorType type = frontend::typeOf(tensor, context);
+    return {tensor.name(), static_cast<OcType>(tensor.data_type()), type.getShape().vec(),
+            frontend::readElements(tensor, type)->getBuffer().str()};
+  } catch (const frontend::Refusal &refusal) {
+    throw Error(refusal.what());
+  }
+}
+
+void printProtobuf(raw_ostream &os, const Array &array) {
+  if (array.bytes.size() > INT_MAX / 2)
+    throw Error("output '" + array.name + "' is too large for a .pb file; save it as .npy");
+  onnx::TensorProto tensor;
+  tensor.set_name(array.name);
+  tensor.set_data_type(array.type);
+  tensor.mutable_dims()->Assign(array.shape.begin(), array.shape.end());
+  tensor.set_raw_data(array.bytes);
+  os << tensor.SerializeAsString();
+}
+
+} // namespace oc
