@@ -75,7 +75,8 @@ void Builder::require(const Dim &condition, StringRef format,
       addSize(*size);
     } else {
       addText("[");
-      llvm::interleave(std::get<Shape>(detail), addSize, [&] { addText(", "); });
+      llvm::interleave(std::get<Shape>(detail), addSize,
+                       [&] { addText(", "); });
       addText("]");
     }
   }

@@ -70,14 +70,29 @@ public:
     auto [x, y] = align(lhs, rhs);
     return create<Op>(x, y);
   }
-  Tensor add(const Operand &x, const Operand &y) { return apply<nn::AddOp>(x, y); }
-  Tensor sub(const Operand &x, const Operand &y) { return apply<nn::SubOp>(x, y); }
-  Tensor mul(const Operand &x, const Operand &y) { return apply<nn::MulOp>(x, y); }
-  Tensor div(const Operand &x, const Operand &y) { return apply<nn::DivOp>(x, y); }
-  Tensor min(const Operand &x, const Operand &y) { return apply<nn::MinOp>(x, y); }
-  Tensor max(const Operand &x, const Operand &y) { return apply<nn::MaxOp>(x, y); }
-  Tensor less(const Operand &x, const Operand &y) { return apply<nn::LessOp>(x, y); }
-  Tensor select(Tensor condition, const Operand &ifTrue, const Operand &ifFalse);
+  Tensor add(const Operand &x, const Operand &y) {
+    return apply<nn::AddOp>(x, y);
+  }
+  Tensor sub(const Operand &x, const Operand &y) {
+    return apply<nn::SubOp>(x, y);
+  }
+  Tensor mul(const Operand &x, const Operand &y) {
+    return apply<nn::MulOp>(x, y);
+  }
+  Tensor div(const Operand &x, const Operand &y) {
+    return apply<nn::DivOp>(x, y);
+  }
+  Tensor min(const Operand &x, const Operand &y) {
+    return apply<nn::MinOp>(x, y);
+  }
+  Tensor max(const Operand &x, const Operand &y) {
+    return apply<nn::MaxOp>(x, y);
+  }
+  Tensor less(const Operand &x, const Operand &y) {
+    return apply<nn::LessOp>(x, y);
+  }
+  Tensor select(Tensor condition, const Operand &ifTrue,
+                const Operand &ifFalse);
 
   /// `x` in the type that its arithmetic is done in.
   Tensor widen(Tensor x) { return cast(x, nn::computeType(x.elementType())); }

@@ -19,4 +19,4 @@ oc_add_component(
   ops/Resize.cpp
   ops/Shapes.cpp
   ops/Windows.cpp
-  LINK OCNNDialect ONNX::onnx ONNX::onnx_proto)
+  LINK OCNNDialect ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)

@@ -2,8 +2,8 @@
 
 #include "frontend/Refusal.h"
 
-#include "llvm/ADT/StringMap.h"
 #include "onnx/onnx_pb.h"
+#include "llvm/ADT/StringMap.h"
 
 namespace oc::frontend {
 

@@ -6,8 +6,8 @@
 #include "frontend/Registry.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "llvm/ADT/MapVector.h"
 #include "onnx/onnx_pb.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace oc::frontend {
 
@@ -49,8 +49,8 @@ void Importer::readOpset() {
     if (isDefaultDomain(entry.domain()))
       opset = entry.version();
   if (opset > newestOpset)
-    refuse("the model has opset {0}, and the newest supported one is {1}", opset,
-           newestOpset);
+    refuse("the model has opset {0}, and the newest supported one is {1}",
+           opset, newestOpset);
 }
 
 Converter Importer::findConverterFor(const onnx::NodeProto &node) const {
@@ -154,12 +154,13 @@ OwningOpRef<ModuleOp> Importer::run(const ImportOptions &options) {
 }
 
 ImportedModel importModel(StringRef path, const ImportOptions &options,
-                                  MLIRContext &context) {
+                          MLIRContext &context) {
   context.loadDialect<nn::NNDialect, func::FuncDialect>();
   try {
     ModelFile file(path);
     OwningOpRef<ModuleOp> module = Importer(file, context).run(options);
-    return {std::move(module), {file.getDataFiles().begin(), file.getDataFiles().end()}};
+    return {std::move(module),
+            {file.getDataFiles().begin(), file.getDataFiles().end()}};
   } catch (const Refusal &refusal) {
     emitError(UnknownLoc::get(&context), refusal.what());
     return {};

@@ -4,9 +4,9 @@
 #include "frontend/Refusal.h"
 #include "frontend/TensorData.h"
 
+#include "onnx/onnx_pb.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
-#include "onnx/onnx_pb.h"
 
 #include <set>
 
@@ -110,7 +110,8 @@ RankedTensorType InputReader::typeOf(const onnx::ValueInfoProto &input,
     refuse("its rank is unknown; give its shape with --shape");
   else
     for (auto [axis, dim] : llvm::enumerate(dimensionsOf(input)))
-      shape.push_back(sizeOf(dim, llvm::formatv("{0}_{1}", input.name(), axis)));
+      shape.push_back(
+          sizeOf(dim, llvm::formatv("{0}_{1}", input.name(), axis)));
   checkShape(shape);
   return nn::tensorType(shape, element);
 }

@@ -7,9 +7,9 @@
 
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/wire_format_lite.h"
+#include "onnx/defs/parser.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
-#include "onnx/defs/parser.h"
 
 #include <filesystem>
 
@@ -17,11 +17,12 @@ namespace oc::frontend {
 
 namespace fs = std::filesystem;
 
-/// The payloads of the length-delimited fields with `number` in a valid message.
+/// The payloads of the length-delimited fields with `number` in a valid
+/// message.
 static SmallVector<StringRef> findFields(StringRef message, int number) {
   using Wire = google::protobuf::internal::WireFormatLite;
-  google::protobuf::io::CodedInputStream stream(message.bytes_begin(),
-                                                static_cast<int>(message.size()));
+  google::protobuf::io::CodedInputStream stream(
+      message.bytes_begin(), static_cast<int>(message.size()));
   SmallVector<StringRef> payloads;
   while (uint32_t tag = stream.ReadTag()) {
     int length = 0;
@@ -37,7 +38,8 @@ static SmallVector<StringRef> findFields(StringRef message, int number) {
 
 void ModelFile::parseBinary(StringRef bytes) {
   if (bytes.size() > INT_MAX)
-    refuse("an ONNX file holds at most 2 GiB; save the weights as external data");
+    refuse(
+        "an ONNX file holds at most 2 GiB; save the weights as external data");
   if (!model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
     refuse("this is not an ONNX model, or it is truncated or corrupt");
 
@@ -46,7 +48,8 @@ void ModelFile::parseBinary(StringRef bytes) {
   if (!llvm::sys::fs::is_regular_file(path))
     return;
   int next = 0;
-  for (StringRef graph : findFields(bytes, onnx::ModelProto::kGraphFieldNumber)) {
+  for (StringRef graph :
+       findFields(bytes, onnx::ModelProto::kGraphFieldNumber)) {
     for (StringRef encoded :
          findFields(graph, onnx::GraphProto::kInitializerFieldNumber)) {
       onnx::TensorProto *tensor =
@@ -104,7 +107,8 @@ std::string ModelFile::resolveExternal(StringRef location) const {
   fs::path folder = fs::path(path).parent_path();
   fs::path data = fs::canonical(folder / location.str(), error);
   if (error)
-    refuse("cannot read its external data '{0}': {1}", location, error.message());
+    refuse("cannot read its external data '{0}': {1}", location,
+           error.message());
   dataFiles.insert(folder / location.str());
   for (const fs::path &allowed :
        {fs::canonical(folder, error), fs::canonical(path, error).parent_path()})
@@ -159,7 +163,8 @@ TypedAttr ModelFile::readTensor(const onnx::TensorProto &tensor,
   }
 }
 
-TypedAttr ModelFile::readInitializer(StringRef name, MLIRContext &context) const {
+TypedAttr ModelFile::readInitializer(StringRef name,
+                                     MLIRContext &context) const {
   return readTensor(*initializers.at(name), context);
 }
 

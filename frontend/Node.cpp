@@ -2,8 +2,8 @@
 
 #include "frontend/ModelFile.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "onnx/onnx_pb.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace oc::frontend {
 
@@ -103,12 +103,14 @@ Axes Node::integers(StringRef attribute) {
 }
 
 SmallVector<float> Node::reals(StringRef attribute) {
-  const auto *found = find(attribute, AttributeProto::FLOATS, /*required=*/false);
+  const auto *found =
+      find(attribute, AttributeProto::FLOATS, /*required=*/false);
   return found ? llvm::to_vector(found->floats()) : SmallVector<float>();
 }
 
 Tensor Node::tensor(StringRef attribute) {
-  const auto *found = find(attribute, AttributeProto::TENSOR, /*required=*/true);
+  const auto *found =
+      find(attribute, AttributeProto::TENSOR, /*required=*/true);
   return builder.constant(file.readTensor(found->t(), *builder.getContext()));
 }
 

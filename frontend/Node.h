@@ -54,7 +54,8 @@ public:
   Shape integerList(StringRef attribute, size_t number, int64_t since);
   /// Such a list of axes, which must be known at compile time. They are made
   /// non-negative for `rank`, or with `areNew` for that rank plus their count.
-  Axes axisList(size_t number, int64_t since, int64_t rank, bool areNew = false);
+  Axes axisList(size_t number, int64_t since, int64_t rank,
+                bool areNew = false);
 
   bool wantsOutput(size_t number) const;
   void setOutput(Tensor value, size_t number = 0);
@@ -64,7 +65,8 @@ public:
   ArrayRef<Tensor> finish();
 
 private:
-  const onnx::AttributeProto *find(StringRef attribute, int type, bool required);
+  const onnx::AttributeProto *find(StringRef attribute, int type,
+                                   bool required);
 
   const onnx::NodeProto &proto;
   int64_t version;

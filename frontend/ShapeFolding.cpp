@@ -70,7 +70,8 @@ static MaybeDim foldPointwise(Operation *op, ArrayRef<Dim> x) {
 namespace {
 class Folder {
 public:
-  Folder(Operation *op, ArrayRef<Shape> operands) : op(op), operands(operands) {}
+  Folder(Operation *op, ArrayRef<Shape> operands)
+      : op(op), operands(operands) {}
 
   MaybeDim resultAt(const Index &index) const;
 

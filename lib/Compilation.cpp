@@ -24,13 +24,15 @@ static void require(bool succeeded) {
     throw Error("");
 }
 
-Compilation::Compilation(std::string modelPath, onnx_compile::CompileOptions givenOptions,
+Compilation::Compilation(std::string modelPath,
+                         onnx_compile::CompileOptions givenOptions,
                          bool useMLIRFlags)
     : path(std::move(modelPath)), options(std::move(givenOptions)),
       useMLIRFlags(useMLIRFlags), target(Target::find(options.cpu)),
       context(makeRegistry(), MLIRContext::Threading::DISABLED) {
   context.printOpOnDiagnostic(false);
-  context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
+  context.getDiagEngine().registerHandler(
+      [this](Diagnostic &diagnostic) { report(diagnostic); });
   if (useMLIRFlags)
     applyDefaultTimingManagerCLOptions(timers);
   timing = timers.getRootScope();
@@ -39,7 +41,8 @@ Compilation::Compilation(std::string modelPath, onnx_compile::CompileOptions giv
 
 void Compilation::report(Diagnostic &diagnostic) {
   std::string place = path, node = nn::describeNode(diagnostic.getLocation());
-  if (auto text = dyn_cast<FileLineColLoc>(diagnostic.getLocation()); text && text.getLine())
+  if (auto text = dyn_cast<FileLineColLoc>(diagnostic.getLocation());
+      text && text.getLine())
     place += llvm::formatv(":{0}:{1}", text.getLine(), text.getColumn());
   bool isNote = diagnostic.getSeverity() == DiagnosticSeverity::Note;
   diagnostics += place + (isNote ? ": note: " : ": error: ") +
@@ -61,7 +64,8 @@ void Compilation::run(StringRef name, function_ref<void()> step) {
 
 void Compilation::read() {
   if (!target)
-    throw Error("unknown CPU '" + options.cpu + "'; choose host, " + Target::listNames());
+    throw Error("unknown CPU '" + options.cpu + "'; choose host, " +
+                Target::listNames());
   if (llvm::sys::path::extension(path) != ".mlir") {
     frontend::ImportedModel imported =
         frontend::importModel(path, {options.dims, options.shapes}, context);
@@ -76,7 +80,8 @@ void Compilation::read() {
   require(bool(module));
   llvm::SetVector<StringAttr> files;
   module->walk([&](Operation *op) {
-    op->getAttrDictionary().walk([&](nn::BlobAttr blob) { files.insert(blob.getFile()); });
+    op->getAttrDictionary().walk(
+        [&](nn::BlobAttr blob) { files.insert(blob.getFile()); });
   });
   for (StringAttr file : files)
     dataFiles.push_back(file.str());
@@ -88,7 +93,8 @@ void Compilation::lowerTo(Stage stage) {
     if (stage < current)
       throw Error("the IR is already past that stage");
     PassManager pm(&context);
-    buildPipeline(pm, {.cpu = options.cpu, .optimize = options.optimize}, current, stage);
+    buildPipeline(pm, {.cpu = options.cpu, .optimize = options.optimize},
+                  current, stage);
     pm.enableTiming(timing);
     if (useMLIRFlags && failed(applyPassManagerCLOptions(pm)))
       throw Error("MLIR's options for the pass manager are not valid");
@@ -120,7 +126,8 @@ void Compilation::writeAssembly(StringRef output) {
 void Compilation::writeLibrary(StringRef output) {
   lowerTo(Stage::LLVM);
   run("LLVM and linking", [&] {
-    StringRef name = options.name.empty() ? llvm::sys::path::stem(output) : options.name;
+    StringRef name =
+        options.name.empty() ? llvm::sys::path::stem(output) : options.name;
     oc::writeLibrary(*module, *target, output, toIdentifier(name));
   });
 }

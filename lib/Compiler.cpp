@@ -4,7 +4,8 @@
 
 namespace onnx_compile {
 
-void compile(const std::filesystem::path &model, const std::filesystem::path &library,
+void compile(const std::filesystem::path &model,
+             const std::filesystem::path &library,
              const CompileOptions &options) {
   oc::Compilation(model, options).writeLibrary(library.native());
 }

@@ -11,16 +11,18 @@
 
 namespace oc {
 
-static SmallVector<ValueInfo, 1> readValues(ModuleOp module, StringRef attribute) {
+static SmallVector<ValueInfo, 1> readValues(ModuleOp module,
+                                            StringRef attribute) {
   auto entries = module->getAttrOfType<ArrayAttr>(attribute);
   if (!entries)
     throw Error("the IR has no attribute " + attribute.str());
   SmallVector<ValueInfo, 1> values;
   for (auto entry : entries.getAsRange<ArrayAttr>()) {
     auto type = cast<ShapedType>(cast<TypeAttr>(entry[1]).getValue());
-    values.push_back({cast<StringAttr>(entry[0]),
-                      static_cast<OcType>(frontend::elementTypeCode(type.getElementType())),
-                      nn::shapeOf(type)});
+    values.push_back(
+        {cast<StringAttr>(entry[0]),
+         static_cast<OcType>(frontend::elementTypeCode(type.getElementType())),
+         nn::shapeOf(type)});
   }
   return values;
 }
@@ -40,8 +42,9 @@ public:
   }
 
   llvm::Constant *addressOf(llvm::Constant *value) {
-    return new llvm::GlobalVariable(module, value->getType(), /*isConstant=*/true,
-                                    llvm::GlobalValue::PrivateLinkage, value, "descriptor");
+    return new llvm::GlobalVariable(
+        module, value->getType(), /*isConstant=*/true,
+        llvm::GlobalValue::PrivateLinkage, value, "descriptor");
   }
 
   llvm::Constant *text(StringRef value) {
@@ -50,20 +53,22 @@ public:
 
   llvm::Constant *describe(const nn::Dim &size) {
     if (size.isConstant())
-      return record({getInt64(size.getOffset()), llvm::ConstantPointerNull::get(getPtrTy())});
+      return record({getInt64(size.getOffset()),
+                     llvm::ConstantPointerNull::get(getPtrTy())});
     const nn::Atom *atom = size.asAtom();
-    return record({getInt64(-1),
-                   text(atom && atom->kind == nn::Atom::Size ? atom->name : size.str())});
+    return record(
+        {getInt64(-1),
+         text(atom && atom->kind == nn::Atom::Size ? atom->name : size.str())});
   }
 
   llvm::Constant *describe(const ValueInfo &value) {
-    return record({text(value.name), getInt32(value.type), getInt32(value.shape.size()),
-                   array(value.shape)});
+    return record({text(value.name), getInt32(value.type),
+                   getInt32(value.shape.size()), array(value.shape)});
   }
 
   llvm::Constant *array(const auto &items) {
-    return addressOf(record(
-        llvm::map_to_vector(items, [&](const auto &item) { return describe(item); })));
+    return addressOf(record(llvm::map_to_vector(
+        items, [&](const auto &item) { return describe(item); })));
   }
 
 private:
@@ -75,7 +80,9 @@ static uint64_t poolSize(const llvm::Module &module) {
   uint64_t size = 0;
   if (const llvm::Function *reserve = module.getFunction("oc_rt_reserve"))
     for (const llvm::User *call : reserve->users())
-      size = std::max(size, cast<llvm::ConstantInt>(call->getOperand(1))->getZExtValue() + 1);
+      size = std::max(
+          size,
+          cast<llvm::ConstantInt>(call->getOperand(1))->getZExtValue() + 1);
   return size;
 }
 
@@ -85,15 +92,17 @@ void addDescriptor(llvm::Module &module, const Signature &signature,
   llvm::Function *entry = module.getFunction(rt::RTDialect::entryName);
   if (!entry)
     throw Error("the IR has no entry function");
-  llvm::Constant *model = b.addressOf(b.record(
-      {b.getInt64(OC_ABI_VERSION), b.getInt64(signature.inputs.size()),
-       b.array(signature.inputs), b.getInt64(signature.outputs.size()),
-       b.array(signature.outputs), module.getOrInsertGlobal("oc_rt_functions", b.getPtrTy()),
-       b.addressOf(b.record({entry, b.getInt64(poolSize(module))}))}));
+  llvm::Constant *model = b.addressOf(
+      b.record({b.getInt64(OC_ABI_VERSION), b.getInt64(signature.inputs.size()),
+                b.array(signature.inputs), b.getInt64(signature.outputs.size()),
+                b.array(signature.outputs),
+                module.getOrInsertGlobal("oc_rt_functions", b.getPtrTy()),
+                b.addressOf(b.record({entry, b.getInt64(poolSize(module))}))}));
 
   for (const std::string &name : exportedNames) {
-    auto *getter = llvm::Function::Create(llvm::FunctionType::get(b.getPtrTy(), false),
-                                          llvm::GlobalValue::ExternalLinkage, name, module);
+    auto *getter = llvm::Function::Create(
+        llvm::FunctionType::get(b.getPtrTy(), false),
+        llvm::GlobalValue::ExternalLinkage, name, module);
     b.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", getter));
     b.CreateRet(model);
   }

@@ -26,8 +26,8 @@ struct Signature {
   SmallVector<ValueInfo, 1> inputs, outputs;
 };
 
-/// Defines the model's `OcModel`, and a function of each of `exportedNames` that
-/// returns it.
+/// Defines the model's `OcModel`, and a function of each of `exportedNames`
+/// that returns it.
 void addDescriptor(llvm::Module &module, const Signature &signature,
                    ArrayRef<std::string> exportedNames);
 

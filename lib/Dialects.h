@@ -8,8 +8,8 @@
 
 namespace oc {
 
-/// The dialects of every stage, with their conversions to LLVM and the evaluator
-/// of constants.
+/// The dialects of every stage, with their conversions to LLVM and the
+/// evaluator of constants.
 DialectRegistry makeRegistry();
 
 } // namespace oc

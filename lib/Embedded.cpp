@@ -4,7 +4,8 @@
   asm(".pushsection .rodata\n"                                                 \
       ".balign 16\n" #name "Begin: .incbin \"" path "\"\n" #name "End:\n"      \
       ".popsection");                                                          \
-  extern "C" __attribute__((visibility("hidden"))) const char name##Begin[], name##End[];
+  extern "C" __attribute__((visibility("hidden"))) const char name##Begin[],   \
+      name##End[];
 
 OC_EMBED(runtime, OC_RUNTIME_OBJECT)
 OC_EMBED(header, OC_MODEL_HEADER)

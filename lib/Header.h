@@ -10,6 +10,7 @@ namespace oc {
 std::string toIdentifier(StringRef name);
 
 /// The header stands alone, and can be included beside other models' headers.
-void printHeader(raw_ostream &os, const Signature &signature, StringRef function);
+void printHeader(raw_ostream &os, const Signature &signature,
+                 StringRef function);
 
 } // namespace oc

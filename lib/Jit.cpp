@@ -21,11 +21,13 @@ struct LoadedModel {
 };
 } // namespace
 
-static std::unique_ptr<llvm::WritableMemoryBuffer> loadWeights(const Weights &weights) {
+static std::unique_ptr<llvm::WritableMemoryBuffer>
+loadWeights(const Weights &weights) {
   auto memory = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
       weights.size(), "", llvm::Align(Target::cacheLineBytes));
   if (!memory)
-    throw Error("cannot allocate " + std::to_string(weights.size()) + " bytes of weights");
+    throw Error("cannot allocate " + std::to_string(weights.size()) +
+                " bytes of weights");
   weights.forEach([&](uint64_t offset, StringRef data) {
     llvm::copy(data, memory->getBufferStart() + offset);
   });
@@ -35,25 +37,29 @@ static std::unique_ptr<llvm::WritableMemoryBuffer> loadWeights(const Weights &we
 onnx_compile::Model jitCompile(ModuleOp lowered, const Target &target) {
   if (!target.runsOnHost())
     throw Error("this machine cannot run code for " + target.name.str());
-  SmallVector<nn::Bytes> objects = MachineCode(lowered, target, {OC_MODEL_SYMBOL}).emitObjects();
-  objects.push_back(llvm::MemoryBuffer::getMemBuffer(runtimeObject(), "runtime",
-                                                     /*RequiresNullTerminator=*/false));
+  SmallVector<nn::Bytes> objects =
+      MachineCode(lowered, target, {OC_MODEL_SYMBOL}).emitObjects();
+  objects.push_back(
+      llvm::MemoryBuffer::getMemBuffer(runtimeObject(), "runtime",
+                                       /*RequiresNullTerminator=*/false));
 
   auto loaded = std::make_shared<LoadedModel>();
   loaded->weights = loadWeights(Weights(lowered));
-  loaded->jit = valueOrThrow(LLJITBuilder()
-                                 .setPlatformSetUp(setUpInactivePlatform)
-                                 .setObjectLinkingLayerCreator([](ExecutionSession &session) {
-                                   return std::make_unique<ObjectLinkingLayer>(session);
-                                 })
-                                 .create());
+  loaded->jit = valueOrThrow(
+      LLJITBuilder()
+          .setPlatformSetUp(setUpInactivePlatform)
+          .setObjectLinkingLayerCreator([](ExecutionSession &session) {
+            return std::make_unique<ObjectLinkingLayer>(session);
+          })
+          .create());
   LLJIT &jit = *loaded->jit;
   throwIfError(jit.getMainJITDylib().define(absoluteSymbols(
       {{jit.mangleAndIntern(rt::RTDialect::weightsName),
         ExecutorSymbolDef::fromPtr(loaded->weights->getBufferStart())}})));
   for (nn::Bytes &object : objects)
     throwIfError(jit.addObjectFile(std::move(object)));
-  auto *getModel = valueOrThrow(jit.lookup(OC_MODEL_SYMBOL)).toPtr<const OcModel *()>();
+  auto *getModel =
+      valueOrThrow(jit.lookup(OC_MODEL_SYMBOL)).toPtr<const OcModel *()>();
   return onnx_compile::Model({loaded, getModel()});
 }
 

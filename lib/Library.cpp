@@ -30,7 +30,8 @@ static void runLinker(ArrayRef<std::string> arguments) {
   std::scoped_lock lock(mutex);
   std::string messages;
   llvm::raw_string_ostream os(messages);
-  auto argv = llvm::map_to_vector(arguments, [](const std::string &s) { return s.c_str(); });
+  auto argv = llvm::map_to_vector(
+      arguments, [](const std::string &s) { return s.c_str(); });
   if (lld::lldMain(argv, os, os, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
     throw Error("cannot link the library: " + StringRef(messages).trim().str());
 }
@@ -45,16 +46,19 @@ void writeLibrary(ModuleOp lowered, const Target &target, StringRef givenPath,
     exported.push_back(function);
 
   StagedFile library(path);
-  StagedFile header(std::filesystem::path(path).replace_extension(".h").string(),
-                    [&](raw_ostream &os) { printHeader(os, Signature(lowered), function); });
+  StagedFile header(
+      std::filesystem::path(path).replace_extension(".h").string(),
+      [&](raw_ostream &os) { printHeader(os, Signature(lowered), function); });
 
-  SmallVector<std::string> arguments{"ld.lld", "-shared", "--eh-frame-hdr", "-z", "defs",
-                                     "-z", "now", "--no-mmap-output-file", "-o", library.path()};
+  SmallVector<std::string> arguments{
+      "ld.lld", "-shared", "--eh-frame-hdr",        "-z", "defs",
+      "-z",     "now",     "--no-mmap-output-file", "-o", library.path()};
   std::list<StagedFile> inputs;
   auto addInput = [&](function_ref<void(raw_ostream &)> write) {
     arguments.push_back(inputs.emplace_back(path, write).path());
   };
-  for (const nn::Bytes &object : MachineCode(lowered, target, exported).emitObjects())
+  for (const nn::Bytes &object :
+       MachineCode(lowered, target, exported).emitObjects())
     addInput([&](raw_ostream &os) { os << object->getBuffer(); });
   addInput([&](raw_ostream &os) { os << runtimeObject(); });
   addInput([&](raw_ostream &os) { Weights(lowered).writeObject(os); });

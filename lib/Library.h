@@ -9,6 +9,7 @@
 namespace oc {
 
 /// Writes the library and its header. It exports `<name>_model`.
-void writeLibrary(ModuleOp lowered, const Target &target, StringRef path, StringRef name);
+void writeLibrary(ModuleOp lowered, const Target &target, StringRef path,
+                  StringRef name);
 
 } // namespace oc

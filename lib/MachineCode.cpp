@@ -23,13 +23,15 @@ namespace oc {
 constexpr StringLiteral llvmPipeline =
     "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion,loop-unroll-full),"
-    "early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-mssa(licm),simplifycfg)";
+    "early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
+    "simplifycfg)";
 
 /// Enough functions for an object to outweigh setting up its code generator.
 constexpr size_t functionsPerObject = 4;
 constexpr size_t maxObjects = 16;
 
-static std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target) {
+static std::unique_ptr<llvm::TargetMachine>
+createMachine(const Target &target) {
   static std::once_flag initialized;
   std::call_once(initialized, [] {
     llvm::InitializeNativeTarget();
@@ -37,7 +39,8 @@ static std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target) 
   });
   llvm::Triple triple(target.triple);
   std::string problem;
-  const llvm::Target *backend = llvm::TargetRegistry::lookupTarget(triple, problem);
+  const llvm::Target *backend =
+      llvm::TargetRegistry::lookupTarget(triple, problem);
   if (!backend)
     throw Error(problem);
   llvm::TargetOptions options;
@@ -71,8 +74,9 @@ static nn::Bytes generate(llvm::Module &module, const Target &target,
   llvm::legacy::PassManager passes;
   machine->addPassesToEmitFile(passes, os, nullptr, type);
   passes.run(module);
-  return std::make_unique<llvm::SmallVectorMemoryBuffer>(std::move(bytes),
-                                                         /*RequiresNullTerminator=*/false);
+  return std::make_unique<llvm::SmallVectorMemoryBuffer>(
+      std::move(bytes),
+      /*RequiresNullTerminator=*/false);
 }
 
 MachineCode::MachineCode(ModuleOp lowered, const Target &target,
@@ -106,13 +110,17 @@ void MachineCode::printLLVM(raw_ostream &os) {
 }
 
 void MachineCode::printAssembly(raw_ostream &os) {
-  os << generate(*module, target, llvm::CodeGenFileType::AssemblyFile)->getBuffer();
+  os << generate(*module, target, llvm::CodeGenFileType::AssemblyFile)
+            ->getBuffer();
 }
 
 SmallVector<nn::Bytes> MachineCode::emitObjects() {
-  size_t definitions = llvm::count_if(
-      *module, [](const llvm::Function &function) { return !function.isDeclaration(); });
-  size_t count = std::clamp<size_t>(definitions / functionsPerObject, 1, maxObjects);
+  size_t definitions =
+      llvm::count_if(*module, [](const llvm::Function &function) {
+        return !function.isDeclaration();
+      });
+  size_t count =
+      std::clamp<size_t>(definitions / functionsPerObject, 1, maxObjects);
 
   // A context serves one thread, so each part moves to its own as bitcode.
   SmallVector<SmallString<0>> parts;
@@ -129,7 +137,8 @@ SmallVector<nn::Bytes> MachineCode::emitObjects() {
   for (size_t i = 0; i < parts.size(); ++i)
     threads.async([&, i] {
       llvm::LLVMContext own;
-      auto part = llvm::cantFail(llvm::parseBitcodeFile({parts[i], "model"}, own));
+      auto part =
+          llvm::cantFail(llvm::parseBitcodeFile({parts[i], "model"}, own));
       objects[i] = generate(*part, target, llvm::CodeGenFileType::ObjectFile);
     });
   threads.wait();

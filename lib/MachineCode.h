@@ -18,7 +18,8 @@ namespace oc {
 class MachineCode {
 public:
   /// A function of each of `exportedNames` will return the model's `OcModel`.
-  MachineCode(ModuleOp lowered, const Target &target, ArrayRef<std::string> exportedNames);
+  MachineCode(ModuleOp lowered, const Target &target,
+              ArrayRef<std::string> exportedNames);
   ~MachineCode();
 
   void printLLVM(raw_ostream &os);

@@ -25,8 +25,9 @@ static void moveConstants(ModuleOp module, StringRef name, raw_ostream &os) {
     }
     uint64_t offset = os.tell();
     os << (*bytes)->getBuffer();
-    return nn::BlobAttr::get(context, constant.getType(), StringAttr::get(context, name),
-                             offset, (*bytes)->getBufferSize());
+    return nn::BlobAttr::get(context, constant.getType(),
+                             StringAttr::get(context, name), offset,
+                             (*bytes)->getBufferSize());
   });
   replacer.recursivelyReplaceElementsIn(module);
   throwIfError(std::move(problems));
@@ -36,12 +37,13 @@ void saveIR(ModuleOp module, StringRef path) {
   auto print = [&](raw_ostream &os) {
     module->print(os, OpPrintingFlags().enableDebugInfo());
   };
-  if (path == "-" || llvm::sys::fs::is_other(path))
+  if (isStream(path))
     return writeOutput(path, print);
 
   bool hasWeights = false;
   StagedFile weights(path + ".weights", [&](raw_ostream &os) {
-    moveConstants(module, llvm::sys::path::filename(path).str() + ".weights", os);
+    moveConstants(module, llvm::sys::path::filename(path).str() + ".weights",
+                  os);
     hasWeights = os.tell() > 0;
   });
   StagedFile text(path, print);

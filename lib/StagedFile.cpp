@@ -10,7 +10,8 @@ namespace fs = llvm::sys::fs;
 
 static void throwIfUnwritten(const std::string &path, llvm::Error error) {
   if (error)
-    throw Error("cannot write '" + path + "': " + llvm::toString(std::move(error)));
+    throw Error("cannot write '" + path +
+                "': " + llvm::toString(std::move(error)));
 }
 
 static fs::TempFile createBeside(const std::string &destination) {
@@ -34,7 +35,8 @@ static void writeChecked(const std::string &path, llvm::raw_fd_ostream &os,
 StagedFile::StagedFile(const Twine &path)
     : destination(path.str()), file(createBeside(destination)) {}
 
-StagedFile::StagedFile(const Twine &path, function_ref<void(raw_ostream &)> write)
+StagedFile::StagedFile(const Twine &path,
+                       function_ref<void(raw_ostream &)> write)
     : StagedFile(path) {
   llvm::raw_fd_ostream os(file.FD, /*shouldClose=*/false);
   writeChecked(destination, os, write);
@@ -50,10 +52,14 @@ void StagedFile::commit() {
   throwIfUnwritten(destination, file.keep(destination));
 }
 
+bool isStream(StringRef path) {
+  fs::file_status status;
+  return path == "-" || (!fs::status(path, status) && fs::is_other(status));
+}
+
 void writeOutput(StringRef path, function_ref<void(raw_ostream &)> write) {
-  if (path != "-" && !fs::is_other(path))
+  if (!isStream(path))
     return StagedFile(path, write).commit();
-  // A device or a pipe must not be replaced by a file.
   std::error_code error;
   llvm::raw_fd_ostream os(path, error);
   throwIfUnwritten(path.str(), llvm::errorCodeToError(error));

@@ -28,6 +28,9 @@ private:
   bool isCommitted = false;
 };
 
+/// True for "-", a device or a pipe, none of which a file may replace.
+bool isStream(StringRef path);
+
 /// Writes a file as a whole, or standard output for "-".
 void writeOutput(StringRef path, function_ref<void(raw_ostream &)> write);
 

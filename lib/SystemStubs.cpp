@@ -10,8 +10,10 @@
 namespace oc {
 
 constexpr SystemLibrary libraries[] = {
-    {"libc.so.6", "calloc clock_gettime close free getpid madvise memcpy memmove memset "
-                  "open posix_memalign read sched_yield sigfillset strlen syscall vsnprintf"},
+    {"libc.so.6",
+     "calloc clock_gettime close free getpid madvise memcpy memmove memset "
+     "open posix_memalign read sched_yield sigfillset strlen syscall "
+     "vsnprintf"},
     {"libm.so.6", "ceil ceilf erf exp floor floorf log pow powf tanh"},
     {"libpthread.so.0", "pthread_create pthread_join pthread_sigmask"},
 };

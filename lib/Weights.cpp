@@ -11,7 +11,8 @@ namespace oc {
 using namespace llvm::ELF;
 
 Weights::Weights(ModuleOp lowered) {
-  auto layout = lowered->getAttrOfType<ArrayAttr>(rt::RTDialect::weightsAttrName);
+  auto layout =
+      lowered->getAttrOfType<ArrayAttr>(rt::RTDialect::weightsAttrName);
   for (auto entry : layout.getAsRange<ArrayAttr>()) {
     uint64_t offset = cast<IntegerAttr>(entry[0]).getInt();
     auto constant = cast<TypedAttr>(entry[1]);
@@ -46,15 +47,16 @@ static ObjectHead makeHead(uint64_t weightBytes) {
     return std::exchange(namesEnd, namesEnd + name.size() + 1);
   };
 
-  head.file = {.e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-               .e_type = ET_REL,
-               .e_machine = EM_X86_64,
-               .e_version = EV_CURRENT,
-               .e_shoff = offsetof(ObjectHead, sections),
-               .e_ehsize = sizeof(Elf64_Ehdr),
-               .e_shentsize = sizeof(Elf64_Shdr),
-               .e_shnum = std::size(head.sections),
-               .e_shstrndx = Names};
+  head.file = {
+      .e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+      .e_type = ET_REL,
+      .e_machine = EM_X86_64,
+      .e_version = EV_CURRENT,
+      .e_shoff = offsetof(ObjectHead, sections),
+      .e_ehsize = sizeof(Elf64_Ehdr),
+      .e_shentsize = sizeof(Elf64_Shdr),
+      .e_shnum = std::size(head.sections),
+      .e_shstrndx = Names};
   head.sections[Data] = {.sh_name = addName(".weights"),
                          .sh_type = SHT_PROGBITS,
                          .sh_flags = SHF_ALLOC,

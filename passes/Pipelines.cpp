@@ -81,12 +81,14 @@ Stage findStage(ModuleOp module) {
   if (module->hasAttr(rt::RTDialect::inputsAttrName))
     return Stage::Loops;
   // The graph passes and the memory plan can be repeated, but not the fusion.
-  WalkResult kernels = module.walk([](nn::KernelOp) { return WalkResult::interrupt(); });
+  WalkResult kernels =
+      module.walk([](nn::KernelOp) { return WalkResult::interrupt(); });
   return kernels.wasInterrupted() ? Stage::Fused : Stage::Imported;
 }
 
 void buildEvaluationPipeline(OpPassManager &pm) {
-  PipelineOptions plain{.cpu = Target::baseline().name.str(), .optimize = false};
+  PipelineOptions plain{.cpu = Target::baseline().name.str(),
+                        .optimize = false};
   addStage(pm, plain, Stage::Optimized);
   addStage(pm, {}, Stage::Fused);
   for (Stage stage : {Stage::Planned, Stage::Loops, Stage::LLVM})
@@ -95,7 +97,8 @@ void buildEvaluationPipeline(OpPassManager &pm) {
 
 namespace {
 struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
-  Option<std::string> cpu{*this, "cpu", llvm::cl::desc("The CPU to generate for"),
+  Option<std::string> cpu{*this, "cpu",
+                          llvm::cl::desc("The CPU to generate for"),
                           llvm::cl::init("host")};
   Option<bool> plain{*this, "plain", llvm::cl::desc("The pipeline of -O0")};
 

@@ -30,18 +30,23 @@ nb::object checked(PyObject *result) {
 
 /// Names and messages come from the model, and need not be valid UTF-8.
 nb::object decode(std::string_view text) {
-  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+  return checked(
+      PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
 }
 
 /// An input or output of the model.
 struct Port {
-  explicit Port(const OcValueInfo &info) : info(&info), name(decode(info.name)) {
+  explicit Port(const OcValueInfo &info)
+      : info(&info), name(decode(info.name)) {
     if (info.type == OC_BFLOAT16)
       nb::module_::import_("ml_dtypes");
-    dtype = nb::module_::import_("numpy").attr("dtype")(oc_type_info(info.type).name);
+    dtype = nb::module_::import_("numpy").attr("dtype")(
+        oc_type_info(info.type).name);
   }
 
-  PyArray_Descr *descriptor() const { return reinterpret_cast<PyArray_Descr *>(dtype.ptr()); }
+  PyArray_Descr *descriptor() const {
+    return reinterpret_cast<PyArray_Descr *>(dtype.ptr());
+  }
 
   nb::tuple describe() const {
     nb::list shape;
@@ -61,11 +66,13 @@ struct Free {
 /// What one call at a time needs. Calls from several threads get one each.
 struct Caller {
   Caller(const Model &model, uint32_t threads)
-      : session(model, {threads, allocateOutput, this}), tensors(model.inputs().size()),
-        strides(tensors.size()), arrays(tensors.size()), memory(model.outputs().size()) {}
+      : session(model, {threads, allocateOutput, this}),
+        tensors(model.inputs().size()), strides(tensors.size()),
+        arrays(tensors.size()), memory(model.outputs().size()) {}
 
   static void *allocateOutput(void *user, size_t number, size_t bytes) {
-    std::unique_ptr<void, Free> &memory = static_cast<Caller *>(user)->memory[number];
+    std::unique_ptr<void, Free> &memory =
+        static_cast<Caller *>(user)->memory[number];
     size_t room = bytes + outputAlignment;
     memory.reset(std::malloc(room));
     void *start = memory.get();
@@ -101,12 +108,14 @@ public:
     };
     if (idle.empty())
       idle.push_back(std::make_unique<Caller>(model, threads));
-    std::unique_ptr<Caller, decltype(giveBack)> caller(idle.back().release(), giveBack);
+    std::unique_ptr<Caller, decltype(giveBack)> caller(idle.back().release(),
+                                                       giveBack);
     idle.pop_back();
 
-    nb::dict byName = PyDict_Check(feeds.ptr())
-                          ? nb::borrow<nb::dict>(feeds)
-                          : nb::borrow<nb::dict>(nb::handle(&PyDict_Type)(feeds));
+    nb::dict byName =
+        PyDict_Check(feeds.ptr())
+            ? nb::borrow<nb::dict>(feeds)
+            : nb::borrow<nb::dict>(nb::handle(&PyDict_Type)(feeds));
     int64_t elements = 0;
     for (size_t i = 0; i < inputs.size(); ++i)
       elements += bindInput(*caller, i, byName);
@@ -117,7 +126,8 @@ public:
     nb::list arrays;
     for (size_t i = 0; i < outputs.size(); ++i)
       arrays.append(takeOutput(*caller, i, results[i].tensor));
-    return names.is_none() || nb::len(names) == 0 ? arrays : choose(arrays, names);
+    return names.is_none() || nb::len(names) == 0 ? arrays
+                                                  : choose(arrays, names);
   }
 
 private:
@@ -128,11 +138,13 @@ private:
     return list;
   }
 
-  static size_t find(std::span<const Port> ports, nb::handle name, const char *kind) {
+  static size_t find(std::span<const Port> ports, nb::handle name,
+                     const char *kind) {
     for (size_t i = 0; i < ports.size(); ++i)
       if (ports[i].name.equal(name))
         return i;
-    throw Error(std::string("the model has no ") + kind + " " + nb::repr(name).c_str());
+    throw Error(std::string("the model has no ") + kind + " " +
+                nb::repr(name).c_str());
   }
 
   void rejectUnknownInput(const nb::dict &feeds) const {
@@ -148,30 +160,34 @@ private:
       if (given == port.descriptor() && PyArray_ISALIGNED(array))
         return nb::borrow(value);
       if (!PyArray_CanCastTypeTo(given, port.descriptor(), NPY_EQUIV_CASTING))
-        throw Error(std::string("input '") + port.info->name + "' has type " +
-                    nb::str(nb::handle(reinterpret_cast<PyObject *>(given))).c_str() +
-                    ", but the model takes " + oc_type_info(port.info->type).name);
+        throw Error(
+            std::string("input '") + port.info->name + "' has type " +
+            nb::str(nb::handle(reinterpret_cast<PyObject *>(given))).c_str() +
+            ", but the model takes " + oc_type_info(port.info->type).name);
     }
     port.dtype.inc_ref(); // numpy takes this reference
-    PyObject *array = PyArray_FromAny(value, port.descriptor(), 0, 0, NPY_ARRAY_ALIGNED, nullptr);
+    PyObject *array = PyArray_FromAny(value, port.descriptor(), 0, 0,
+                                      NPY_ARRAY_ALIGNED, nullptr);
     if (!array)
-      throw Error(std::string("input '") + port.info->name + "' is not an array of " +
-                  oc_type_info(port.info->type).name + ": " +
-                  nb::str(nb::python_error().value()).c_str());
+      throw Error(std::string("input '") + port.info->name +
+                  "' is not an array of " + oc_type_info(port.info->type).name +
+                  ": " + nb::str(nb::python_error().value()).c_str());
     return nb::steal(array);
   }
 
   /// Returns the number of its elements.
-  int64_t bindInput(Caller &caller, size_t number, const nb::dict &feeds) const {
+  int64_t bindInput(Caller &caller, size_t number,
+                    const nb::dict &feeds) const {
     const Port &port = inputs[number];
     PyObject *value = PyDict_GetItem(feeds.ptr(), port.name.ptr());
     if (!value)
       throw Error(std::string("input '") + port.info->name + "' is missing");
     caller.arrays[number] = asArray(port, value);
-    auto *array = reinterpret_cast<PyArrayObject *>(caller.arrays[number].ptr());
+    auto *array =
+        reinterpret_cast<PyArrayObject *>(caller.arrays[number].ptr());
     OcTensor &tensor = caller.tensors[number];
-    tensor = {port.info->type, static_cast<uint32_t>(PyArray_NDIM(array)), PyArray_DIMS(array),
-              nullptr, PyArray_DATA(array)};
+    tensor = {port.info->type, static_cast<uint32_t>(PyArray_NDIM(array)),
+              PyArray_DIMS(array), nullptr, PyArray_DATA(array)};
     if (!PyArray_IS_C_CONTIGUOUS(array)) {
       std::vector<int64_t> &strides = caller.strides[number];
       strides.clear();
@@ -182,7 +198,8 @@ private:
     return PyArray_SIZE(array);
   }
 
-  /// A call keeps the GIL only if the last one, on no fewer elements, was short.
+  /// A call keeps the GIL only if the last one, on no fewer elements, was
+  /// short.
   std::span<const OcOutput> call(Caller &caller, int64_t elements) {
     std::optional<nb::gil_scoped_release> unlocked;
     if (elements > shortCallElements)
@@ -195,14 +212,17 @@ private:
     return results;
   }
 
-  nb::object takeOutput(Caller &caller, size_t number, const OcTensor &tensor) const {
+  nb::object takeOutput(Caller &caller, size_t number,
+                        const OcTensor &tensor) const {
     nb::capsule owner(caller.memory[number].release(),
                       [](void *memory) noexcept { std::free(memory); });
     outputs[number].dtype.inc_ref(); // numpy takes this reference
     nb::object array = checked(PyArray_NewFromDescr(
-        &PyArray_Type, outputs[number].descriptor(), static_cast<int>(tensor.rank), tensor.shape,
-        nullptr, const_cast<void *>(tensor.data), NPY_ARRAY_CARRAY, nullptr));
-    PyArray_SetBaseObject(reinterpret_cast<PyArrayObject *>(array.ptr()), owner.release().ptr());
+        &PyArray_Type, outputs[number].descriptor(),
+        static_cast<int>(tensor.rank), tensor.shape, nullptr,
+        const_cast<void *>(tensor.data), NPY_ARRAY_CARRAY, nullptr));
+    PyArray_SetBaseObject(reinterpret_cast<PyArrayObject *>(array.ptr()),
+                          owner.release().ptr());
     return array;
   }
 
@@ -227,7 +247,8 @@ NB_MODULE(_native, module) {
     throw nb::python_error();
 
   nb::object error = checked(PyErr_NewExceptionWithDoc(
-      "onnx_compile.Error", "A model that cannot be compiled or loaded, or a failed call.",
+      "onnx_compile.Error",
+      "A model that cannot be compiled or loaded, or a failed call.",
       PyExc_RuntimeError, nullptr));
   module.attr("Error") = error;
   nb::register_exception_translator(
@@ -235,7 +256,8 @@ NB_MODULE(_native, module) {
         try {
           std::rethrow_exception(thrown);
         } catch (const Error &error) {
-          PyErr_SetObject(static_cast<PyObject *>(type), decode(error.what()).ptr());
+          PyErr_SetObject(static_cast<PyObject *>(type),
+                          decode(error.what()).ptr());
         }
       },
       error.ptr());
@@ -244,7 +266,8 @@ NB_MODULE(_native, module) {
       .def(nb::init<const std::filesystem::path &, uint32_t>())
       .def("_inputs", &Library::describeInputs)
       .def("_outputs", &Library::describeOutputs)
-      .def("run", &Library::run, nb::arg("output_names").none(), nb::arg("input_feed"),
-           nb::arg("run_options") = nb::none(),
-           "Returns the named outputs, or all of them for None, as new arrays.");
+      .def(
+          "run", &Library::run, nb::arg("output_names").none(),
+          nb::arg("input_feed"), nb::arg("run_options") = nb::none(),
+          "Returns the named outputs, or all of them for None, as new arrays.");
 }

@@ -14,8 +14,8 @@ typedef struct OcBlock {
   size_t capacity;
 } OcBlock;
 
-/// Makes `data` hold at least `bytes`, aligned to a cache line. The contents are
-/// lost if it grows, and after a failure the block is empty.
+/// Makes `data` hold at least `bytes`, aligned to a cache line. The contents
+/// are lost if it grows, and after a failure the block is empty.
 bool oc_block_reserve(OcBlock *block, size_t bytes);
 void oc_block_free(OcBlock *block);
 

@@ -32,16 +32,18 @@ static OcCall *allocate_call(const OcModel *model) {
   size_t axes = 0;
   for (size_t i = 0; i < model->output_count; ++i)
     axes += model->outputs[i].rank;
-  OcCall *call = calloc(1, sizeof(OcCall) + program->pool_size * sizeof(OcBlock) +
-                               model->input_count * sizeof(OcInputState) +
-                               model->output_count * sizeof(OcOutputState) +
-                               axes * sizeof(int64_t));
+  OcCall *call =
+      calloc(1, sizeof(OcCall) + program->pool_size * sizeof(OcBlock) +
+                    model->input_count * sizeof(OcInputState) +
+                    model->output_count * sizeof(OcOutputState) +
+                    axes * sizeof(int64_t));
   if (!call)
     return NULL;
   call->context.model = model;
   call->pool = (OcBlock *)(call + 1);
   call->input_states = (OcInputState *)(call->pool + program->pool_size);
-  call->output_states = (OcOutputState *)(call->input_states + model->input_count);
+  call->output_states =
+      (OcOutputState *)(call->input_states + model->input_count);
   int64_t *shape = (int64_t *)(call->output_states + model->output_count);
   for (size_t i = 0; i < model->output_count; ++i) {
     call->output_states[i].shape = shape;
@@ -62,7 +64,8 @@ static OcStatus create(const OcModel *model, const OcOptions *options,
   if (options)
     memcpy(&call->options, options,
            options_size < sizeof *options ? options_size : sizeof *options);
-  uint32_t threads = call->options.threads ? call->options.threads : oc_available_cpus();
+  uint32_t threads =
+      call->options.threads ? call->options.threads : oc_available_cpus();
   call->options.threads = threads < MAX_THREADS ? threads : MAX_THREADS;
   call->threads = oc_threads_create(call->options.threads);
   if (!call->threads) {
@@ -73,17 +76,21 @@ static OcStatus create(const OcModel *model, const OcOptions *options,
   return OC_OK;
 }
 
-static OcStatus run(OcContext *context, const OcTensor *inputs, size_t input_count,
-                    OcOutput *outputs, size_t output_count) {
+static OcStatus run(OcContext *context, const OcTensor *inputs,
+                    size_t input_count, OcOutput *outputs,
+                    size_t output_count) {
   OcCall *call = (OcCall *)context;
   const OcModel *model = context->model;
   oc_message_clear(&call->message);
   input_count = inputs ? input_count : 0;
   output_count = outputs ? output_count : 0;
-  if (input_count != model->input_count || output_count != model->output_count) {
+  if (input_count != model->input_count ||
+      output_count != model->output_count) {
     oc_message_add(&call->message,
-                   "the model has %zu inputs and %zu outputs, but the call has %zu and %zu",
-                   model->input_count, model->output_count, input_count, output_count);
+                   "the model has %zu inputs and %zu outputs, but the call has "
+                   "%zu and %zu",
+                   model->input_count, model->output_count, input_count,
+                   output_count);
     return OC_INVALID_ARGUMENT;
   }
   call->inputs = inputs;

@@ -13,7 +13,8 @@ static OcMessage *reject(OcCall *call, const OcValueInfo *info) {
   return &call->message;
 }
 
-static void reject_shape(OcCall *call, const OcValueInfo *info, const OcTensor *input) {
+static void reject_shape(OcCall *call, const OcValueInfo *info,
+                         const OcTensor *input) {
   OcMessage *message = reject(call, info);
   oc_message_add(message, "has shape [");
   for (uint32_t axis = 0; axis < input->rank; ++axis)
@@ -38,7 +39,8 @@ static int64_t count_elements(const OcValueInfo *info, const OcTensor *input) {
     int64_t size = input->shape[axis];
     bool fits = info->dims[axis].symbol ? size >= 0 && size <= MAX_SIZE
                                         : size == info->dims[axis].size;
-    if (!fits || __builtin_mul_overflow(count, size, &count) || count > MAX_SIZE)
+    if (!fits || __builtin_mul_overflow(count, size, &count) ||
+        count > MAX_SIZE)
       return -1;
   }
   return count;
@@ -93,7 +95,8 @@ void oc_accept_input(OcCall *call, size_t number) {
   const OcTensor *input = &call->inputs[number];
   if (input->type != info->type) {
     oc_message_add(reject(call, info), "has type %s, but the model takes %s",
-                   oc_type_info(input->type).name, oc_type_info(info->type).name);
+                   oc_type_info(input->type).name,
+                   oc_type_info(info->type).name);
     return;
   }
   if (input->rank > 0 && !input->shape) {

@@ -15,7 +15,7 @@ void oc_message_clear(OcMessage *message);
 /// `format` is as for `printf`.
 __attribute__((format(printf, 2, 3))) void
 oc_message_add(OcMessage *message, const char *format, ...);
-/// Adds `pattern` with each `{}` replaced by the next of `values`, and `{{` by a
-/// brace.
+/// Adds `pattern` with each `{}` replaced by the next of `values`, and `{{` by
+/// a brace.
 void oc_message_add_pattern(OcMessage *message, const char *pattern,
                             const int64_t *values);

@@ -8,7 +8,8 @@ enum { WORK_PER_THREAD = 8192 };
 enum { WORK_PER_GRAIN = 2048 };
 
 static void *reserve(OcCall *call, OcBlock *block, size_t bytes) {
-  return oc_block_reserve(block, bytes) ? block->data : oc_out_of_memory(call, bytes);
+  return oc_block_reserve(block, bytes) ? block->data
+                                        : oc_out_of_memory(call, bytes);
 }
 
 const void *oc_rt_input(OcCall *call, size_t number) {
@@ -41,15 +42,17 @@ static void *output_memory(OcCall *call, size_t number, size_t bytes) {
     return output->buffer;
   if (output->buffer) {
     call->status = OC_BUFFER_TOO_SMALL;
-    oc_message_add(&call->message, "output '%s' takes %zu bytes, but its buffer has %zu",
-                   call->context.model->outputs[number].name, bytes, output->capacity);
+    oc_message_add(
+        &call->message, "output '%s' takes %zu bytes, but its buffer has %zu",
+        call->context.model->outputs[number].name, bytes, output->capacity);
     return NULL;
   }
   if (!call->options.allocate_output)
     return reserve(call, &call->output_states[number].elements, bytes);
-  void *memory = bytes > PTRDIFF_MAX / 2
-                     ? NULL
-                     : call->options.allocate_output(call->options.user, number, bytes);
+  void *memory =
+      bytes > PTRDIFF_MAX / 2
+          ? NULL
+          : call->options.allocate_output(call->options.user, number, bytes);
   return memory ? memory : oc_out_of_memory(call, bytes);
 }
 
@@ -78,7 +81,8 @@ void *oc_rt_launch(OcCall *call, OcKernel *kernel, const void *arguments,
                    int64_t tasks, int64_t work, size_t scratch) {
   if (tasks <= 0)
     return call;
-  int64_t threads = smaller(smaller(call->options.threads, tasks), work / WORK_PER_THREAD);
+  int64_t threads =
+      smaller(smaller(call->options.threads, tasks), work / WORK_PER_THREAD);
   threads = threads > 1 ? threads : 1;
   size_t bytes = 0;
   if (__builtin_mul_overflow(scratch, threads, &bytes))

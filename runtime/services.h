@@ -17,7 +17,7 @@ void oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape);
 
 void oc_rt_fail(OcCall *call, const char *pattern, const int64_t *values);
 
-/// `work` is an estimate of all tasks' cycles, and `scratch` the bytes that each
-/// thread needs.
+/// `work` is an estimate of all tasks' cycles, and `scratch` the bytes that
+/// each thread needs.
 void *oc_rt_launch(OcCall *call, OcKernel *kernel, const void *arguments,
                    int64_t tasks, int64_t work, size_t scratch);

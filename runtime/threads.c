@@ -64,7 +64,8 @@ static int64_t nanoseconds(void) {
   return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-/// Takes half of what is left of a range at a time, and one range after another.
+/// Takes half of what is left of a range at a time, and one range after
+/// another.
 static void work(OcThreads *pool, uint32_t self) {
   const OcJob *job = &pool->job;
   char *scratch = job->scratch + self * job->scratch_stride;
@@ -109,9 +110,10 @@ static void *serve(void *argument) {
   Member *member = argument;
   OcThreads *pool = member->pool;
   uint32_t self = (uint32_t)(member - pool->members);
-  for (uint32_t seen = atomic_load(&pool->generation); !atomic_load(&pool->stopping);
-       seen = await_generation(pool, seen)) {
-    if ((atomic_fetch_add(&pool->gate, 1) & GATE_OPEN) && self < pool->job.threads)
+  for (uint32_t seen = atomic_load(&pool->generation);
+       !atomic_load(&pool->stopping); seen = await_generation(pool, seen)) {
+    if ((atomic_fetch_add(&pool->gate, 1) & GATE_OPEN) &&
+        self < pool->job.threads)
       work(pool, self);
     atomic_fetch_sub(&pool->gate, 1);
   }

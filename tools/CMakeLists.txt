@@ -16,7 +16,7 @@ oc_add_tool(
   onnx-run/Npy.cpp
   onnx-run/Protobuf.cpp
   onnx-run/onnx-run.cpp)
-target_link_libraries(onnx-run PRIVATE OCFrontend ONNX::onnx_proto)
+target_link_libraries(onnx-run PRIVATE OCFrontend ONNX::onnx_proto protobuf::libprotobuf)
 
 set_source_files_properties(CompileFlags.cpp PROPERTIES COMPILE_DEFINITIONS
                             OC_VERSION="${PROJECT_VERSION}")

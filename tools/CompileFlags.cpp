@@ -21,7 +21,8 @@ cl::OptionCategory &toolCategory() {
 static int64_t parseSize(StringRef text, StringRef argument) {
   int64_t size = 0;
   if (text.trim().getAsInteger(10, size) || size < 0)
-    throw UsageError("'" + text.str() + "' in '" + argument.str() + "' is not a size");
+    throw UsageError("'" + text.str() + "' in '" + argument.str() +
+                     "' is not a size");
   return size;
 }
 
@@ -29,37 +30,46 @@ static int64_t parseSize(StringRef text, StringRef argument) {
 static std::pair<StringRef, StringRef> splitAssignment(StringRef argument,
                                                        StringRef example) {
   if (!argument.contains('='))
-    throw UsageError("expected an argument such as " + example.str() + ", not '" +
-                     argument.str() + "'");
+    throw UsageError("expected an argument such as " + example.str() +
+                     ", not '" + argument.str() + "'");
   return argument.rsplit('=');
 }
 
 namespace {
 struct CompileFlags {
-  cl::list<std::string> dims{"dim", cl::value_desc("name=size"), cl::cat(toolCategory()),
+  cl::list<std::string> dims{"dim", cl::value_desc("name=size"),
+                             cl::cat(toolCategory()),
                              cl::desc("Fix a named dimension of the inputs")};
   cl::list<std::string> shapes{"shape", cl::value_desc("input=1x3x224x224"),
-                               cl::cat(toolCategory()), cl::desc("Fix the shape of an input")};
-  cl::opt<std::string> cpu{"cpu", cl::value_desc("name"), cl::init("host"),
-                           cl::cat(toolCategory()),
-                           cl::desc("host (the default), x86-64, or x86-64-v2 to -v4")};
-  cl::opt<unsigned> level{"O", cl::Prefix, cl::value_desc("level"), cl::init(3),
-                          cl::cat(toolCategory()),
-                          cl::desc("-O0 gives plain, scalar code; any other level is the default")};
+                               cl::cat(toolCategory()),
+                               cl::desc("Fix the shape of an input")};
+  cl::opt<std::string> cpu{
+      "cpu", cl::value_desc("name"), cl::init("host"), cl::cat(toolCategory()),
+      cl::desc("host (the default), x86-64, or x86-64-v2 to -v4")};
+  cl::opt<unsigned> level{
+      "O",
+      cl::Prefix,
+      cl::value_desc("level"),
+      cl::init(3),
+      cl::cat(toolCategory()),
+      cl::desc("-O0 gives plain, scalar code; any other level is the default")};
 
   onnx_compile::CompileOptions get() const {
     if (!Target::find(cpu))
-      throw UsageError("unknown CPU '" + cpu + "'; choose host, " + Target::listNames());
+      throw UsageError("unknown CPU '" + cpu + "'; choose host, " +
+                       Target::listNames());
     onnx_compile::CompileOptions options{.cpu = cpu, .optimize = level != 0};
     for (StringRef argument : dims) {
       auto [name, size] = splitAssignment(argument, "--dim batch=1");
       options.dims[name.str()] = parseSize(size, argument);
     }
     for (StringRef argument : shapes) {
-      auto [name, sizes] = splitAssignment(argument, "--shape input=1x3x224x224");
+      auto [name, sizes] =
+          splitAssignment(argument, "--shape input=1x3x224x224");
       std::vector<int64_t> &shape = options.shapes[name.str()] = {};
       if (!sizes.empty())
-        for (StringRef size : llvm::split(sizes, sizes.contains(',') ? ',' : 'x'))
+        for (StringRef size :
+             llvm::split(sizes, sizes.contains(',') ? ',' : 'x'))
           shape.push_back(parseSize(size, argument));
     }
     return options;
@@ -76,7 +86,8 @@ static void registerMLIRFlags() {
   registerDefaultTimingManagerCLOptions();
   static cl::OptionCategory debugging("Debugging the passes");
   for (auto &[name, option] : cl::getRegisteredOptions()) {
-    bool listsPasses = name == "mlir-print-ir-after" || name == "mlir-print-ir-before";
+    bool listsPasses =
+        name == "mlir-print-ir-after" || name == "mlir-print-ir-before";
     if (name.starts_with("mlir-") && !listsPasses)
       option->addCategory(debugging);
   }
@@ -86,17 +97,20 @@ static void registerMLIRFlags() {
 int runTool(int argc, char **argv, StringRef overview,
             function_ref<void(const onnx_compile::CompileOptions &)> tool) {
   llvm::InitLLVM init(argc, argv);
-  llvm::setBugReportMsg("This is a fault in onnx-compile. Please report it, with the model.\n");
+  llvm::setBugReportMsg(
+      "This is a fault in onnx-compile. Please report it, with the model.\n");
   CompileFlags flags;
   registerMLIRFlags();
-  cl::SetVersionPrinter([](raw_ostream &os) { os << "onnx-compile " OC_VERSION "\n"; });
+  cl::SetVersionPrinter(
+      [](raw_ostream &os) { os << "onnx-compile " OC_VERSION "\n"; });
   if (!cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
     return 2;
   try {
     tool(flags.get());
     return 0;
   } catch (const UsageError &error) {
-    llvm::errs() << llvm::sys::path::filename(argv[0]) << ": error: " << error.what() << '\n';
+    llvm::errs() << llvm::sys::path::filename(argv[0])
+                 << ": error: " << error.what() << '\n';
     return 2;
   } catch (const onnx_compile::Error &error) {
     llvm::errs() << error.what() << '\n';

@@ -11,31 +11,49 @@ namespace cl = llvm::cl;
 
 namespace {
 /// The first ones are the values of `Stage`.
-enum class Output : uint8_t { NN, Optimized, Fused, Planned, Loops, LLVMDialect, LLVM, Assembly, Library };
+enum class Output : uint8_t {
+  NN,
+  Optimized,
+  Fused,
+  Planned,
+  Loops,
+  LLVMDialect,
+  LLVM,
+  Assembly,
+  Library
+};
 static_assert(uint8_t(Output::LLVMDialect) == uint8_t(Stage::LLVM));
 
 struct Flags {
-  cl::opt<std::string> model{cl::Positional, cl::Required, cl::cat(toolCategory()),
+  cl::opt<std::string> model{cl::Positional, cl::Required,
+                             cl::cat(toolCategory()),
                              cl::desc("<model.onnx, .onnxtxt or .mlir>")};
   cl::opt<std::string> output{
       "o", cl::value_desc("file"), cl::cat(toolCategory()),
-      cl::desc("The output. By default a library is named after the model, and text is printed")};
+      cl::desc("The output. By default a library is named after the model, and "
+               "text is printed")};
   cl::opt<Output> emit{
-      "emit", cl::desc("What to write"), cl::init(Output::Library), cl::cat(toolCategory()),
-      cl::values(clEnumValN(Output::NN, "nn", "IR as imported"),
-                 clEnumValN(Output::Optimized, "optimized", "IR after the graph passes"),
-                 clEnumValN(Output::Fused, "fused", "IR grouped into kernels"),
-                 clEnumValN(Output::Planned, "planned", "IR with memory assigned"),
-                 clEnumValN(Output::Loops, "loops", "IR of vectorized loops"),
-                 clEnumValN(Output::LLVMDialect, "llvm-dialect", "IR in the LLVM dialect"),
-                 clEnumValN(Output::LLVM, "llvm", "Optimized LLVM IR"),
-                 clEnumValN(Output::Assembly, "asm", "Assembly"),
-                 clEnumValN(Output::Library, "library", "A library and its header (the default)"))};
+      "emit", cl::desc("What to write"), cl::init(Output::Library),
+      cl::cat(toolCategory()),
+      cl::values(
+          clEnumValN(Output::NN, "nn", "IR as imported"),
+          clEnumValN(Output::Optimized, "optimized",
+                     "IR after the graph passes"),
+          clEnumValN(Output::Fused, "fused", "IR grouped into kernels"),
+          clEnumValN(Output::Planned, "planned", "IR with memory assigned"),
+          clEnumValN(Output::Loops, "loops", "IR of vectorized loops"),
+          clEnumValN(Output::LLVMDialect, "llvm-dialect",
+                     "IR in the LLVM dialect"),
+          clEnumValN(Output::LLVM, "llvm", "Optimized LLVM IR"),
+          clEnumValN(Output::Assembly, "asm", "Assembly"),
+          clEnumValN(Output::Library, "library",
+                     "A library and its header (the default)"))};
   cl::opt<std::string> name{
       "name", cl::value_desc("name"), cl::cat(toolCategory()),
       cl::desc("Export <name>_model; by default the name is the library's")};
-  cl::opt<std::string> depfile{"depfile", cl::value_desc("file"), cl::cat(toolCategory()),
-                               cl::desc("List the files that were read, as a rule for Make")};
+  cl::opt<std::string> depfile{
+      "depfile", cl::value_desc("file"), cl::cat(toolCategory()),
+      cl::desc("List the files that were read, as a rule for Make")};
 };
 } // namespace
 
@@ -45,10 +63,12 @@ static std::string chooseOutput(const Flags &flags) {
     return output.empty() ? "-" : output;
   if (output.empty())
     return llvm::sys::path::stem(flags.model).str() + ".so";
-  if (output == "-" || llvm::sys::fs::is_other(output) || llvm::sys::fs::is_directory(output))
+  if (isStream(output) || llvm::sys::fs::is_directory(output))
     throw UsageError("a library needs a file name, not '" + output + "'");
-  if (llvm::is_contained({".h", ".a", ".o"}, llvm::sys::path::extension(output)))
-    throw UsageError("the output is a shared library, so it cannot be '" + output + "'");
+  if (llvm::is_contained({".h", ".a", ".o"},
+                         llvm::sys::path::extension(output)))
+    throw UsageError("the output is a shared library, so it cannot be '" +
+                     output + "'");
   return output;
 }
 
@@ -94,5 +114,7 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
 int main(int argc, char **argv) {
   Flags flags;
   return runTool(argc, argv, "Compiles an ONNX model into a shared library\n",
-                 [&](const onnx_compile::CompileOptions &options) { compile(flags, options); });
+                 [&](const onnx_compile::CompileOptions &options) {
+                   compile(flags, options);
+                 });
 }

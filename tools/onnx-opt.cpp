@@ -8,6 +8,6 @@
 int main(int argc, char **argv) {
   oc::registerPassesAndPipelines();
   mlir::DialectRegistry registry = oc::makeRegistry();
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "Runs onnx-compile's passes on MLIR\n", registry));
+  return mlir::asMainReturnCode(mlir::MlirOptMain(
+      argc, argv, "Runs onnx-compile's passes on MLIR\n", registry));
 }

@@ -19,7 +19,8 @@ TypedAttr makeConstant(RankedTensorType type, Bytes elements) {
   if (data.size() <= maxInlineBytes) {
     if (!type.getElementType().isInteger(1))
       return DenseElementsAttr::getFromRawBuffer(type, data);
-    return DenseElementsAttr::get(type, ArrayRef(llvm::to_vector_of<bool>(data)));
+    return DenseElementsAttr::get(type,
+                                  ArrayRef(llvm::to_vector_of<bool>(data)));
   }
   std::string name =
       "blob_" + llvm::utohexstr(llvm::xxh3_64bits(elements->getBuffer()));
@@ -64,10 +65,10 @@ static llvm::Expected<Bytes> readBlob(BlobAttr blob) {
     return llvm::createFileError(path, error);
   if (blob.getOffset() > size || blob.getLength() > size - blob.getOffset())
     return llvm::createFileError(
-        path, llvm::createStringError(
-                  "the file has " + Twine(size) + " bytes, too few for " +
-                  Twine(blob.getLength()) + " at offset " +
-                  Twine(blob.getOffset())));
+        path, llvm::createStringError("the file has " + Twine(size) +
+                                      " bytes, too few for " +
+                                      Twine(blob.getLength()) + " at offset " +
+                                      Twine(blob.getOffset())));
   auto bytes =
       MemoryBuffer::getFileSlice(path, blob.getLength(), blob.getOffset());
   if (!bytes)
@@ -108,7 +109,8 @@ std::optional<double> matchUniform(Value tensor) {
 /// one build machine to the next.
 static bool usesLibm(Operation *op) {
   return isa<PowOp>(op) ||
-         (isa<ExpOp, LogOp, TanhOp, ErfOp, GeluOp, SoftmaxOp, AttentionOp>(op) &&
+         (isa<ExpOp, LogOp, TanhOp, ErfOp, GeluOp, SoftmaxOp, AttentionOp>(
+              op) &&
           Tensor(op->getResult(0)).elementType().isF64());
 }
 
@@ -118,7 +120,8 @@ ConstantValues::ConstantValues(Block &block) {
 }
 
 void ConstantValues::add(Operation *op) {
-  if (op->getNumResults() == 1 && isa_and_present<NNDialect>(op->getDialect()) &&
+  if (op->getNumResults() == 1 &&
+      isa_and_present<NNDialect>(op->getDialect()) &&
       !isa<UnpackOp, KernelOp>(op) && !usesLibm(op) &&
       llvm::all_of(op->getOperands(), [&](Value v) { return contains(v); }) &&
       usedSymbols(op).empty())
@@ -138,7 +141,8 @@ static SmallVector<Operation *> backwardSlice(ArrayRef<Value> values) {
     for (Value operand : slice[i]->getOperands())
       slice.insert(operand.getDefiningOp());
   SmallVector<Operation *> ops(slice.takeVector());
-  llvm::sort(ops, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  llvm::sort(ops,
+             [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
   return ops;
 }
 

@@ -88,7 +88,16 @@ private:
 };
 
 struct Atom {
-  enum Kind : uint8_t { Size, Data, Index, FloorDiv, Min, Max, Less, Broadcast };
+  enum Kind : uint8_t {
+    Size,
+    Data,
+    Index,
+    FloorDiv,
+    Min,
+    Max,
+    Less,
+    Broadcast
+  };
 
   static AtomRef get(Kind kind, StringRef name, std::vector<Dim> operands);
   static std::strong_ordering compare(const AtomRef &a, const AtomRef &b);

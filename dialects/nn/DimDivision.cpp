@@ -73,7 +73,8 @@ static Dim divideRemainder(const Dim &value, int64_t divisor) {
     if (common == 1)
       continue;
     auto [multiples, rest] = splitMultiples(value, common);
-    if (Interval bounds = rest.bounds(); bounds.low >= 0 && bounds.high < common)
+    if (Interval bounds = rest.bounds();
+        bounds.low >= 0 && bounds.high < common)
       return floorDiv(multiples, divisor / common);
   }
 

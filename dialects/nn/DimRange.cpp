@@ -8,7 +8,8 @@
 namespace oc::nn {
 
 static int64_t saturate(__int128 value) {
-  return static_cast<int64_t>(std::clamp<__int128>(value, INT64_MIN, INT64_MAX));
+  return static_cast<int64_t>(
+      std::clamp<__int128>(value, INT64_MIN, INT64_MAX));
 }
 
 static Interval add(Interval a, Interval b) {

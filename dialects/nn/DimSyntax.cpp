@@ -19,8 +19,9 @@ static constexpr OperationSyntax operations[] = {
     {Atom::Broadcast, "broadcast", broadcastSize}};
 
 static void printName(raw_ostream &os, StringRef name) {
-  bool bare = !name.empty() && !llvm::isDigit(name.front()) &&
-              llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; });
+  bool bare =
+      !name.empty() && !llvm::isDigit(name.front()) &&
+      llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; });
   if (bare) {
     os << name;
     return;
@@ -78,8 +79,9 @@ std::string Dim::str() const {
 
 std::string toString(ArrayRef<Dim> shape) {
   return "[" +
-         llvm::join(llvm::map_range(shape, [](const Dim &d) { return d.str(); }),
-                    ", ") +
+         llvm::join(
+             llvm::map_range(shape, [](const Dim &d) { return d.str(); }),
+             ", ") +
          "]";
 }
 

@@ -40,8 +40,9 @@ SmallVector<Dim> usedSymbols(Operation *op) {
       });
   };
   op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
-    for (Type type : llvm::concat<Type>(llvm::to_vector(inner->getOperandTypes()),
-                                        llvm::to_vector(inner->getResultTypes())))
+    for (Type type :
+         llvm::concat<Type>(llvm::to_vector(inner->getOperandTypes()),
+                            llvm::to_vector(inner->getResultTypes())))
       if (auto tensor = dyn_cast<RankedTensorType>(type))
         collect(tensor.getEncoding());
     for (NamedAttribute attribute : inner->getAttrDictionary())

@@ -36,7 +36,9 @@ public:
   template <typename T>
   Tensor(mlir::detail::TypedValue<T> value) : Value(value) {}
 
-  RankedTensorType type() const { return mlir::cast<RankedTensorType>(getType()); }
+  RankedTensorType type() const {
+    return mlir::cast<RankedTensorType>(getType());
+  }
   Type elementType() const { return type().getElementType(); }
   int64_t rank() const { return type().getRank(); }
   Shape shape() const { return shapeOf(getType()); }

@@ -15,7 +15,8 @@ Tensor TensorBuilder::finish(Operation *op) {
   return folded.front();
 }
 
-Tensor TensorBuilder::full(ArrayRef<Dim> shape, Type elementType, double value) {
+Tensor TensorBuilder::full(ArrayRef<Dim> shape, Type elementType,
+                           double value) {
   return broadcast(constant(makeUniform(tensorType({}, elementType), value)),
                    shape);
 }

@@ -12,7 +12,8 @@ namespace oc::nn {
 /// be valid: checking what a model asks for is the importer's job.
 class TensorBuilder {
 public:
-  TensorBuilder(OpBuilder &builder, Location loc) : builder(builder), loc(loc) {}
+  TensorBuilder(OpBuilder &builder, Location loc)
+      : builder(builder), loc(loc) {}
   virtual ~TensorBuilder() = default;
 
   template <typename Op, typename... Args>
@@ -33,7 +34,8 @@ public:
   Tensor full(ArrayRef<Dim> shape, Type elementType, double value);
   Tensor fullLike(Tensor like, double value);
   /// A tensor of `shape` with these row-major elements, of an integer type.
-  Tensor integers(ArrayRef<Dim> elements, ArrayRef<Dim> shape, Type elementType);
+  Tensor integers(ArrayRef<Dim> elements, ArrayRef<Dim> shape,
+                  Type elementType);
   /// `value` as a tensor of rank 0.
   Tensor scalar(const Dim &value, Type elementType);
   Tensor iota(const Dim &size);

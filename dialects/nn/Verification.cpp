@@ -60,9 +60,10 @@ LogicalResult TransposeOp::inferReturnTypes(MLIRContext *,
   ArrayRef<int64_t> order = adaptor.getOrder();
   if (!allRanked(input) || std::ssize(order) != input.rank() ||
       !isPermutationVector(order))
-    return emitOptionalError(loc, "expected an order that names each axis once");
-  types.push_back(tensorType(applyPermutation(input.shape(), order),
-                             input.elementType()));
+    return emitOptionalError(loc,
+                             "expected an order that names each axis once");
+  types.push_back(
+      tensorType(applyPermutation(input.shape(), order), input.elementType()));
   return success();
 }
 
@@ -178,8 +179,9 @@ LogicalResult PoolOp::verify() {
   Tensor input = getInput(), result = getResult();
   if (result.size(-1) != input.size(-1))
     return emitOpError("cannot change the number of channels");
-  if (getKind() == Pooling::ArgMax ? !result.elementType().isSignlessInteger(64)
-                                   : result.elementType() != input.elementType())
+  if (getKind() == Pooling::ArgMax
+          ? !result.elementType().isSignlessInteger(64)
+          : result.elementType() != input.elementType())
     return emitOpError("has the wrong element type for its kind");
   return success();
 }
@@ -192,7 +194,8 @@ LogicalResult ConvOp::verify() {
   if (groups < 1 || input.size(-1) != filter.size(-2) * groups ||
       result.size(-1) != filter.size(-1) ||
       isEqual(mod(filter.size(-1), groups), 0) == 0)
-    return emitOpError("has a filter that does not fit its channels and groups");
+    return emitOpError(
+        "has a filter that does not fit its channels and groups");
   return success();
 }
 
@@ -233,8 +236,9 @@ LogicalResult AttentionOp::inferReturnTypes(MLIRContext *,
   if (scores && (!bias || bias.shape() == *scores))
     shape = productShape(*scores, value.shape());
   if (!shape)
-    return emitOptionalError(loc, "expected [batch..., m, d], [batch..., d, n], "
-                                  "[batch..., n, e] and [batch..., m, n]");
+    return emitOptionalError(loc,
+                             "expected [batch..., m, d], [batch..., d, n], "
+                             "[batch..., n, e] and [batch..., m, n]");
   types.push_back(tensorType(*shape, query.elementType()));
   return success();
 }

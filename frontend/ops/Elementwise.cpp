@@ -24,7 +24,8 @@ static Tensor secondOperand(Node &node, Builder &b) {
   node.ignore("broadcast"); // without it the shapes are equal anyway
   if (node.has("axis")) {
     int64_t missing = x.rank() - node.axis("axis", x) - y.rank();
-    y = b.reshape(y, nn::join(y.shape(), Shape(std::max<int64_t>(missing, 0), 1)));
+    y = b.reshape(y,
+                  nn::join(y.shape(), Shape(std::max<int64_t>(missing, 0), 1)));
   }
   return b.broadcastOnto(y, x.shape(), "the second operand");
 }
@@ -54,7 +55,8 @@ static void convertDiv(Node &node, Builder &b) {
   if (!divisor.isFloat()) {
     Tensor isZero = b.cast(b.apply<nn::EqualOp>(divisor, 0.0), b.int64Type());
     if (!knownElements(isZero))
-      isZero = b.reduce(nn::Reduction::Max, isZero, axisRange(0, isZero.rank()));
+      isZero =
+          b.reduce(nn::Reduction::Max, isZero, axisRange(0, isZero.rank()));
     Dim isUnused = nn::isEqual(quotient.numElements(), 0);
     for (const Dim &zero : b.readIntegers(isZero))
       b.require(nn::max(nn::isLess(zero, 1), isUnused),

@@ -7,7 +7,8 @@ namespace oc::frontend {
 template <typename T>
 static Tensor literal(Builder &b, ArrayRef<T> values, Type type, bool isList) {
   Shape shape(isList ? 1 : 0, std::ssize(values));
-  return b.constant(DenseElementsAttr::get(nn::tensorType(shape, type), values));
+  return b.constant(
+      DenseElementsAttr::get(nn::tensorType(shape, type), values));
 }
 
 static Tensor constantValue(Node &node, Builder &b) {
@@ -18,7 +19,8 @@ static Tensor constantValue(Node &node, Builder &b) {
   if (node.has("value_int"))
     return literal<int64_t>(b, node.integer("value_int"), b.int64Type(), false);
   if (node.has("value_ints"))
-    return literal<int64_t>(b, node.integers("value_ints"), b.int64Type(), true);
+    return literal<int64_t>(b, node.integers("value_ints"), b.int64Type(),
+                            true);
   for (StringRef name : {"sparse_value", "value_string", "value_strings"})
     if (node.has(name))
       refuse("attribute '{0}' is not supported", name);
@@ -57,7 +59,8 @@ static void convertRange(Node &node, Builder &b) {
     b.require(nn::isEqual(read(b.apply<nn::EqualOp>(delta, 0.0)), 0),
               "delta is zero");
     Tensor span = b.cast(b.sub(limit, start), b.doubleType());
-    count = read(b.create<nn::CeilOp>(b.div(span, b.cast(delta, b.doubleType()))));
+    count =
+        read(b.create<nn::CeilOp>(b.div(span, b.cast(delta, b.doubleType()))));
   } else {
     Dim step = read(delta);
     b.require(1 - nn::isEqual(step, 0), "delta is zero");

@@ -49,7 +49,8 @@ static void convertConcat(Node &node, Builder &b) {
   Shape shape = inputs[0].shape();
   for (Tensor input : inputs) {
     Builder::requireSameType(inputs[0], input);
-    b.require(input.rank() == inputs[0].rank(), "shapes {} and {} differ in rank",
+    b.require(input.rank() == inputs[0].rank(),
+              "shapes {} and {} differ in rank",
               {inputs[0].shape(), input.shape()});
     for (auto [joint, size] : llvm::zip(shape, input.shape()))
       if (!joint.isConstant() && size.isConstant())
@@ -78,8 +79,9 @@ static void convertGatherND(Node &node, Builder &b) {
   int64_t depth = last < 0 ? 0 : indices.size(last).asConstant().value_or(0);
   if (batchRank < 0 || batchRank > last || depth < 1 ||
       batchRank + depth > x.rank())
-    refuse("indices of shape {0} with batch_dims {1} do not fit data of shape {2}",
-           toString(indices.shape()), batchRank, toString(x.shape()));
+    refuse(
+        "indices of shape {0} with batch_dims {1} do not fit data of shape {2}",
+        toString(indices.shape()), batchRank, toString(x.shape()));
 
   Shape shape = indices.shape();
   shape.pop_back();

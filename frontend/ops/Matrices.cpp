@@ -45,7 +45,8 @@ static void convertMatMul(Node &node, Builder &b) {
 static void convertGemm(Node &node, Builder &b) {
   auto matrix = [&](size_t number, StringRef transposeFlag) {
     Tensor x = node.input(number);
-    b.require(x.rank() == 2, "expected a matrix, but got shape {}", {x.shape()});
+    b.require(x.rank() == 2, "expected a matrix, but got shape {}",
+              {x.shape()});
     return node.flag(transposeFlag) ? b.transpose(x, {1, 0}) : x;
   };
   auto scale = [&](Tensor x, float factor) {

@@ -38,7 +38,8 @@ static void convertBatchNormalization(Node &node, Builder &b) {
   node.ignore("is_test");  // a node in training has more outputs
   Tensor input = node.floatInput(0, /*minRank=*/1);
   Tensor x = b.widen(input);
-  // A vector is one channel. Without `spatial`, each element of a sample is one.
+  // A vector is one channel. Without `spatial`, each element of a sample is
+  // one.
   bool perElement = x.rank() == 1 || !node.flag("spatial", true);
   Shape sample(ArrayRef(x.shape()).drop_front());
   if (perElement)
@@ -47,11 +48,13 @@ static void convertBatchNormalization(Node &node, Builder &b) {
     Tensor given = node.floatInput(number);
     if (!perElement)
       return channelInput(node, b, number, x, what);
-    given = b.requireLength(b.reshape(given, given.numElements()), x.size(1), what);
+    given =
+        b.requireLength(b.reshape(given, given.numElements()), x.size(1), what);
     return b.cast(given, x.elementType());
   };
   Tensor scale = parameter(1, "the scale"), bias = parameter(2, "the bias");
-  Tensor mean = parameter(3, "the mean"), variance = parameter(4, "the variance");
+  Tensor mean = parameter(3, "the mean"),
+         variance = parameter(4, "the variance");
   Tensor gain =
       b.div(scale, b.create<nn::SqrtOp>(b.add(variance, epsilon(node))));
   Tensor y = b.add(b.mul(b.sub(x, mean), gain), bias);

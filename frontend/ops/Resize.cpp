@@ -44,12 +44,14 @@ private:
 
 Resizer::Resizer(Node &node, Builder &b)
     : node(node), b(b), mode(node.choice("mode", {"nearest", "linear"})),
-      transform(node.choice("coordinate_transformation_mode",
-                            {"half_pixel", "half_pixel_symmetric",
-                             "pytorch_half_pixel", "align_corners", "asymmetric",
-                             "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
-      rounding(node.choice("nearest_mode", {"round_prefer_floor",
-                                            "round_prefer_ceil", "floor", "ceil"})),
+      transform(
+          node.choice("coordinate_transformation_mode",
+                      {"half_pixel", "half_pixel_symmetric",
+                       "pytorch_half_pixel", "align_corners", "asymmetric",
+                       "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
+      rounding(
+          node.choice("nearest_mode", {"round_prefer_floor",
+                                       "round_prefer_ceil", "floor", "ceil"})),
       policy(node.choice("keep_aspect_ratio_policy",
                          {"stretch", "not_larger", "not_smaller"})),
       antialias(node.flag("antialias")),
@@ -88,7 +90,8 @@ void Resizer::planFromScales(Tensor scales) {
     // A multiple of 1/16 multiplies any sensible size exactly.
     if (std::optional<int64_t> from = resized.from.asConstant())
       resized.to = static_cast<int64_t>(static_cast<float>(*from) * scale);
-    else if (float sixteenths = scale * 16; sixteenths == std::trunc(sixteenths))
+    else if (float sixteenths = scale * 16;
+             sixteenths == std::trunc(sixteenths))
       resized.to = nn::floorDiv(resized.from * int64_t(sixteenths), 16);
     else
       resized.to = readSize(b.mul(real(resized.from), resized.scale));
@@ -182,11 +185,11 @@ Tensor Resizer::linear(Tensor x, const ResizedAxis &resized, Tensor at) {
 
 /// When shrinking, the triangular filter widens to cover all of the input.
 Tensor Resizer::antialiased(Tensor x, const ResizedAxis &resized, Tensor at) {
-  Tensor slope = b.select(b.less(0.0, real(resized.to)),
-                          b.min(resized.scale, 1.0), 1.0);
+  Tensor slope =
+      b.select(b.less(0.0, real(resized.to)), b.min(resized.scale, 1.0), 1.0);
   Dim radius = readSize(b.create<nn::CeilOp>(b.div(1.0, slope)));
-  Tensor offsets = b.sub(b.cast(b.iota(2 * radius), b.floatType()),
-                         real(radius - 1));
+  Tensor offsets =
+      b.sub(b.cast(b.iota(2 * radius), b.floatType()), real(radius - 1));
   at = b.alongAxis(at, 0, 2);
   Tensor taps = b.add(b.create<nn::FloorOp>(at), offsets);
   Tensor distances = b.create<nn::AbsOp>(b.sub(taps, at));
@@ -195,7 +198,8 @@ Tensor Resizer::antialiased(Tensor x, const ResizedAxis &resized, Tensor at) {
     weights = b.select(isOutside(resized, taps), 0.0, weights);
   weights = b.div(weights, b.reduce(nn::Reduction::Sum, weights, 1));
 
-  Shape spread = nn::join(weights.shape(), Shape(x.rank() - resized.axis - 1, 1));
+  Shape spread =
+      nn::join(weights.shape(), Shape(x.rank() - resized.axis - 1, 1));
   Tensor products = b.mul(sample(x, resized, taps),
                           b.reshape(b.cast(weights, x.elementType()), spread));
   Shape shape = x.shape();
@@ -206,8 +210,9 @@ Tensor Resizer::antialiased(Tensor x, const ResizedAxis &resized, Tensor at) {
 
 Tensor Resizer::run() {
   Tensor input = mode == "nearest" ? node.input(0) : node.floatInput(0);
-  Axes axes = node.has("axes") ? normalizeAxes(node.integers("axes"), input.rank())
-                               : axisRange(0, input.rank());
+  Axes axes = node.has("axes")
+                  ? normalizeAxes(node.integers("axes"), input.rank())
+                  : axisRange(0, input.rank());
   for (int64_t axis : axes)
     plan.push_back({axis, input.size(axis), {}, {}, {}, {}});
 
@@ -220,8 +225,8 @@ Tensor Resizer::run() {
   bool crops = transform == "tf_crop_and_resize";
   if (crops) {
     int64_t count = std::ssize(axes);
-    Tensor region = b.cast(b.requireLength(node.floatInput(1), 2 * count, "roi"),
-                           b.floatType());
+    Tensor region = b.cast(
+        b.requireLength(node.floatInput(1), 2 * count, "roi"), b.floatType());
     for (auto [i, resized] : llvm::zip(axisRange(0, count), plan)) {
       resized.regionStart = b.element(region, i);
       resized.regionEnd = b.element(region, count + i);

@@ -12,8 +12,8 @@ static void convertShape(Node &node, Builder &b) {
     return std::clamp<int64_t>(given < 0 ? given + rank : given, 0, rank);
   };
   int64_t start = position("start", 0), end = position("end", rank);
-  node.setOutput(b.vectorOf(ArrayRef(shape).take_front(end).drop_front(
-      std::min(start, end))));
+  node.setOutput(b.vectorOf(
+      ArrayRef(shape).take_front(end).drop_front(std::min(start, end))));
 }
 
 /// Resolves an entry of 0 in Reshape's target, which copies the input's size.
@@ -42,7 +42,8 @@ static void convertReshape(Node &node, Builder &b) {
 
   Dim known = 1, inferred = 0;
   for (const Dim &entry : entries) {
-    b.require(1 - nn::isLess(entry, -1), "shape {} has an entry below -1", {given});
+    b.require(1 - nn::isLess(entry, -1), "shape {} has an entry below -1",
+              {given});
     known *= nn::max(nn::max(entry, -entry), 0);
     inferred += nn::isLess(entry, 0);
   }
@@ -51,8 +52,8 @@ static void convertReshape(Node &node, Builder &b) {
   Dim rest = nn::floorDiv(x.numElements(), known);
   Shape shape;
   for (const Dim &entry : entries)
-    shape.push_back(b.abbreviate(
-        nn::max(nn::max(entry, nn::isLess(entry, 0) * rest), 0)));
+    shape.push_back(
+        b.abbreviate(nn::max(nn::max(entry, nn::isLess(entry, 0) * rest), 0)));
   b.require(nn::isEqual(nn::product(shape), x.numElements()),
             "the elements of shape {} do not fit shape {}", {x.shape(), given});
   node.setOutput(b.reshape(x, shape));
@@ -129,12 +130,15 @@ static void convertDepthToSpace(Node &node, Builder &b) {
             "{} channels are not divisible by the square of blocksize {}",
             {x.size(1), Dim(block)});
   if (node.choice("mode", {"DCR", "CRD"}) == "DCR")
-    x = b.transpose(b.reshape(x, {batch, block, block, channels, height, width}),
-                    {0, 3, 4, 1, 5, 2});
+    x = b.transpose(
+        b.reshape(x, {batch, block, block, channels, height, width}),
+        {0, 3, 4, 1, 5, 2});
   else
-    x = b.transpose(b.reshape(x, {batch, channels, block, block, height, width}),
-                    {0, 1, 4, 2, 5, 3});
-  node.setOutput(b.reshape(x, {batch, channels, height * block, width * block}));
+    x = b.transpose(
+        b.reshape(x, {batch, channels, block, block, height, width}),
+        {0, 1, 4, 2, 5, 3});
+  node.setOutput(
+      b.reshape(x, {batch, channels, height * block, width * block}));
 }
 
 void registerShapes(Registry &registry) {

@@ -41,7 +41,9 @@ static Placement placeWindow(Node &node, Builder &b, Tensor x,
                              ArrayRef<Dim> window, bool ceilMode) {
   size_t rank = window.size();
   Placement result{perAxis(node, "strides", rank, 1),
-                   perAxis(node, "dilations", rank, 1), {}, {}};
+                   perAxis(node, "dilations", rank, 1),
+                   {},
+                   {}};
   Axes pads = perAxis(node, "pads", 2 * rank, 0);
   StringRef mode =
       node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
@@ -49,9 +51,8 @@ static Placement placeWindow(Node &node, Builder &b, Tensor x,
     refuse("pads cannot be combined with auto_pad {0}", mode);
 
   Shape shape = x.shape();
-  for (auto [axis, size, stride, dilation] :
-       llvm::enumerate(ArrayRef(shape).drop_front(2), result.strides,
-                       result.dilations)) {
+  for (auto [axis, size, stride, dilation] : llvm::enumerate(
+           ArrayRef(shape).drop_front(2), result.strides, result.dilations)) {
     Dim span = (window[axis] - 1) * dilation + 1, pad = pads[axis], count;
     Dim slack = size + pad + pads[rank + axis] - span;
     if (mode.starts_with("SAME")) {
@@ -76,8 +77,8 @@ static Placement placeWindow(Node &node, Builder &b, Tensor x,
 
 static RankedTensorType resultType(Tensor x, const Placement &placement,
                                    const Dim &channels, Type element) {
-  return nn::tensorType(nn::join(nn::join(x.size(0), placement.counts), channels),
-                        element);
+  return nn::tensorType(
+      nn::join(nn::join(x.size(0), placement.counts), channels), element);
 }
 
 static void convertConv(Node &node, Builder &b) {
@@ -92,8 +93,8 @@ static void convertConv(Node &node, Builder &b) {
             {filter.shape(), Dim(groups), x.shape()});
   x = b.slice(x, 1, 0, filter.size(1) * groups);
   if (node.has("kernel_shape"))
-    for (auto [axis, size] :
-         llvm::zip(axisRange(2, rank), perAxis(node, "kernel_shape", rank - 2, 1)))
+    for (auto [axis, size] : llvm::zip(
+             axisRange(2, rank), perAxis(node, "kernel_shape", rank - 2, 1)))
       filter = b.requireSize(filter, axis, size, "the weight tensor");
 
   Dim features = filter.size(0);
@@ -113,7 +114,9 @@ static void convertConv(Node &node, Builder &b) {
 /// Turns row-major positions within one channel of `x` into MaxPool's indices.
 static Tensor flatIndices(Builder &b, Tensor positions, Tensor x,
                           bool columnMajor) {
-  auto number = [&](const Dim &value) { return b.scalar(value, b.int64Type()); };
+  auto number = [&](const Dim &value) {
+    return b.scalar(value, b.int64Type());
+  };
   Shape spatial(ArrayRef(x.shape()).drop_front(2));
   if (columnMajor) {
     Tensor rest = positions;
@@ -147,9 +150,9 @@ static void convertMaxPool(Node &node, Builder &b) {
   node.setOutput(pool(nn::Pooling::Max, x.elementType()));
   bool columnMajor = node.flag("storage_order");
   if (node.wantsOutput(1))
-    node.setOutput(
-        flatIndices(b, pool(nn::Pooling::ArgMax, b.int64Type()), x, columnMajor),
-        1);
+    node.setOutput(flatIndices(b, pool(nn::Pooling::ArgMax, b.int64Type()), x,
+                               columnMajor),
+                   1);
 }
 
 void registerWindows(Registry &registry) {

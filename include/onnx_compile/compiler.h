@@ -21,16 +21,19 @@ struct CompileOptions {
   std::map<std::string, int64_t> dims;
   /// Fixes the whole shapes of inputs, by name.
   std::map<std::string, std::vector<int64_t>> shapes;
-  /// The library exports `<name>_model`. The default is made from its file name.
+  /// The library exports `<name>_model`. The default is made from its file
+  /// name.
   std::string name;
 };
 
 /// Writes `library`, and beside it a C header whose name ends in `.h`. After a
 /// failure both files are as they were.
-void compile(const std::filesystem::path &model, const std::filesystem::path &library,
+void compile(const std::filesystem::path &model,
+             const std::filesystem::path &library,
              const CompileOptions &options = {});
 
 /// Compiles into this process.
-Model jit(const std::filesystem::path &model, const CompileOptions &options = {});
+Model jit(const std::filesystem::path &model,
+          const CompileOptions &options = {});
 
 } // namespace onnx_compile

@@ -117,7 +117,8 @@ typedef struct OcFunctions {
   const char *(*message)(const OcContext *);
 } OcFunctions;
 
-/// A compiled model. It is constant, and lives as long as its library is loaded.
+/// A compiled model. It is constant, and lives as long as its library is
+/// loaded.
 struct OcModel {
   uint64_t abi_version;
   size_t input_count;

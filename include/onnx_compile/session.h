@@ -27,7 +27,8 @@ public:
 /// Shares the ownership of a model's code and weights.
 class Model {
 public:
-  explicit Model(std::shared_ptr<const OcModel> model) : model(std::move(model)) {}
+  explicit Model(std::shared_ptr<const OcModel> model)
+      : model(std::move(model)) {}
 
   /// Loads a library that `onnx-compile` wrote. This runs code from the file.
   static Model load(const std::filesystem::path &path) {
@@ -38,27 +39,36 @@ public:
                   reason.substr(reason.rfind(':')));
     }
     std::shared_ptr<void> library(handle, dlclose);
-    auto get = reinterpret_cast<const OcModel *(*)()>(dlsym(handle, OC_MODEL_SYMBOL));
+    auto get =
+        reinterpret_cast<const OcModel *(*)()>(dlsym(handle, OC_MODEL_SYMBOL));
     if (!get)
-      throw Error(path.string() + ": error: this library is not a compiled model");
+      throw Error(path.string() +
+                  ": error: this library is not a compiled model");
     if (get()->abi_version > OC_ABI_VERSION)
-      throw Error(path.string() + ": error: a newer onnx-compile made this library");
+      throw Error(path.string() +
+                  ": error: a newer onnx-compile made this library");
     return Model({library, get()});
   }
 
   const OcModel *get() const { return model.get(); }
-  std::span<const OcValueInfo> inputs() const { return {model->inputs, model->input_count}; }
-  std::span<const OcValueInfo> outputs() const { return {model->outputs, model->output_count}; }
+  std::span<const OcValueInfo> inputs() const {
+    return {model->inputs, model->input_count};
+  }
+  std::span<const OcValueInfo> outputs() const {
+    return {model->outputs, model->output_count};
+  }
 
 private:
   /// `dlopen` gives back a loaded library for the same string even if the file
   /// has been replaced. So the file's inode is spelled into its path, with "./"
   /// for a one and "/" for a zero.
   static std::string uniqueSpelling(const std::filesystem::path &path) {
-    struct stat status {};
+    struct stat status{};
     if (stat(path.c_str(), &status) != 0)
-      throw Error(path.string() + ": error: cannot load the library: " + std::strerror(errno));
-    std::string spelling = std::filesystem::absolute(path).parent_path().string() + "/";
+      throw Error(path.string() +
+                  ": error: cannot load the library: " + std::strerror(errno));
+    std::string spelling =
+        std::filesystem::absolute(path).parent_path().string() + "/";
     for (ino_t bits = status.st_ino; bits != 0; bits >>= 1)
       spelling += bits & 1 ? "./" : "/";
     return spelling + path.filename().string();

@@ -1,7 +1,8 @@
 // A task is a strip of queries of one head. A thread packs a head's keys and
 // values into panels when it comes to that head. For each strip it computes the
 // scores, turns them into weights in place, and multiplies those by the values.
-// The division by the weights' sum is left until then, when there is less to do.
+// The division by the weights' sum is left until then, when there is less to
+// do.
 
 #include "passes/codegen/Conversions.h"
 #include "passes/codegen/MathFunctions.h"
@@ -59,8 +60,8 @@ private:
 
 Attention::Attention(Kernel &kernel, AttentionOp op)
     : kernel(kernel), space(kernel.space), op(op), query(op.getQuery()),
-      key(op.getKey()), value(op.getValue()), type(computeType(query.elementType())),
-      lanes(kernel.code.lanes),
+      key(op.getKey()), value(op.getValue()),
+      type(computeType(query.elementType())), lanes(kernel.code.lanes),
       shape(TileShape::choose(kernel.code, query.size(-2), 2 * lanes)) {
   width = shape.vectors * lanes;
   keys = allocatePanels(key);
@@ -82,12 +83,14 @@ void Attention::pack(Tensor matrix, const Panels &panels) {
   space.loop(panels.rows, {}, [&](const Dim &row) {
     space.vectorLoop(columns, {}, [&](const Dim &column, Mask mask) {
       Number x = read(matrix, row, column, mask);
-      panels.buffer.store(offsetIn(panels, row, column), mask ? select(mask, x, 0) : x);
+      panels.buffer.store(offsetIn(panels, row, column),
+                          mask ? select(mask, x, 0) : x);
     });
     Dim used = ceilDiv(columns, lanes);
     space.loop(panels.count * shape.vectors - used, {}, [&](const Dim &unused) {
-      panels.buffer.store(offsetIn(panels, row, (used + unused) * lanes + space.lane()),
-                          Number::of(kernel.code, type, 0));
+      panels.buffer.store(
+          offsetIn(panels, row, (used + unused) * lanes + space.lane()),
+          Number::of(kernel.code, type, 0));
     });
   });
 }
@@ -100,7 +103,8 @@ void Attention::packTransposed(Tensor matrix, const Panels &panels) {
       space.loop(lanes, {}, [&](const Dim &i) {
         Dim column = vector * lanes + i;
         Number x = splat(Number::of(kernel.code, type, 0));
-        space.when(isLess(column, columns), x, [&] { x = read(matrix, row, column, mask); });
+        space.when(isLess(column, columns), x,
+                   [&] { x = read(matrix, row, column, mask); });
         square.store(i * lanes + space.lane(), x);
       });
       SmallVector<Number> block;
@@ -110,7 +114,8 @@ void Attention::packTransposed(Tensor matrix, const Panels &panels) {
       for (auto [i, x] : llvm::enumerate(block)) {
         Dim target = row - space.lane() + static_cast<int64_t>(i);
         space.when(mask ? isLess(target, panels.rows) : 1, {}, [&] {
-          panels.buffer.store(offsetIn(panels, target, vector * lanes + space.lane()), x);
+          panels.buffer.store(
+              offsetIn(panels, target, vector * lanes + space.lane()), x);
         });
       }
     });
@@ -120,30 +125,37 @@ void Attention::packTransposed(Tensor matrix, const Panels &panels) {
 void Attention::multiply(const Buffer &left, const Dim &pitch, const Dim &count,
                          const Panels &panels, const Buffer &result) {
   Dim resultPitch = panels.count * width;
-  coverRows(space, count, shape.rows, query.size(-2), [&](const Dim &first, int64_t rows) {
-    space.loop(panels.count, {}, [&](const Dim &panel) {
-      RegisterTile tile(space, {rows, shape.vectors}, type);
-      tile.loops(panels.rows, [&](const Index &k) {
-        tile.accumulate(
-            [&](int64_t row) { return left.load((first + row) * pitch + k[0]); },
-            [&](int64_t vector) {
-              return panels.buffer.load(
-                  offsetIn(panels, k[0], panel * width + vector * lanes + space.lane()));
-            });
+  coverRows(
+      space, count, shape.rows, query.size(-2),
+      [&](const Dim &first, int64_t rows) {
+        space.loop(panels.count, {}, [&](const Dim &panel) {
+          RegisterTile tile(space, {rows, shape.vectors}, type);
+          tile.loops(panels.rows, [&](const Index &k) {
+            tile.accumulate(
+                [&](int64_t row) {
+                  return left.load((first + row) * pitch + k[0]);
+                },
+                [&](int64_t vector) {
+                  return panels.buffer.load(
+                      offsetIn(panels, k[0],
+                               panel * width + vector * lanes + space.lane()));
+                });
+          });
+          tile.store(result, first * resultPitch + panel * width, resultPitch);
+        });
       });
-      tile.store(result, first * resultPitch + panel * width, resultPitch);
-    });
-  });
 }
 
 /// Leaves the weights in `scores`, and each row's factor in `statistics`.
 void Attention::computeWeights(const Dim &firstRow, const Dim &count) {
   Dim length = key.size(-1), pitch = keys.count * width;
-  // Two loops over the rows, so that one row's latency overlaps the next's work.
+  // Two loops over the rows, so that one row's latency overlaps the next's
+  // work.
   space.loop(count, {}, [&](const Dim &row) {
     Number peak = splat(identityOf(kernel.code, Reduction::Max, type));
     space.vectorLoop(length, peak, [&](const Dim &i, Mask mask) {
-      Number score = scores.load(row * pitch + i) * op.getScale().convertToDouble();
+      Number score =
+          scores.load(row * pitch + i) * op.getScale().convertToDouble();
       if (op.getBias())
         score = score + read(op.getBias(), firstRow + row, i, mask);
       scores.store(row * pitch + i, score);
@@ -154,25 +166,30 @@ void Attention::computeWeights(const Dim &firstRow, const Dim &count) {
   });
   space.loop(count, {}, [&](const Dim &row) {
     Number peak = statistics.load(row);
-    Number total = reduceRow(space, Reduction::Sum, type, length, [&](const Dim &i, Mask) {
-      Number weight = expOfNonPositive(scores.load(row * pitch + i) - peak);
-      scores.store(row * pitch + i, weight);
-      return weight;
-    });
+    Number total =
+        reduceRow(space, Reduction::Sum, type, length, [&](const Dim &i, Mask) {
+          Number weight = expOfNonPositive(scores.load(row * pitch + i) - peak);
+          scores.store(row * pitch + i, weight);
+          return weight;
+        });
     if (op.getZeroNans())
       kernel.code.when(isNan(total), total, [&] {
         total = total.literal(0);
-        space.vectorLoop(pitch, {}, [&](const Dim &i, Mask) { scores.store(row * pitch + i, total); });
+        space.vectorLoop(pitch, {}, [&](const Dim &i, Mask) {
+          scores.store(row * pitch + i, total);
+        });
       });
     statistics.store(row, select(total == 0, 0, 1 / total));
   });
 }
 
 void Attention::emitStrip(const Dim &firstRow) {
-  Dim count = space.pin(min(query.size(-2) - firstRow, shape.rows), shape.rows + 1);
+  Dim count =
+      space.pin(min(query.size(-2) - firstRow, shape.rows), shape.rows + 1);
   space.loop(count, {}, [&](const Dim &row) {
     space.vectorLoop(keys.rows, {}, [&](const Dim &i, Mask mask) {
-      queries.store(row * keys.rows + i, read(query, firstRow + row, i, mask), mask);
+      queries.store(row * keys.rows + i, read(query, firstRow + row, i, mask),
+                    mask);
     });
   });
   multiply(queries, keys.rows, count, keys, scores);
@@ -182,7 +199,8 @@ void Attention::emitStrip(const Dim &firstRow) {
     Number factor = statistics.load(row);
     space.vectorLoop(value.size(-1), {}, [&](const Dim &i, Mask mask) {
       Number result = results.load(row * values.count * width + i) * factor;
-      kernel.finish(join(head, {firstRow + row, i}), roundTo(result, query.elementType()), mask);
+      kernel.finish(join(head, {firstRow + row, i}),
+                    roundTo(result, query.elementType()), mask);
     });
   });
 }
@@ -197,19 +215,24 @@ void Attention::emit() {
     Dim number = space.pin(floorDiv(task, strips), product(heads));
     Dim strip = space.pin(task - number * strips, strips);
     head = delinearize(number, heads);
-    kernel.code.when(kernel.isFirstTask(task) | (space.evaluate(strip) == 0), {}, [&] {
-      for (auto [matrix, panels] : {std::pair(key, keys), {value, values}}) {
-        int64_t last = matrix.rank() - 1;
-        if (!isEvenAlong(matrix, last, last + 1, 1) && isEvenAlong(matrix, last - 1, last, 1))
-          packTransposed(matrix, panels);
-        else
-          pack(matrix, panels);
-      }
-    });
+    kernel.code.when(kernel.isFirstTask(task) | (space.evaluate(strip) == 0),
+                     {}, [&] {
+                       for (auto [matrix, panels] :
+                            {std::pair(key, keys), {value, values}}) {
+                         int64_t last = matrix.rank() - 1;
+                         if (!isEvenAlong(matrix, last, last + 1, 1) &&
+                             isEvenAlong(matrix, last - 1, last, 1))
+                           packTransposed(matrix, panels);
+                         else
+                           pack(matrix, panels);
+                       }
+                     });
     emitStrip(strip * shape.rows);
   });
 }
 
-void emitAttention(Kernel &kernel, AttentionOp op) { Attention(kernel, op).emit(); }
+void emitAttention(Kernel &kernel, AttentionOp op) {
+  Attention(kernel, op).emit();
+}
 
 } // namespace oc::codegen

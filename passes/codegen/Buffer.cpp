@@ -18,7 +18,8 @@ Value Buffer::activeLanes(Mask mask) const {
 }
 
 Value Buffer::laneOffsets(const LaneSplit &offset) const {
-  return space->evaluate(space->lane() * offset.stride + offset.irregular).value();
+  return space->evaluate(space->lane() * offset.stride + offset.irregular)
+      .value();
 }
 
 Number Buffer::loadLanes(const LaneSplit &offset, Mask mask) const {
@@ -77,7 +78,8 @@ void Buffer::store(const Dim &offset, Number value, Mask mask) const {
 }
 
 void Buffer::prefetch(const Dim &offset) const {
-  memref::PrefetchOp::create(space->code, memref, space->evaluate(offset).value(),
+  memref::PrefetchOp::create(space->code, memref,
+                             space->evaluate(offset).value(),
                              /*isWrite=*/false, /*localityHint=*/2,
                              /*isDataCache=*/true);
 }

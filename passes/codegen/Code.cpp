@@ -29,7 +29,8 @@ bool Code::isVisible(Value value) const {
 }
 
 static SmallVector<Value> valuesOf(ArrayRef<Number> numbers) {
-  return llvm::map_to_vector(numbers, [](const Number &n) { return n.value(); });
+  return llvm::map_to_vector(numbers,
+                             [](const Number &n) { return n.value(); });
 }
 
 static void rebind(MutableArrayRef<Number> numbers, ValueRange values) {
@@ -81,7 +82,8 @@ Number Code::callLibm(StringRef name, Number x) {
   if (!callee) {
     InsertionGuard guard(*this);
     setInsertionPointToStart(module.getBody());
-    callee = func::FuncOp::create(*this, name, getFunctionType(x.type(), x.type()));
+    callee =
+        func::FuncOp::create(*this, name, getFunctionType(x.type(), x.type()));
     callee.setPrivate();
   }
   auto call = [&](Value argument) {

@@ -31,8 +31,9 @@ static Number widenF16(Number half) {
   Number normal = (magnitude << 13) + f16Rebias;
   Number denormal =
       bitsOf(magnitude.convert<SIToFPOp>(code.getF32Type()) * 0x1p-24);
-  Number wide = select(magnitude < 0x400, denormal,
-                       select(magnitude < 0x7c00, normal, normal | f32Infinity));
+  Number wide =
+      select(magnitude < 0x400, denormal,
+             select(magnitude < 0x7c00, normal, normal | f32Infinity));
   return floatFromBits(wide | ((bits & 0x8000) << 16));
 }
 
@@ -43,7 +44,8 @@ static Number narrowToF16(Number x) {
   Number magnitude = bitsOf(x) & f32Magnitude;
   // Adding a half makes the last place of the sum that of an f16 denormal.
   Number denormal = bitsOf(abs(x) + 0.5) & 0x7ff;
-  Number normal = (magnitude - f16Rebias + 0xfff + ((magnitude >> 13) & 1)) >> 13;
+  Number normal =
+      (magnitude - f16Rebias + 0xfff + ((magnitude >> 13) & 1)) >> 13;
   Number bits = select(abs(x) < 0x1p-14, denormal, atMost(normal, 0x7c00));
   bits = select(isNan(x), 0x7e00, bits) | ((bitsOf(x) >> 16) & 0x8000);
   return bits.convert<TruncIOp>(code.getI16Type());
@@ -77,7 +79,8 @@ Number fromStorage(Number stored, Type element) {
   if (element.isF16())
     return widenF16(stored);
   if (element.isBF16())
-    return floatFromBits(stored.convert<ExtUIOp>(stored.code().getI32Type()) << 16);
+    return floatFromBits(stored.convert<ExtUIOp>(stored.code().getI32Type())
+                         << 16);
   if (element.isInteger(1))
     return stored != 0;
   return withSign(stored, element.isUnsignedInteger());
@@ -124,7 +127,8 @@ static Number castToFloat(Number x, Type element) {
     // Through f64, so that an integer of up to 53 bits is rounded only once.
     bool isWide = x.type().getIntOrFloatBitWidth() > 16;
     Type first = isHalf(element) && isWide ? code.getF64Type() : type;
-    x = x.isUnsigned() ? x.convert<UIToFPOp>(first) : x.convert<SIToFPOp>(first);
+    x = x.isUnsigned() ? x.convert<UIToFPOp>(first)
+                       : x.convert<SIToFPOp>(first);
   }
   if (x.type().isF64() && isHalf(element))
     x = roundToOdd(x);

@@ -11,7 +11,8 @@ namespace oc::codegen {
 
 using namespace nn;
 
-void Elements::set(Tensor tensor, ArrayRef<Dim> index, Mask mask, Number value) {
+void Elements::set(Tensor tensor, ArrayRef<Dim> index, Mask mask,
+                   Number value) {
   known[tensor].push_back({Index(index), mask.value(), value});
 }
 
@@ -42,18 +43,25 @@ Number Elements::compute(Operation *op, ArrayRef<Dim> index, Mask mask) {
         return get(op->getOperand(0), view.getSourceIndex(index), mask);
       })
       .Case([&](PReluOp prelu) {
-        return computePointwise(op, {get(prelu.getInput(), index, mask),
-                                     get(prelu.getSlope(), index[prelu.getAxis()], mask)});
+        return computePointwise(
+            op, {get(prelu.getInput(), index, mask),
+                 get(prelu.getSlope(), index[prelu.getAxis()], mask)});
       })
-      .Case([&](IotaOp) { return fromIndex(space.evaluate(index[0]), element); })
+      .Case(
+          [&](IotaOp) { return fromIndex(space.evaluate(index[0]), element); })
       .Case([&](ConstantOp constant) { return computeConstant(constant); })
       .Case([&](DimOp dim) { return computeDim(dim, index); })
       .Case([&](ConcatOp concat) { return computeConcat(concat, index, mask); })
       .Case([&](GatherOp gather) { return computeGather(gather, index, mask); })
       .Case([&](PoolOp pool) { return computePool(pool, index, mask); })
-      .Case([&](ReduceOp reduce) { return rounded(computeReduce(reduce, index, mask)); })
-      .Case([&](MatMulOp matmul) { return rounded(computeMatMul(matmul, index, mask)); })
-      .Case([&](ConvOp conv) { return rounded(computeConv(conv, index, mask)); })
+      .Case([&](ReduceOp reduce) {
+        return rounded(computeReduce(reduce, index, mask));
+      })
+      .Case([&](MatMulOp matmul) {
+        return rounded(computeMatMul(matmul, index, mask));
+      })
+      .Case(
+          [&](ConvOp conv) { return rounded(computeConv(conv, index, mask)); })
       .Default([&](Operation *) {
         return computePointwise(
             op, llvm::map_to_vector(op->getOperands(), [&](Value operand) {
@@ -66,7 +74,8 @@ Number Elements::shapedFor(ArrayRef<Dim> index, Number x) {
   return space.varies(index) ? splat(x) : x;
 }
 
-void Elements::where(Number condition, Mask mask, MutableArrayRef<Number> carried,
+void Elements::where(Number condition, Mask mask,
+                     MutableArrayRef<Number> carried,
                      function_ref<void(Mask)> body) {
   if (!condition)
     return body(mask);
@@ -99,7 +108,8 @@ Number Elements::computeDim(DimOp op, ArrayRef<Dim> index) {
 }
 
 Number Elements::computeConcat(ConcatOp op, ArrayRef<Dim> index, Mask mask) {
-  Number result = shapedFor(index, Number::of(code, op.getType().getElementType(), 0));
+  Number result =
+      shapedFor(index, Number::of(code, op.getType().getElementType(), 0));
   Index source(index);
   Dim &position = source[op.getAxis()];
   for (Tensor input : op.getInputs()) {
@@ -130,7 +140,8 @@ Number Elements::computeGather(GatherOp op, ArrayRef<Dim> index, Mask mask) {
     position = select(position < 0, position + limit, position);
     source.push_back(space.name(atLeast(atMost(position, limit - 1), 0), size));
   }
-  return get(input, join(source, index.drop_front(op.getAxis() + selector.size())),
+  return get(input,
+             join(source, index.drop_front(op.getAxis() + selector.size())),
              mask);
 }
 
@@ -163,13 +174,15 @@ Number Elements::computePool(PoolOp op, ArrayRef<Dim> index, Mask mask) {
   space.loops(window.taps, best, [&](const Index &tap) {
     Index source = window.source(spatialPart(index), tap);
     where(window.contains(space, source), mask, best, [&](Mask active) {
-      Number x = get(input, join(join(index.front(), source), index.back()), active);
+      Number x =
+          get(input, join(join(index.front(), source), index.back()), active);
       if (wantsPosition) {
         Number wins = (x > best[0]) | (best[1] < 0);
         if (x.isFloat())
           wins = wins | (isNan(x) & ~isNan(best[0]));
-        best[1] = select(wins, space.evaluate(linearize(source, window.inputSizes)),
-                         best[1]);
+        best[1] =
+            select(wins, space.evaluate(linearize(source, window.inputSizes)),
+                   best[1]);
       }
       best[0] = maximum(best[0], x);
     });
@@ -180,11 +193,14 @@ Number Elements::computePool(PoolOp op, ArrayRef<Dim> index, Mask mask) {
 Number Elements::computeMatMul(MatMulOp op, ArrayRef<Dim> index, Mask mask) {
   Tensor lhs = op.getLhs(), rhs = op.getRhs();
   Number zero = shapedFor(index, Number::of(code, lhs.elementType(), 0));
-  return reduceLoop(space, Reduction::Sum, zero, lhs.size(-1), [&](const Dim &k) {
-    Number left = get(lhs, join(index.drop_back(), k), mask);
-    return left *
-           get(rhs, join(index.take_front(rhs.rank() - 2), {k, index.back()}), mask);
-  });
+  return reduceLoop(
+      space, Reduction::Sum, zero, lhs.size(-1), [&](const Dim &k) {
+        Number left = get(lhs, join(index.drop_back(), k), mask);
+        return left *
+               get(rhs,
+                   join(index.take_front(rhs.rank() - 2), {k, index.back()}),
+                   mask);
+      });
 }
 
 Number Elements::computeConv(ConvOp op, ArrayRef<Dim> index, Mask mask) {
@@ -192,21 +208,24 @@ Number Elements::computeConv(ConvOp op, ArrayRef<Dim> index, Mask mask) {
   Window window(op);
   Dim feature = index.back(), depth = filter.size(-2);
   auto groups = static_cast<int64_t>(op.getGroups());
-  Dim group = groups == 1 ? 0 : floorDiv(feature, floorDiv(filter.size(-1), groups));
+  Dim group =
+      groups == 1 ? 0 : floorDiv(feature, floorDiv(filter.size(-1), groups));
   Number zero = shapedFor(index, Number::of(code, filter.elementType(), 0));
 
   Number sum = zero;
   space.loops(window.taps, sum, [&](const Index &tap) {
     Index source = window.source(spatialPart(index), tap);
     Number inside = window.contains(space, source);
-    sum = sum + reduceLoop(space, Reduction::Sum, zero, depth, [&](const Dim &k) {
-      Number x = zero;
-      where(inside, mask, x, [&](Mask active) {
-        x = get(op.getInput(), join(join(index.front(), source), group * depth + k),
-                active);
-      });
-      return x * get(filter, join(tap, {k, feature}), mask);
-    });
+    sum =
+        sum + reduceLoop(space, Reduction::Sum, zero, depth, [&](const Dim &k) {
+          Number x = zero;
+          where(inside, mask, x, [&](Mask active) {
+            x = get(op.getInput(),
+                    join(join(index.front(), source), group * depth + k),
+                    active);
+          });
+          return x * get(filter, join(tap, {k, feature}), mask);
+        });
   });
   return sum;
 }

@@ -42,22 +42,26 @@ static std::string prefixFor(Location loc) {
 
 static StringAttr nameIn(DictionaryAttr attributes, const Twine &fallback,
                          MLIRContext *context) {
-  auto name = attributes ? attributes.getAs<StringAttr>(NNDialect::nameAttrName) : nullptr;
+  auto name = attributes ? attributes.getAs<StringAttr>(NNDialect::nameAttrName)
+                         : nullptr;
   return name ? name : StringAttr::get(context, fallback);
 }
 
 static StringAttr inputName(func::FuncOp model, unsigned number) {
-  return nameIn(model.getArgAttrDict(number), "input" + Twine(number), model.getContext());
+  return nameIn(model.getArgAttrDict(number), "input" + Twine(number),
+                model.getContext());
 }
 
 static bool usesData(Operation *op) {
-  return llvm::any_of(usedSymbols(op), [](const Dim &dim) { return dim.dependsOnData(); });
+  return llvm::any_of(usedSymbols(op),
+                      [](const Dim &dim) { return dim.dependsOnData(); });
 }
 
 namespace {
 class EntryEmitter {
 public:
-  EntryEmitter(func::FuncOp model, func::FuncOp entry, const Target &target, bool plain)
+  EntryEmitter(func::FuncOp model, func::FuncOp entry, const Target &target,
+               bool plain)
       : model(model), code(entry, target, /*lanes=*/1), space(code),
         kernels(model->getParentOfType<ModuleOp>(), target, plain),
         bufferType(rt::BufferType::get(model.getContext())) {
@@ -91,16 +95,18 @@ void EntryEmitter::watchProduct(Number a, Number b) {
   Type i64 = code.getI64Type();
   Value left = fromIndex(a, i64).value(), right = fromIndex(b, i64).value();
   auto wide = arith::MulSIExtendedOp::create(code, left, right);
-  Number overflows = Number(code, wide.getHigh()) != Number(code, wide.getLow()) >> 63;
+  Number overflows =
+      Number(code, wide.getHigh()) != Number(code, wide.getLow()) >> 63;
   overflowed = overflowed ? overflowed | overflows : overflows;
 }
 
 SmallVector<Value> EntryEmitter::evaluate(ArrayRef<Dim> dims) {
-  SmallVector<Value> values =
-      llvm::map_to_vector(dims, [&](const Dim &dim) { return space.evaluate(dim).value(); });
+  SmallVector<Value> values = llvm::map_to_vector(
+      dims, [&](const Dim &dim) { return space.evaluate(dim).value(); });
   if (Number flag = std::exchange(overflowed, {}))
     rt::CheckOp::create(code, (~flag).value(),
-                        prefixFor(code.getLoc()) + "a size is too large", ValueRange());
+                        prefixFor(code.getLoc()) + "a size is too large",
+                        ValueRange());
   return values;
 }
 
@@ -112,18 +118,22 @@ void EntryEmitter::bindInputs() {
     for (auto [axis, size] : llvm::enumerate(shapeOf(input.getType()))) {
       if (size.isConstant())
         continue;
-      Number given(code, rt::InputSizeOp::create(code, code.getIndexType(), number, axis));
+      Number given(code, rt::InputSizeOp::create(code, code.getIndexType(),
+                                                 number, axis));
       std::string place = llvm::formatv("axis {0} of input '{1}'", axis,
                                         escapeBraces(inputName(model, number)));
-      if (!space.isDefined(size) && size.asAtom() && size.asAtom()->isSymbol()) {
+      if (!space.isDefined(size) && size.asAtom() &&
+          size.asAtom()->isSymbol()) {
         space.define(size, given);
         origins[size] = place;
         continue;
       }
       Number expected = space.evaluate(size);
-      std::string origin = origins.contains(size) ? " from " + origins[size] : "";
+      std::string origin =
+          origins.contains(size) ? " from " + origins[size] : "";
       rt::CheckOp::create(code, (given == expected).value(),
-                          place + " has size {}, but " + escapeBraces(size.str()) + " is {}" + origin,
+                          place + " has size {}, but " +
+                              escapeBraces(size.str()) + " is {}" + origin,
                           ValueRange{given.value(), expected.value()});
     }
   }
@@ -132,7 +142,8 @@ void EntryEmitter::bindInputs() {
 void EntryEmitter::layOutArena() {
   std::map<uint64_t, std::set<Dim, DimOrder>> demands;
   for (KernelOp kernel : model.getOps<KernelOp>())
-    if (Dim bytes = byteSize(kernel.getType()); kernel.getSlot() && !bytes.dependsOnData())
+    if (Dim bytes = byteSize(kernel.getType());
+        kernel.getSlot() && !bytes.dependsOnData())
       demands[*kernel.getSlot()].insert(bytes);
   if (demands.empty())
     return;
@@ -145,8 +156,10 @@ void EntryEmitter::layOutArena() {
       largest = maximum(Number(code, size, /*isUnsigned=*/true), largest);
     sizes.push_back(largest.value());
   }
-  auto arena = rt::ArenaOp::create(code, SmallVector<Type>(sizes.size(), bufferType), sizes);
-  for (auto [slot, buffer] : llvm::zip_equal(llvm::make_first_range(demands), arena.getSlots()))
+  auto arena = rt::ArenaOp::create(
+      code, SmallVector<Type>(sizes.size(), bufferType), sizes);
+  for (auto [slot, buffer] :
+       llvm::zip_equal(llvm::make_first_range(demands), arena.getSlots()))
     arenaSlots[slot] = buffer;
 }
 
@@ -154,7 +167,8 @@ void EntryEmitter::emitCheck(CheckOp check) {
   Number holds = Number::of(code, code.getI1Type(), 1);
   for (Value condition : evaluate(check.getConditions().getValues()))
     holds = holds & (Number(code, condition) != 0);
-  rt::CheckOp::create(code, holds.value(), prefixFor(check.getLoc()) + check.getMessage().str(),
+  rt::CheckOp::create(code, holds.value(),
+                      prefixFor(check.getLoc()) + check.getMessage().str(),
                       evaluate(check.getValues().getValues()));
 }
 
@@ -164,19 +178,22 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
   Dim bytes = byteSize(kernel.getType());
   Value &result = buffers[kernel];
   if (std::optional<uint64_t> output = kernel.getOutput())
-    result = rt::OutputOp::create(code, bufferType, *output, evaluate(bytes)[0]);
+    result =
+        rt::OutputOp::create(code, bufferType, *output, evaluate(bytes)[0]);
   else if (bytes.dependsOnData())
-    result = rt::ReserveOp::create(code, bufferType, *kernel.getSlot(), evaluate(bytes)[0]);
+    result = rt::ReserveOp::create(code, bufferType, *kernel.getSlot(),
+                                   evaluate(bytes)[0]);
   else
     result = arenaSlots.at(*kernel.getSlot());
 
-  SmallVector<Value> operands =
-      llvm::map_to_vector(kernel.getInputs(), [&](Value input) { return buffers.at(input); });
+  SmallVector<Value> operands = llvm::map_to_vector(
+      kernel.getInputs(), [&](Value input) { return buffers.at(input); });
   operands.push_back(result);
   auto [function, symbols, demands] = kernels.get(kernel);
-  SmallVector<Value> needs = evaluate({demands.tasks, demands.work, demands.scratchBytes});
-  rt::LaunchOp::create(code, function.getName(), operands, evaluate(symbols), needs[0],
-                       needs[1], needs[2]);
+  SmallVector<Value> needs =
+      evaluate({demands.tasks, demands.work, demands.scratchBytes});
+  rt::LaunchOp::create(code, function.getName(), operands, evaluate(symbols),
+                       needs[0], needs[1], needs[2]);
   return success();
 }
 
@@ -184,13 +201,15 @@ LogicalResult EntryEmitter::emitOp(Operation *op) {
   if (auto kernel = dyn_cast<KernelOp>(op))
     return emitLaunch(kernel);
   if (auto constant = dyn_cast<ConstantOp>(op)) {
-    buffers[constant] = rt::WeightOp::create(code, bufferType, constant.getValue());
+    buffers[constant] =
+        rt::WeightOp::create(code, bufferType, constant.getValue());
   } else if (auto reshape = dyn_cast<ReshapeOp>(op)) {
     Value buffer = buffers.at(reshape.getInput());
     buffers[reshape] = buffer;
   } else if (auto bind = dyn_cast<BindDimOp>(op)) {
     space.define(Dim::data(bind.getSymbol()),
-                 {code, rt::ReadOp::create(code, code.getIndexType(), buffers.at(bind.getInput()))});
+                 {code, rt::ReadOp::create(code, code.getIndexType(),
+                                           buffers.at(bind.getInput()))});
   } else if (auto check = dyn_cast<CheckOp>(op)) {
     if (usesData(check))
       emitCheck(check);
@@ -225,13 +244,16 @@ static void recordSignature(ModuleOp module, func::FuncOp model) {
   Builder builder(module);
   SmallVector<Attribute> inputs, outputs;
   for (auto [number, type] : llvm::enumerate(model.getArgumentTypes()))
-    inputs.push_back(builder.getArrayAttr({inputName(model, number), TypeAttr::get(type)}));
+    inputs.push_back(
+        builder.getArrayAttr({inputName(model, number), TypeAttr::get(type)}));
   for (auto [number, type] : llvm::enumerate(model.getResultTypes()))
     outputs.push_back(builder.getArrayAttr(
-        {nameIn(model.getResultAttrDict(number), "output" + Twine(number), module.getContext()),
+        {nameIn(model.getResultAttrDict(number), "output" + Twine(number),
+                module.getContext()),
          TypeAttr::get(type)}));
   module->setAttr(rt::RTDialect::inputsAttrName, builder.getArrayAttr(inputs));
-  module->setAttr(rt::RTDialect::outputsAttrName, builder.getArrayAttr(outputs));
+  module->setAttr(rt::RTDialect::outputsAttrName,
+                  builder.getArrayAttr(outputs));
 }
 
 namespace {
@@ -248,8 +270,9 @@ struct EmitLoops : impl::EmitLoopsBase<EmitLoops> {
 
     func::FuncOp model = functions[0];
     OpBuilder builder(model);
-    auto entry = func::FuncOp::create(builder, model.getLoc(), rt::RTDialect::entryName,
-                                      builder.getFunctionType({}, {}));
+    auto entry =
+        func::FuncOp::create(builder, model.getLoc(), rt::RTDialect::entryName,
+                             builder.getFunctionType({}, {}));
     entry.addEntryBlock();
     if (failed(EntryEmitter(model, entry, *target, plain).emit()))
       return failure();

@@ -10,8 +10,9 @@ IndexSpace::IndexSpace(Code &code) : code(code) {
   if (code.lanes == 1)
     return;
   laneNumber = Dim::index("lane", code.lanes);
-  auto numbers = DenseIntElementsAttr::get(code.vectorOf(code.getIndexType()),
-                                           llvm::to_vector(llvm::seq(code.lanes)));
+  auto numbers =
+      DenseIntElementsAttr::get(code.vectorOf(code.getIndexType()),
+                                llvm::to_vector(llvm::seq(code.lanes)));
   define(laneNumber, {code, code.constant(numbers)});
 }
 
@@ -127,7 +128,8 @@ Number IndexSpace::computeAtom(const Atom &atom) {
     switch (atom.kind) {
     case Atom::FloorDiv:
       if (operands[0].bounds().low >= 0 && operand.bounds().low >= 0) {
-        result = a.with((Number(code, a.value(), /*isUnsigned=*/true) / b).value());
+        result =
+            a.with((Number(code, a.value(), /*isUnsigned=*/true) / b).value());
       } else {
         Number quotient = a / b, remainder = a - quotient * b;
         result = select((remainder != 0) & ((remainder ^ b) < 0), quotient - 1,
@@ -204,9 +206,8 @@ void IndexSpace::vectorLoop(const Dim &count, MutableArrayRef<Number> carried,
   loop(whole, carried,
        [&](const Dim &vector) { body(vector * code.lanes + laneNumber, {}); });
   Dim rest = count - whole * code.lanes;
-  when(nn::isLess(0, rest), carried, [&] {
-    body(whole * code.lanes + laneNumber, below(laneNumber, rest));
-  });
+  when(nn::isLess(0, rest), carried,
+       [&] { body(whole * code.lanes + laneNumber, below(laneNumber, rest)); });
 }
 
 } // namespace oc::codegen

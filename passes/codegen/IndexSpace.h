@@ -39,7 +39,8 @@ public:
   bool isDefined(const Dim &symbol) const { return values.contains(symbol); }
   /// A new symbol for `value`, which lies in `[0, limit)`.
   Dim name(Number value, const Dim &limit);
-  /// `dim` as a symbol, for when only the caller knows that it is below `limit`.
+  /// `dim` as a symbol, for when only the caller knows that it is below
+  /// `limit`.
   Dim pin(const Dim &dim, const Dim &limit);
 
   /// Computes `dim` once, outside the loops that it does not depend on.

@@ -27,9 +27,10 @@ Kernel::Kernel(KernelOp op, func::FuncOp function, ArrayRef<Dim> symbols,
 }
 
 Buffer Kernel::allocateScratch(Type element, const Dim &count) {
-  Value view = memref::ViewOp::create(code, Buffer::memrefType(element), scratch,
-                                      space.evaluate(demands.scratchBytes).value(),
-                                      space.evaluate(count).value());
+  Value view =
+      memref::ViewOp::create(code, Buffer::memrefType(element), scratch,
+                             space.evaluate(demands.scratchBytes).value(),
+                             space.evaluate(count).value());
   demands.scratchBytes +=
       ceilDiv(count * byteWidth(element), Target::cacheLineBytes) *
       Target::cacheLineBytes;
@@ -56,7 +57,8 @@ void Kernel::finish(ArrayRef<Dim> domainIndex, Number value, Mask mask) {
   // The epilogue's views are followed forwards, so that no index is inverted.
   DenseSet<Value> epilogue{domain()};
   for (Operation &inner : op.getBody()->without_terminator()) {
-    if (llvm::none_of(inner.getOperands(), [&](Value v) { return epilogue.contains(v); }))
+    if (llvm::none_of(inner.getOperands(),
+                      [&](Value v) { return epilogue.contains(v); }))
       continue;
     Tensor output = inner.getResult(0);
     epilogue.insert(output);
@@ -71,8 +73,8 @@ void Kernel::finish(ArrayRef<Dim> domainIndex, Number value, Mask mask) {
     elements.set(output, index, mask, moved);
   }
   Tensor yielded = op.getYielded();
-  result.store(linearize(index, yielded.shape()), elements.get(yielded, index, mask),
-               mask);
+  result.store(linearize(index, yielded.shape()),
+               elements.get(yielded, index, mask), mask);
 }
 
 Demands Kernel::close() {

@@ -25,7 +25,8 @@ public:
   Buffer allocateScratch(Type element, const Dim &count);
   /// Runs `body` for this thread's share of `count` independent tasks, which
   /// take about `work` cycles in all.
-  void forEachTask(const Dim &count, const Dim &work, function_ref<void(Dim)> body);
+  void forEachTask(const Dim &count, const Dim &work,
+                   function_ref<void(Dim)> body);
   /// True for the first task that this call of the function runs.
   Number isFirstTask(const Dim &task);
 

@@ -36,8 +36,8 @@ static void emitTuned(Kernel &kernel, Operation *anchor) {
       .Case([&](MatMulOp op) { emitTiles(kernel, op); })
       .Case([&](ConvOp op) {
         auto groups = static_cast<int64_t>(op.getGroups());
-        bool fillsVectors =
-            groups == 1 || mod(kernel.domain().size(-1), groups * kernel.code.lanes) == 0;
+        bool fillsVectors = groups == 1 || mod(kernel.domain().size(-1),
+                                               groups * kernel.code.lanes) == 0;
         if (fillsVectors && isa<BlockArgument>(op.getInput()))
           emitTiles(kernel, op);
         else
@@ -67,7 +67,8 @@ KernelFunction KernelFunctions::generate(KernelOp op) {
 
   Operation *anchor = op.getAnchor();
   std::string name = llvm::formatv(
-      "{0}_{1}", anchor ? anchor->getName().stripDialect() : "elements", functions.size());
+      "{0}_{1}", anchor ? anchor->getName().stripDialect() : "elements",
+      functions.size());
   auto function = func::FuncOp::create(builder, op.getLoc(), name,
                                        builder.getFunctionType(arguments, {}));
   function.setPrivate();
@@ -75,7 +76,8 @@ KernelFunction KernelFunctions::generate(KernelOp op) {
 
   Tensor domain = anchor ? anchor->getResult(0) : op.getYielded();
   int64_t laneBytes = std::max<int64_t>(byteWidth(domain.elementType()), 4);
-  Kernel kernel(op, function, symbols, target, plain ? 1 : target.vectorBytes / laneBytes);
+  Kernel kernel(op, function, symbols, target,
+                plain ? 1 : target.vectorBytes / laneBytes);
   if (domain.numElements() == 0)
     return {function, symbols, kernel.close()};
   if (anchor && (!plain || isa<SoftmaxOp, NormalizeOp, AttentionOp>(anchor)))

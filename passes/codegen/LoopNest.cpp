@@ -32,7 +32,9 @@ static Dim termsPerElement(Operation *anchor) {
       .Case([](ConvOp op) {
         return product(ArrayRef(Tensor(op.getFilter()).shape()).drop_back());
       })
-      .Case([](PoolOp op) { return product(llvm::to_vector_of<Dim>(op.getWindow())); })
+      .Case([](PoolOp op) {
+        return product(llvm::to_vector_of<Dim>(op.getWindow()));
+      })
       .Case([](ReduceOp op) {
         Dim count = 1;
         for (int64_t axis : op.getAxes())
@@ -51,10 +53,13 @@ void emitLoopNest(Kernel &kernel) {
   Dim rows = product(outer), length = product(inner);
 
   Dim terms = termsPerElement(kernel.op.getAnchor());
-  int64_t typicalTerms = std::max<int64_t>(terms.asConstant().value_or(Target::sumRunLength), 1);
-  int64_t taskLength = llvm::alignTo(
-      std::max<int64_t>(Target::taskElements / typicalTerms, 1), Target::panelWidth);
-  Dim parts = length.bounds().high <= taskLength ? 1 : ceilDiv(length, taskLength);
+  int64_t typicalTerms =
+      std::max<int64_t>(terms.asConstant().value_or(Target::sumRunLength), 1);
+  int64_t taskLength =
+      llvm::alignTo(std::max<int64_t>(Target::taskElements / typicalTerms, 1),
+                    Target::panelWidth);
+  Dim parts =
+      length.bounds().high <= taskLength ? 1 : ceilDiv(length, taskLength);
   Dim rowsPerTask = max(floorDiv(taskLength, max(length, 1)), 1);
 
   // Gathering a few lanes of a vector costs more than loading them one by one.
@@ -64,7 +69,8 @@ void emitLoopNest(Kernel &kernel) {
     Index prefix = delinearize(row, outer);
     auto emit = [&](const Dim &i, Mask mask) {
       Index index = join(prefix, delinearize(first + i, inner));
-      kernel.finish(index, kernel.elements.get(kernel.domain(), index, mask), mask);
+      kernel.finish(index, kernel.elements.get(kernel.domain(), index, mask),
+                    mask);
     };
     if (isScalar || length == 1)
       space.loop(count, {}, [&](const Dim &i) { emit(i, {}); });
@@ -74,17 +80,20 @@ void emitLoopNest(Kernel &kernel) {
 
   Dim ops = std::ssize(kernel.op.getBody()->getOperations());
   Dim work = rows * ceilDiv(length, lanes) * (terms + ops);
-  kernel.forEachTask(ceilDiv(rows, rowsPerTask) * parts, work, [&](const Dim &task) {
-    Dim block = floorDiv(task, parts), firstRow = block * rowsPerTask;
-    Dim first = parts == 1 ? 0 : space.pin(task - block * parts, parts) * taskLength;
-    Dim count = parts == 1 ? length : min(length - first, taskLength);
-    if (parts != 1 && mod(length, lanes) == 0)
-      count = floorDiv(count, lanes) * lanes; // spares the masked tail
-    space.loop(rowsPerTask == 1 ? 1 : min(rows - firstRow, rowsPerTask), {},
-               [&](const Dim &row) {
-                 emitRow(space.pin(firstRow + row, rows), first, count);
-               });
-  });
+  kernel.forEachTask(
+      ceilDiv(rows, rowsPerTask) * parts, work, [&](const Dim &task) {
+        Dim block = floorDiv(task, parts), firstRow = block * rowsPerTask;
+        Dim first = parts == 1
+                        ? 0
+                        : space.pin(task - block * parts, parts) * taskLength;
+        Dim count = parts == 1 ? length : min(length - first, taskLength);
+        if (parts != 1 && mod(length, lanes) == 0)
+          count = floorDiv(count, lanes) * lanes; // spares the masked tail
+        space.loop(rowsPerTask == 1 ? 1 : min(rows - firstRow, rowsPerTask), {},
+                   [&](const Dim &row) {
+                     emitRow(space.pin(firstRow + row, rows), first, count);
+                   });
+      });
 }
 
 } // namespace oc::codegen

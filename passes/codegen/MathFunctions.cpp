@@ -92,11 +92,11 @@ Number tanh(Number x) {
     return x.code().callLibm("tanh", x);
   Number a = abs(x), square = x * x;
   // |x| < 0.6
-  Number small = multiplyAdd(a * square,
-                             polynomial(square, {-0.333332986, 0.133319587,
-                                                 -0.0537866838, 0.020805385,
-                                                 -0.00590586802}),
-                             a);
+  Number small =
+      multiplyAdd(a * square,
+                  polynomial(square, {-0.333332986, 0.133319587, -0.0537866838,
+                                      0.020805385, -0.00590586802}),
+                  a);
   Number decay = expOfNonPositive(a * -2);
   return copySign(select(a < 0.6, small, (1 - decay) / (1 + decay)), x);
 }
@@ -112,9 +112,9 @@ Number erf(Number x) {
                          0.00518953567, -0.000802084222, 7.88912294e-05}),
       a);
   // ln(1 - erf(x)) for 1 <= x <= 4, beyond which erf rounds to 1
-  Number tail = polynomial(atMost(a, 4) - 1,
-                           {-1.84960556, -2.63896275, -0.843167126, -0.0413041227,
-                            0.00956705678, -0.00160284864, 0.000133162685});
+  Number tail = polynomial(
+      atMost(a, 4) - 1, {-1.84960556, -2.63896275, -0.843167126, -0.0413041227,
+                         0.00956705678, -0.00160284864, 0.000133162685});
   return copySign(select(a < 1, small, 1 - expOfNonPositive(tail)), x);
 }
 
@@ -134,7 +134,8 @@ Number gelu(Number x) {
 
 Number pow(Number base, Number exponent) {
   unify({&base, &exponent});
-  return base.with(math::PowFOp::create(base.code(), base.value(), exponent.value()));
+  return base.with(
+      math::PowFOp::create(base.code(), base.value(), exponent.value()));
 }
 
 } // namespace oc::codegen

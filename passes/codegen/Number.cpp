@@ -17,12 +17,14 @@ Number Number::of(Code &code, Type type, const Number &literal) {
     return std::visit([](auto x) { return static_cast<T>(x); }, literal.plain);
   };
   if (isa<FloatType>(type))
-    return {code, code.constant(code.getFloatAttr(nn::computeType(type), as(0.0)))};
+    return {code,
+            code.constant(code.getFloatAttr(nn::computeType(type), as(0.0)))};
   if (type.isIndex())
     return {code, code.constant(code.getIndexAttr(as(int64_t())))};
   unsigned width = type.getIntOrFloatBitWidth();
   APInt bits(width, as(int64_t()), /*isSigned=*/true, /*implicitTrunc=*/true);
-  return {code, code.constant(code.getIntegerAttr(code.getIntegerType(width), bits)),
+  return {code,
+          code.constant(code.getIntegerAttr(code.getIntegerType(width), bits)),
           type.isUnsignedInteger() || width == 1};
 }
 
@@ -82,8 +84,9 @@ Number operator-(Number a) { return a.isFloat() ? a.apply<NegFOp>() : 0 - a; }
 Number operator/(Number a, Number b) {
   unify({&a, &b});
   auto divide = binary<DivFOp, DivSIOp, DivUIOp>;
-  if (APInt divisor; a.isFloat() || (matchPattern(b.value(), m_ConstantInt(&divisor)) &&
-                                     divisor.isStrictlyPositive()))
+  if (APInt divisor;
+      a.isFloat() || (matchPattern(b.value(), m_ConstantInt(&divisor)) &&
+                      divisor.isStrictlyPositive()))
     return divide(a, b);
   b = select(b == 0, 1, b);
   if (a.isUnsigned())
@@ -99,22 +102,26 @@ static Number compare(Number a, Number b, CmpFPredicate ofFloats,
   if (a.isFloat())
     return {code, CmpFOp::create(code, ofFloats, a.value(), b.value()), true};
   return {code,
-          CmpIOp::create(code, a.isUnsigned() ? ofUnsigned : ofSigned, a.value(),
-                         b.value()),
+          CmpIOp::create(code, a.isUnsigned() ? ofUnsigned : ofSigned,
+                         a.value(), b.value()),
           true};
 }
 
 Number operator==(Number a, Number b) {
-  return compare(a, b, CmpFPredicate::OEQ, CmpIPredicate::eq, CmpIPredicate::eq);
+  return compare(a, b, CmpFPredicate::OEQ, CmpIPredicate::eq,
+                 CmpIPredicate::eq);
 }
 Number operator!=(Number a, Number b) {
-  return compare(a, b, CmpFPredicate::UNE, CmpIPredicate::ne, CmpIPredicate::ne);
+  return compare(a, b, CmpFPredicate::UNE, CmpIPredicate::ne,
+                 CmpIPredicate::ne);
 }
 Number operator<(Number a, Number b) {
-  return compare(a, b, CmpFPredicate::OLT, CmpIPredicate::slt, CmpIPredicate::ult);
+  return compare(a, b, CmpFPredicate::OLT, CmpIPredicate::slt,
+                 CmpIPredicate::ult);
 }
 Number operator<=(Number a, Number b) {
-  return compare(a, b, CmpFPredicate::OLE, CmpIPredicate::sle, CmpIPredicate::ule);
+  return compare(a, b, CmpFPredicate::OLE, CmpIPredicate::sle,
+                 CmpIPredicate::ule);
 }
 
 Number select(Number condition, Number ifTrue, Number ifFalse) {
@@ -159,11 +166,13 @@ Number bitsOf(Number x) {
 
 Number floatFromBits(Number bits) {
   Code &code = bits.code();
-  Type type = bits.type().isInteger(64) ? Type(code.getF64Type()) : code.getF32Type();
+  Type type =
+      bits.type().isInteger(64) ? Type(code.getF64Type()) : code.getF32Type();
   return {code, bits.convert<BitcastOp>(type).value()};
 }
 
-static Number shuffle(Number a, Number b, function_ref<int64_t(int64_t)> source) {
+static Number shuffle(Number a, Number b,
+                      function_ref<int64_t(int64_t)> source) {
   Code &code = a.code();
   return a.with(vector::ShuffleOp::create(
       code, a.value(), b.value(),

@@ -8,8 +8,9 @@
 
 namespace oc::codegen {
 
-/// A float, integer, index or boolean: one for all lanes, or one for each. Where
-/// operands mix, a scalar is repeated and a C++ literal takes the other's type.
+/// A float, integer, index or boolean: one for all lanes, or one for each.
+/// Where operands mix, a scalar is repeated and a C++ literal takes the other's
+/// type.
 class Number {
 public:
   Number() = default;

@@ -26,7 +26,8 @@ protected:
                             ArrayRef<Dim> outerDepth) = 0;
   virtual Index rightIndex(const Dim &batch, ArrayRef<Dim> depth,
                            const Dim &column) = 0;
-  virtual Index resultIndex(const Dim &batch, const Dim &row, const Dim &column) = 0;
+  virtual Index resultIndex(const Dim &batch, const Dim &row,
+                            const Dim &column) = 0;
 
   Kernel &kernel;
   IndexSpace &space;

@@ -31,13 +31,16 @@ void ReadFinder::visit(Tensor tensor, ArrayRef<Dim> index) {
     visit(prelu.getInput(), index);
     visit(prelu.getSlope(), index[prelu.getAxis()]);
   } else if (auto gather = dyn_cast<GatherOp>(op)) {
-    size_t axis = gather.getAxis(), rank = Tensor(gather.getIndices()[0]).rank();
+    size_t axis = gather.getAxis(),
+           rank = Tensor(gather.getIndices()[0]).rank();
     Index source(index.take_front(axis));
     for (Value indices : gather.getIndices()) {
       visit(indices, index.slice(axis, rank));
       // An atom over the selector stands for any function of it.
-      Dim selector = linearize(index.slice(axis, rank), Tensor(indices).shape());
-      source.push_back(Dim(Atom::get(Atom::Max, "", {selector, Dim::data("any")})));
+      Dim selector =
+          linearize(index.slice(axis, rank), Tensor(indices).shape());
+      source.push_back(
+          Dim(Atom::get(Atom::Max, "", {selector, Dim::data("any")})));
     }
     visit(gather.getInput(), join(source, index.drop_front(axis + rank)));
   } else {
@@ -61,22 +64,26 @@ bool isEvenAlong(Tensor tensor, int64_t firstAxis, int64_t endAxis,
   Dim step = Dim::index("step", product(merged));
   Index index;
   for (auto [axis, size] : llvm::enumerate(shape))
-    index.push_back(size == 1 ? 0 : Dim::index("axis" + std::to_string(axis), size));
+    index.push_back(
+        size == 1 ? 0 : Dim::index("axis" + std::to_string(axis), size));
   llvm::copy(delinearize(step, merged), index.begin() + firstAxis);
 
   for (const Dim &read : findReads(tensor, index)) {
     Dim stride;
     for (const Dim::Term &term : read.getTerms()) {
       int64_t uses = 0;
-      Dim(term).forEachSymbol([&](const AtomRef &symbol) { uses += Dim(symbol) == step; });
-      bool isFactor = llvm::any_of(
-          term.factors, [&](const AtomRef &factor) { return Dim(factor) == step; });
+      Dim(term).forEachSymbol(
+          [&](const AtomRef &symbol) { uses += Dim(symbol) == step; });
+      bool isFactor = llvm::any_of(term.factors, [&](const AtomRef &factor) {
+        return Dim(factor) == step;
+      });
       if (uses > isFactor)
         return false;
       if (isFactor)
         stride += floorDiv(Dim(term), step);
     }
-    if (auto [low, high] = stride.bounds(); low < -maxStride || high > maxStride)
+    if (auto [low, high] = stride.bounds();
+        low < -maxStride || high > maxStride)
       return false;
   }
   return true;

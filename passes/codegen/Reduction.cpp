@@ -46,15 +46,17 @@ Number reduceRow(IndexSpace &space, Reduction kind, Type element,
   int64_t lanes = space.code.lanes;
   Number identity = splat(identityOf(space.code, kind, element));
   Dim whole = nn::floorDiv(count, lanes), rest = count - whole * lanes;
-  Number total = reduceLoop(space, kind, identity, whole, [&](const Dim &vector) {
-    return term(vector * lanes + space.lane(), {});
-  });
+  Number total =
+      reduceLoop(space, kind, identity, whole, [&](const Dim &vector) {
+        return term(vector * lanes + space.lane(), {});
+      });
   space.when(nn::isLess(0, rest), total, [&] {
     Mask mask = space.below(space.lane(), rest);
     Number last = term(whole * lanes + space.lane(), mask);
     total = combine(kind, total, select(mask, last, identity));
   });
-  return combineLanes(total, [&](Number a, Number b) { return combine(kind, a, b); });
+  return combineLanes(total,
+                      [&](Number a, Number b) { return combine(kind, a, b); });
 }
 
 } // namespace oc::codegen

@@ -17,8 +17,8 @@ Number combine(nn::Reduction kind, Number a, Number b);
 Number reduceLoop(IndexSpace &space, nn::Reduction kind, Number identity,
                   const Dim &count, function_ref<Number(Dim)> term);
 
-/// The scalar reduction of `term(i, mask)` for all `i` in `[0, count)`, a vector
-/// of them at a time.
+/// The scalar reduction of `term(i, mask)` for all `i` in `[0, count)`, a
+/// vector of them at a time.
 Number reduceRow(IndexSpace &space, nn::Reduction kind, Type element,
                  const Dim &count, function_ref<Number(Dim, Mask)> term);
 

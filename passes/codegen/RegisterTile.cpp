@@ -2,7 +2,8 @@
 
 namespace oc::codegen {
 
-TileShape TileShape::choose(const Code &code, const Dim &rows, const Dim &columns) {
+TileShape TileShape::choose(const Code &code, const Dim &rows,
+                            const Dim &columns) {
   const Target &target = code.target;
   auto rowsFor = [&](int64_t vectors) {
     int64_t most = std::min(target.accumulators / vectors, Target::maxTileRows);
@@ -23,13 +24,14 @@ TileShape TileShape::choose(const Code &code, const Dim &rows, const Dim &column
 }
 
 RegisterTile::RegisterTile(IndexSpace &space, TileShape shape, Type element)
-    : shape(shape),
-      sums(shape.rows * shape.vectors, splat(Number::of(space.code, element, 0))),
+    : shape(shape), sums(shape.rows * shape.vectors,
+                         splat(Number::of(space.code, element, 0))),
       space(space) {}
 
 void RegisterTile::accumulate(function_ref<Number(int64_t)> left,
                               function_ref<Number(int64_t)> right) {
-  SmallVector<Number> vectors = llvm::map_to_vector(llvm::seq(shape.vectors), right);
+  SmallVector<Number> vectors =
+      llvm::map_to_vector(llvm::seq(shape.vectors), right);
   Number *sum = sums.begin();
   for (int64_t row = 0; row < shape.rows; ++row) {
     Number factor = splat(left(row));
@@ -45,7 +47,8 @@ Dim RegisterTile::offsetOf(size_t sum, const Dim &pitch) const {
   return pitch * row + vector * space.code.lanes + space.lane();
 }
 
-void RegisterTile::load(const Buffer &buffer, const Dim &offset, const Dim &pitch) {
+void RegisterTile::load(const Buffer &buffer, const Dim &offset,
+                        const Dim &pitch) {
   for (auto [number, sum] : llvm::enumerate(sums))
     sum = buffer.load(offset + offsetOf(number, pitch));
 }
@@ -57,7 +60,8 @@ void RegisterTile::store(const Buffer &buffer, const Dim &offset,
 }
 
 void coverRows(IndexSpace &space, const Dim &count, int64_t fullRows,
-               const Dim &totalRows, function_ref<void(Dim, int64_t)> emitTile) {
+               const Dim &totalRows,
+               function_ref<void(Dim, int64_t)> emitTile) {
   std::optional<int64_t> rest = nn::mod(totalRows, fullRows).asConstant();
   if (rest == 0)
     return emitTile(0, fullRows);
@@ -67,10 +71,12 @@ void coverRows(IndexSpace &space, const Dim &count, int64_t fullRows,
     if (rest)
       return emitTile(0, *rest);
     // One tile for each bit that is set in the count.
-    for (auto rows = static_cast<int64_t>(llvm::bit_floor<uint64_t>(fullRows - 1));
+    for (auto rows =
+             static_cast<int64_t>(llvm::bit_floor<uint64_t>(fullRows - 1));
          rows > 0; rows /= 2) {
       Dim first = nn::floorDiv(count, 2 * rows) * (2 * rows);
-      space.when(nn::isLess(first + rows - 1, count), {}, [&] { emitTile(first, rows); });
+      space.when(nn::isLess(first + rows - 1, count), {},
+                 [&] { emitTile(first, rows); });
     }
   });
 }

@@ -11,7 +11,8 @@ struct TileShape {
   int64_t rows, vectors;
 
   /// The shape that covers a result of this size with the least waste.
-  static TileShape choose(const Code &code, const Dim &rows, const Dim &columns);
+  static TileShape choose(const Code &code, const Dim &rows,
+                          const Dim &columns);
 };
 
 class RegisterTile {

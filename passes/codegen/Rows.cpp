@@ -27,10 +27,12 @@ public:
     Dim perTask = max(floorDiv(Target::taskElements / 4, max(length, 1)), 1);
     Dim work = rows * (ceilDiv(length, kernel.code.lanes) + 4) * cycles;
     kernel.forEachTask(ceilDiv(rows, perTask), work, [&](const Dim &task) {
-      kernel.space.loop(min(rows - task * perTask, perTask), {}, [&](const Dim &i) {
-        row = delinearize(kernel.space.pin(task * perTask + i, rows), outer);
-        body();
-      });
+      kernel.space.loop(
+          min(rows - task * perTask, perTask), {}, [&](const Dim &i) {
+            row =
+                delinearize(kernel.space.pin(task * perTask + i, rows), outer);
+            body();
+          });
     });
   }
 
@@ -58,7 +60,8 @@ public:
   }
 
   void finish(ArrayRef<Dim> position, Number value, Mask mask) {
-    kernel.finish(join(row, position), roundTo(value, input.elementType()), mask);
+    kernel.finish(join(row, position), roundTo(value, input.elementType()),
+                  mask);
   }
 
   void finishScaled(const Buffer &copy, Number factor) {
@@ -68,8 +71,9 @@ public:
   }
 
   Number count() {
-    return castTo(fromIndex(kernel.space.evaluate(length), kernel.code.getI64Type()),
-                  type);
+    return castTo(
+        fromIndex(kernel.space.evaluate(length), kernel.code.getI64Type()),
+        type);
   }
 
 private:
@@ -87,7 +91,8 @@ void emitRows(Kernel &kernel, ReduceOp op) {
   size_t axes = op.getAxes().size();
   Rows rows(kernel, op.getInput(), axes);
   rows.forEach(/*cycles=*/4, [&] {
-    Number total = rows.reduce(op.getKind(), std::bind_front(&Rows::read, &rows));
+    Number total =
+        rows.reduce(op.getKind(), std::bind_front(&Rows::read, &rows));
     rows.finish(Index(axes), total, {});
   });
 }
@@ -96,11 +101,12 @@ void emitRows(Kernel &kernel, SoftmaxOp op) {
   Rows rows(kernel, op.getInput(), op.getAxes().size());
   Buffer copy = rows.allocateCopy();
   rows.forEach(/*cycles=*/16, [&] {
-    Number peak =
-        rows.reduceInto(copy, Reduction::Max, std::bind_front(&Rows::read, &rows));
-    Number total = rows.reduceInto(copy, Reduction::Sum, [&](const Dim &i, Mask) {
-      return exp(copy.load(i) - peak);
-    });
+    Number peak = rows.reduceInto(copy, Reduction::Max,
+                                  std::bind_front(&Rows::read, &rows));
+    Number total =
+        rows.reduceInto(copy, Reduction::Sum, [&](const Dim &i, Mask) {
+          return exp(copy.load(i) - peak);
+        });
     rows.finishScaled(copy, 1 / total);
   });
 }
@@ -110,9 +116,9 @@ void emitRows(Kernel &kernel, NormalizeOp op) {
   Buffer copy = rows.allocateCopy();
   rows.forEach(/*cycles=*/8, [&] {
     Number count = rows.count();
-    Number mean =
-        rows.reduceInto(copy, Reduction::Sum, std::bind_front(&Rows::read, &rows)) /
-        count;
+    Number mean = rows.reduceInto(copy, Reduction::Sum,
+                                  std::bind_front(&Rows::read, &rows)) /
+                  count;
     Number squares = rows.reduce(Reduction::Sum, [&](const Dim &i, Mask) {
       Number centered = copy.load(i) - mean;
       copy.store(i, centered);

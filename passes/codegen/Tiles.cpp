@@ -13,9 +13,11 @@ namespace {
 class MatMulProduct : public Product {
 public:
   MatMulProduct(Kernel &kernel, MatMulOp op)
-      : Product(kernel, op.getRhs()), left(op.getLhs()), leftShape(left.shape()),
+      : Product(kernel, op.getRhs()), left(op.getLhs()),
+        leftShape(left.shape()),
         batchShape(ArrayRef(leftShape).take_front(right.rank() - 2)),
-        rowShape(ArrayRef(leftShape).drop_front(batchShape.size()).drop_back()) {
+        rowShape(
+            ArrayRef(leftShape).drop_front(batchShape.size()).drop_back()) {
     batches = product(batchShape);
     rows = product(rowShape);
     columns = right.size(-1);
@@ -29,13 +31,16 @@ private:
     };
   }
 
-  Index rightIndex(const Dim &batch, ArrayRef<Dim> k, const Dim &column) override {
+  Index rightIndex(const Dim &batch, ArrayRef<Dim> k,
+                   const Dim &column) override {
     return join(delinearize(batch, batchShape), {k.front(), column});
   }
 
-  Index resultIndex(const Dim &batch, const Dim &row, const Dim &column) override {
-    return join(join(delinearize(batch, batchShape), delinearize(row, rowShape)),
-                column);
+  Index resultIndex(const Dim &batch, const Dim &row,
+                    const Dim &column) override {
+    return join(
+        join(delinearize(batch, batchShape), delinearize(row, rowShape)),
+        column);
   }
 
   Tensor left;
@@ -58,29 +63,34 @@ public:
       return;
     zeros = kernel.allocateScratch(input.elementType(), depth.back());
     Number zero = Number::of(kernel.code, input.elementType(), 0);
-    space.vectorLoop(depth.back(), {},
-                     [&](const Dim &i, Mask mask) { zeros.store(i, zero, mask); });
+    space.vectorLoop(depth.back(), {}, [&](const Dim &i, Mask mask) {
+      zeros.store(i, zero, mask);
+    });
   }
 
 private:
-  RowReader readRow(const Dim &group, const Dim &row, ArrayRef<Dim> tap) override {
+  RowReader readRow(const Dim &group, const Dim &row,
+                    ArrayRef<Dim> tap) override {
     Index pixel = delinearize(row, pixels);
     Index source = window.source(ArrayRef(pixel).drop_front(), tap);
-    Dim offset = linearize(join(join(pixel.front(), source), group * depth.back()),
-                           input.shape());
+    Dim offset = linearize(
+        join(join(pixel.front(), source), group * depth.back()), input.shape());
     Buffer buffer = kernel.elements.bufferOf(input);
     if (Number inside = window.contains(space, source)) {
       buffer = buffer.orElse(inside, zeros);
-      offset = space.name(select(inside, space.evaluate(offset), 0), input.numElements());
+      offset = space.name(select(inside, space.evaluate(offset), 0),
+                          input.numElements());
     }
     return [=](const Dim &channel) { return buffer.load(offset + channel); };
   }
 
-  Index rightIndex(const Dim &group, ArrayRef<Dim> k, const Dim &column) override {
+  Index rightIndex(const Dim &group, ArrayRef<Dim> k,
+                   const Dim &column) override {
     return join(k, group * columns + column);
   }
 
-  Index resultIndex(const Dim &group, const Dim &row, const Dim &column) override {
+  Index resultIndex(const Dim &group, const Dim &row,
+                    const Dim &column) override {
     return join(delinearize(row, pixels), group * columns + column);
   }
 
@@ -91,7 +101,9 @@ private:
 };
 } // namespace
 
-void emitTiles(Kernel &kernel, MatMulOp op) { MatMulProduct(kernel, op).emit(); }
+void emitTiles(Kernel &kernel, MatMulOp op) {
+  MatMulProduct(kernel, op).emit();
+}
 
 void emitTiles(Kernel &kernel, ConvOp op) { ConvProduct(kernel, op).emit(); }
 

@@ -17,7 +17,9 @@ Window::Window(Op op, Shape windowTaps)
 }
 
 Window::Window(nn::ConvOp conv)
-    : Window(conv, Shape(ArrayRef(nn::Tensor(conv.getFilter()).shape()).drop_back(2))) {}
+    : Window(
+          conv,
+          Shape(ArrayRef(nn::Tensor(conv.getFilter()).shape()).drop_back(2))) {}
 
 Window::Window(nn::PoolOp pool)
     : Window(pool, llvm::to_vector_of<Dim, 4>(pool.getWindow())) {}

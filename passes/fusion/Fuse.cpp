@@ -22,7 +22,8 @@ using namespace nn;
 static KernelOp createKernel(OpBuilder builder, Value result,
                              SetVector<Operation *> ops) {
   SmallVector<Operation *> ordered(ops.getArrayRef());
-  llvm::sort(ordered, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  llvm::sort(ordered,
+             [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
   SetVector<Value> inputs;
   Location loc = result.getLoc();
   for (Operation *op : ordered) {

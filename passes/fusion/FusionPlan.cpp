@@ -72,7 +72,8 @@ static bool keepsRows(Operation *op) {
                from.rank() == 0 || from.size(-1) == to.size(-1) ||
                from.numElements() == 1;
       })
-      .Default([](Operation *view) { return isa<BroadcastOp, UnpackOp>(view); });
+      .Default(
+          [](Operation *view) { return isa<BroadcastOp, UnpackOp>(view); });
 }
 
 static Access operandAccess(OpOperand &operand) {
@@ -94,11 +95,15 @@ static Access operandAccess(OpOperand &operand) {
 /// Takes the anchor's transitive users in program order, and keeps the longest
 /// run after which only the last one's result is still needed.
 void Planner::growEpilogue(Operation *anchor) {
-  auto earlier = [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); };
+  auto earlier = [](Operation *a, Operation *b) {
+    return a->isBeforeInBlock(b);
+  };
   std::set<Operation *, decltype(earlier)> pending(earlier);
   SmallVector<Operation *> ops{anchor};
   size_t kept = 1, liveUses = 0;
-  auto isTaken = [&](Value v) { return llvm::is_contained(ops, v.getDefiningOp()); };
+  auto isTaken = [&](Value v) {
+    return llvm::is_contained(ops, v.getDefiningOp());
+  };
 
   while (!plain) {
     Operation *last = ops.back();

@@ -60,7 +60,8 @@ struct EvaluateConstants : impl::EvaluateConstantsBase<EvaluateConstants> {
           continue;
         int64_t bytes = bytesOf(value), sources = sourceBytes[value];
         if (!onlyExpands(&op) && std::max(bytes, sources) <= maxBytes &&
-            bytes <= std::max(alwaysAffordableBytes, sources * affordableGrowth)) {
+            bytes <=
+                std::max(alwaysAffordableBytes, sources * affordableGrowth)) {
           roots.push_back(value);
           continue;
         }
@@ -80,7 +81,8 @@ struct EvaluateConstants : impl::EvaluateConstantsBase<EvaluateConstants> {
       return signalPassFailure();
     for (auto [root, result] : llvm::zip_equal(roots, *results)) {
       OpBuilder builder(root.getDefiningOp());
-      root.replaceAllUsesWith(ConstantOp::create(builder, root.getLoc(), result));
+      root.replaceAllUsesWith(
+          ConstantOp::create(builder, root.getLoc(), result));
     }
     eraseDeadOps(body);
   }

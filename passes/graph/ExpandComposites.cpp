@@ -43,8 +43,8 @@ static Tensor expand(TensorBuilder &b, NormalizeOp op) {
 static Tensor expand(TensorBuilder &b, AttentionOp op) {
   Tensor scores =
       b.create<MatMulOp>(widen(b, op.getQuery()), widen(b, op.getKey()));
-  scores =
-      b.create<MulOp>(scores, b.fullLike(scores, op.getScale().convertToDouble()));
+  scores = b.create<MulOp>(scores,
+                           b.fullLike(scores, op.getScale().convertToDouble()));
   if (op.getBias())
     scores = b.create<AddOp>(scores, widen(b, op.getBias()));
   Tensor weights = softmax(b, scores, scores.rank() - 1);
@@ -71,8 +71,8 @@ struct ExpandComposites : impl::ExpandCompositesBase<ExpandComposites> {
     getOperation().walk([&](Operation *op) {
       TypeSwitch<Operation *>(op)
           .Case<SoftmaxOp, NormalizeOp>([&](auto composite) {
-            if (all ||
-                !areTrailing(composite.getAxes(), composite.getType().getRank()))
+            if (all || !areTrailing(composite.getAxes(),
+                                    composite.getType().getRank()))
               replaceByExpansion(composite);
           })
           .Case([&](AttentionOp attention) {

@@ -27,13 +27,15 @@ static bool allFinite(StringRef bytes) {
   return true;
 }
 
-/// The finite constant that `value` repeats over all but its last axis, or null.
+/// The finite constant that `value` repeats over all but its last axis, or
+/// null.
 static Tensor matchPerChannel(Value value) {
   if (auto broadcast = value.getDefiningOp<BroadcastOp>())
     value = broadcast.getInput();
   Tensor tensor = value;
   auto constant = value.getDefiningOp<ConstantOp>();
-  if (!constant || (tensor.numElements() != tensor.size(-1) && !matchUniform(value)))
+  if (!constant ||
+      (tensor.numElements() != tensor.size(-1) && !matchUniform(value)))
     return {};
   std::optional<Bytes> bytes =
       llvm::expectedToOptional(readConstant(constant.getValue()));
@@ -77,8 +79,8 @@ static void fold(ConvOp conv, ArrayRef<Step> steps) {
   Tensor bias = b.full(features, filter.elementType(), 0);
   for (auto [op, constant] : steps) {
     std::optional<double> uniform = matchUniform(constant);
-    Tensor vector = uniform ? b.fullLike(bias, *uniform)
-                            : b.reshape(constant, features);
+    Tensor vector =
+        uniform ? b.fullLike(bias, *uniform) : b.reshape(constant, features);
     if (isa<MulOp>(op)) {
       filter = b.create<MulOp>(filter, b.broadcast(vector, filter.shape()));
       bias = b.create<MulOp>(bias, vector);
@@ -100,7 +102,8 @@ struct FoldBatchNorm : impl::FoldBatchNormBase<FoldBatchNorm> {
     ConstantValues constants(body);
     for (ConvOp conv : llvm::to_vector(body.getOps<ConvOp>())) {
       Type element = conv.getType().getElementType();
-      if (!constants.contains(conv.getFilter()) || computeType(element) != element)
+      if (!constants.contains(conv.getFilter()) ||
+          computeType(element) != element)
         continue;
       SmallVector<Step> steps = matchSteps(conv);
       if (steps.size() > 1 || (steps.size() == 1 && isa<MulOp>(steps[0].op)))

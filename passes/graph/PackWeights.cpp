@@ -24,7 +24,8 @@ static Tensor pack(TensorBuilder &b, Tensor weights, int64_t firstAxis) {
   int64_t last = weights.rank() - 1;
   Dim columns = weights.size(last);
   Dim panels = ceilDiv(columns, Target::panelWidth);
-  Tensor padded = b.pad(weights, last, 0, panels * Target::panelWidth - columns);
+  Tensor padded =
+      b.pad(weights, last, 0, panels * Target::panelWidth - columns);
 
   Shape split = weights.shape();
   split.back() = panels;
@@ -32,15 +33,14 @@ static Tensor pack(TensorBuilder &b, Tensor weights, int64_t firstAxis) {
   Axes order = axisRange(0, last);
   order.insert(order.begin() + firstAxis, last);
   order.push_back(last + 1);
-  return b.create<UnpackOp>(weights.type(),
-                            b.transpose(b.reshape(padded, split), order),
-                            firstAxis);
+  return b.create<UnpackOp>(
+      weights.type(), b.transpose(b.reshape(padded, split), order), firstAxis);
 }
 
 static bool fillsPanels(ConvOp conv) {
   auto groups = static_cast<int64_t>(conv.getGroups());
-  return groups == 1 ||
-         mod(Tensor(conv.getFilter()).size(-1), groups * Target::panelWidth) == 0;
+  return groups == 1 || mod(Tensor(conv.getFilter()).size(-1),
+                            groups * Target::panelWidth) == 0;
 }
 
 namespace {

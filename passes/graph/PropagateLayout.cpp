@@ -33,7 +33,8 @@ static Tensor rebuild(Operation *op, ArrayRef<int64_t> order) {
     return b.dimsAttr(applyPermutation(Shape(dims.getValues()), order));
   };
   auto movedAxes = [&](ArrayRef<int64_t> axes) {
-    Axes result = llvm::map_to_vector<4>(axes, [&](int64_t a) { return newAxis[a]; });
+    Axes result =
+        llvm::map_to_vector<4>(axes, [&](int64_t a) { return newAxis[a]; });
     llvm::sort(result);
     return result;
   };
@@ -52,8 +53,9 @@ static Tensor rebuild(Operation *op, ArrayRef<int64_t> order) {
                                  movedDims(slice.getSteps()));
       })
       .Case([&](ConcatOp concat) {
-        return b.create<ConcatOp>(llvm::map_to_vector(concat.getInputs(), moved),
-                                  newAxis[concat.getAxis()]);
+        return b.create<ConcatOp>(
+            llvm::map_to_vector(concat.getInputs(), moved),
+            newAxis[concat.getAxis()]);
       })
       .Case([&](GatherOp gather) -> Tensor {
         ValueRange indices = gather.getIndices();
@@ -93,7 +95,8 @@ struct PropagateLayout : impl::PropagateLayoutBase<PropagateLayout> {
         continue;
       auto isChannelsLast = [&](Value v) { return channelsLast.contains(v); };
       if (isa<ConvOp, PoolOp>(op) ||
-          (isPointwise(&op) && llvm::any_of(op.getOperands(), isChannelsLast))) {
+          (isPointwise(&op) &&
+           llvm::any_of(op.getOperands(), isChannelsLast))) {
         channelsLast.insert(op.getResult(0));
         continue;
       }
@@ -105,8 +108,8 @@ struct PropagateLayout : impl::PropagateLayoutBase<PropagateLayout> {
                 rebuild(&op, invertPermutationVector(transpose.getOrder()))) {
           channelsLast.insert(moved);
           OpBuilder builder(&op);
-          op.replaceAllUsesWith(
-              TransposeOp::create(builder, op.getLoc(), moved, transpose.getOrder()));
+          op.replaceAllUsesWith(TransposeOp::create(builder, op.getLoc(), moved,
+                                                    transpose.getOrder()));
         }
         break;
       }

@@ -70,7 +70,7 @@ static bool isCount(Value value, const Dim &count) {
     return count.isConstant() && *uniform == double(count.getOffset());
   auto dim = skip<CastOp>(stripReshapes(skip<BroadcastOp>(value)))
                  .getDefiningOp<DimOp>();
-  return dim && dim.getElements().getValues() == Shape{count};
+  return dim && dim.getElements().getValues() == ArrayRef<Dim>(count);
 }
 
 /// The sum in `value`, if it is a mean that keeps its axes. A mean of halves is
@@ -105,10 +105,12 @@ static LogicalResult recognizeNormalize(DivOp op, PatternRewriter &rewriter) {
       !sums(mean, centered.getLhs()))
     return failure();
   auto square = skip<CastOp>(variance.getInput()).getDefiningOp<MulOp>();
-  if (!square || square.getLhs() != op.getLhs() || square.getRhs() != op.getLhs())
+  if (!square || square.getLhs() != op.getLhs() ||
+      square.getRhs() != op.getLhs())
     return failure();
-  rewriter.replaceOpWithNewOp<NormalizeOp>(op, centered.getLhs(), mean.getAxes(),
-                                           APFloat(*matchUniform(padded.scalar)));
+  rewriter.replaceOpWithNewOp<NormalizeOp>(
+      op, centered.getLhs(), mean.getAxes(),
+      APFloat(*matchUniform(padded.scalar)));
   return success();
 }
 
@@ -131,7 +133,8 @@ static LogicalResult recognizeGelu(MulOp op, PatternRewriter &rewriter) {
       continue;
     SmallVector<Value, 3> factors{op->getOperand(1 - side), inner.getLhs(),
                                   inner.getRhs()};
-    if (llvm::none_of(factors, [](Value factor) { return isNear(factor, 0.5); }))
+    if (llvm::none_of(factors,
+                      [](Value factor) { return isNear(factor, 0.5); }))
       continue;
     for (Value factor : factors) {
       Value x = matchGeluGate(factor);
@@ -173,7 +176,8 @@ static MatMulOp matchScores(Value value, double &scale) {
 }
 
 /// softmax(query * key * scale + bias) * value
-static LogicalResult recognizeAttention(MatMulOp op, PatternRewriter &rewriter) {
+static LogicalResult recognizeAttention(MatMulOp op,
+                                        PatternRewriter &rewriter) {
   Value guarded = matchZeroedNaNs(op.getLhs());
   auto softmax = (guarded ? guarded : op.getLhs()).getDefiningOp<SoftmaxOp>();
   int64_t rank = op.getType().getRank();
@@ -201,7 +205,8 @@ static LogicalResult recognizeAttention(MatMulOp op, PatternRewriter &rewriter) 
 }
 
 namespace {
-struct RecognizeComposites : impl::RecognizeCompositesBase<RecognizeComposites> {
+struct RecognizeComposites
+    : impl::RecognizeCompositesBase<RecognizeComposites> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     patterns.add(recognizeNormalize).add(recognizeGelu).add(recognizeAttention);

@@ -36,14 +36,17 @@ public:
     return LLVM::ConstantOp::create(*this, word, static_cast<int64_t>(value));
   }
   Value lowered(Value value) {
-    return value.getType().isIndex() ? arith::IndexCastOp::create(*this, word, value) : value;
+    return value.getType().isIndex()
+               ? arith::IndexCastOp::create(*this, word, value)
+               : value;
   }
   Value asIndex(Value value) {
     return arith::IndexCastOp::create(*this, getIndexType(), value);
   }
   Value wordAt(Value array, size_t position) {
-    return LLVM::GEPOp::create(*this, pointer, word, array,
-                               ArrayRef<LLVM::GEPArg>(static_cast<int32_t>(position)));
+    return LLVM::GEPOp::create(
+        *this, pointer, word, array,
+        ArrayRef<LLVM::GEPArg>(static_cast<int32_t>(position)));
   }
 
   Type pointer, word;
@@ -52,8 +55,8 @@ public:
 class EntryLowering : WordBuilder {
 public:
   explicit EntryLowering(func::FuncOp entry)
-      : WordBuilder(entry), entry(entry), module(entry->getParentOfType<ModuleOp>()),
-        symbols(module) {}
+      : WordBuilder(entry), entry(entry),
+        module(entry->getParentOfType<ModuleOp>()), symbols(module) {}
 
   void run();
 
@@ -63,7 +66,8 @@ private:
   Value spill(ValueRange values);
   Value text(StringRef message);
   Value weight(TypedAttr constant);
-  /// Goes on only if `condition` holds, and returns the block for the other case.
+  /// Goes on only if `condition` holds, and returns the block for the other
+  /// case.
   Block *branchUnless(Value condition);
   SmallVector<Value> lower(Operation *op);
 
@@ -78,7 +82,8 @@ private:
 };
 } // namespace
 
-Value EntryLowering::call(StringRef name, Type result, ArrayRef<Value> arguments) {
+Value EntryLowering::call(StringRef name, Type result,
+                          ArrayRef<Value> arguments) {
   SmallVector<Value> operands{context};
   for (Value argument : arguments)
     operands.push_back(lowered(argument));
@@ -87,8 +92,9 @@ Value EntryLowering::call(StringRef name, Type result, ArrayRef<Value> arguments
     OpBuilder detached(getContext());
     callee = LLVM::LLVMFuncOp::create(
         detached, module.getLoc(), name,
-        LLVM::LLVMFunctionType::get(result ? result : LLVM::LLVMVoidType::get(getContext()),
-                                    llvm::to_vector(ValueRange(operands).getTypes())));
+        LLVM::LLVMFunctionType::get(
+            result ? result : LLVM::LLVMVoidType::get(getContext()),
+            llvm::to_vector(ValueRange(operands).getTypes())));
     symbols.insert(callee);
   }
   return LLVM::CallOp::create(*this, callee, operands).getResult();
@@ -109,7 +115,8 @@ Block *EntryLowering::branchUnless(Value condition) {
   Block::iterator position = getInsertionPoint();
   Block *before = createBlock(rest);
   rest->replaceAllUsesWith(before);
-  before->getOperations().splice(before->end(), rest->getOperations(), rest->begin(), position);
+  before->getOperations().splice(before->end(), rest->getOperations(),
+                                 rest->begin(), position);
   Block *failure = createBlock(rest);
   func::ReturnOp::create(*this);
   setInsertionPointToEnd(before);
@@ -144,9 +151,10 @@ Value EntryLowering::weight(TypedAttr constant) {
   if (isNew)
     weightBytes += llvm::alignTo(nn::byteSize(constant.getType()).getOffset(),
                                  Target::cacheLineBytes);
-  return LLVM::GEPOp::create(*this, pointer, getI8Type(),
-                             LLVM::AddressOfOp::create(*this, pointer, rt::RTDialect::weightsName),
-                             number(place->second));
+  return LLVM::GEPOp::create(
+      *this, pointer, getI8Type(),
+      LLVM::AddressOfOp::create(*this, pointer, rt::RTDialect::weightsName),
+      number(place->second));
 }
 
 SmallVector<Value> EntryLowering::lower(Operation *op) {
@@ -156,28 +164,36 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
         return {call("oc_rt_input", pointer, number(input.getNumber()))};
       })
       .Case([&](rt::InputSizeOp size) -> Values {
-        return {asIndex(call("oc_rt_input_size", word,
-                             {number(size.getNumber()), number(size.getAxis())}))};
+        return {
+            asIndex(call("oc_rt_input_size", word,
+                         {number(size.getNumber()), number(size.getAxis())}))};
       })
-      .Case([&](rt::WeightOp constant) -> Values { return {weight(constant.getValue())}; })
+      .Case([&](rt::WeightOp constant) -> Values {
+        return {weight(constant.getValue())};
+      })
       .Case([&](rt::ArenaOp arena) {
-        Value base = callOrReturn("oc_rt_arena",
-                                  {spill(arena.getSizes()), number(arena.getNumResults())});
+        Value base =
+            callOrReturn("oc_rt_arena", {spill(arena.getSizes()),
+                                         number(arena.getNumResults())});
         Values slots;
         for (size_t slot = 0; slot < arena.getNumResults(); ++slot) {
           Value offset = LLVM::LoadOp::create(*this, word, wordAt(words, slot));
-          slots.push_back(LLVM::GEPOp::create(*this, pointer, getI8Type(), base, offset));
+          slots.push_back(
+              LLVM::GEPOp::create(*this, pointer, getI8Type(), base, offset));
         }
         return slots;
       })
       .Case([&](rt::ReserveOp reserve) -> Values {
-        return {callOrReturn("oc_rt_reserve", {number(reserve.getBlock()), reserve.getSize()})};
+        return {callOrReturn("oc_rt_reserve",
+                             {number(reserve.getBlock()), reserve.getSize()})};
       })
       .Case([&](rt::OutputOp output) -> Values {
-        return {callOrReturn("oc_rt_output", {number(output.getNumber()), output.getSize()})};
+        return {callOrReturn("oc_rt_output",
+                             {number(output.getNumber()), output.getSize()})};
       })
       .Case([&](rt::OutputShapeOp shape) -> Values {
-        call("oc_rt_output_shape", nullptr, {number(shape.getNumber()), spill(shape.getSizes())});
+        call("oc_rt_output_shape", nullptr,
+             {number(shape.getNumber()), spill(shape.getSizes())});
         return {};
       })
       .Case([&](rt::ReadOp) -> Values {
@@ -186,15 +202,20 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
       .Case([&](rt::CheckOp check) -> Values {
         Block *failure = branchUnless(check.getCondition());
         setInsertionPointToStart(failure);
-        call("oc_rt_fail", nullptr, {text(check.getMessage()), spill(check.getValues())});
+        call("oc_rt_fail", nullptr,
+             {text(check.getMessage()), spill(check.getValues())});
         return {};
       })
       .Case([&](rt::LaunchOp launch) -> Values {
         auto kernel = symbols.lookup<func::FuncOp>(launch.getKernel());
-        Value address = func::ConstantOp::create(*this, kernel.getFunctionType(), kernel.getName());
-        address = UnrealizedConversionCastOp::create(*this, pointer, address).getResult(0);
-        callOrReturn("oc_rt_launch", {address, spill(op->getOperands().drop_back(3)),
-                                      launch.getTasks(), launch.getWork(), launch.getScratch()});
+        Value address = func::ConstantOp::create(
+            *this, kernel.getFunctionType(), kernel.getName());
+        address = UnrealizedConversionCastOp::create(*this, pointer, address)
+                      .getResult(0);
+        callOrReturn("oc_rt_launch",
+                     {address, spill(op->getOperands().drop_back(3)),
+                      launch.getTasks(), launch.getWork(),
+                      launch.getScratch()});
         return {};
       });
 }
@@ -204,7 +225,8 @@ void EntryLowering::run() {
   auto array = LLVM::AllocaOp::create(*this, pointer, word, number(1));
   words = array;
   // The first block, which has the argument, must stay the first.
-  Block *first = getInsertionBlock(), *rest = first->splitBlock(getInsertionPoint());
+  Block *first = getInsertionBlock(),
+        *rest = first->splitBlock(getInsertionPoint());
   setInsertionPointToEnd(first);
   cf::BranchOp::create(*this, rest);
 
@@ -224,12 +246,14 @@ void EntryLowering::run() {
   entry.setType(getFunctionType(pointer, {}));
 
   setInsertionPointToEnd(module.getBody());
-  LLVM::GlobalOp::create(*this, module.getLoc(), LLVM::LLVMArrayType::get(getI8Type(), 0),
+  LLVM::GlobalOp::create(*this, module.getLoc(),
+                         LLVM::LLVMArrayType::get(getI8Type(), 0),
                          /*isConstant=*/true, LLVM::Linkage::External,
                          rt::RTDialect::weightsName, Attribute());
   SmallVector<Attribute> layout;
   for (auto [constant, offset] : weightOffsets)
-    layout.push_back(getArrayAttr({getI64IntegerAttr(static_cast<int64_t>(offset)), constant}));
+    layout.push_back(getArrayAttr(
+        {getI64IntegerAttr(static_cast<int64_t>(offset)), constant}));
   module->setAttr(rt::RTDialect::weightsAttrName, getArrayAttr(layout));
 }
 
@@ -247,8 +271,9 @@ static void packArguments(func::FuncOp kernel) {
     auto memref = dyn_cast<MemRefType>(old.getType());
     Value raw;
     if (position < packedCount)
-      raw = LLVM::LoadOp::create(b, memref ? b.pointer : b.word,
-                                 b.wordAt(body.getArgument(oldCount), position));
+      raw =
+          LLVM::LoadOp::create(b, memref ? b.pointer : b.word,
+                               b.wordAt(body.getArgument(oldCount), position));
     else
       raw = body.getArgument(oldCount + 1 + position - packedCount);
     if (!memref) {
@@ -256,10 +281,12 @@ static void packArguments(func::FuncOp kernel) {
       continue;
     }
     // Kernels use a memref's address alone.
-    auto descriptor = MemRefDescriptor::poison(b, b.getLoc(), converter.convertType(memref));
+    auto descriptor =
+        MemRefDescriptor::poison(b, b.getLoc(), converter.convertType(memref));
     descriptor.setAlignedPtr(b, b.getLoc(), raw);
     old.replaceAllUsesWith(
-        UnrealizedConversionCastOp::create(b, memref, Value(descriptor)).getResult(0));
+        UnrealizedConversionCastOp::create(b, memref, Value(descriptor))
+            .getResult(0));
   }
   body.eraseArguments(0, oldCount);
   kernel.setPublic();
@@ -272,7 +299,8 @@ struct LowerRuntime : impl::LowerRuntimeBase<LowerRuntime> {
     ModuleOp module = getOperation();
     auto entry = module.lookupSymbol<func::FuncOp>(rt::RTDialect::entryName);
     if (!entry || entry.isExternal() || entry.getNumArguments() != 0) {
-      emitError(module.getLoc(), "there is no entry function; run nn-emit-loops");
+      emitError(module.getLoc(),
+                "there is no entry function; run nn-emit-loops");
       return signalPassFailure();
     }
     for (func::FuncOp function : module.getOps<func::FuncOp>())

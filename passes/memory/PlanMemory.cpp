@@ -39,8 +39,10 @@ public:
                         std::abs(slot.bytes - wanted.bytes));
     };
     // Among equals the last one freed wins, as it may still be in a cache.
-    auto best = std::ranges::min_element(free.rbegin(), free.rend(), {}, misfit);
-    if (best == free.rend() || slots[*best].dependsOnData != wanted.dependsOnData) {
+    auto best =
+        std::ranges::min_element(free.rbegin(), free.rend(), {}, misfit);
+    if (best == free.rend() ||
+        slots[*best].dependsOnData != wanted.dependsOnData) {
       slots.push_back(wanted);
       return std::ssize(slots) - 1;
     }

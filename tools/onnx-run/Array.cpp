@@ -9,24 +9,29 @@ size_t byteCount(OcType type, ArrayRef<int64_t> shape) {
   for (int64_t size : shape)
     bytes = llvm::SaturatingMultiply<uint64_t>(bytes, size);
   if (!llvm::isUInt<40>(bytes))
-    throw onnx_compile::Error(llvm::formatv("shape [{0}] is too large", llvm::iterator_range(shape)));
+    throw onnx_compile::Error(
+        llvm::formatv("shape [{0}] is too large", llvm::iterator_range(shape)));
   return bytes;
 }
 
 Array Array::copyOf(const OcOutput &output) {
   const OcTensor &tensor = output.tensor;
-  return {"", tensor.type, {tensor.shape, tensor.shape + tensor.rank},
+  return {"",
+          tensor.type,
+          {tensor.shape, tensor.shape + tensor.rank},
           {static_cast<const char *>(tensor.data), output.size}};
 }
 
-Array Array::random(OcType type, std::vector<int64_t> shape, std::mt19937_64 &generator) {
+Array Array::random(OcType type, std::vector<int64_t> shape,
+                    std::mt19937_64 &generator) {
   Array array{"", type, std::move(shape), ""};
   array.bytes.resize(byteCount(type, array.shape));
   size_t width = oc_type_info(type).size;
   for (size_t offset = 0; offset < array.bytes.size(); offset += width) {
     uint64_t bits = generator() >> 63;
     if (const llvm::fltSemantics *semantics = array.floatSemantics()) {
-      APFloat value(std::ldexp(static_cast<double>(generator() >> 11), -52) - 1);
+      APFloat value(std::ldexp(static_cast<double>(generator() >> 11), -52) -
+                    1);
       bool inexact = false;
       value.convert(*semantics, APFloat::rmTowardZero, &inexact);
       bits = value.bitcastToAPInt().getZExtValue();
@@ -37,7 +42,8 @@ Array Array::random(OcType type, std::vector<int64_t> shape, std::mt19937_64 &ge
 }
 
 OcTensor Array::view() const {
-  return {type, static_cast<uint32_t>(shape.size()), shape.data(), nullptr, bytes.data()};
+  return {type, static_cast<uint32_t>(shape.size()), shape.data(), nullptr,
+          bytes.data()};
 }
 
 const llvm::fltSemantics *Array::floatSemantics() const {
@@ -67,7 +73,8 @@ long double Array::at(size_t position) const {
 }
 
 std::string Array::describe() const {
-  return llvm::formatv("{0} [{1}]", oc_type_info(type).name, llvm::iterator_range(shape));
+  return llvm::formatv("{0} [{1}]", oc_type_info(type).name,
+                       llvm::iterator_range(shape));
 }
 
 } // namespace oc

@@ -15,7 +15,8 @@ struct Array {
   static Array copyOf(const OcOutput &output);
   /// Floats are uniform in [-1, 1). Integers are 0 or 1, which are valid as
   /// indices and masks.
-  static Array random(OcType type, std::vector<int64_t> shape, std::mt19937_64 &generator);
+  static Array random(OcType type, std::vector<int64_t> shape,
+                      std::mt19937_64 &generator);
 
   OcTensor view() const;
   size_t size() const { return bytes.size() / oc_type_info(type).size; }

@@ -5,16 +5,19 @@
 
 namespace oc {
 
-static bool matches(long double actual, long double expected, Tolerance tolerance) {
+static bool matches(long double actual, long double expected,
+                    Tolerance tolerance) {
   if (!std::isfinite(actual) || !std::isfinite(expected))
     return actual == expected || (std::isnan(actual) && std::isnan(expected));
   return std::abs(actual - expected) <=
          tolerance.absolute + tolerance.relative * std::abs(expected);
 }
 
-std::string findMismatch(const Array &actual, const Array &expected, Tolerance tolerance) {
+std::string findMismatch(const Array &actual, const Array &expected,
+                         Tolerance tolerance) {
   if (actual.type != expected.type || actual.shape != expected.shape)
-    return "it is " + actual.describe() + ", but " + expected.describe() + " was expected";
+    return "it is " + actual.describe() + ", but " + expected.describe() +
+           " was expected";
   if (!actual.floatSemantics())
     tolerance = {0, 0};
   size_t count = 0, first = 0;
@@ -26,8 +29,8 @@ std::string findMismatch(const Array &actual, const Array &expected, Tolerance t
   std::string text;
   const char *format = actual.floatSemantics() ? "%.9Lg" : "%.0Lf";
   llvm::raw_string_ostream(text)
-      << count << " of " << actual.size() << " elements differ; element " << first << " is "
-      << llvm::format(format, actual.at(first)) << ", but "
+      << count << " of " << actual.size() << " elements differ; element "
+      << first << " is " << llvm::format(format, actual.at(first)) << ", but "
       << llvm::format(format, expected.at(first)) << " was expected";
   return text;
 }

@@ -6,13 +6,14 @@
 
 namespace oc {
 
-/// Floats match if `|actual - expected| <= absolute + relative * |expected|`, or
-/// if both are NaN. Other types must be equal.
+/// Floats match if `|actual - expected| <= absolute + relative * |expected|`,
+/// or if both are NaN. Other types must be equal.
 struct Tolerance {
   double relative, absolute;
 };
 
 /// How the two differ, or "" if they match.
-std::string findMismatch(const Array &actual, const Array &expected, Tolerance tolerance);
+std::string findMismatch(const Array &actual, const Array &expected,
+                         Tolerance tolerance);
 
 } // namespace oc

@@ -17,7 +17,8 @@ Array parseProtobuf(StringRef contents) {
   try {
     MLIRContext context(MLIRContext::Threading::DISABLED);
     RankedTensorType type = frontend::typeOf(tensor, context);
-    return {tensor.name(), static_cast<OcType>(tensor.data_type()), type.getShape().vec(),
+    return {tensor.name(), static_cast<OcType>(tensor.data_type()),
+            type.getShape().vec(),
             frontend::readElements(tensor, type)->getBuffer().str()};
   } catch (const frontend::Refusal &refusal) {
     throw Error(refusal.what());
@@ -26,7 +27,8 @@ Array parseProtobuf(StringRef contents) {
 
 void printProtobuf(raw_ostream &os, const Array &array) {
   if (array.bytes.size() > INT_MAX / 2)
-    throw Error("output '" + array.name + "' is too large for a .pb file; save it as .npy");
+    throw Error("output '" + array.name +
+                "' is too large for a .pb file; save it as .npy");
   onnx::TensorProto tensor;
   tensor.set_name(array.name);
   tensor.set_data_type(array.type);

@@ -8,6 +8,7 @@
 #include "tools/onnx-run/Comparison.h"
 
 #include "llvm/BinaryFormat/Magic.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 using namespace oc;
 using onnx_compile::CompileOptions;
@@ -22,27 +23,35 @@ struct Flags {
   cl::cat category{toolCategory()};
   cl::opt<std::string> model{cl::Positional, cl::Required, category,
                              cl::desc("<model.onnx, .onnxtxt, .mlir or .so>")};
-  cl::list<std::string> files{"input", cl::value_desc("[name=]file"), category,
-                              cl::desc("A .npy or .pb file for that input, or for the next one")};
-  cl::opt<std::string> inputs{"inputs", cl::value_desc("folder"), category,
-                              cl::desc("Read input_0.pb, ..., or .npy files of those names")};
-  cl::opt<std::string> testData{"test-data", cl::value_desc("folder"), category,
-                                cl::desc("As --inputs, and compare with output_0.pb, ...")};
-  cl::opt<std::string> saveOutputs{"save-outputs", cl::value_desc("folder"), category,
+  cl::list<std::string> files{
+      "input", cl::value_desc("[name=]file"), category,
+      cl::desc("A .npy or .pb file for that input, or for the next one")};
+  cl::opt<std::string> inputs{
+      "inputs", cl::value_desc("folder"), category,
+      cl::desc("Read input_0.pb, ..., or .npy files of those names")};
+  cl::opt<std::string> testData{
+      "test-data", cl::value_desc("folder"), category,
+      cl::desc("As --inputs, and compare with output_0.pb, ...")};
+  cl::opt<std::string> saveOutputs{"save-outputs", cl::value_desc("folder"),
+                                   category,
                                    cl::desc("Write output_0.pb, ...")};
   cl::opt<Format> saveFormat{
       "save-format", category, cl::desc("The format of saved outputs"),
-      cl::values(clEnumValN(Format::Protobuf, "pb", "ONNX tensors (the default)"),
-                 clEnumValN(Format::Npy, "npy", "numpy arrays"))};
+      cl::values(
+          clEnumValN(Format::Protobuf, "pb", "ONNX tensors (the default)"),
+          clEnumValN(Format::Npy, "npy", "numpy arrays"))};
   cl::opt<double> relative{"rtol", cl::init(1e-3), category,
                            cl::desc("The relative tolerance (default 1e-3)")};
   cl::opt<double> absolute{"atol", cl::init(1e-5), category,
                            cl::desc("The absolute tolerance (default 1e-5)")};
-  cl::opt<uint64_t> seed{"seed", category, cl::desc("The seed for inputs that are not given")};
-  cl::opt<unsigned> threads{"threads", category,
-                            cl::desc("The most threads to use (default: all CPUs)")};
+  cl::opt<uint64_t> seed{"seed", category,
+                         cl::desc("The seed for inputs that are not given")};
+  cl::opt<unsigned> threads{
+      "threads", category,
+      cl::desc("The most threads to use (default: all CPUs)")};
   cl::opt<bool> bench{"bench", category, cl::desc("Time repeated calls")};
-  cl::opt<double> benchTime{"bench-time", cl::value_desc("seconds"), cl::init(2), category,
+  cl::opt<double> benchTime{"bench-time", cl::value_desc("seconds"),
+                            cl::init(2), category,
                             cl::desc("How long --bench takes (default 2)")};
 };
 } // namespace
@@ -60,30 +69,40 @@ static auto blaming(const fs::path &file, auto step) {
 
 static Array readArray(const fs::path &path) {
   return blaming(path, [&] {
-    auto file = valueOrThrow(llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(path.native())));
-    return (path.extension() == ".npy" ? parseNpy : parseProtobuf)(file->getBuffer());
+    auto file = valueOrThrow(
+        llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(path.native())));
+    return (path.extension() == ".npy" ? parseNpy
+                                       : parseProtobuf)(file->getBuffer());
   });
 }
 
-static Array readNumbered(const fs::path &folder, const std::string &kind, size_t number) {
+static Array readNumbered(const fs::path &folder, const std::string &kind,
+                          size_t number) {
   fs::path npy = folder / (kind + "_" + std::to_string(number) + ".npy");
-  return readArray(llvm::sys::fs::exists(npy.native()) ? npy : npy.replace_extension(".pb"));
+  return readArray(
+      llvm::sys::fs::exists(npy.native()) ? npy : npy.replace_extension(".pb"));
 }
 
 /// A dynamic size that `--dim` or `--shape` does not give is 1.
-static std::vector<int64_t> seededShape(const OcValueInfo &info, const CompileOptions &options) {
-  if (auto given = options.shapes.find(info.name); given != options.shapes.end())
+static std::vector<int64_t> seededShape(const OcValueInfo &info,
+                                        const CompileOptions &options) {
+  if (auto given = options.shapes.find(info.name);
+      given != options.shapes.end())
     return given->second;
   std::vector<int64_t> shape;
   for (const OcDim &dim : ArrayRef(info.dims, info.rank)) {
-    auto given = dim.symbol ? options.dims.find(dim.symbol) : options.dims.end();
-    shape.push_back(given != options.dims.end() ? given->second : dim.symbol ? 1 : dim.size);
+    auto given =
+        dim.symbol ? options.dims.find(dim.symbol) : options.dims.end();
+    shape.push_back(given != options.dims.end() ? given->second
+                    : dim.symbol                ? 1
+                                                : dim.size);
   }
   return shape;
 }
 
 /// The files that `--input` gives, by the input's number.
-static std::map<size_t, std::string> assignFiles(const Flags &flags, const Model &model) {
+static std::map<size_t, std::string> assignFiles(const Flags &flags,
+                                                 const Model &model) {
   std::map<size_t, std::string> files;
   size_t next = 0;
   for (StringRef argument : flags.files) {
@@ -94,14 +113,18 @@ static std::map<size_t, std::string> assignFiles(const Flags &flags, const Model
         next = number;
       }
     if (!isNamed && argument.contains('=') && !llvm::sys::fs::exists(argument))
-      throw UsageError("the model has no input '" + argument.split('=').first.str() + "'");
-    if (next >= model.inputs().size() || !files.emplace(next++, argument).second)
-      throw UsageError("no input of the model is left for '" + argument.str() + "'");
+      throw UsageError("the model has no input '" +
+                       argument.split('=').first.str() + "'");
+    if (next >= model.inputs().size() ||
+        !files.emplace(next++, argument).second)
+      throw UsageError("no input of the model is left for '" + argument.str() +
+                       "'");
   }
   return files;
 }
 
-static std::vector<Array> gatherInputs(const Flags &flags, const CompileOptions &options,
+static std::vector<Array> gatherInputs(const Flags &flags,
+                                       const CompileOptions &options,
                                        const Model &model) {
   std::map<size_t, std::string> files = assignFiles(flags, model);
   std::string folder = flags.inputs.empty() ? flags.testData : flags.inputs;
@@ -123,10 +146,14 @@ static std::vector<Array> gatherInputs(const Flags &flags, const CompileOptions 
 static void saveOutput(const Flags &flags, size_t number, const Array &array) {
   fs::path folder = flags.saveOutputs.getValue();
   bool isNpy = flags.saveFormat == Format::Npy;
-  fs::path path = folder / ("output_" + std::to_string(number) + (isNpy ? ".npy" : ".pb"));
+  fs::path path =
+      folder / ("output_" + std::to_string(number) + (isNpy ? ".npy" : ".pb"));
   blaming(path, [&] {
-    throwIfError(llvm::errorCodeToError(llvm::sys::fs::create_directories(folder.native())));
-    writeOutput(path.native(), [&](raw_ostream &os) { (isNpy ? printNpy : printProtobuf)(os, array); });
+    throwIfError(llvm::errorCodeToError(
+        llvm::sys::fs::create_directories(folder.native())));
+    writeOutput(path.native(), [&](raw_ostream &os) {
+      (isNpy ? printNpy : printProtobuf)(os, array);
+    });
   });
 }
 
@@ -135,14 +162,16 @@ static void printSummary(const Array &array) {
   raw_ostream &os = llvm::outs();
   os << array.name << ": " << array.describe();
   for (size_t i = 0; i < std::min(array.size(), shown); ++i)
-    os << (i ? ", " : " = ") << llvm::format(array.floatSemantics() ? "%Lg" : "%.0Lf", array.at(i));
+    os << (i ? ", " : " = ")
+       << llvm::format(array.floatSemantics() ? "%Lg" : "%.0Lf", array.at(i));
   os << (array.size() > shown ? ", ...\n" : "\n");
 }
 
 static Model loadModel(const std::string &path, const CompileOptions &options) {
   llvm::file_magic kind = llvm::file_magic::unknown;
   if (fs::path(path).extension() == ".so" ||
-      (!llvm::identify_magic(path, kind) && kind == llvm::file_magic::elf_shared_object))
+      (!llvm::identify_magic(path, kind) &&
+       kind == llvm::file_magic::elf_shared_object))
     return Model::load(path);
   return Compilation(path, options, /*useMLIRFlags=*/true).jit();
 }
@@ -151,12 +180,14 @@ static void run(const Flags &flags, const CompileOptions &options) {
   fs::path path = flags.model.getValue();
   Model model = loadModel(path, options);
   std::vector<Array> inputs = gatherInputs(flags, options, model);
-  SmallVector<OcTensor> views = llvm::map_to_vector(inputs, std::mem_fn(&Array::view));
+  SmallVector<OcTensor> views =
+      llvm::map_to_vector(inputs, std::mem_fn(&Array::view));
   onnx_compile::Session session(model, {.threads = flags.threads});
 
   std::string mismatches;
   auto outputs = blaming(path, [&] { return session.run(views); });
-  for (auto [number, info, output] : llvm::enumerate(model.outputs(), outputs)) {
+  for (auto [number, info, output] :
+       llvm::enumerate(model.outputs(), outputs)) {
     Array array = Array::copyOf(output);
     array.name = info.name;
     printSummary(array);
@@ -164,10 +195,12 @@ static void run(const Flags &flags, const CompileOptions &options) {
       saveOutput(flags, number, array);
     if (flags.testData.empty())
       continue;
-    std::string problem = findMismatch(array, readNumbered(flags.testData.getValue(), "output", number),
-                                       {flags.relative, flags.absolute});
+    std::string problem = findMismatch(
+        array, readNumbered(flags.testData.getValue(), "output", number),
+        {flags.relative, flags.absolute});
     if (!problem.empty())
-      mismatches += path.string() + ": error: output '" + array.name + "': " + problem + "\n";
+      mismatches += path.string() + ": error: output '" + array.name +
+                    "': " + problem + "\n";
   }
   llvm::outs().flush();
   if (!mismatches.empty())
@@ -179,7 +212,11 @@ static void run(const Flags &flags, const CompileOptions &options) {
 }
 
 int main(int argc, char **argv) {
+  // LLVM's link-time optimizer, which is not used, claims this name.
+  if (cl::Option *taken = cl::getRegisteredOptions().lookup("threads"))
+    taken->removeArgument();
   Flags flags;
-  return runTool(argc, argv, "Runs an ONNX model by JIT, or a compiled library\n",
+  return runTool(argc, argv,
+                 "Runs an ONNX model by JIT, or a compiled library\n",
                  [&](const CompileOptions &options) { run(flags, options); });
 }
