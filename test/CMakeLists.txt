@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+find_program(LIT lit REQUIRED)
+find_program(FILECHECK FileCheck REQUIRED
+             HINTS ${LLVM_TOOLS_BINARY_DIR} ${LLVM_INSTALL_PREFIX}/libexec/llvm)
+cmake_path(GET FILECHECK PARENT_PATH llvm_test_tools)
+
+add_executable(unit-tests unit/DimTest.cpp unit/InterfaceTest.cpp
+                          unit/ThreadsTest.cpp)
+oc_use_mlir(unit-tests)
+target_link_libraries(unit-tests PRIVATE OCCompiler OCNNDialect OCRuntime
+                                         GTest::gtest_main)
+
+add_test(NAME unit COMMAND unit-tests)
+add_test(NAME lit COMMAND ${LIT} -sv ${CMAKE_CURRENT_SOURCE_DIR}/lit
+                          --param output=${CMAKE_CURRENT_BINARY_DIR}/lit)
+add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -n auto
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+set(environment
+    PATH=path_list_prepend:${llvm_test_tools}
+    PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+    PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python
+    CC=set:${CMAKE_C_COMPILER})
+set_tests_properties(lit python PROPERTIES ENVIRONMENT_MODIFICATION
+                                           "${environment}")

@@ -37,12 +37,8 @@ def _digest(prefix: str, paths: list[Path]) -> str:
 
 def _model_key(model: Path) -> str:
     compiler = _COMPILER.stat()
-    cpu = re.findall(
-        r"^(?:flags|Features)\s*:.*", Path("/proc/cpuinfo").read_text(), re.M
-    )[:1]
-    return _digest(
-        f"{compiler.st_size} {compiler.st_mtime_ns} {cpu} {model.suffix}", [model]
-    )
+    cpu = re.findall(r"^(?:flags|Features)\s*:.*", Path("/proc/cpuinfo").read_text(), re.M)[:1]
+    return _digest(f"{compiler.st_size} {compiler.st_mtime_ns} {cpu} {model.suffix}", [model])
 
 
 def _prerequisites(depfile: Path) -> list[str]:
@@ -61,9 +57,7 @@ def _compile(model: Path, library: Path) -> list[str]:
         check=False,
     )
     if result.returncode != 0:
-        raise Error(
-            result.stderr.strip() or f"onnx-compile ended with {result.returncode}"
-        )
+        raise Error(result.stderr.strip() or f"onnx-compile ended with {result.returncode}")
     return [os.path.relpath(path, model.parent) for path in _prerequisites(depfile)[1:]]
 
 

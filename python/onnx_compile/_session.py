@@ -46,9 +46,7 @@ class InferenceSession(Library):
         path = os.fspath(path)
         threads = sess_options.intra_op_num_threads if sess_options else 0
         if threads < 0:
-            raise ValueError(
-                f"intra_op_num_threads is {threads}, but must not be negative"
-            )
+            raise ValueError(f"intra_op_num_threads is {threads}, but must not be negative")
         if not path.endswith(".so"):
             from ._cache import (
                 cached_library,

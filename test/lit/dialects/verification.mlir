@@ -1,0 +1,36 @@
+// RUN: onnx-opt %s --split-input-file --verify-diagnostics
+
+func.func @slope_length(%x: tensor<2x3xf32>, %s: tensor<2xf32>) {
+  // expected-error @+1 {{one slope for each position}}
+  %0 = nn.prelu %x, %s axis = 1 : tensor<2x3xf32>, tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @broadcast_of_a_long_axis(%x: tensor<2xf32>) {
+  // expected-error @+1 {{can only repeat an axis of size 1}}
+  %0 = nn.broadcast %x : tensor<2xf32> to tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @reshape_count(%x: tensor<6xf32>) {
+  // expected-error @+1 {{cannot change the number of elements}}
+  %0 = nn.reshape %x : tensor<6xf32> to tensor<2x2xf32>
+  return
+}
+
+// -----
+
+func.func @slice_bounds(%x: tensor<6xf32>) {
+  // expected-error @+1 {{reads outside its input}}
+  %0 = nn.slice %x from <2> step <2> : tensor<6xf32> to tensor<3xf32>
+  return
+}
+
+// -----
+
+// expected-error @+1 {{the IR has format version 99}}
+module attributes {nn.version = 99} {}

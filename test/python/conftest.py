@@ -1,0 +1,8 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """Each test runs in an empty folder, with a compile cache of its own."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ONNX_COMPILE_CACHE", str(tmp_path / "cache"))

@@ -1,0 +1,133 @@
+"""Builds small models, compiles them and compares their results."""
+
+import itertools
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+
+import onnx_compile
+
+ROOT = Path(__file__).parents[2]
+_numbers = itertools.count()
+
+
+def random(*shape, dtype=np.float32, scale=1.0):
+    """Seeded by the shape: normal floats, or integers over their whole range."""
+    rng = np.random.default_rng([len(shape), *shape])
+    if np.dtype(dtype).kind in "iu":
+        limits = np.iinfo(dtype)
+        return rng.integers(limits.min, limits.max, shape, dtype, endpoint=True)
+    return np.asarray(rng.standard_normal(shape) * scale).astype(dtype)
+
+
+def ints(*values):
+    return np.array(values, np.int64)
+
+
+def type_name(dtype):
+    """As in ONNX's text syntax."""
+    code = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    return onnx.TensorProto.DataType.Name(code).lower()
+
+
+def declare(**arrays):
+    """Inputs with the types and static shapes of these arrays."""
+    return ", ".join(
+        f"{type_name(array.dtype)}{list(array.shape) or ''} {name}"
+        for name, array in arrays.items()
+    )
+
+
+def build(inputs, body, outputs="y", *, opset=18, **weights):
+    """A model from ONNX text. Its outputs are given by name, with no types."""
+    model = onnx.parser.parse_model(
+        f'<ir_version: 10, opset_import: ["" : {opset}, "com.microsoft" : 1]>\n'
+        f"g ({inputs}) => ({outputs}) {{ {body} }}"
+    )
+    for name, value in weights.items():
+        value = np.float32(value) if isinstance(value, float) else value
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value), name))
+    return model
+
+
+def save(model):
+    path = f"model{next(_numbers)}.onnx"
+    onnx.save(model, path)
+    return path
+
+
+def tool(*command, status=0):
+    """Runs a command that must end with `status`, and returns all that it printed."""
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    assert done.returncode == status, done.stderr
+    return done.stdout + done.stderr
+
+
+def emit(model, stage, *flags):
+    return tool("onnx-compile", save(model), f"--emit={stage}", *flags)
+
+
+def refusal(model):
+    message = tool("onnx-compile", save(model), "-o", "refused.so", status=1)
+    assert not list(Path().glob("refused*"))
+    return message
+
+
+def load(path, threads=0):
+    options = onnx_compile.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnx_compile.InferenceSession(path, options)
+
+
+def library(model, *flags):
+    source = save(model)
+    path = str(Path(source).with_suffix(".so"))
+    tool("onnx-compile", source, "-o", path, *flags)
+    return path
+
+
+def compiled(model, *flags):
+    return load(library(model, *flags))
+
+
+def peer(model):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def assert_same(actual, expected, error=0.0):
+    """`error` is the largest difference allowed, as a share of the largest finite value."""
+    for got, wanted in zip(actual, expected, strict=True):
+        wanted = np.asarray(wanted)
+        assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
+        if got.dtype.kind in "biu":
+            np.testing.assert_array_equal(got, wanted)
+            continue
+        got, wanted = got.astype(np.float64), wanted.astype(np.float64)
+        peak = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
+        np.testing.assert_allclose(got, wanted, rtol=0, atol=error * peak)
+
+
+def check(model, *feeds, error=1e-5, expected=None, flags=()):
+    """The tuned path and the plain one both give `expected(**feed)`, or else the peer's results."""
+    sessions = [compiled(model, *flags), compiled(model, "-O0")]
+    reference = None if expected else peer(model)
+    for feed in feeds:
+        wanted = expected(**feed) if expected else reference.run(None, feed)
+        for session in sessions:
+            actual = session.run(None, feed)
+            assert_same(actual, wanted if isinstance(wanted, list) else [wanted], error)
+
+
+def runnable_cpus():
+    """The values of --cpu that this machine can run."""
+    flags = Path("/proc/cpuinfo").read_text().split()
+    needs = {"x86-64": "sse2", "x86-64-v2": "sse4_2", "x86-64-v3": "avx2", "x86-64-v4": "avx512vl"}
+    return [cpu for cpu, flag in needs.items() if flag in flags]

@@ -1,0 +1,83 @@
+import math
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from harness import assert_same, build, check, compiled, random, runnable_cpus, type_name
+from onnx_compile import Error
+
+SPECIAL = np.array([0, -0.0, np.inf, -np.inf, np.nan, 1e-40, -1e-40, 3e38, -3e38], np.float32)
+erf = np.vectorize(math.erf)
+
+# The bounds in docs/numerics.md, in units in the last place.
+FUNCTIONS = {"Exp": (np.exp, 2), "Log": (np.log, 2), "Tanh": (np.tanh, 3), "Erf": (erf, 2)}
+
+
+def spread_floats():
+    """Evenly spaced bit patterns, and a dense cover of the range where functions bend."""
+    patterns = np.arange(0, 2**32, 20011, np.int64).astype(np.uint32).view(np.float32)
+    dense = np.linspace(-12, 12, 200_001, dtype=np.float32)
+    return np.concatenate([SPECIAL, patterns[np.isfinite(patterns)], dense])
+
+
+@pytest.mark.parametrize("cpu", runnable_cpus())
+@pytest.mark.parametrize("operator", FUNCTIONS)
+def test_functions_keep_their_error_bounds(operator, cpu):
+    function, bound = FUNCTIONS[operator]
+    x = spread_floats()
+    [y] = compiled(build("float[n] x", f"y = {operator}(x)"), "--cpu", cpu).run(None, {"x": x})
+    with np.errstate(all="ignore"):
+        exact = function(x.astype(np.float64))
+        rounded = exact.astype(np.float32)
+    finite = np.isfinite(rounded)
+    np.testing.assert_array_equal(y[~finite], rounded[~finite])
+    assert (abs(y[finite] - exact[finite]) / np.spacing(abs(rounded[finite]))).max() <= bound
+
+
+def test_gelu_keeps_its_error_bound():
+    x = np.linspace(-12, 12, 200_001, dtype=np.float32)
+    [y] = compiled(build("float[n] x", "y = Gelu(x)", opset=20)).run(None, {"x": x})
+    exact = x * (1 + erf(x.astype(np.float64) / math.sqrt(2))) / 2
+    assert (abs(y - exact) <= 2e-7 * abs(x)).all()
+
+
+@pytest.mark.parametrize("cpu", runnable_cpus())
+@pytest.mark.parametrize("half", [np.float16, ml_dtypes.bfloat16])
+def test_halves_convert_exactly(half, cpu):
+    code = {np.float16: 10, ml_dtypes.bfloat16: 16}[half]
+    body = f"y = Cast<to = {code}>(x) z = Cast<to = 1>(h)"
+    model = build(f"float[n] x, {type_name(half)}[m] h", body, "y, z")
+    x, h = spread_floats(), np.arange(2**16, dtype=np.uint16).view(half)
+    with np.errstate(all="ignore"):
+        expected = [x.astype(half), h.astype(np.float32)]
+        assert_same(compiled(model, "--cpu", cpu).run(None, {"x": x, "h": h}), expected)
+
+
+@pytest.mark.parametrize(("operator", "function"), [("Max", np.maximum), ("Min", np.minimum)])
+def test_extremes_pass_on_nan(operator, function):
+    model = build("float[9,1] a, float[9] b", f"y = {operator}(a, b)")
+    feed = {"a": SPECIAL[:, None], "b": SPECIAL}
+    check(model, feed, error=0, expected=lambda a, b: function(a, b))
+
+
+def test_any_dynamic_size_may_broadcast():
+    model = build("bool[p,1] c, float[q,r] a, float[s] b", "y = Where(c, a, b)")
+    sizes = [(3, 3, 37, 37), (1, 3, 1, 37), (3, 1, 37, 1), (1, 1, 1, 1), (0, 1, 5, 5)]
+    feeds = [{"c": random(p, 1) > 0, "a": random(q, r), "b": random(s)} for p, q, r, s in sizes]
+    check(model, *feeds, error=0, expected=lambda c, a, b: np.where(c, a, b))
+
+
+def test_sizes_that_do_not_broadcast_are_an_error():
+    session = compiled(build("float[n] a, float[m] b", "[sum] y = Add(a, b)"))
+    with pytest.raises(Error, match=r"node 'sum' \(Add\): shapes \[2\] and \[3\] do not broadcast"):
+        session.run(None, {"a": random(2), "b": random(3)})
+
+
+def test_integer_division_truncates_and_reports_zero():
+    session = compiled(build("int32[3] a, int32[3] b", "y = Div(a, b)"))
+    a = np.array([-7, 7, -(2**31)], np.int32)
+    quotients = session.run(None, {"a": a, "b": np.array([2, -2, -1], np.int32)})
+    assert quotients[0].tolist() == [-3, -3, -(2**31)]
+    with pytest.raises(Error, match="integer division by zero"):
+        session.run(None, {"a": a, "b": np.array([2, 0, 1], np.int32)})

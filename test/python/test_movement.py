@@ -1,0 +1,56 @@
+"""Operators that rearrange elements, each on dynamic sizes."""
+
+import numpy as np
+import pytest
+
+from harness import build, check, ints, random, refusal
+
+FEEDS = [{"x": random(*shape)} for shape in [(1, 8, 1, 1), (2, 8, 5, 19), (3, 8, 16, 4)]]
+INPUT = "float[n,8,h,w] x"
+
+
+@pytest.mark.parametrize(
+    ("body", "weights"),
+    [
+        ("y = Transpose<perm = [3, 0, 2, 1]>(x)", {}),
+        ("y = Reshape(x, s)", {"s": ints(0, -1, 4)}),
+        ("y = Flatten<axis = -1>(x)", {}),
+        ("y = Concat<axis = 3>(x, x, x)", {}),
+        ("y = DepthToSpace<blocksize = 2>(x)", {}),
+        ('y = DepthToSpace<blocksize = 2, mode = "CRD">(x)', {}),
+        ("y = Gather<axis = 1>(x, i)", {"i": ints(7, -8, 2, 2).reshape(2, 2)}),
+        ("y = Expand(x, s)", {"s": ints(2, 1, 1, 1, 1)}),
+        ("u = Unsqueeze(x, a) y = Squeeze(u, b)", {"a": ints(-1, 1), "b": ints(1)}),
+        ("y = Slice(x, s, e, a)", {"s": ints(1, -3), "e": ints(2**62, -1), "a": ints(2, 3)}),
+        (
+            "y = Slice(x, s, e, a, t)",
+            {"s": ints(-1), "e": ints(-(2**63)), "a": ints(3), "t": ints(-2)},
+        ),
+    ],
+)
+def test_matches_the_peer_exactly(body, weights):
+    check(build(INPUT, body, **weights), *FEEDS, error=0)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+@pytest.mark.parametrize("transform", ["half_pixel", "asymmetric", "align_corners"])
+def test_resize(mode, transform):
+    attributes = f'mode = "{mode}", coordinate_transformation_mode = "{transform}"'
+    scales = np.array([1, 1, 2, 1.7], np.float32)
+    check(build(INPUT, f'y = Resize<{attributes}>(x, "", s)', s=scales), *FEEDS)
+
+
+@pytest.mark.parametrize("operator", ["ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin"])
+@pytest.mark.parametrize("axes", [(1,), (2, 3), (0, 2)])
+def test_reductions(operator, axes):
+    check(build(INPUT, f"y = {operator}<keepdims = 0>(x, a)", a=ints(*axes)), *FEEDS)
+
+
+def test_sizes_may_depend_on_data():
+    model = build("float[n] x, int64[1] e", "p = Slice(x, s, e) y = Softmax(p)", s=ints(1))
+    check(model, *({"x": random(40), "e": ints(end)} for end in (2, 35, -3)))
+
+
+def test_refuses_an_impossible_reshape():
+    message = refusal(build("float[2,3] x", "y = Reshape(x, s)", s=ints(4, -1)))
+    assert "the elements of shape [2, 3] do not fit shape [4, -1]" in message

@@ -1,0 +1,127 @@
+"""The `onnx-compile` tool, and the files that it writes."""
+
+import os
+import shutil
+from pathlib import Path
+
+import onnx
+import pytest
+
+from harness import ROOT, assert_same, build, check, library, load, random, refusal, save, tool
+
+UPSCALER = ROOT / "examples/upscaler.onnxtxt"
+
+
+def scaling(factor):
+    return build("float[n] x", "y = Mul(x, factor)", factor=factor)
+
+
+def test_needs_no_other_program():
+    tool("env", "PATH=", shutil.which("onnx-compile"), UPSCALER)
+    assert sorted(os.listdir()) == ["upscaler.h", "upscaler.so"]
+
+
+def test_a_library_needs_only_the_c_runtime_and_exports_only_its_model():
+    tool("onnx-compile", UPSCALER)
+    dynamic = tool("llvm-readelf", "--needed-libs", "upscaler.so").split()[2:-1]
+    assert set(dynamic) <= {"libc.so.6", "libm.so.6", "libpthread.so.0"}
+    exported = tool("llvm-nm", "-D", "--defined-only", "-j", "upscaler.so").split()
+    assert exported == ["oc_model", "upscaler_model"]
+
+
+def test_two_models_link_into_one_program():
+    for name, factor in [("twice", 2.0), ("thrice", 3.0)]:
+        tool("onnx-compile", save(scaling(factor)), "-o", f"{name}.so")
+    Path("main.c").write_text("""
+        #include "twice.h"
+        #include "thrice.h"
+        static float apply(const OcModel *model, float x) {
+          OcContext *context;
+          int64_t one = 1;
+          OcTensor input = {OC_FLOAT32, 1, &one, NULL, &x};
+          float y = 0;
+          OcOutput output = {.buffer = &y, .capacity = sizeof y};
+          oc_create(model, NULL, &context);
+          oc_run(context, &input, 1, &output, 1);
+          oc_destroy(context);
+          return y;
+        }
+        int main(void) { return apply(twice_model(), 10) + apply(thrice_model(), 1); }
+    """)
+    compiler = os.environ.get("CC", "clang")
+    tool(compiler, "-Wall", "-Wextra", "-Werror", "main.c", "./twice.so", "./thrice.so")
+    tool("./a.out", status=23)
+
+
+def test_a_refusal_keeps_the_earlier_output():
+    tool("onnx-compile", save(scaling(2.0)), "-o", "out.so")
+    bad = save(build("float[2] x", "y = Softmax<axis = 3>(x)"))
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    message = tool("onnx-compile", bad, "-o", "out.so", status=1)
+    assert message == (
+        f"{bad}: error: node 'y' (Softmax, opset 18): axis 3 is outside input shape [2]\n"
+    )
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_all_unsupported_operators_are_listed():
+    body = "a = Frobnicate(x) b = Frobnicate(a) y = com.example.Twist(b)"
+    message = refusal(build("float[2] x", body))
+    assert "Frobnicate (opset 18): node 'a' and 1 more" in message
+    assert "Twist (domain com.example): node 'y'" in message
+
+
+def test_an_unknown_attribute_is_not_ignored():
+    assert "attribute 'tilt' is not supported" in refusal(
+        build("float[2] x", "y = Relu<tilt = 1>(x)")
+    )
+
+
+@pytest.mark.parametrize(
+    "flags", [["--dim", "planes"], ["--dim", "planes=-1"], ["--cpu", "z80"], ["--no-such-flag"]]
+)
+def test_wrong_usage_gives_status_2(flags):
+    assert tool("onnx-compile", UPSCALER, *flags, status=2)
+    assert not os.listdir()
+
+
+def test_a_dimension_that_the_model_lacks_is_named():
+    message = tool("onnx-compile", UPSCALER, "--dim", "batch=1", status=1)
+    assert "--dim names 'batch', but the inputs' named dimensions are [height," in message
+
+
+def test_fixed_sizes_reach_the_signature():
+    session = load(library(scaling(2.0), "--dim", "n=5"))
+    assert session.get_outputs()[0].shape == [5]
+
+
+def test_external_data_is_read_and_listed():
+    w, x = random(40, 50), random(3, 40)
+    model = build("float[3,40] x", "y = MatMul(x, w)", w=w)
+    check(model, {"x": x})
+    onnx.save(model, "m.onnx", save_as_external_data=True, location="the weights")
+    tool("onnx-compile", "m.onnx", "--depfile", "m.d")
+    assert "the\\ weights" in Path("m.d").read_text()
+    assert_same(load("m.so").run(None, {"x": x}), [x @ w], 1e-5)
+    os.remove("the weights")
+    assert "cannot read its external data 'the weights'" in tool("onnx-compile", "m.onnx", status=1)
+
+
+def test_saved_ir_moves_with_its_weights_and_misses_them():
+    w, x = random(40, 50), random(3, 40)
+    os.mkdir("first")
+    model = build("float[3,40] x", "y = MatMul(x, w)", w=w)
+    tool("onnx-compile", save(model), "--emit=nn", "-o", "first/m.mlir")
+    os.rename("first", "second")
+    tool("onnx-compile", "second/m.mlir")
+    assert_same(load("m.so").run(None, {"x": x}), [x @ w], 1e-5)
+    os.remove("second/m.mlir.weights")
+    assert "m.mlir.weights" in tool("onnx-compile", "second/m.mlir", status=1)
+
+
+def test_text_as_windows_editors_save_it():
+    text = UPSCALER.read_bytes()
+    Path("m.onnxtxt").write_bytes(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"))
+    assert tool("onnx-compile", "m.onnxtxt", "--emit=nn") == tool(
+        "onnx-compile", UPSCALER, "--emit=nn"
+    )

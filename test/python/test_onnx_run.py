@@ -1,0 +1,57 @@
+import os
+
+import numpy as np
+import onnx
+import pytest
+
+from harness import build, library, random, save, tool
+
+MODEL = build("float[n,3] a, float[3] b", "y = Sub(a, b)")
+A, B = random(4, 3), random(3)
+
+
+def write_case(**arrays):
+    os.mkdir("case")
+    for name, array in arrays.items():
+        onnx.save_tensor(onnx.numpy_helper.from_array(array), f"case/{name}.pb")
+
+
+@pytest.mark.parametrize("prepare", [save, library])
+def test_compares_with_test_data(prepare):
+    write_case(input_0=A, input_1=B, output_0=A - B)
+    assert "all outputs match" in tool("onnx-run", prepare(MODEL), "--test-data", "case")
+
+
+def test_reports_a_mismatch():
+    wrong = A - B
+    wrong[1, 2] += 1
+    write_case(input_0=A, input_1=B, output_0=wrong)
+    message = tool("onnx-run", save(MODEL), "--test-data", "case", status=1)
+    assert "output 'y': 1 of 12 elements differ; element 5 is" in message
+
+
+@pytest.mark.parametrize("stored", [A, np.asfortranarray(A), A.astype(">f4")])
+def test_reads_and_writes_npy(stored):
+    np.save("a.npy", stored)
+    np.save("b.npy", B)
+    inputs = ["--input", "b=b.npy", "--input", "a=a.npy"]
+    tool("onnx-run", save(MODEL), *inputs, "--save-outputs", "out", "--save-format", "npy")
+    np.testing.assert_array_equal(np.load("out/output_0.npy"), A - B)
+
+
+def test_names_an_input_of_the_wrong_type():
+    np.save("a.npy", A.astype(np.float64))
+    message = tool("onnx-run", save(MODEL), "--input", "a.npy", status=1)
+    assert "input 'a' has type float64, but the model takes float32" in message
+
+
+def test_seeded_inputs_repeat():
+    path = library(MODEL)
+    first, again, other = (tool("onnx-run", path, "--dim", "n=2", "--seed", seed) for seed in "112")
+    assert first == again != other
+    assert "y: float32 [2, 3]" in first
+
+
+def test_bench_reports_latency():
+    report = tool("onnx-run", save(MODEL), "--bench", "--bench-time", "0", "--threads", "3")
+    assert "5 calls: median" in report

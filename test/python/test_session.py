@@ -1,0 +1,115 @@
+"""The Python package."""
+
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from harness import assert_same, build, compiled, random, save
+from networks import cnn
+from onnx_compile import Error, InferenceSession, NodeArg
+
+MODEL = build("float[n,3] x", "y = Neg(x) z = Abs(x)", "y, z")
+X = random(4, 3)
+
+
+def test_describes_inputs_and_outputs():
+    session = compiled(MODEL)
+    assert session.get_inputs() == [NodeArg("x", "tensor(float)", ["n", 3])]
+    assert [output.name for output in session.get_outputs()] == ["y", "z"]
+
+
+def test_returns_the_outputs_that_are_named():
+    assert_same(compiled(MODEL).run(["z"], {"x": X}), [abs(X)])
+
+
+def test_results_outlive_later_calls_and_the_session():
+    session = compiled(MODEL)
+    first = session.run(None, {"x": X})
+    session.run(None, {"x": X + 1})
+    del session
+    assert_same(first, [-X, abs(X)])
+
+
+@pytest.mark.parametrize("x", [X[::-1], X.T.copy().T, np.broadcast_to(X[0], (2, 3)), X.tolist()])
+def test_takes_any_layout(x):
+    assert_same(compiled(MODEL).run(["y"], {"x": x}), [-np.asarray(x, np.float32)])
+
+
+def test_does_not_copy_a_contiguous_input():
+    session, x = compiled(build("float[n] x", "y = ReduceMax(x)")), np.ones(2**22, np.float32)
+    tracemalloc.start()
+    session.run(None, {"x": x})
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < x.nbytes / 100
+
+
+@pytest.mark.parametrize(
+    ("names", "feed", "problem"),
+    [
+        (None, {}, "input 'x' is missing"),
+        (None, {"x": X, "w": X}, "the model has no input 'w'"),
+        (["w"], {"x": X}, "the model has no output 'w'"),
+        (None, {"x": X.astype(np.float64)}, "input 'x' has type float64"),
+        (None, {"x": X.T}, r"input 'x' has shape \[3, 4\], but the model takes \[n, 3\]"),
+    ],
+)
+def test_a_bad_call_is_named_and_the_next_one_works(names, feed, problem):
+    session = compiled(MODEL)
+    with pytest.raises(Error, match=problem):
+        session.run(names, feed)
+    assert_same(session.run(["y"], {"x": X}), [-X])
+
+
+def test_threads_share_a_session():
+    model, feed = cnn()
+    session = compiled(model)
+    expected = session.run(None, feed)
+    with ThreadPoolExecutor(4) as pool:
+        for results in pool.map(lambda _: session.run(None, feed), range(20)):
+            assert_same(results, expected)
+
+
+def test_other_threads_run_during_a_call():
+    """With no switch on a timer, the other thread runs only if a call gives up the GIL."""
+    session, x = compiled(build("float[n,n] x", "y = MatMul(x, x)")), random(500, 500)
+    may_start, ran = threading.Event(), threading.Event()
+    thread = threading.Thread(target=lambda: may_start.wait() and ran.set())
+    thread.start()
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        may_start.set()
+        assert any(session.run(None, {"x": x}) and ran.is_set() for _ in range(1000))
+    finally:
+        sys.setswitchinterval(interval)
+        thread.join()
+
+
+def test_an_onnx_file_is_compiled_once():
+    path = save(MODEL)
+    InferenceSession(path)
+    [cached] = Path("cache").glob("*.so")
+    inode = cached.stat().st_ino
+    assert_same(InferenceSession(path).run(["y"], {"x": X}), [-X])
+    assert [path.stat().st_ino for path in Path("cache").glob("*.so")] == [inode]
+
+
+def test_changed_external_data_is_compiled_again():
+    w = random(500)
+    model = build("float[500] x", "y = Add(x, w)", w=w)
+    onnx.save(model, "m.onnx", save_as_external_data=True, location="data")
+    assert_same(InferenceSession("m.onnx").run(None, {"x": w}), [2 * w])
+    Path("data").write_bytes((-w).tobytes())
+    assert_same(InferenceSession("m.onnx").run(None, {"x": w}), [0 * w])
+
+
+def test_a_refusal_carries_the_compilers_message():
+    with pytest.raises(Error, match="unsupported operators:\n  Frobnicate"):
+        InferenceSession(save(build("float[2] x", "y = Frobnicate(x)")))
