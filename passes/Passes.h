@@ -2,10 +2,8 @@
 
 #pragma once
 
-#include "dialects/Namespaces.h"
+#include "passes/ModelPass.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace oc {

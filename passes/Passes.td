@@ -3,7 +3,7 @@
 include "mlir/Pass/PassBase.td"
 
 class OC_FunctionPass<string flag, string doc>
-    : Pass<flag, "::mlir::func::FuncOp"> {
+    : PassBase<flag, "::oc::ModelPass"> {
   let summary = doc;
 }
 

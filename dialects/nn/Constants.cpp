@@ -19,8 +19,8 @@ TypedAttr makeConstant(RankedTensorType type, Bytes elements) {
   if (data.size() <= maxInlineBytes) {
     if (!type.getElementType().isInteger(1))
       return DenseElementsAttr::getFromRawBuffer(type, data);
-    return DenseElementsAttr::get(type,
-                                  ArrayRef(llvm::to_vector_of<bool>(data)));
+    SmallVector<bool> truths(data.begin(), data.end());
+    return DenseElementsAttr::get(type, ArrayRef(truths));
   }
   std::string name =
       "blob_" + llvm::utohexstr(llvm::xxh3_64bits(elements->getBuffer()));

@@ -52,8 +52,7 @@ namespace {
 struct Fuse : impl::FuseBase<Fuse> {
   using Base::Base;
 
-  void runOnOperation() override {
-    Block &body = getOperation().front();
+  void runOnModel(Block &body) override {
     eraseDeadOps(body);
     DenseSet<Operation *> inlined = planFusion(body, plain);
 

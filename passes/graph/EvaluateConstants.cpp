@@ -71,8 +71,7 @@ struct EvaluateConstants : impl::EvaluateConstantsBase<EvaluateConstants> {
     return roots;
   }
 
-  void runOnOperation() override {
-    Block &body = getOperation().front();
+  void runOnModel(Block &body) override {
     SmallVector<Value> roots = findRoots(body);
     if (roots.empty())
       return markAllAnalysesPreserved();

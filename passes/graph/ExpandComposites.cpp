@@ -67,7 +67,7 @@ namespace {
 struct ExpandComposites : impl::ExpandCompositesBase<ExpandComposites> {
   using Base::Base;
 
-  void runOnOperation() override {
+  void runOnModel(Block &body) override {
     getOperation().walk([&](Operation *op) {
       TypeSwitch<Operation *>(op)
           .Case<SoftmaxOp, NormalizeOp>([&](auto composite) {

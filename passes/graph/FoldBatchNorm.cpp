@@ -97,8 +97,7 @@ static void fold(ConvOp conv, ArrayRef<Step> steps) {
 
 namespace {
 struct FoldBatchNorm : impl::FoldBatchNormBase<FoldBatchNorm> {
-  void runOnOperation() override {
-    Block &body = getOperation().front();
+  void runOnModel(Block &body) override {
     ConstantValues constants(body);
     for (ConvOp conv : llvm::to_vector(body.getOps<ConvOp>())) {
       Type element = conv.getType().getElementType();

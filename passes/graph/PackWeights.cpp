@@ -45,8 +45,7 @@ static bool fillsPanels(ConvOp conv) {
 
 namespace {
 struct PackWeights : impl::PackWeightsBase<PackWeights> {
-  void runOnOperation() override {
-    Block &body = getOperation().front();
+  void runOnModel(Block &body) override {
     ConstantValues constants(body);
     for (Operation &op : body) {
       auto conv = dyn_cast<ConvOp>(op);

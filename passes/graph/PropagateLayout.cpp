@@ -88,9 +88,9 @@ static Tensor rebuild(Operation *op, ArrayRef<int64_t> order) {
 
 namespace {
 struct PropagateLayout : impl::PropagateLayoutBase<PropagateLayout> {
-  void runOnOperation() override {
+  void runOnModel(Block &body) override {
     DenseSet<Value> channelsLast;
-    for (Operation &op : llvm::make_early_inc_range(getOperation().getOps())) {
+    for (Operation &op : llvm::make_early_inc_range(body)) {
       if (op.getNumResults() != 1)
         continue;
       auto isChannelsLast = [&](Value v) { return channelsLast.contains(v); };
@@ -114,7 +114,7 @@ struct PropagateLayout : impl::PropagateLayoutBase<PropagateLayout> {
         break;
       }
     }
-    eraseDeadOps(getOperation().front());
+    eraseDeadOps(body);
   }
 };
 } // namespace

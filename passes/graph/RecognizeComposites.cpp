@@ -207,7 +207,7 @@ static LogicalResult recognizeAttention(MatMulOp op,
 namespace {
 struct RecognizeComposites
     : impl::RecognizeCompositesBase<RecognizeComposites> {
-  void runOnOperation() override {
+  void runOnModel(Block &body) override {
     RewritePatternSet patterns(&getContext());
     patterns.add(recognizeNormalize).add(recognizeGelu).add(recognizeAttention);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))

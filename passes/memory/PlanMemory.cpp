@@ -64,8 +64,7 @@ private:
 };
 
 struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
-  void runOnOperation() override {
-    Block &body = getOperation().front();
+  void runOnModel(Block &body) override {
     for (OpOperand &result : body.getTerminator()->getOpOperands())
       if (auto kernel = stripReshapes(result.get()).getDefiningOp<KernelOp>())
         kernel.setOutput(result.getOperandNumber());

@@ -81,3 +81,12 @@ def test_integer_division_truncates_and_reports_zero():
     assert quotients[0].tolist() == [-3, -3, -(2**31)]
     with pytest.raises(Error, match="integer division by zero"):
         session.run(None, {"a": a, "b": np.array([2, 0, 1], np.int32)})
+
+
+@pytest.mark.parametrize("length", [1, 2, 5, 64, 2000])
+def test_boolean_constants_keep_their_values(length):
+    truths = np.arange(length) % 3 == 1
+    model = build(
+        f"float[{length}] x", "y = Where(c, x, zero) z = Not(c)", "y, z", c=truths, zero=0.0
+    )
+    check(model, {"x": random(length)}, error=0, expected=lambda x: [x * truths, ~truths])

@@ -27,7 +27,8 @@ TEST(Threads, EachTaskRunsOnce) {
                .grain = 1 + job % 5,
                .threads = 2 + job % (most - 1)};
     oc_threads_run(pool, &work);
-    ASSERT_EQ(std::ranges::count(counts, 1), work.tasks) << "job " << job;
+    ASSERT_EQ(std::count(counts.begin(), counts.end(), 1), work.tasks)
+        << "job " << job;
   }
   oc_threads_destroy(pool);
 }

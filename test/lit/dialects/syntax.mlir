@@ -1,7 +1,7 @@
 // RUN: onnx-opt %s | onnx-opt | FileCheck %s
 
 // CHECK-LABEL: func @sizes_are_canonical
-// CHECK-SAME: #nn.dims<past + seq, floordiv("a b", 2), min(seq, 512)>
+// CHECK-SAME: #nn.dims<past + seq, floordiv("a b", 2), min(512, seq)>
 func.func @sizes_are_canonical(
     %x: tensor<?x?x?xf32, #nn.dims<seq + past, floordiv(2 * "a b", 4), min(512, seq)>>) {
   return
