@@ -66,9 +66,17 @@ void ModelFile::parseBinary(StringRef bytes) {
 
 void ModelFile::parseText(StringRef text) {
   text.consume_front("\xEF\xBB\xBF"); // Windows editors' byte order mark
+  if (text.trim().empty())
+    refuse("the file is empty");
+  if (size_t nul = text.find('\0'); nul != StringRef::npos)
+    refuse("this is not ONNX text in UTF-8: byte {0} is zero", nul);
+  // The parser ends a comment only at a line feed.
+  std::string lines = text.str();
+  if (!text.contains('\n'))
+    std::ranges::replace(lines, '\r', '\n');
   std::string problem;
   try {
-    onnx::OnnxParser parser(text.data());
+    onnx::OnnxParser parser(lines.c_str());
     onnx::Common::Status status = parser.Parse(*model);
     if (status.IsOK())
       return;

@@ -217,7 +217,7 @@ void Attention::emit() {
     head = delinearize(number, heads);
     kernel.code.when(kernel.isFirstTask(task) | (space.evaluate(strip) == 0),
                      {}, [&] {
-                       for (auto [matrix, panels] :
+                       for (const auto &[matrix, panels] :
                             {std::pair(key, keys), {value, values}}) {
                          int64_t last = matrix.rank() - 1;
                          if (!isEvenAlong(matrix, last, last + 1, 1) &&

@@ -8,7 +8,20 @@ import pytest
 
 from harness import ROOT, tool
 
-PROGRAMS = "bash chmod curl cut flock mkdir mv rm sed sha256sum touch uname".split()
+PROGRAMS = [
+    "bash",
+    "chmod",
+    "curl",
+    "cut",
+    "flock",
+    "mkdir",
+    "mv",
+    "rm",
+    "sed",
+    "sha256sum",
+    "touch",
+    "uname",
+]
 
 # Stands in for a package manager: makes the prefix, and notes how it was called.
 MANAGER = '#!/bin/sh\nmkdir -p "$6"\necho "$0 $1 $2" >> "$HOME/calls"\n'

@@ -125,3 +125,11 @@ def test_text_as_windows_editors_save_it():
     assert tool("onnx-compile", "m.onnxtxt", "--emit=nn") == tool(
         "onnx-compile", UPSCALER, "--emit=nn"
     )
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"), [(b" \n", "the file is empty"), ("<ir".encode("utf-16"), "in UTF-8")]
+)
+def test_text_that_cannot_be_a_model_is_named(contents, cause):
+    Path("model.onnxtxt").write_bytes(contents)
+    assert cause in tool("onnx-compile", "model.onnxtxt", status=1)

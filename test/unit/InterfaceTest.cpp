@@ -37,7 +37,8 @@ protected:
   std::string message() { return oc_message(context); }
   static Floats values(const OcOutput &result) {
     const auto *data = static_cast<const float *>(result.tensor.data);
-    return {data, data + result.size / sizeof(float)};
+    size_t count = result.size / sizeof(float);
+    return {data, data + count};
   }
 
   std::filesystem::path folder;

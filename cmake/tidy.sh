@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# usage: tidy.sh BUILD_FOLDER SOURCE...
+#
+# Runs clang-tidy, which spends ten seconds on MLIR's headers in each
+# translation unit. So the compiler's sources are checked a folder at a time, as
+# one unit, and names that are local to a file must be unique in its folder.
+set -euo pipefail
+
+build=$1
+shift
+
+declare -A units
+for source in "$@"; do
+  case $source in
+  lib/Embedded.cpp) unit=$source ;; # has definitions of its own
+  dialects/* | frontend/* | passes/* | lib/* | test/* | tools/*/*) unit=${source%/*} ;;
+  *) unit=$source ;;
+  esac
+  if [ -v "units[$unit]" ]; then
+    units[$unit]+=" --extra-arg=-include$PWD/$source"
+  else
+    units[$unit]=$source
+  fi
+done
+
+printf '%s\n' "${units[@]}" | xargs -L 1 -P "$(nproc)" clang-tidy --quiet -p "$build"
