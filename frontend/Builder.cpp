@@ -5,6 +5,8 @@
 
 #include "mlir/IR/Diagnostics.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace oc::frontend {
 
 using namespace nn;
@@ -49,7 +51,7 @@ Tensor Builder::finish(Operation *op) {
 void Builder::require(const Dim &condition, StringRef format,
                       ArrayRef<Detail> details) {
   if (condition.isConstant() ? condition != 0
-                             : !established.insert(condition).second)
+                             : !scope.established.insert(condition).second)
     return;
 
   bool atRunTime = !condition.isConstant();
@@ -101,6 +103,20 @@ Tensor Builder::requireLength(Tensor x, const Dim &length, StringRef what) {
   return slice(x, 0, 0, length);
 }
 
+Tensor Builder::requireScalar(Tensor x, StringRef what) {
+  require(isEqual(x.numElements(), 1), "{} has shape {}, but must have one element", {what, x.shape()});
+  return reshape(x, {});
+}
+
+Tensor Builder::requireShape(Tensor x, ArrayRef<Dim> shape, StringRef what) {
+  StringRef message = "{} has shape {}, but must have shape {}";
+  Detail details[] = {what, x.shape(), Shape(shape)};
+  require(x.rank() == std::ssize(shape), message, details);
+  for (auto [given, wanted] : llvm::zip(x.shape(), shape))
+    require(isEqual(given, wanted), message, details);
+  return reshape(x, shape);
+}
+
 static void requireIntegers(Tensor x) {
   if (x.isFloat() || x.elementType().isInteger(1))
     refuse("expected integers, but got {0}", x.elementType());
@@ -149,7 +165,7 @@ DenseElementsAttr Builder::evaluate(Tensor x) {
 }
 
 Dim Builder::bind(Tensor scalar) {
-  std::string name = "v" + std::to_string(boundSymbols++);
+  std::string name = newSymbol();
   BindDimOp::create(builder, loc, scalar, name);
   return Dim::data(name);
 }
@@ -194,9 +210,16 @@ std::optional<SmallVector<double>> Builder::readReals(Tensor x) {
 }
 
 Dim Builder::abbreviate(const Dim &size) {
-  if (!size.dependsOnData())
+  // A new symbol hides how a size relates to the inputs' shapes, and its memory
+  // cannot be planned ahead. With data in it, little is lost.
+  int64_t symbols = 0;
+  size.forEachSymbol([&](const AtomRef &) { ++symbols; });
+  if (symbols <= (size.dependsOnData() ? 2 : 32))
     return size;
-  return nn::max(bind(scalar(size, int64Type())), 0);
+  auto [known, isNew] = scope.abbreviations.try_emplace(size);
+  if (isNew)
+    known->second = nn::max(bind(scalar(size, int64Type())), 0);
+  return known->second;
 }
 
 Tensor Builder::vectorOf(ArrayRef<Dim> sizes) {
@@ -259,6 +282,44 @@ Tensor Builder::element(Tensor vector, int64_t position) {
 
 Tensor Builder::gather(Tensor x, Tensor indices, int64_t axis) {
   return create<GatherOp>(x, ValueRange(indices), axis);
+}
+
+void Builder::fill(Block &block, function_ref<void()> build) {
+  OpBuilder::InsertionGuard guard(builder);
+  llvm::SaveAndRestore outer(scope);
+  builder.setInsertionPointToEnd(&block);
+  build();
+}
+
+Builder::Tensors
+Builder::repeat(const Dim &count, ArrayRef<Tensor> state,
+                function_ref<Tensors(Dim, ArrayRef<Tensor>)> body) {
+  if (count == 1) {
+    Tensors results = body(0, state);
+    for (Tensor &further : llvm::drop_begin(results, state.size()))
+      further = reshape(further, join(count, further.shape()));
+    return results;
+  }
+
+  std::string name = newSymbol();
+  Dim step = Dim::data(name);
+  auto block = std::make_unique<Block>();
+  Tensors arguments, next;
+  for (Tensor first : state)
+    arguments.push_back(Value(block->addArgument(first.type(), loc)));
+  fill(*block, [&] {
+    next = body(step, arguments);
+    ExitOp::create(builder, loc, llvm::to_vector_of<Value>(next), dimsAttr(step + 1));
+  });
+
+  SmallVector<Type> types(block->getArgumentTypes());
+  for (Tensor further : llvm::drop_begin(next, state.size()))
+    types.push_back(tensorType(join(count, further.shape()), further.elementType()));
+  auto loop = LoopOp::create(builder, loc, types, llvm::to_vector_of<Value>(state),
+                             builder.getStrArrayAttr({name}), dimsAttr(Dim(0)),
+                             dimsAttr(isLess(step, count)));
+  loop.getRegion().push_back(block.release());
+  return llvm::map_to_vector(loop.getResults(), [](Value result) { return Tensor(result); });
 }
 
 } // namespace oc::frontend

@@ -7,6 +7,7 @@
 #include "dialects/nn/TensorBuilder.h"
 #include "frontend/Refusal.h"
 
+#include <map>
 #include <set>
 #include <variant>
 
@@ -39,6 +40,10 @@ public:
   Tensor requireSize(Tensor x, int64_t axis, const Dim &size, StringRef what);
   /// The same for a vector.
   Tensor requireLength(Tensor x, const Dim &length, StringRef what);
+  /// Requires that `x` has one element, and returns it with rank 0.
+  Tensor requireScalar(Tensor x, StringRef what);
+  /// Requires that `x` has `shape`, and returns it with that very type.
+  Tensor requireShape(Tensor x, ArrayRef<Dim> shape, StringRef what);
   /// Requires that all `indices` are in `[-size, size)`.
   void requireIndices(Tensor indices, const Dim &size);
   static void requireSameType(Tensor a, Tensor b);
@@ -50,7 +55,7 @@ public:
   Shape readShape(Tensor x);
   /// The elements of a small tensor, if they are known at compile time.
   std::optional<SmallVector<double>> readReals(Tensor x);
-  /// Gives a size that depends on data a symbol of its own, which keeps the
+  /// Gives a size with a long expression a symbol of its own, which keeps the
   /// expressions that are built on it small.
   Dim abbreviate(const Dim &size);
   /// `sizes` as a vector of `i64`.
@@ -101,17 +106,32 @@ public:
   /// Indexes one axis, without checking `indices`.
   Tensor gather(Tensor x, Tensor indices, int64_t axis);
 
+using Tensors = SmallVector<Tensor>;
+  /// Runs `body` for each step in `[0, count)`. It returns the next state, then
+  /// any further tensors. The result is the last state, then each further
+  /// tensor's values along a new first axis. Shapes stay the same throughout.
+  Tensors repeat(const Dim &count, ArrayRef<Tensor> state,
+                 function_ref<Tensors(Dim step, ArrayRef<Tensor> state)> body);
+
 protected:
   Tensor finish(Operation *op) override;
 
 private:
   std::pair<Tensor, Tensor> align(const Operand &lhs, const Operand &rhs);
+  std::string newSymbol() { return "v" + std::to_string(boundSymbols++); }
   Dim bind(Tensor scalar);
+  /// Runs `build` with new ops going into `block`, whose checks and symbols do
+  /// not hold after it.
+  void fill(Block &block, function_ref<void()> build);
   DenseElementsAttr evaluate(Tensor x);
 
   nn::ConstantValues constants;
   DenseMap<Value, DenseElementsAttr> evaluated;
-  std::set<Dim, nn::DimOrder> established;
+  /// What is known where the next op goes.
+  struct Scope {
+    std::set<Dim, nn::DimOrder> established;
+    std::map<Dim, Dim, nn::DimOrder> abbreviations;
+  } scope;
   int64_t boundSymbols = 0;
 };
 

@@ -10,11 +10,15 @@ oc_add_component(
   ShapeFolding.cpp
   TensorData.cpp
   ops/Activations.cpp
+  ops/Attention.cpp
   ops/Elementwise.cpp
   ops/Generators.cpp
   ops/Indexing.cpp
   ops/Matrices.cpp
   ops/Normalizations.cpp
+  ops/Pad.cpp
+  ops/Quantization.cpp
+  ops/Recurrent.cpp
   ops/Reductions.cpp
   ops/Resize.cpp
   ops/Shapes.cpp

@@ -17,6 +17,8 @@ Node::Node(const onnx::NodeProto &proto, int64_t opset, ArrayRef<Tensor> inputs,
     ignore("consumed_inputs"); // a hint about reusing memory
 }
 
+StringRef Node::type() const { return proto.op_type(); }
+
 Tensor Node::optionalInput(size_t number) {
   usedInputs = std::max(usedInputs, number + 1);
   return number < operands.size() ? operands[number] : Tensor();
@@ -106,6 +108,11 @@ SmallVector<float> Node::reals(StringRef attribute) {
   const auto *found =
       find(attribute, AttributeProto::FLOATS, /*required=*/false);
   return found ? llvm::to_vector(found->floats()) : SmallVector<float>();
+}
+
+SmallVector<StringRef> Node::texts(StringRef attribute) {
+  const auto *found = find(attribute, AttributeProto::STRINGS, /*required=*/false);
+  return found ? llvm::to_vector_of<StringRef>(found->strings()) : SmallVector<StringRef>();
 }
 
 Tensor Node::tensor(StringRef attribute) {

@@ -21,6 +21,8 @@ public:
   Node(const onnx::NodeProto &proto, int64_t opset, ArrayRef<Tensor> inputs,
        const ModelFile &file, Builder &builder);
 
+  /// The operator, such as "Conv".
+  StringRef type() const;
   int64_t opset() const { return version; }
 
   Tensor input(size_t number);
@@ -42,6 +44,7 @@ public:
   /// Empty if the attribute is absent.
   Axes integers(StringRef attribute);
   SmallVector<float> reals(StringRef attribute);
+  SmallVector<StringRef> texts(StringRef attribute);
   Tensor tensor(StringRef attribute);
   /// An axis of `x`, counted from the front.
   int64_t axis(StringRef attribute, Tensor x,
@@ -57,6 +60,7 @@ public:
   Axes axisList(size_t number, int64_t since, int64_t rank,
                 bool areNew = false);
 
+  size_t outputCount() const { return results.size(); }
   bool wantsOutput(size_t number) const;
   void setOutput(Tensor value, size_t number = 0);
 

@@ -6,11 +6,15 @@ const Registry &Registry::get() {
   static const Registry registry = [] {
     Registry all;
     registerActivations(all);
+    registerAttention(all);
     registerElementwise(all);
     registerGenerators(all);
     registerIndexing(all);
     registerMatrices(all);
     registerNormalizations(all);
+    registerPad(all);
+    registerQuantization(all);
+    registerRecurrent(all);
     registerReductions(all);
     registerResize(all);
     registerShapes(all);

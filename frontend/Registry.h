@@ -28,11 +28,15 @@ private:
 
 // One for each file in ops/.
 void registerActivations(Registry &registry);
+void registerAttention(Registry &registry);
 void registerElementwise(Registry &registry);
 void registerGenerators(Registry &registry);
 void registerIndexing(Registry &registry);
 void registerMatrices(Registry &registry);
 void registerNormalizations(Registry &registry);
+void registerPad(Registry &registry);
+void registerQuantization(Registry &registry);
+void registerRecurrent(Registry &registry);
 void registerReductions(Registry &registry);
 void registerResize(Registry &registry);
 void registerShapes(Registry &registry);

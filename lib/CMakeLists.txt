@@ -4,6 +4,7 @@ oc_add_component(
   Compiler.cpp
   Descriptor.cpp
   Dialects.cpp
+  Dot.cpp
   Embedded.cpp
   Evaluator.cpp
   Header.cpp

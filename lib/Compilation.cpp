@@ -3,6 +3,7 @@
 #include "dialects/nn/Ops.h"
 #include "frontend/Importer.h"
 #include "lib/Dialects.h"
+#include "lib/Dot.h"
 #include "lib/Errors.h"
 #include "lib/Header.h"
 #include "lib/Jit.h"
@@ -93,7 +94,7 @@ void Compilation::lowerTo(Stage stage) {
     if (stage < current)
       throw Error("the IR is already past that stage");
     PassManager pm(&context);
-    buildPipeline(pm, {.cpu = options.cpu, .optimize = options.optimize},
+    buildPipeline(pm, {.cpu = options.cpu, .optimize = options.optimize, .winograd = options.winograd},
                   current, stage);
     pm.enableTiming(timing);
     if (useMLIRFlags && failed(applyPassManagerCLOptions(pm)))
@@ -105,6 +106,11 @@ void Compilation::lowerTo(Stage stage) {
 void Compilation::writeIR(Stage stage, StringRef output) {
   lowerTo(stage);
   run("Output", [&] { saveIR(*module, output); });
+}
+
+void Compilation::writeDot(StringRef output) {
+  lowerTo(Stage::Fused);
+  run("Output", [&] { writeOutput(output, [&](raw_ostream &os) { printDot(os, *module); }); });
 }
 
 void Compilation::writeLLVM(StringRef output) {

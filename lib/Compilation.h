@@ -23,6 +23,7 @@ public:
   ArrayRef<std::string> getDataFiles() const { return dataFiles; }
 
   void writeIR(Stage stage, StringRef output);
+  void writeDot(StringRef output);
   void writeLLVM(StringRef output);
   void writeAssembly(StringRef output);
   void writeLibrary(StringRef output);

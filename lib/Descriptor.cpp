@@ -78,8 +78,9 @@ private:
 
 static uint64_t poolSize(const llvm::Module &module) {
   uint64_t size = 0;
-  if (const llvm::Function *reserve = module.getFunction("oc_rt_reserve"))
-    for (const llvm::User *call : reserve->users())
+  for (StringRef writer : {"oc_rt_reserve", "oc_rt_store"})
+    if (const llvm::Function *service = module.getFunction(writer))
+      for (const llvm::User *call : service->users())
       size = std::max(
           size,
           cast<llvm::ConstantInt>(call->getOperand(1))->getZExtValue() + 1);

@@ -34,8 +34,10 @@ static std::unique_ptr<llvm::TargetMachine>
 createMachine(const Target &target) {
   static std::once_flag initialized;
   std::call_once(initialized, [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
+    for (auto initialize :
+         {LLVMInitializeX86TargetInfo, LLVMInitializeX86Target, LLVMInitializeX86TargetMC, LLVMInitializeX86AsmPrinter,
+          LLVMInitializeAArch64TargetInfo, LLVMInitializeAArch64Target, LLVMInitializeAArch64TargetMC, LLVMInitializeAArch64AsmPrinter})
+      initialize();
   });
   llvm::Triple triple(target.triple);
   std::string problem;
@@ -46,7 +48,7 @@ createMachine(const Target &target) {
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
-      triple, target.name, "", options, llvm::Reloc::PIC_));
+      triple, target.cpu, target.features, options, llvm::Reloc::PIC_));
 }
 
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
@@ -96,7 +98,8 @@ MachineCode::MachineCode(ModuleOp lowered, const Target &target,
     function.setDoesNotThrow();
     // So that LLVM does not trade one function of libm for another.
     function.addFnAttr("no-builtins");
-    function.addFnAttr("target-cpu", target.name);
+    function.addFnAttr("target-cpu", target.cpu);
+    function.addFnAttr("target-features", target.features);
     function.addFnAttr("prefer-vector-width", vectorBits);
     function.addFnAttr("min-legal-vector-width", vectorBits);
   }

@@ -6,10 +6,13 @@ oc_add_component(
   Target.cpp
   codegen/Attention.cpp
   codegen/Buffer.cpp
+  codegen/ByteProducts.cpp
   codegen/Code.cpp
   codegen/Conversions.cpp
+  codegen/Dots.cpp
   codegen/Elements.cpp
   codegen/EmitLoops.cpp
+  codegen/Factors.cpp
   codegen/IndexSpace.cpp
   codegen/Kernel.cpp
   codegen/KernelFunctions.cpp
@@ -22,16 +25,24 @@ oc_add_component(
   codegen/Reduction.cpp
   codegen/RegisterTile.cpp
   codegen/Rows.cpp
-  codegen/Tiles.cpp
+  codegen/Schedules.cpp
+  codegen/Stencil.cpp
+  codegen/Traffic.cpp
   codegen/Window.cpp
+  codegen/Winograd.cpp
   fusion/Fuse.cpp
   fusion/FusionPlan.cpp
+  graph/ChooseConvolutions.cpp
   graph/EvaluateConstants.cpp
   graph/ExpandComposites.cpp
+  graph/ExpandGroupNorm.cpp
   graph/FoldBatchNorm.cpp
+  graph/NarrowProducts.cpp
   graph/PackWeights.cpp
   graph/PropagateLayout.cpp
   graph/RecognizeComposites.cpp
+  graph/SinkWidening.cpp
+  graph/SplitReductions.cpp
   llvm/LowerRuntime.cpp
   memory/PlanMemory.cpp
   LINK OCNNDialect OCRTDialect)

@@ -19,6 +19,8 @@ struct PipelineOptions {
   std::string cpu = "host";
   /// Without this the pipeline is the plain one, `-O0`.
   bool optimize = true;
+  /// Allows Winograd's form of convolutions.
+  bool winograd = true;
 };
 
 /// Adds the passes that take a module from `current` to `last`.

@@ -15,11 +15,29 @@ def ExpandComposites : OC_FunctionPass<"nn-expand-composites",
   let options = [Option<"all", "all", "bool", "false", "Spell out every one">];
 }
 
+def ExpandGroupNorm : OC_FunctionPass<"nn-expand-group-norm",
+    "Normalize groups of channels in a form that works in any layout">;
+
 def PropagateLayout : OC_FunctionPass<"nn-propagate-layout",
     "Keep data channels-last between convolutions">;
 
 def FoldBatchNorm : OC_FunctionPass<"nn-fold-batch-norm",
     "Fold per-channel scales and shifts into a convolution's weights and bias">;
+
+def SinkWidening : OC_FunctionPass<"nn-sink-widening",
+    "Rearrange quantized tensors and stored weights before they are widened">;
+
+def NarrowProducts : OC_FunctionPass<"nn-narrow-products",
+    "Multiply quantized tensors as bytes">;
+
+def ChooseConvolutions : OC_FunctionPass<"nn-choose-convolutions",
+    "Use Winograd's form of a convolution, or pad its input, where that is faster"> {
+  let options = [Option<"winograd", "winograd", "bool", "true",
+                        "Allow Winograd's form">];
+}
+
+def SplitReductions : OC_FunctionPass<"nn-split-reductions",
+    "Reduce in two steps where one would leave threads idle">;
 
 def PackWeights : OC_FunctionPass<"nn-pack-weights",
     "Store weights in the order in which register tiles read them">;
@@ -44,7 +62,8 @@ def EmitLoops : Pass<"nn-emit-loops", "::mlir::ModuleOp"> {
     Option<"cpu", "cpu", "std::string", "\"host\"", "The CPU to generate for">,
     Option<"plain", "plain", "bool", "false", "Emit scalar, untiled loops">];
   let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+    "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
+      "::mlir::math::MathDialect",
     "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
     "::mlir::vector::VectorDialect", "::oc::rt::RTDialect"];
 }

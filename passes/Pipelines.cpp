@@ -1,5 +1,6 @@
 // The whole way from imported IR to the LLVM dialect.
 
+#include "dialects/nn/Constants.h"
 #include "dialects/nn/Ops.h"
 #include "dialects/rt/Ops.h"
 #include "passes/Passes.h"
@@ -13,8 +14,7 @@ namespace oc {
 #define GEN_PASS_REGISTRATION
 #include "passes/Passes.h.inc"
 
-/// Room for the parameters of a normalization, but not for a layer's weights.
-constexpr int64_t smallConstantBytes = 64 << 10;
+
 
 static void addCleanup(OpPassManager &pm) {
   pm.addPass(createCanonicalizerPass());
@@ -26,13 +26,19 @@ static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
     return pm.addPass(createExpandComposites({.all = true}));
   // The patterns look at the values of scalars, which may be computed.
   addCleanup(pm);
-  pm.addPass(createEvaluateConstants({.maxBytes = smallConstantBytes}));
+  pm.addPass(createEvaluateConstants({.maxBytes = nn::smallConstantBytes}));
   addCleanup(pm);
   pm.addPass(createRecognizeComposites());
+  pm.addPass(createExpandGroupNorm());
   pm.addPass(createPropagateLayout());
   pm.addPass(createExpandComposites());
   addCleanup(pm);
+  pm.addPass(createSinkWidening());
+  addCleanup(pm);
+  pm.addPass(createNarrowProducts());
   pm.addPass(createFoldBatchNorm());
+  pm.addPass(createChooseConvolutions({.winograd = options.winograd}));
+  pm.addPass(createSplitReductions());
   pm.addPass(createPackWeights());
   addCleanup(pm);
   // Weights are transposed, scaled and packed in one sweep.
@@ -102,7 +108,9 @@ struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
                           llvm::cl::init("host")};
   Option<bool> plain{*this, "plain", llvm::cl::desc("The pipeline of -O0")};
 
-  PipelineOptions get() const { return {.cpu = cpu, .optimize = !plain}; }
+  Option<bool> winograd{*this, "winograd", llvm::cl::desc("Allow Winograd's convolutions"), llvm::cl::init(true)};
+
+  PipelineOptions get() const { return {.cpu = cpu, .optimize = !plain, .winograd = winograd}; }
 };
 } // namespace
 

@@ -10,15 +10,17 @@
 namespace oc {
 
 struct Target {
-  /// LLVM's name for the CPU, which is also the value of `--cpu`.
+  /// The value of `--cpu`.
   StringRef name;
-  StringRef triple;
-  /// The features by which a host is known to be at least this CPU.
-  StringRef requiredFeatures;
+  /// LLVM's names. A host that has the features is at least this CPU.
+  StringRef triple, cpu, features;
 
   int64_t vectorBytes;
   bool hasFma;
   bool hasF16Conversions;
+  /// The intrinsics, if any, that add up the products in a 32-bit word: of two
+  /// pairs of 16 bits, and of four bytes.
+  StringRef pairDot, byteDot;
 
   /// The registers that hold a tile's sums. The others hold a row of the right
   /// operand and an element of the left one.
@@ -34,6 +36,18 @@ struct Target {
   /// same on all CPUs, so that their code can share one copy of the weights.
   static constexpr int64_t panelWidth = 16;
   static constexpr int64_t cacheLineBytes = 64;
+  /// Bytes are multiplied a word at a time, on all CPUs.
+  static constexpr int64_t wordBytes = 4;
+  /// Up to this many columns, a product's vectors run along its depth.
+  static constexpr int64_t maxDotColumns = 6;
+  /// A stencil's pixels that are computed together: enough to hide the latency
+  /// of two multipliers.
+  static constexpr int64_t maxRunLength = 8;
+  /// A stencil unrolls a row of its window.
+  static constexpr int64_t maxStencilTaps = 32;
+  /// With this few channels, as a picture has, a convolution's input is not
+  /// worth making channels-last, and testing each tap costs as much as using it.
+  static constexpr int64_t maxPictureChannels = 4;
   /// Each row of a tile needs a general register for its address.
   static constexpr int64_t maxTileRows = 12;
   /// Enough elements for a task to outweigh finding its place in the tensor.
@@ -43,6 +57,8 @@ struct Target {
   /// Caps a kernel's size, and so its register pressure and compile time.
   static constexpr int64_t maxKernelOps = 48;
 
+  bool isX86() const { return triple.starts_with("x86"); }
+  bool hasHostArchitecture() const;
   bool runsOnHost() const;
 
   /// "x86-64, x86-64-v2, ..."

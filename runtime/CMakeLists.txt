@@ -1,6 +1,6 @@
 # The runtime is one relocatable object, which the compiler embeds and links
 # into every model. It may use only what lib/SystemStubs.cpp lists.
-add_library(OCRuntime OBJECT block.c context.c cpus.c inputs.c message.c
+add_library(OCRuntime OBJECT block.c context.c cpus.c float_mode.c inputs.c message.c
                              services.c threads.c)
 target_include_directories(OCRuntime PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(OCRuntime PUBLIC OCHeaders)

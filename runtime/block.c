@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 enum { HUGE_PAGE = 2 << 20 };
@@ -21,6 +22,19 @@ bool oc_block_reserve(OcBlock *block, size_t bytes) {
   if (huge)
     madvise(data, capacity, MADV_HUGEPAGE);
   *block = (OcBlock){data, capacity};
+  return true;
+}
+
+bool oc_block_extend(OcBlock *block, size_t kept, size_t bytes) {
+  if (block->data && bytes <= block->capacity)
+    return true;
+  OcBlock larger = {0};
+  if (bytes > PTRDIFF_MAX / 2 || !oc_block_reserve(&larger, bytes + kept))
+    return false;
+  if (kept > 0)
+    memcpy(larger.data, block->data, kept);
+  oc_block_free(block);
+  *block = larger;
   return true;
 }
 

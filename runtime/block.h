@@ -17,6 +17,10 @@ typedef struct OcBlock {
 /// Makes `data` hold at least `bytes`, aligned to a cache line. The contents
 /// are lost if it grows, and after a failure the block is empty.
 bool oc_block_reserve(OcBlock *block, size_t bytes);
+/// The same, but keeps the first `kept` bytes and leaves room to grow. After a
+/// failure the block is as it was.
+bool oc_block_extend(OcBlock *block, size_t kept, size_t bytes);
+
 void oc_block_free(OcBlock *block);
 
 static inline size_t oc_align(size_t bytes, size_t alignment) {

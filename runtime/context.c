@@ -3,6 +3,7 @@
 #include "runtime/context.h"
 
 #include "runtime/cpus.h"
+#include "runtime/float_mode.h"
 #include "runtime/inputs.h"
 
 #include <stdlib.h>
@@ -82,8 +83,10 @@ static OcStatus run(OcContext *context, const OcTensor *inputs,
   OcCall *call = (OcCall *)context;
   const OcModel *model = context->model;
   oc_message_clear(&call->message);
-  input_count = inputs ? input_count : 0;
-  output_count = outputs ? output_count : 0;
+  if ((input_count > 0 && !inputs) || (output_count > 0 && !outputs)) {
+    oc_message_add(&call->message, "the array of inputs or of outputs is null");
+    return OC_INVALID_ARGUMENT;
+  }
   if (input_count != model->input_count ||
       output_count != model->output_count) {
     oc_message_add(&call->message,
@@ -99,8 +102,11 @@ static OcStatus run(OcContext *context, const OcTensor *inputs,
   call->has_checked_fork = false;
   for (size_t i = 0; i < input_count && call->status == OC_OK; ++i)
     oc_accept_input(call, i);
-  if (call->status == OC_OK)
-    ((const OcProgram *)model->program)->entry(call);
+  if (call->status != OC_OK)
+    return call->status;
+  uint64_t callers_mode = oc_float_mode_enter();
+  ((const OcProgram *)model->program)->entry(call);
+  oc_float_mode_leave(callers_mode);
   return call->status;
 }
 

@@ -13,7 +13,7 @@ typedef struct OcCall OcCall;
 typedef struct OcProgram {
   /// The model's entry function, which calls those in `services.h`.
   void (*entry)(OcCall *call);
-  /// One more than the largest block that it passes to `oc_rt_reserve`.
+  /// One more than the largest number of a block that it uses.
   size_t pool_size;
 } OcProgram;
 
@@ -36,6 +36,8 @@ struct OcCall {
   OcOutput *outputs;
   OcStatus status;
   bool has_checked_fork;
+  /// For an observer: when the last kernel ran, and on how many threads.
+  OcKernelRun last_run;
 
   OcThreads *threads;
   OcBlock arena, scratch;

@@ -1,5 +1,7 @@
 #include "runtime/services.h"
 
+#include "runtime/clock.h"
+
 #include <string.h>
 
 /// The cycles of work that pay for handing a share to another thread.
@@ -35,6 +37,23 @@ void *oc_rt_arena(OcCall *call, size_t *slots, size_t count) {
 void *oc_rt_reserve(OcCall *call, size_t block, size_t bytes) {
   return reserve(call, &call->pool[block], bytes);
 }
+
+void *oc_rt_store(OcCall *call, size_t block, size_t offset, const void *source, size_t bytes) {
+  OcBlock *target = &call->pool[block];
+  if (!oc_block_extend(target, offset, offset + bytes))
+    return oc_out_of_memory(call, offset + bytes);
+  if (bytes > 0)
+    memcpy((char *)target->data + offset, source, bytes);
+  return call;
+}
+
+void oc_rt_swap(OcCall *call, size_t block) {
+  OcBlock stored = call->pool[block];
+  call->pool[block] = call->pool[block - 1];
+  call->pool[block - 1] = stored;
+}
+
+void *oc_rt_block(OcCall *call, size_t block) { return call->pool[block].data; }
 
 static void *output_memory(OcCall *call, size_t number, size_t bytes) {
   const OcOutput *output = &call->outputs[number];
@@ -77,19 +96,20 @@ void oc_rt_fail(OcCall *call, const char *pattern, const int64_t *values) {
 
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
-void *oc_rt_launch(OcCall *call, OcKernel *kernel, const void *arguments,
-                   int64_t tasks, int64_t work, size_t scratch) {
+static void *launch(OcCall *call, OcKernel *kernel, const void *arguments, int64_t tasks, int64_t work, size_t scratch) {
   if (tasks <= 0)
     return call;
   int64_t threads =
       smaller(smaller(call->options.threads, tasks), work / WORK_PER_THREAD);
   threads = threads > 1 ? threads : 1;
+  call->last_run.threads = (uint32_t)threads;
   size_t bytes = 0;
   if (__builtin_mul_overflow(scratch, threads, &bytes))
     return oc_out_of_memory(call, scratch);
   if (!reserve(call, &call->scratch, bytes))
     return NULL;
   if (threads == 1) {
+    oc_prepare_scratch(call->scratch.data, scratch);
     kernel(arguments, call->scratch.data, 0, tasks);
     return call;
   }
@@ -105,4 +125,26 @@ void *oc_rt_launch(OcCall *call, OcKernel *kernel, const void *arguments,
                .threads = (uint32_t)threads};
   oc_threads_run(call->threads, &job);
   return call;
+}
+
+void *oc_rt_launch(OcCall *call, OcKernel *kernel, const void *arguments, int64_t tasks, int64_t work, size_t scratch) {
+  if (!call->options.observe)
+    return launch(call, kernel, arguments, tasks, work, scratch);
+  call->last_run = (OcKernelRun){.start_ns = oc_nanoseconds(), .threads = 1};
+  void *result = launch(call, kernel, arguments, tasks, work, scratch);
+  call->last_run.end_ns = oc_nanoseconds();
+  return result;
+}
+
+void oc_rt_report(OcCall *call, const char *kernel, const char *nodes, const int64_t *counts) {
+  if (!call->options.observe)
+    return;
+  OcKernelRun *run = &call->last_run;
+  run->kernel = kernel;
+  run->nodes = nodes;
+  run->operations = counts[0];
+  run->byte_operations = counts[1];
+  run->data_bytes = counts[2];
+  run->weight_bytes = counts[3];
+  call->options.observe(call->options.user, run);
 }

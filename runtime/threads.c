@@ -7,6 +7,7 @@
 #include "runtime/threads.h"
 
 #include "runtime/block.h"
+#include "runtime/clock.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -18,7 +19,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 /// Long enough to bridge the serial kernels between two parallel ones.
@@ -58,17 +58,14 @@ static void relax(unsigned spins) {
 #endif
 }
 
-static int64_t nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1000000000 + now.tv_nsec;
-}
+
 
 /// Takes half of what is left of a range at a time, and one range after
 /// another.
 static void work(OcThreads *pool, uint32_t self) {
   const OcJob *job = &pool->job;
   char *scratch = job->scratch + self * job->scratch_stride;
+  oc_prepare_scratch(scratch, job->scratch_stride);
   for (uint32_t i = 0; i < job->threads; ++i) {
     Member *owner = &pool->members[(self + i) % job->threads];
     int64_t begin = atomic_load_explicit(&owner->next, memory_order_relaxed);
@@ -90,8 +87,8 @@ static uint32_t await_generation(OcThreads *pool, uint32_t seen) {
     if (spins % SPINS_PER_YIELD != 0)
       continue;
     if (deadline == 0) {
-      deadline = nanoseconds() + SPIN_NANOSECONDS;
-    } else if (nanoseconds() > deadline) {
+      deadline = oc_nanoseconds() + SPIN_NANOSECONDS;
+    } else if (oc_nanoseconds() > deadline) {
       atomic_fetch_add(&pool->sleepers, 1);
       syscall(SYS_futex, &pool->generation, FUTEX_WAIT_PRIVATE, seen, NULL);
       atomic_fetch_sub(&pool->sleepers, 1);

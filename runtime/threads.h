@@ -9,6 +9,14 @@
 typedef void OcKernel(const void *arguments, void *scratch, int64_t begin,
                       int64_t end);
 
+/// A job may call its kernel several times on a thread. The first word of the
+/// scratch memory starts as zero, so that the kernel can note what it has left
+/// in the rest.
+static inline void oc_prepare_scratch(void *scratch, size_t bytes) {
+  if (bytes > 0)
+    *(int64_t *)scratch = 0;
+}
+
 typedef struct OcJob {
   OcKernel *kernel;
   const void *arguments;

@@ -13,10 +13,15 @@ oc_add_tool(
   onnx-run/Array.cpp
   onnx-run/Benchmark.cpp
   onnx-run/Comparison.cpp
+  onnx-run/Limits.cpp
   onnx-run/Npy.cpp
+  onnx-run/Profile.cpp
   onnx-run/Protobuf.cpp
   onnx-run/onnx-run.cpp)
 target_link_libraries(onnx-run PRIVATE OCFrontend ONNX::onnx_proto protobuf::libprotobuf)
 
+# Its loops measure the machine, whatever the type of the build.
+set_source_files_properties(onnx-run/Limits.cpp PROPERTIES COMPILE_OPTIONS -O2
+                                                           SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(CompileFlags.cpp PROPERTIES COMPILE_DEFINITIONS
                             OC_VERSION="${PROJECT_VERSION}")

@@ -35,8 +35,15 @@ static std::pair<StringRef, StringRef> splitAssignment(StringRef argument,
   return argument.rsplit('=');
 }
 
+template <typename Value>
+static void setOnce(std::map<std::string, Value> &values, StringRef name, const Value &value) {
+  if (values.emplace(name, value).first->second != value)
+    throw UsageError("'" + name.str() + "' is given two different values");
+}
+
 namespace {
 struct CompileFlags {
+  std::string cpuHelp = "host (the default), " + Target::listNames();
   cl::list<std::string> dims{"dim", cl::value_desc("name=size"),
                              cl::cat(toolCategory()),
                              cl::desc("Fix a named dimension of the inputs")};
@@ -45,7 +52,9 @@ struct CompileFlags {
                                cl::desc("Fix the shape of an input")};
   cl::opt<std::string> cpu{
       "cpu", cl::value_desc("name"), cl::init("host"), cl::cat(toolCategory()),
-      cl::desc("host (the default), x86-64, or x86-64-v2 to -v4")};
+      cl::desc(cpuHelp)};
+  cl::opt<bool> noWinograd{"no-winograd", cl::cat(toolCategory()),
+                           cl::desc("Compute every convolution directly, which is slower")};
   cl::opt<unsigned> level{
       "O",
       cl::Prefix,
@@ -58,19 +67,19 @@ struct CompileFlags {
     if (!Target::find(cpu))
       throw UsageError("unknown CPU '" + cpu + "'; choose host, " +
                        Target::listNames());
-    onnx_compile::CompileOptions options{.cpu = cpu, .optimize = level != 0};
+    onnx_compile::CompileOptions options{.cpu = cpu, .optimize = level != 0, .winograd = !noWinograd};
     for (StringRef argument : dims) {
       auto [name, size] = splitAssignment(argument, "--dim batch=1");
-      options.dims[name.str()] = parseSize(size, argument);
+      setOnce(options.dims, name, parseSize(size, argument));
     }
     for (StringRef argument : shapes) {
       auto [name, sizes] =
           splitAssignment(argument, "--shape input=1x3x224x224");
-      std::vector<int64_t> &shape = options.shapes[name.str()] = {};
+      std::vector<int64_t> shape;
       if (!sizes.empty())
-        for (StringRef size :
-             llvm::split(sizes, sizes.contains(',') ? ',' : 'x'))
+        for (StringRef size : llvm::split(sizes, sizes.contains(',') ? ',' : 'x'))
           shape.push_back(parseSize(size, argument));
+      setOnce(options.shapes, name, shape);
     }
     return options;
   }

@@ -1,6 +1,7 @@
 // Compiles an ONNX model into a shared library, or to any stage on the way.
 
 #include "lib/Compilation.h"
+#include "lib/Header.h"
 #include "lib/StagedFile.h"
 #include "tools/CompileFlags.h"
 
@@ -20,6 +21,7 @@ enum class Output : uint8_t {
   LLVMDialect,
   LLVM,
   Assembly,
+  Dot,
   Library
 };
 static_assert(uint8_t(Output::LLVMDialect) == uint8_t(Stage::LLVM));
@@ -46,6 +48,7 @@ struct Flags {
                      "IR in the LLVM dialect"),
           clEnumValN(Output::LLVM, "llvm", "Optimized LLVM IR"),
           clEnumValN(Output::Assembly, "asm", "Assembly"),
+          clEnumValN(Output::Dot, "dot", "The kernels as a graph for Graphviz"),
           clEnumValN(Output::Library, "library",
                      "A library and its header (the default)"))};
   cl::opt<std::string> name{
@@ -80,6 +83,8 @@ static void printMakePath(raw_ostream &os, StringRef path) {
 static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
   std::string output = chooseOutput(flags), depfilePath = flags.depfile;
   options.name = flags.name;
+  if (!options.name.empty() && toIdentifier(options.name) != options.name)
+    throw UsageError("--name must be a C identifier, not '" + options.name + "'");
   Compilation compilation(flags.model, options, /*useMLIRFlags=*/true);
   SmallVector<std::string> sources{flags.model};
   llvm::append_range(sources, compilation.getDataFiles());
@@ -93,6 +98,9 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
     break;
   case Output::Assembly:
     compilation.writeAssembly(output);
+    break;
+  case Output::Dot:
+    compilation.writeDot(output);
     break;
   case Output::LLVM:
     compilation.writeLLVM(output);

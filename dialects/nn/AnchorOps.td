@@ -2,6 +2,10 @@
 //
 // They accumulate f16 and bf16 in f32. The order of a sum is unspecified, but
 // does not depend on the number of threads.
+//
+// The operands of a matmul or convolution have the result's element type, or
+// are `ui8` and `i8` for a result of `i32`. These ops and attention may treat
+// denormal floats as zero.
 
 class NN_AnchorOp<string mnemonic, list<Trait> traits = []>
     : NN_Op<mnemonic, traits # [Pure, NN_Anchor]>;
@@ -40,8 +44,7 @@ def NN_PoolOp : NN_AnchorOp<"pool"> {
   let hasVerifier = 1;
 }
 
-def NN_MatMulOp : NN_AnchorOp<"matmul", [InferTypeOpAdaptor,
-                                         SameOperandsAndResultElementType]> {
+def NN_MatMulOp : NN_AnchorOp<"matmul", [InferTypeOpAdaptor]> {
   let summary = "Multiplies matrices";
   let description = [{
     `lhs` is `[batch..., m, k]`. `rhs` is `[batch..., k, n]`, or `[k, n]` to use
@@ -52,22 +55,48 @@ def NN_MatMulOp : NN_AnchorOp<"matmul", [InferTypeOpAdaptor,
   let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs)";
 }
 
-def NN_ConvOp : NN_AnchorOp<"conv", [SameOperandsAndResultElementType]> {
+def NN_ConvOp : NN_AnchorOp<"conv"> {
   let summary = "Convolves channels-last data with filters";
   let description = [{
     `input` is `[batch, spatial..., channels]` and `filter` is
     `[window..., channels / groups, features]`. Each of `groups` equal runs of
     features reads its own run of channels. Taps are placed as in `nn.pool`, and
-    those outside `input` read zero.
+    those outside `input` read `fill`, or else zero. `unpadded` promises that
+    there are none, which dynamic sizes can make hard to prove.
   }];
-  let arguments = (ins NN_FloatTensor:$input, NN_FloatTensor:$filter,
+  let arguments = (ins NN_NumberTensor:$input, NN_NumberTensor:$filter,
+                       Optional<0DTensorOf<NN_Numbers>>:$fill,
                        DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations,
                        NN_DimsAttr:$pads,
-                       DefaultValuedAttr<I64Attr, "1">:$groups);
+                       DefaultValuedAttr<I64Attr, "1">:$groups,
+                       UnitAttr:$unpadded);
+  let results = (outs NN_NumberTensor:$result);
+  let assemblyFormat = [{
+    $input `,` $filter (`fill` $fill^)? `strides` $strides `dilations`
+    $dilations `pads` $pads attr-dict `:` type($input) `,` type($filter)
+    (`,` type($fill)^)? `to` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def NN_WinogradOp : NN_AnchorOp<"winograd", [SameOperandsAndResultElementType]> {
+  let summary = "A 3x3 convolution by Winograd's minimal filtering";
+  let description = [{
+    As `nn.conv` with two spatial axes and unit strides, dilations and groups.
+    `filter` is `[tile + 2, tile + 2, channels, features]`, transformed along
+    both axes as `Winograd.h` says. Results are computed in squares of side
+    `tile`, which is 2 or 4, and an input that is not finite may make all of a
+    square NaN.
+  }];
+  let arguments = (ins NN_FloatTensor:$input, NN_FloatTensor:$filter,
+                       NN_DimsAttr:$pads);
   let results = (outs NN_FloatTensor:$result);
   let assemblyFormat = [{
-    $input `,` $filter `strides` $strides `dilations` $dilations `pads` $pads
-    attr-dict `:` type($input) `,` type($filter) `to` type($result)
+    $input `,` $filter `pads` $pads attr-dict `:` type($input) `,` type($filter)
+    `to` type($result)
+  }];
+  let extraClassDeclaration = [{
+    int64_t getTile() { return getFilter().getType().getDimSize(0) - 2; }
   }];
   let hasVerifier = 1;
 }

@@ -26,5 +26,6 @@ oc_add_component(
   Simplification.cpp
   Tensor.cpp
   TensorBuilder.cpp
-  Verification.cpp)
+  Verification.cpp
+  Winograd.cpp)
 add_dependencies(OCNNDialect OCNNGenerated OCNNInterfacesGenerated)

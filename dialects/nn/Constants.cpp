@@ -97,32 +97,33 @@ DenseElementsAttr matchDense(Value tensor) {
 }
 
 std::optional<double> matchUniform(Value tensor) {
-  while (auto view = tensor.getDefiningOp<ViewOpInterface>())
-    tensor = view->getOperand(0);
-  DenseElementsAttr dense = matchDense(tensor);
-  if (!dense || !dense.isSplat() || !isa<FloatType>(dense.getElementType()))
+  DenseElementsAttr dense = matchDense(stripViews(tensor));
+  if (!dense || !dense.isSplat() || dense.empty())
     return std::nullopt;
-  return dense.getSplatValue<FloatAttr>().getValueAsDouble();
+  Type element = dense.getElementType();
+  if (isa<FloatType>(element))
+    return dense.getSplatValue<FloatAttr>().getValueAsDouble();
+  return dense.getSplatValue<APInt>().roundToDouble(
+      /*isSigned=*/!element.isUnsignedInteger() && !element.isInteger(1));
 }
 
 /// True if the op's code calls the C library, whose last bit may differ from
 /// one build machine to the next.
 static bool usesLibm(Operation *op) {
-  return isa<PowOp>(op) ||
-         (isa<ExpOp, LogOp, TanhOp, ErfOp, GeluOp, SoftmaxOp, AttentionOp>(
+  return isa<PowOp, SinOp, CosOp>(op) || (isa<ExpOp, LogOp, SigmoidOp, TanhOp, ErfOp, GeluOp, SoftmaxOp, AttentionOp>(
               op) &&
           Tensor(op->getResult(0)).elementType().isF64());
 }
 
 ConstantValues::ConstantValues(Block &block) {
-  for (Operation &op : block)
-    add(&op);
+  for (Operation *op : allOps(block))
+    add(op);
 }
 
 void ConstantValues::add(Operation *op) {
   if (op->getNumResults() == 1 &&
       isa_and_present<NNDialect>(op->getDialect()) &&
-      !isa<UnpackOp, KernelOp>(op) && !usesLibm(op) &&
+      !isa<UnpackOp>(op) && op->getNumRegions() == 0 && !usesLibm(op) &&
       llvm::all_of(op->getOperands(), [&](Value v) { return contains(v); }) &&
       usedSymbols(op).empty())
     values.insert(op->getResult(0));
@@ -132,18 +133,20 @@ bool ConstantValues::contains(Value value) const {
   return value.getDefiningOp<ConstantOp>() || values.contains(value);
 }
 
-/// The ops that `values` depend on, in the order of their block.
+/// The ops that `values` depend on, each after those that it reads.
 static SmallVector<Operation *> backwardSlice(ArrayRef<Value> values) {
   SetVector<Operation *> slice;
-  for (Value value : values)
-    slice.insert(value.getDefiningOp());
-  for (size_t i = 0; i < slice.size(); ++i)
-    for (Value operand : slice[i]->getOperands())
-      slice.insert(operand.getDefiningOp());
-  SmallVector<Operation *> ops(slice.takeVector());
-  llvm::sort(ops,
-             [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
-  return ops;
+  SmallVector<Value> stack(values);
+  while (!stack.empty()) {
+    Operation *op = stack.back().getDefiningOp();
+    size_t height = stack.size();
+    for (Value operand : op->getOperands())
+      if (!slice.contains(operand.getDefiningOp()))
+        stack.push_back(operand);
+    if (stack.size() == height)
+      slice.insert(stack.pop_back_val().getDefiningOp());
+  }
+  return SmallVector<Operation *>(slice.getArrayRef());
 }
 
 FailureOr<SmallVector<TypedAttr>> evaluateConstants(ArrayRef<Value> values) {

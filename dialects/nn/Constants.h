@@ -16,6 +16,8 @@ using Bytes = std::unique_ptr<llvm::MemoryBuffer>;
 
 /// A constant of at most this many bytes is written out in the IR.
 constexpr size_t maxInlineBytes = 1024;
+/// Room for the parameters of a normalization, but not for a layer's weights.
+constexpr int64_t smallConstantBytes = 64 << 10;
 
 /// Makes a constant from row-major elements, one byte to a boolean.
 TypedAttr makeConstant(RankedTensorType type, Bytes elements);
@@ -30,7 +32,7 @@ llvm::Expected<Bytes> readConstant(TypedAttr constant);
 /// The value of `tensor` if it is a small or uniform constant, else null.
 DenseElementsAttr matchDense(Value tensor);
 
-/// The value of every element, if `tensor` is a view of a uniform float.
+/// The value of every element, if `tensor` is a view of a uniform constant.
 std::optional<double> matchUniform(Value tensor);
 
 /// The values in a block that can be computed at compile time.
@@ -47,7 +49,7 @@ private:
   DenseSet<Value> values;
 };
 
-/// Computes `values`, all of them `ConstantValues` in one block, by handing the
+/// Computes `values`, all of them `ConstantValues`, by handing the
 /// ops behind them to the dialect's evaluator as one function.
 FailureOr<SmallVector<TypedAttr>> evaluateConstants(ArrayRef<Value> values);
 

@@ -84,6 +84,7 @@ defvar NN_Numbers = NN_Floats # [I8, I16, I32, I64, UI8, UI16, UI32, UI64];
 def NN_Tensor : RankedTensorOf<NN_Numbers # [I1]>;
 def NN_NumberTensor : RankedTensorOf<NN_Numbers>;
 def NN_FloatTensor : RankedTensorOf<NN_Floats>;
+def NN_QuantizedTensor : RankedTensorOf<[I8, I16, UI8, UI16]>;
 def NN_BoolTensor : RankedTensorOf<[I1]>;
 def NN_IndexTensor : RankedTensorOf<[I32, I64]>;
 

@@ -87,6 +87,40 @@ bool Dim::dependsOnData() const {
   return found;
 }
 
+static Dim applyOperation(Atom::Kind kind, const Dim &a, const Dim &b) {
+  switch (kind) {
+  case Atom::FloorDiv:
+    return floorDiv(a, b);
+  case Atom::Min:
+    return min(a, b);
+  case Atom::Max:
+    return max(a, b);
+  case Atom::Less:
+    return isLess(a, b);
+  default:
+    return broadcastSize(a, b);
+  }
+}
+
+Dim Dim::substitute(function_ref<Dim(const AtomRef &)> replacement) const {
+  Dim sum = offset;
+  for (const Term &term : terms) {
+    Dim result = term.coefficient;
+    for (const AtomRef &atom : term.factors) {
+      Dim factor = atom->isSymbol() ? replacement(atom) : atom->operands[0].substitute(replacement);
+      for (size_t i = 1; i < atom->operands.size(); ++i)
+        factor = applyOperation(atom->kind, factor, atom->operands[i].substitute(replacement));
+      result *= factor;
+    }
+    sum += result;
+  }
+  return sum;
+}
+
+int64_t Dim::estimate(int64_t guess) const {
+  return substitute([&](const AtomRef &) { return guess; }).getOffset();
+}
+
 std::strong_ordering Dim::compare(const Dim &a, const Dim &b) {
   auto order = std::lexicographical_compare_three_way(
       a.terms.begin(), a.terms.end(), b.terms.begin(), b.terms.end(),

@@ -65,6 +65,10 @@ public:
   /// Calls `visit` on each symbol, possibly more than once.
   void forEachSymbol(function_ref<void(const AtomRef &)> visit) const;
   bool dependsOnData() const;
+  /// Replaces each symbol by what `replacement` gives for it.
+  Dim substitute(function_ref<Dim(const AtomRef &)> replacement) const;
+  /// The value if every symbol were `guess`, for decisions that affect only speed.
+  int64_t estimate(int64_t guess) const;
 
   std::string str() const;
 

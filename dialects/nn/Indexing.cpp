@@ -2,6 +2,8 @@
 
 #include "dialects/nn/Ops.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
 namespace oc::nn {
 
 Dim linearize(ArrayRef<Dim> index, ArrayRef<Dim> shape) {
@@ -55,6 +57,37 @@ Index reshapeIndex(ArrayRef<Dim> index, ArrayRef<Dim> from, ArrayRef<Dim> to) {
   return result;
 }
 
+std::optional<Rearrangement> reshapeFirst(ArrayRef<Dim> from, ArrayRef<int64_t> order, ArrayRef<Dim> to) {
+  // Axes of size 1 can go anywhere, so the others are numbered without them.
+  Shape moved;
+  SmallVector<int64_t> origins;
+  for (int64_t axis : order) {
+    if (from[axis] == 1)
+      continue;
+    moved.push_back(from[axis]);
+    origins.push_back(axis - llvm::count(from.take_front(axis), 1));
+  }
+  // Each axis of `to` goes where the group of axes that it comes from was.
+  SmallVector<int64_t> places;
+  for (size_t next = 0; places.size() < to.size();) {
+    if (to[places.size()] == 1) {
+      places.push_back(places.empty() ? -1 : places.back());
+      continue;
+    }
+    auto [merged, split] = matchingPrefixes(ArrayRef(moved).drop_front(next), to.drop_front(places.size()));
+    if (merged == 0)
+      return std::nullopt;
+    for (size_t i = 1; i < merged; ++i)
+      if (origins[next + i] != origins[next + i - 1] + 1)
+        return std::nullopt;
+    places.append(split, origins[next]);
+    next += merged;
+  }
+  auto axes = llvm::to_vector(llvm::seq<int64_t>(std::ssize(to)));
+  std::ranges::stable_sort(axes, {}, [&](int64_t axis) { return places[axis]; });
+  return Rearrangement{Shape(applyPermutation(to, axes)), invertPermutationVector(axes)};
+}
+
 Shape join(ArrayRef<Dim> front, ArrayRef<Dim> back) {
   Shape joined(front);
   llvm::append_range(joined, back);
@@ -89,11 +122,15 @@ Index SliceOp::getSourceIndex(ArrayRef<Dim> index) {
 }
 
 Index UnpackOp::getSourceIndex(ArrayRef<Dim> index) {
-  Dim width = Tensor(getInput()).size(-1);
+  auto interleave = static_cast<int64_t>(getInterleave());
   Index source(index.drop_back());
-  source.insert(source.begin() + getAxis(), floorDiv(index.back(), width));
-  source.push_back(mod(index.back(), width));
-  return source;
+  Dim column = mod(index.back(), getWidth()) * interleave;
+  if (interleave > 1) {
+    column += mod(source.back(), interleave);
+    source.back() = floorDiv(source.back(), interleave);
+  }
+  source.insert(source.begin() + getAxis(), floorDiv(index.back(), getWidth()));
+  return join(source, column);
 }
 
 } // namespace oc::nn

@@ -23,6 +23,7 @@ def NN_ReshapeOp : NN_ViewOp<"reshape"> {
   let arguments = (ins NN_Tensor:$input);
   let assemblyFormat = "$input attr-dict `:` type($input) `to` type($result)";
   let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
   let hasVerifier = 1;
 }
 
@@ -60,9 +61,19 @@ def NN_UnpackOp : NN_ViewOp<"unpack"> {
     The result lacks that axis, and its column `n` is column `n mod width` of
     panel `n floordiv width`. The last panel may have unused columns.
 
+    With `interleave`, that many rows share a row of `input`, where the elements
+    of one column are adjacent.
+
     It is never evaluated at compile time, since that would undo the packing.
   }];
-  let arguments = (ins NN_Tensor:$input, I64Attr:$axis);
+  let arguments = (ins NN_Tensor:$input, I64Attr:$axis,
+                       DefaultValuedAttr<I64Attr, "1">:$interleave);
+  let extraClassDeclaration = [{
+    /// The columns in a panel.
+    int64_t getWidth() {
+      return getInput().getType().getShape().back() / int64_t(getInterleave());
+    }
+  }];
   let assemblyFormat = [{
     $input `axis` `=` $axis attr-dict `:` type($input) `to` type($result)
   }];

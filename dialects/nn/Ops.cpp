@@ -21,10 +21,55 @@ Value KernelOp::getYielded() {
   return cast<YieldOp>(getBody()->back()).getValue();
 }
 
+SmallVector<StringRef> KernelOp::getNodeNames() {
+  // Constants and broadcasts are shared, so their nodes may be far away.
+  SetVector<StringRef> names;
+  for (Operation &op : getBody()->without_terminator())
+    if (auto node = op.getLoc()->findInstanceOf<NameLoc>(); node && !isa<ConstantOp, BroadcastOp>(op))
+      names.insert(node.getName());
+  return SmallVector<StringRef>(names.getArrayRef());
+}
+
+bool KernelOp::isReservedLate() {
+  return byteSize(getType()).dependsOnData() || isa<NNDialect>((*this)->getParentOp()->getDialect());
+}
+
 Value stripReshapes(Value value) {
   while (auto reshape = value.getDefiningOp<ReshapeOp>())
     value = reshape.getInput();
   return value;
+}
+
+Value stripViews(Value value) {
+  while (auto view = value.getDefiningOp<ViewOpInterface>())
+    value = view->getOperand(0);
+  return value;
+}
+
+bool isWidening(Operation *op) {
+  return isa_and_present<CastOp, DequantizeOp>(op) &&
+         byteWidth(Tensor(op->getResult(0)).elementType()) >
+             byteWidth(Tensor(op->getOperand(0)).elementType());
+}
+
+bool isStoredNarrow(Value value) {
+  Operation *op = stripViews(value).getDefiningOp();
+  return isWidening(op) && stripViews(op->getOperand(0)).getDefiningOp<ConstantOp>();
+}
+
+static void appendOps(Block &block, SmallVectorImpl<Operation *> &ops) {
+  for (Operation &op : block) {
+    if (!isa<KernelOp>(op))
+      for (Region &region : op.getRegions())
+        appendOps(region.front(), ops);
+    ops.push_back(&op);
+  }
+}
+
+SmallVector<Operation *> allOps(Block &block) {
+  SmallVector<Operation *> ops;
+  appendOps(block, ops);
+  return ops;
 }
 
 SmallVector<Dim> usedSymbols(Operation *op) {
@@ -62,9 +107,9 @@ std::string describeNode(Location loc) {
 }
 
 void eraseDeadOps(Block &block) {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
-    if (isOpTriviallyDead(&op))
-      op.erase();
+  for (SmallVector<Operation *> ops = allOps(block); !ops.empty();)
+    if (Operation *op = ops.pop_back_val(); isOpTriviallyDead(op))
+      op->erase();
 }
 
 } // namespace oc::nn

@@ -7,6 +7,7 @@ include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 include "dialects/nn/AnchorOps.td"
+include "dialects/nn/ControlOps.td"
 include "dialects/nn/MovementOps.td"
 include "dialects/nn/PointwiseOps.td"
 include "dialects/nn/StructureOps.td"

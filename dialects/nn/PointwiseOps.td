@@ -37,9 +37,14 @@ def NN_AbsOp : NN_UnaryOp<"abs", NN_NumberTensor, "Absolute value">;
 def NN_NotOp : NN_UnaryOp<"not", NN_BoolTensor, "Logical negation">;
 def NN_FloorOp : NN_UnaryOp<"floor", NN_FloatTensor, "Rounds down">;
 def NN_CeilOp : NN_UnaryOp<"ceil", NN_FloatTensor, "Rounds up">;
+def NN_RoundOp : NN_UnaryOp<"round", NN_FloatTensor,
+                            "Rounds to the nearest integer, ties to even">;
 def NN_SqrtOp : NN_UnaryOp<"sqrt", NN_FloatTensor, "Square root">;
 def NN_ExpOp : NN_UnaryOp<"exp", NN_FloatTensor, "e to the power of x">;
 def NN_LogOp : NN_UnaryOp<"log", NN_FloatTensor, "Natural logarithm">;
+def NN_SinOp : NN_UnaryOp<"sin", NN_FloatTensor, "Sine">;
+def NN_CosOp : NN_UnaryOp<"cos", NN_FloatTensor, "Cosine">;
+def NN_SigmoidOp : NN_UnaryOp<"sigmoid", NN_FloatTensor, "1 / (1 + exp(-x))">;
 def NN_TanhOp : NN_UnaryOp<"tanh", NN_FloatTensor, "Hyperbolic tangent">;
 def NN_ErfOp : NN_UnaryOp<"erf", NN_FloatTensor, "Gauss error function">;
 def NN_GeluOp : NN_UnaryOp<"gelu", NN_FloatTensor, "x * (1 + erf(x / sqrt(2))) / 2">;
@@ -83,6 +88,34 @@ def NN_CastOp : NN_Op<"cast", [Pure, NN_Pointwise]> {
   let results = (outs NN_Tensor:$result);
   let assemblyFormat = "$input attr-dict `:` type($input) `to` type($result)";
   let hasFolder = 1;
+  let hasVerifier = 1;
+}
+
+def NN_QuantizeOp : NN_Op<"quantize", [Pure, NN_Pointwise,
+    AllTypesMatch<["input", "scale"]>, AllTypesMatch<["zero", "result"]>]> {
+  let summary = "round(input / scale) + zero, saturated to the result's type";
+  let description = [{
+    Ties round to even. NaN gives the lowest value.
+  }];
+  let arguments = (ins NN_FloatTensor:$input, NN_FloatTensor:$scale,
+                       NN_QuantizedTensor:$zero);
+  let results = (outs NN_QuantizedTensor:$result);
+  let assemblyFormat = [{
+    $input `,` $scale `,` $zero attr-dict `:` type($input) `to` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def NN_DequantizeOp : NN_Op<"dequantize", [Pure, NN_Pointwise,
+    AllTypesMatch<["input", "zero"]>, AllTypesMatch<["scale", "result"]>]> {
+  let summary = "(input - zero) * scale";
+  let arguments = (ins NN_QuantizedTensor:$input,
+                       RankedTensorOf<NN_Floats # [I32]>:$scale,
+                       NN_QuantizedTensor:$zero);
+  let results = (outs RankedTensorOf<NN_Floats # [I32]>:$result);
+  let assemblyFormat = [{
+    $input `,` $scale `,` $zero attr-dict `:` type($input) `to` type($result)
+  }];
   let hasVerifier = 1;
 }
 

@@ -2,6 +2,7 @@
 // to the evaluator, so that no op has a second implementation.
 
 #include "dialects/nn/Constants.h"
+#include "dialects/nn/Indexing.h"
 #include "dialects/nn/Ops.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -66,6 +67,30 @@ OpFoldResult ReshapeOp::fold(FoldAdaptor adaptor) {
       return DenseResourceElementsAttr::get(getType(), resource.getRawHandle());
   }
   return foldByType(*this, adaptor.getInput());
+}
+
+/// Moves a transpose after a reshape, where it can meet the next one, and drops
+/// the reshape of one repeated element.
+LogicalResult ReshapeOp::canonicalize(ReshapeOp op, PatternRewriter &rewriter) {
+  if (auto broadcast = op.getInput().getDefiningOp<BroadcastOp>();
+      broadcast && Tensor(broadcast.getInput()).numElements() == 1) {
+    Type single = tensorType(Shape(op.getType().getRank(), 1), op.getType().getElementType());
+    rewriter.replaceOpWithNewOp<BroadcastOp>(
+        op, op.getType(), ReshapeOp::create(rewriter, op.getLoc(), single, broadcast.getInput()));
+    return success();
+  }
+  auto transpose = op.getInput().getDefiningOp<TransposeOp>();
+  if (!transpose)
+    return failure();
+  Tensor source = transpose.getInput();
+  std::optional<Rearrangement> swapped =
+      reshapeFirst(source.shape(), transpose.getOrder(), shapeOf(op.getType()));
+  if (!swapped)
+    return failure();
+  Value reshaped = ReshapeOp::create(rewriter, op.getLoc(),
+                                     tensorType(swapped->shape, source.elementType()), source);
+  rewriter.replaceOpWithNewOp<TransposeOp>(op, reshaped, swapped->order);
+  return success();
 }
 
 OpFoldResult TransposeOp::fold(FoldAdaptor adaptor) {

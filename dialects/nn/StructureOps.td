@@ -74,6 +74,11 @@ def NN_KernelOp : NN_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock]> {
     ::mlir::Operation *getAnchor();
     /// The value in the body that becomes the result.
     ::mlir::Value getYielded();
+    /// The names of the ONNX nodes that the body comes from, in order.
+    ::llvm::SmallVector<::llvm::StringRef> getNodeNames();
+    /// False if the result's memory can be laid out when a call starts: its
+    /// size depends on no data, and no control flow is around it.
+    bool isReservedLate();
   }];
   let hasRegionVerifier = 1;
 }

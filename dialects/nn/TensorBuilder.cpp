@@ -25,6 +25,10 @@ Tensor TensorBuilder::fullLike(Tensor like, double value) {
   return full(like.shape(), like.elementType(), value);
 }
 
+Tensor TensorBuilder::reals(ArrayRef<double> elements, ArrayRef<Dim> shape) {
+  return constant(DenseElementsAttr::get(tensorType(shape, doubleType()), elements));
+}
+
 Tensor TensorBuilder::integers(ArrayRef<Dim> elements, ArrayRef<Dim> shape,
                                Type elementType) {
   RankedTensorType type = tensorType(shape, elementType);
@@ -80,20 +84,32 @@ Tensor TensorBuilder::slice(Tensor x, int64_t axis, const Dim &start,
                          dimsAttr(starts), dimsAttr(steps));
 }
 
-Tensor TensorBuilder::pad(Tensor x, int64_t axis, const Dim &before,
-                          const Dim &after) {
-  auto zeros = [&](const Dim &count) {
+Tensor TensorBuilder::concat(ArrayRef<Tensor> parts, int64_t axis) {
+  return create<ConcatOp>(llvm::to_vector_of<Value>(parts), axis);
+}
+
+Tensor TensorBuilder::pad(Tensor x, int64_t axis, const Dim &before, const Dim &after, Tensor fill) {
+  auto margin = [&](const Dim &count) {
     Shape shape = x.shape();
     shape[axis] = count;
-    return full(shape, x.elementType(), 0);
+    return fill ? broadcast(fill, shape) : full(shape, x.elementType(), 0);
   };
-  SmallVector<Value> parts;
+  SmallVector<Tensor> parts;
   if (before != 0)
-    parts.push_back(zeros(before));
+    parts.push_back(margin(before));
   parts.push_back(x);
   if (after != 0)
-    parts.push_back(zeros(after));
-  return create<ConcatOp>(parts, axis);
+    parts.push_back(margin(after));
+  return concat(parts, axis);
+}
+
+Tensor TensorBuilder::repeatEach(Tensor x, int64_t axis, const Dim &times) {
+  Shape merged = x.shape(), split = merged;
+  merged[axis] *= times;
+  split.insert(split.begin() + axis + 1, 1);
+  x = reshape(x, split);
+  split[axis + 1] = times;
+  return reshape(broadcast(x, split), merged);
 }
 
 Tensor TensorBuilder::reduce(Reduction kind, Tensor x, ArrayRef<int64_t> axes) {
@@ -111,6 +127,21 @@ Tensor TensorBuilder::mean(Tensor x, ArrayRef<int64_t> axes) {
   Tensor sum = reduce(Reduction::Sum, cast(x, wide), axes);
   return cast(create<DivOp>(sum, broadcast(scalar(count, wide), sum.shape())),
               x.elementType());
+}
+
+Tensor TensorBuilder::inverseDeviation(Tensor variance, double epsilon) {
+  return create<DivOp>(fullLike(variance, 1),
+                       create<SqrtOp>(create<AddOp>(variance, fullLike(variance, epsilon))));
+}
+
+Tensor TensorBuilder::flipSignedness(Tensor bytes) {
+  bool isUnsigned = bytes.elementType().isUnsignedInteger();
+  Type type = isUnsigned ? builder.getI8Type() : uint8Type();
+  if (std::optional<double> uniform = matchUniform(bytes))
+    return full(bytes.shape(), type, *uniform + (isUnsigned ? -128 : 128));
+  if (auto repeated = bytes.getDefiningOp<BroadcastOp>())
+    return broadcast(flipSignedness(repeated.getInput()), bytes.shape());
+  return create<AddOp>(cast(bytes, type), full(bytes.shape(), type, 128));
 }
 
 } // namespace oc::nn

@@ -26,6 +26,8 @@ public:
     return DimsAttr::get(getContext(), values);
   }
   Type boolType() const { return builder.getI1Type(); }
+  Type uint8Type() const { return builder.getIntegerType(8, /*isSigned=*/false); }
+  Type int32Type() const { return builder.getI32Type(); }
   Type int64Type() const { return builder.getI64Type(); }
   Type floatType() const { return builder.getF32Type(); }
   Type doubleType() const { return builder.getF64Type(); }
@@ -33,6 +35,8 @@ public:
   Tensor constant(TypedAttr value) { return create<ConstantOp>(value); }
   Tensor full(ArrayRef<Dim> shape, Type elementType, double value);
   Tensor fullLike(Tensor like, double value);
+  /// A tensor of `f64` with these row-major elements.
+  Tensor reals(ArrayRef<double> elements, ArrayRef<Dim> shape);
   /// A tensor of `shape` with these row-major elements, of an integer type.
   Tensor integers(ArrayRef<Dim> elements, ArrayRef<Dim> shape,
                   Type elementType);
@@ -49,10 +53,17 @@ public:
   Tensor alongAxis(Tensor vector, int64_t axis, int64_t rank);
   Tensor slice(Tensor x, int64_t axis, const Dim &start, const Dim &count,
                const Dim &step = 1);
-  /// Adds zeros to both ends of an axis.
-  Tensor pad(Tensor x, int64_t axis, const Dim &before, const Dim &after);
+  Tensor concat(ArrayRef<Tensor> parts, int64_t axis);
+  /// Extends both ends of an axis with the scalar `fill`, or else with zeros.
+  Tensor pad(Tensor x, int64_t axis, const Dim &before, const Dim &after, Tensor fill = {});
+  /// Repeats each element `times` along an axis.
+  Tensor repeatEach(Tensor x, int64_t axis, const Dim &times);
   Tensor reduce(Reduction kind, Tensor x, ArrayRef<int64_t> axes);
   Tensor mean(Tensor x, ArrayRef<int64_t> axes);
+  /// 1 / sqrt(variance + epsilon)
+  Tensor inverseDeviation(Tensor variance, double epsilon);
+  /// Turns `i8` into `ui8` or the reverse, keeping the order of the values.
+  Tensor flipSignedness(Tensor bytes);
 
 protected:
   /// Receives each new op, and returns the value that stands for it.

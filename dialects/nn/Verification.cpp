@@ -20,11 +20,15 @@ static bool areAxes(ArrayRef<int64_t> axes, int64_t rank) {
 static constexpr StringLiteral badAxes =
     "expected strictly increasing axes of the input";
 
-LogicalResult CastOp::verify() {
-  if (shapeOf(getInput().getType()) != shapeOf(getType()))
-    return emitOpError("cannot change the shape");
+template <typename Op> static LogicalResult verifySameShape(Op op) {
+  if (shapeOf(op.getInput().getType()) != shapeOf(op.getType()))
+    return op.emitOpError("cannot change the shape");
   return success();
 }
+
+LogicalResult CastOp::verify() { return verifySameShape(*this); }
+LogicalResult QuantizeOp::verify() { return verifySameShape(*this); }
+LogicalResult DequantizeOp::verify() { return verifySameShape(*this); }
 
 LogicalResult PReluOp::verify() {
   Tensor input = getInput(), slope = getSlope();
@@ -85,13 +89,14 @@ LogicalResult SliceOp::verify() {
 
 LogicalResult UnpackOp::verify() {
   Shape packed = shapeOf(getInput().getType()), plain = shapeOf(getType());
-  if (getAxis() >= plain.size() || packed.size() != plain.size() + 1 ||
-      !packed.back().isConstant())
+  auto interleave = static_cast<int64_t>(getInterleave());
+  if (plain.size() < 2 || getAxis() >= plain.size() - 1 || packed.size() != plain.size() + 1 ||
+      !packed.back().isConstant() || interleave < 1 || getWidth() < 1)
     return emitOpError("expected an axis of panels and a static width");
   Shape expected(ArrayRef(plain).drop_back());
-  expected.insert(expected.begin() + getAxis(),
-                  ceilDiv(plain.back(), packed.back()));
-  expected.push_back(packed.back());
+  expected.back() = ceilDiv(expected.back(), interleave);
+  expected.insert(expected.begin() + getAxis(), ceilDiv(plain.back(), getWidth()));
+  expected.push_back(getWidth() * interleave);
   if (packed != expected)
     return emitOpError("expected an input of shape ") << toString(expected);
   return success();
@@ -186,10 +191,31 @@ LogicalResult PoolOp::verify() {
   return success();
 }
 
+/// The type in which products of such elements are summed, or null.
+static Type productType(Tensor lhs, Tensor rhs) {
+  if (lhs.elementType().isUnsignedInteger(8) && rhs.elementType().isSignlessInteger(8))
+    return IntegerType::get(lhs.getContext(), 32);
+  return lhs.elementType() == rhs.elementType() ? lhs.elementType() : nullptr;
+}
+
+LogicalResult WinogradOp::verify() {
+  Tensor input = getInput(), filter = getFilter(), result = getResult();
+  if (input.rank() != 4 || result.rank() != 4 || result.size(0) != input.size(0) ||
+      getPads().getValues().size() != 2)
+    return emitOpError("expected [batch, height, width, channels] in and out, and two pads");
+  for (int64_t side : {4, 6})
+    if (filter.shape() == Shape{side, side, input.size(3), result.size(3)})
+      return success();
+  return emitOpError("expected a filter of side 4 or 6 that fits the channels");
+}
+
 LogicalResult ConvOp::verify() {
   Tensor input = getInput(), filter = getFilter(), result = getResult();
   if (failed(verifyWindow(*this, filter.rank() - 2)))
     return failure();
+  if (productType(input, filter) != result.elementType() ||
+      (getFill() && Tensor(getFill()).elementType() != input.elementType()))
+    return emitOpError("has element types that do not fit together");
   auto groups = static_cast<int64_t>(getGroups());
   if (groups < 1 || input.size(-1) != filter.size(-2) * groups ||
       result.size(-1) != filter.size(-1) ||
@@ -219,7 +245,10 @@ LogicalResult MatMulOp::inferReturnTypes(MLIRContext *,
   if (!shape)
     return emitOptionalError(
         loc, "expected [batch..., m, k] times [batch..., k, n] or [k, n]");
-  types.push_back(tensorType(*shape, lhs.elementType()));
+  Type element = productType(lhs, rhs);
+  if (!element)
+    return emitOptionalError(loc, "expected one element type, or ui8 and i8");
+  types.push_back(tensorType(*shape, element));
   return success();
 }
 
@@ -281,6 +310,24 @@ LogicalResult CheckOp::verify() {
   }
   if (holes != getValues().getValues().size())
     return emitOpError("expected one value for each '{}' in the message");
+  return success();
+}
+
+LogicalResult LoopOp::verifyRegions() {
+  Block &body = *getBody();
+  auto exit = body.empty() ? nullptr : dyn_cast<ExitOp>(body.back());
+  if (!exit || getCondition().getValues().size() != 1 ||
+      !llvm::all_equal({getSymbols().size(), getStarts().getValues().size(),
+                        exit.getValues().getValues().size()}))
+    return emitOpError("expected one condition, and a first and a next value for each symbol");
+  auto elements = [](TypeRange types) {
+    return llvm::map_to_vector(types, [](Type type) { return getElementTypeOrSelf(type); });
+  };
+  if (getInits().size() > getNumResults() ||
+      !llvm::equal(body.getArgumentTypes(), TypeRange(getResults()).take_front(getInits().size())) ||
+      elements(getInits().getTypes()) != elements(body.getArgumentTypes()) ||
+      elements(exit.getTensors().getTypes()) != elements(getResultTypes()))
+    return emitOpError("has a body that does not fit its operands and results");
   return success();
 }
 

@@ -79,6 +79,26 @@ def RT_ReserveOp : RT_Op<"reserve"> {
   let assemblyFormat = "$block `(` $size `)` attr-dict";
 }
 
+def RT_StoreOp : RT_Op<"store"> {
+  let summary = "Copies bytes into a block of the pool, after the first `offset`";
+  let arguments = (ins I64Attr:$block, Index:$offset, RT_Buffer:$source,
+                       Index:$size);
+  let assemblyFormat = "$block `at` $offset `from` $source `(` $size `)` attr-dict";
+}
+
+def RT_SwapOp : RT_Op<"swap"> {
+  let summary = "Exchanges a block that has been stored to with the one before it";
+  let arguments = (ins I64Attr:$block);
+  let assemblyFormat = "$block attr-dict";
+}
+
+def RT_BlockOp : RT_Op<"block"> {
+  let summary = "The contents of a block of the pool, until it next changes";
+  let arguments = (ins I64Attr:$block);
+  let results = (outs RT_Buffer:$result);
+  let assemblyFormat = "$block attr-dict";
+}
+
 def RT_OutputOp : RT_Op<"output"> {
   let summary = "Memory for an output, from the caller or the context";
   let arguments = (ins I64Attr:$number, Index:$size);
@@ -121,6 +141,17 @@ def RT_LaunchOp : RT_Op<"launch", [AttrSizedOperandSegments,
     $kernel `(` $buffers `)` `[` $sizes `]` `tasks` $tasks `work` $work
     `scratch` $scratch attr-dict
   }];
+}
+
+def RT_ReportOp : RT_Op<"report"> {
+  let summary = "Describes the last launch to the context's observer, if any";
+  let description = [{
+    The operands and attributes are the fields of `OcKernelRun`.
+  }];
+  let arguments = (ins StrAttr:$kernel, StrAttr:$nodes, Index:$operations,
+                       Index:$byte_operations, Index:$data_bytes,
+                       Index:$weight_bytes);
+  let assemblyFormat = "$kernel $nodes `(` operands `)` attr-dict";
 }
 
 #endif

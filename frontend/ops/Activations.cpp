@@ -1,10 +1,54 @@
 // Activation functions.
 
+#include "frontend/ops/Activations.h"
+
 #include "frontend/Registry.h"
 
 #include <numbers>
 
 namespace oc::frontend {
+
+Tensor softplus(Builder &b, Tensor x) {
+  // max(x, 0) + log(1 + e), with e so small at times that the sum loses it.
+  Tensor e = b.create<nn::ExpOp>(b.create<nn::NegOp>(b.create<nn::AbsOp>(x)));
+  Tensor sum = b.add(e, 1.0), kept = b.sub(sum, 1.0);
+  Tensor corrected = b.mul(b.create<nn::LogOp>(sum), b.div(e, kept));
+  return b.add(b.max(x, 0.0), b.select(b.less(0.0, kept), corrected, e));
+}
+
+static const Activation activations[] = {
+    {"Affine", 2, {1, 0}, [](Builder &b, Tensor x, double alpha, double beta) { return b.add(b.mul(x, alpha), beta); }},
+    {"Elu", 1, {1}, [](Builder &b, Tensor x, double alpha, double) {
+       return b.select(b.less(x, 0.0), b.mul(b.sub(b.create<nn::ExpOp>(x), 1.0), alpha), x); }},
+    {"HardSigmoid", 2, {0.2F, 0.5F}, [](Builder &b, Tensor x, double alpha, double beta) {
+       return b.min(b.max(b.add(b.mul(x, alpha), beta), 0.0), 1.0); }},
+    {"LeakyRelu", 1, {0.01F}, [](Builder &b, Tensor x, double alpha, double) {
+       return b.select(b.less(x, 0.0), b.mul(x, alpha), x); }},
+    {"Relu", 0, {}, [](Builder &b, Tensor x, double, double) { return b.max(x, 0.0); }},
+    {"ScaledTanh", 2, {1, 1}, [](Builder &b, Tensor x, double alpha, double beta) {
+       return b.mul(b.create<nn::TanhOp>(b.mul(x, beta)), alpha); }},
+    {"Sigmoid", 0, {}, [](Builder &b, Tensor x, double, double) { return b.create<nn::SigmoidOp>(x); }},
+    {"Softplus", 0, {}, [](Builder &b, Tensor x, double, double) { return softplus(b, x); }},
+    {"Softsign", 0, {}, [](Builder &b, Tensor x, double, double) { return b.div(x, b.add(b.create<nn::AbsOp>(x), 1.0)); }},
+    {"Tanh", 0, {}, [](Builder &b, Tensor x, double, double) { return b.create<nn::TanhOp>(x); }},
+    {"ThresholdedRelu", 1, {1}, [](Builder &b, Tensor x, double alpha, double) { return b.select(b.less(alpha, x), x, 0.0); }},
+};
+
+const Activation &Activation::named(StringRef name) {
+  for (const Activation &activation : activations)
+    if (activation.name.equals_insensitive(name))
+      return activation;
+  refuse("activation '{0}' is unknown", name);
+}
+
+/// For an operator that is one of `activations`.
+static void convertActivation(Node &node, Builder &b) {
+  const Activation &activation = Activation::named(node.type());
+  Tensor x = node.floatInput(0);
+  float alpha = activation.parameters > 0 ? node.real("alpha", activation.defaults[0]) : 0;
+  float beta = activation.parameters > 1 ? node.real("beta", activation.defaults[1]) : 0;
+  node.setOutput(b.cast(activation.apply(b, b.widen(x), alpha, beta), x.elementType()));
+}
 
 static void convertRelu(Node &node, Builder &b) {
   node.setOutput(b.max(node.input(0), 0.0));
@@ -52,12 +96,6 @@ static void convertClip(Node &node, Builder &b) {
   node.setOutput(x);
 }
 
-static void convertSigmoid(Node &node, Builder &b) {
-  Tensor x = node.floatInput(0);
-  Tensor decay = b.create<nn::ExpOp>(b.create<nn::NegOp>(b.widen(x)));
-  node.setOutput(b.cast(b.div(1.0, b.add(decay, 1.0)), x.elementType()));
-}
-
 static void convertGelu(Node &node, Builder &b) {
   Tensor input = node.floatInput(0);
   if (node.choice("approximate", {"none", "tanh"}) == "none")
@@ -82,11 +120,16 @@ static void convertSoftmax(Node &node, Builder &b) {
 
 void registerActivations(Registry &registry) {
   registry.add("Clip", 1, convertClip);
+  registry.add("Elu", 1, convertActivation);
   registry.add("Gelu", 20, convertGelu);
+  registry.add("HardSigmoid", 1, convertActivation);
+  registry.add("LeakyRelu", 1, convertActivation);
   registry.add("PRelu", 1, convertPRelu);
   registry.add("Relu", 1, convertRelu);
-  registry.add("Sigmoid", 1, convertSigmoid);
   registry.add("Softmax", 1, convertSoftmax);
+  registry.add("Softplus", 1, convertActivation);
+  registry.add("Softsign", 1, convertActivation);
+  registry.add("ThresholdedRelu", 10, convertActivation);
 }
 
 } // namespace oc::frontend

@@ -113,6 +113,7 @@ void registerElementwise(Registry &registry) {
   registry.add("And", 1, convertBinary<nn::AndOp>);
   registry.add("Cast", 1, convertCast);
   registry.add("Ceil", 1, convertFloatUnary<nn::CeilOp>);
+  registry.add("Cos", 7, convertFloatUnary<nn::CosOp>);
   registry.add("Div", 1, convertDiv);
   registry.add("Equal", 1, convertBinary<nn::EqualOp>);
   registry.add("Erf", 9, convertFloatUnary<nn::ErfOp>);
@@ -133,6 +134,9 @@ void registerElementwise(Registry &registry) {
   registry.add("Or", 1, convertBinary<nn::OrOp>);
   registry.add("Pow", 1, convertPow);
   registry.add("Reciprocal", 1, convertReciprocal);
+  registry.add("Round", 11, convertFloatUnary<nn::RoundOp>);
+  registry.add("Sigmoid", 1, convertFloatUnary<nn::SigmoidOp>);
+  registry.add("Sin", 7, convertFloatUnary<nn::SinOp>);
   registry.add("Sqrt", 1, convertFloatUnary<nn::SqrtOp>);
   registry.add("Sub", 1, convertBinary<nn::SubOp>);
   registry.add("Sum", 1, convertVariadic<nn::AddOp>);

@@ -34,18 +34,14 @@ static void convertConstant(Node &node, Builder &b) {
 static void convertConstantOfShape(Node &node, Builder &b) {
   Tensor value =
       node.has("value") ? node.tensor("value") : b.full({}, b.floatType(), 0);
-  b.require(value.numElements() == 1, "value has shape {}, not one element",
-            {value.shape()});
-  node.setOutput(b.broadcast(b.reshape(value, {}), b.readShape(node.input(0))));
+  node.setOutput(b.broadcast(b.requireScalar(value, "value"), b.readShape(node.input(0))));
 }
 
 static void convertRange(Node &node, Builder &b) {
   auto scalarInput = [&](size_t number) {
     Tensor x = node.input(number);
     Builder::requireSameType(x, node.input(0));
-    b.require(x.numElements() == 1, "expected a scalar, but got shape {}",
-              {x.shape()});
-    return b.widen(b.reshape(x, {}));
+    return b.widen(b.requireScalar(x, "an input"));
   };
   Tensor start = scalarInput(0), limit = scalarInput(1), delta = scalarInput(2);
   if (int64_t stash = node.integer("stash_type", 1); stash != 1)

@@ -11,11 +11,27 @@ static Dim resolveBound(const Dim &bound, const Dim &size, const Dim &lowest,
   return nn::choose(nn::isLess(bound, 0), fromEnd, nn::min(bound, highest));
 }
 
+/// Counts a negative `bound` from the end, but leaves it outside the axis.
+static Dim fromFront(const Dim &bound, const Dim &size) {
+  if (bound.bounds().low >= nn::maxAxisSize)
+    return size;
+  if (bound.bounds().high <= -nn::maxAxisSize)
+    return 0;
+  Dim moderate = bound.dependsOnData() ? nn::clamp(bound, -nn::maxAxisSize, nn::maxAxisSize) : bound;
+  return moderate + nn::isLess(moderate, 0) * size;
+}
+
 static Tensor sliceAxis(Builder &b, Tensor x, int64_t axis, const Dim &start,
                         const Dim &end, const Dim &givenStep) {
   b.require(1 - nn::isEqual(givenStep, 0), "a step is zero");
   Dim size = x.size(axis);
   Dim step = nn::clamp(givenStep, -nn::maxAxisSize, nn::maxAxisSize);
+  if (step.bounds().low > 0) {
+    // Clamping each bound on one side only keeps a chain of slices simple.
+    Dim first = nn::max(fromFront(start, size), 0);
+    Dim distance = nn::max(nn::min(fromFront(end, size), size) - first, 0);
+    return b.slice(x, axis, b.abbreviate(first), b.abbreviate(nn::ceilDiv(distance, step)), step);
+  }
   Dim backward = nn::isLess(step, 0), direction = 1 - 2 * backward;
   Dim first = resolveBound(start, size, 0, size - backward);
   Dim last = resolveBound(end, size, -backward, size - backward);
@@ -40,6 +56,32 @@ static void convertSlice(Node &node, Builder &b) {
   for (auto [axis, start, end, step] : llvm::zip(axes, starts, ends, steps))
     x = sliceAxis(b, x, axis, start, end, step);
   node.setOutput(x);
+}
+
+static void convertSplit(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  int64_t axis = node.axis("axis", x, 0);
+  auto parts = static_cast<int64_t>(node.outputCount());
+  Dim size = x.size(axis);
+  Shape sizes = node.integerList("split", 1, /*since=*/node.has("split") ? 13 : 1);
+  if (parts == 0 || node.integer("num_outputs", parts) != parts)
+    refuse("num_outputs is {0}, but there are {1} outputs", node.integer("num_outputs", 0), parts);
+  if (sizes.empty()) {
+    // From opset 18 the last part may be shorter.
+    sizes.assign(parts, nn::ceilDiv(size, parts));
+    if (node.opset() >= 18)
+      sizes.back() = size - (parts - 1) * sizes.front();
+  }
+  StringRef message = "parts of sizes {} do not fit {} outputs and an axis of size {}";
+  Builder::Detail details[] = {sizes, Dim(parts), size};
+  b.require(std::ssize(sizes) == parts, message, details);
+  Dim start = 0;
+  for (auto [number, count] : llvm::enumerate(sizes)) {
+    b.require((1 - nn::isLess(count, 0)) * (1 - nn::isLess(size - start, count)), message, details);
+    node.setOutput(b.slice(x, axis, start, nn::max(count, 0)), number);
+    start += count;
+  }
+  b.require(nn::isEqual(start, size), message, details);
 }
 
 static void convertConcat(Node &node, Builder &b) {
@@ -104,6 +146,7 @@ void registerIndexing(Registry &registry) {
   registry.add("Gather", 1, convertGather);
   registry.add("GatherND", 11, convertGatherND);
   registry.add("Slice", 1, convertSlice);
+  registry.add("Split", 1, convertSplit);
 }
 
 } // namespace oc::frontend

@@ -1,5 +1,7 @@
 // Matrix products.
 
+#include "frontend/ops/Matrices.h"
+
 #include "frontend/Registry.h"
 
 namespace oc::frontend {
@@ -27,8 +29,7 @@ static Tensor multiply(Builder &b, Tensor lhs, Tensor rhs) {
 
 /// A vector is a row on the left and a column on the right, and that axis is
 /// not in the result.
-static void convertMatMul(Node &node, Builder &b) {
-  Tensor lhs = node.input(0), rhs = node.input(1);
+Tensor matMul(Builder &b, Tensor lhs, Tensor rhs) {
   b.require(lhs.rank() > 0 && rhs.rank() > 0,
             "shapes {} and {} include a scalar", {lhs.shape(), rhs.shape()});
   bool isRow = lhs.rank() == 1, isColumn = rhs.rank() == 1;
@@ -39,7 +40,11 @@ static void convertMatMul(Node &node, Builder &b) {
     shape.erase(shape.end() - 2);
   if (isColumn)
     shape.pop_back();
-  node.setOutput(b.reshape(product, shape));
+  return b.reshape(product, shape);
+}
+
+static void convertMatMul(Node &node, Builder &b) {
+  node.setOutput(matMul(b, node.input(0), node.input(1)));
 }
 
 static void convertGemm(Node &node, Builder &b) {
@@ -58,7 +63,8 @@ static void convertGemm(Node &node, Builder &b) {
   if (node.opset() < 7)
     node.ignore("broadcast"); // without it the shapes are equal anyway
   Tensor lhs = matrix(0, "transA"), rhs = matrix(1, "transB");
-  Tensor y = scale(multiply(b, lhs, rhs), node.real("alpha", 1));
+  Builder::requireSameType(lhs, rhs);
+  Tensor y = scale(multiply(b, b.widen(lhs), b.widen(rhs)), node.real("alpha", 1));
   float beta = node.real("beta", 1);
   if (Tensor bias = node.optionalInput(2); bias && beta != 0) {
     Builder::requireSameType(lhs, bias);

@@ -1,6 +1,8 @@
 // Convolution and pooling. ONNX has channels first and the dialect has them
 // last; the transposes between neighbouring layers cancel later.
 
+#include "frontend/ops/Windows.h"
+
 #include "frontend/Registry.h"
 
 namespace oc::frontend {
@@ -9,6 +11,7 @@ namespace {
 struct Placement {
   Axes strides, dilations;
   Shape leadingPads, counts;
+  bool isUnpadded = false;
 };
 } // namespace
 
@@ -50,6 +53,8 @@ static Placement placeWindow(Node &node, Builder &b, Tensor x,
   if (mode != "NOTSET" && *llvm::max_element(pads) > 0)
     refuse("pads cannot be combined with auto_pad {0}", mode);
 
+  result.isUnpadded = !mode.starts_with("SAME") && !ceilMode && *llvm::max_element(pads) == 0;
+
   Shape shape = x.shape();
   for (auto [axis, size, stride, dilation] : llvm::enumerate(
            ArrayRef(shape).drop_front(2), result.strides, result.dilations)) {
@@ -70,7 +75,7 @@ static Placement placeWindow(Node &node, Builder &b, Tensor x,
               "a window of {} does not fit input shape {}",
               {Shape(window), x.shape()});
     result.leadingPads.push_back(pad);
-    result.counts.push_back(nn::max(count, 0));
+    result.counts.push_back(b.abbreviate(nn::max(count, 0)));
   }
   return result;
 }
@@ -81,8 +86,8 @@ static RankedTensorType resultType(Tensor x, const Placement &placement,
       nn::join(nn::join(x.size(0), placement.counts), channels), element);
 }
 
-static void convertConv(Node &node, Builder &b) {
-  Tensor x = node.floatInput(0, /*minRank=*/3), filter = node.input(1);
+Tensor convolve(Node &node, Builder &b, Tensor x, Tensor filter, Tensor bias) {
+  b.require(x.rank() >= 3, "input shape {} has no spatial axis", {x.shape()});
   Builder::requireSameType(x, filter);
   int64_t groups = node.integer("group", 1), rank = x.rank();
   b.require(filter.rank() == rank && groups >= 1 && groups <= INT32_MAX
@@ -104,11 +109,18 @@ static void convertConv(Node &node, Builder &b) {
   filterOrder.append({1, 0});
   Tensor y = b.create<nn::ConvOp>(
       resultType(x, at, features, x.elementType()), channelsLast(b, x),
-      b.transpose(filter, filterOrder), at.strides, at.dilations,
-      b.dimsAttr(at.leadingPads), groups);
-  if (Tensor bias = node.optionalInput(2))
+      b.transpose(filter, filterOrder), /*fill=*/nullptr, at.strides, at.dilations,
+      b.dimsAttr(at.leadingPads), groups, at.isUnpadded);
+  if (bias)
     y = b.add(y, b.requireLength(bias, features, "the bias"));
-  node.setOutput(channelsFirst(b, y));
+  return channelsFirst(b, y);
+}
+
+static void convertConv(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0), filter = node.input(1), bias = node.optionalInput(2);
+  Builder::requireSameType(x, filter);
+  Tensor y = convolve(node, b, b.widen(x), b.widen(filter), bias ? b.widen(bias) : bias);
+  node.setOutput(b.cast(y, x.elementType()));
 }
 
 /// Turns row-major positions within one channel of `x` into MaxPool's indices.

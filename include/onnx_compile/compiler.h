@@ -24,6 +24,8 @@ struct CompileOptions {
   /// The library exports `<name>_model`. The default is made from its file
   /// name.
   std::string name;
+  /// Allows Winograd's form of 3x3 convolutions, which rounds differently.
+  bool winograd = true;
 };
 
 /// Writes `library`, and beside it a C header whose name ends in `.h`. After a

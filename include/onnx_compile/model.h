@@ -89,6 +89,22 @@ typedef struct OcOutput {
   size_t size;
 } OcOutput;
 
+/// One run of a kernel, the code for a few fused nodes. The texts live as long
+/// as the model.
+typedef struct OcKernelRun {
+  /// The function's name. Layers of the same form share a function.
+  const char *kernel;
+  /// The names of the ONNX nodes, separated by ", ".
+  const char *nodes;
+  /// The arithmetic really done: on floats and wide integers, and on bytes.
+  int64_t operations, byte_operations;
+  /// The memory read and written, counting each element once.
+  int64_t data_bytes, weight_bytes;
+  /// On `CLOCK_MONOTONIC`.
+  int64_t start_ns, end_ns;
+  uint32_t threads;
+} OcKernelRun;
+
 /// Zero is each field's default.
 typedef struct OcOptions {
   /// The most threads that a call uses, counting the caller's. The default is
@@ -98,7 +114,10 @@ typedef struct OcOptions {
   /// the calling thread, and returns null to fail the call. The memory is the
   /// caller's, whether or not the call succeeds.
   void *(*allocate_output)(void *user, size_t output, size_t bytes);
+  /// Passed to the two functions here.
   void *user;
+  /// If set, is called on the calling thread after each kernel.
+  void (*observe)(void *user, const OcKernelRun *run);
 } OcOptions;
 
 typedef struct OcModel OcModel;
@@ -134,6 +153,8 @@ struct OcModel {
 /// null. Contexts share the model's weights and can run at the same time.
 static inline OcStatus oc_create(const OcModel *model, const OcOptions *options,
                                  OcContext **context) {
+  if (!model)
+    return OC_INVALID_ARGUMENT;
   return model->functions->create(model, options, sizeof(OcOptions), context);
 }
 
@@ -152,13 +173,15 @@ static inline void oc_destroy(OcContext *context) {
 static inline OcStatus oc_run(OcContext *context, const OcTensor *inputs,
                               size_t input_count, OcOutput *outputs,
                               size_t output_count) {
+  if (!context)
+    return OC_INVALID_ARGUMENT;
   return context->model->functions->run(context, inputs, input_count, outputs,
                                         output_count);
 }
 
 /// Why the last call failed, or "". It is valid until the context's next call.
 static inline const char *oc_message(const OcContext *context) {
-  return context->model->functions->message(context);
+  return context ? context->model->functions->message(context) : "the context is null";
 }
 
 typedef struct OcTypeInfo {

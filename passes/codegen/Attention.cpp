@@ -39,8 +39,8 @@ private:
   }
   void pack(Tensor matrix, const Panels &panels);
   void packTransposed(Tensor matrix, const Panels &panels);
-  /// Multiplies `count` rows of `left`, `pitch` apart, by `panels`.
-  void multiply(const Buffer &left, const Dim &pitch, const Dim &count,
+  /// Multiplies the strip's rows in `left`, `pitch` apart, by `panels`.
+  void multiply(const Buffer &left, const Dim &pitch, const Dim &firstRow,
                 const Panels &panels, const Buffer &result);
   void computeWeights(const Dim &firstRow, const Dim &count);
   void emitStrip(const Dim &firstRow);
@@ -122,11 +122,11 @@ void Attention::packTransposed(Tensor matrix, const Panels &panels) {
   });
 }
 
-void Attention::multiply(const Buffer &left, const Dim &pitch, const Dim &count,
+void Attention::multiply(const Buffer &left, const Dim &pitch, const Dim &firstRow,
                          const Panels &panels, const Buffer &result) {
   Dim resultPitch = panels.count * width;
   coverRows(
-      space, count, shape.rows, query.size(-2),
+      space, firstRow, query.size(-2), shape.rows,
       [&](const Dim &first, int64_t rows) {
         space.loop(panels.count, {}, [&](const Dim &panel) {
           RegisterTile tile(space, {rows, shape.vectors}, type);
@@ -192,9 +192,11 @@ void Attention::emitStrip(const Dim &firstRow) {
                     mask);
     });
   });
-  multiply(queries, keys.rows, count, keys, scores);
-  computeWeights(firstRow, count);
-  multiply(scores, keys.count * width, count, values, results);
+  kernel.code.flushingDenormals(type, [&] {
+    multiply(queries, keys.rows, firstRow, keys, scores);
+    computeWeights(firstRow, count);
+    multiply(scores, keys.count * width, firstRow, values, results);
+  });
   space.loop(count, {}, [&](const Dim &row) {
     Number factor = statistics.load(row);
     space.vectorLoop(value.size(-1), {}, [&](const Dim &i, Mask mask) {
@@ -211,12 +213,12 @@ void Attention::emit() {
   Dim strips = ceilDiv(query.size(-2), shape.rows);
   Dim work = product(heads) * query.size(-2) * keys.count *
              (keys.rows + value.size(-1) + 16 * shape.vectors);
+  kernel.countProducts(product(heads) * query.size(-2) * key.size(-1) * (keys.rows + value.size(-1)), type);
   kernel.forEachTask(product(heads) * strips, work, [&](const Dim &task) {
     Dim number = space.pin(floorDiv(task, strips), product(heads));
     Dim strip = space.pin(task - number * strips, strips);
     head = delinearize(number, heads);
-    kernel.code.when(kernel.isFirstTask(task) | (space.evaluate(strip) == 0),
-                     {}, [&] {
+    kernel.whenChanged(number, [&] {
                        for (const auto &[matrix, panels] :
                             {std::pair(key, keys), {value, values}}) {
                          int64_t last = matrix.rank() - 1;

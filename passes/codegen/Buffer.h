@@ -18,13 +18,15 @@ public:
   /// A scalar if `offset` is the same in all lanes.
   Number load(const Dim &offset, Mask mask = {}) const;
   void store(const Dim &offset, Number value, Mask mask = {}) const;
+  /// Reads bytes as 32-bit words, which are the same or adjacent in all lanes.
+  Number loadWords(const Dim &offset) const;
   /// Asks for an element to be brought to the L2 cache. Any offset is allowed.
   void prefetch(const Dim &offset) const;
 
-  /// This buffer if `condition` holds, else `other`.
-  Buffer orElse(Number condition, const Buffer &other) const;
+  private:
+  friend struct Address;
 
-private:
+  Number loadAndShuffle(const Dim &base, ArrayRef<int64_t> offsets) const;
   Number loadLanes(const LaneSplit &offset, Mask mask) const;
   Value activeLanes(Mask mask) const;
   Value laneOffsets(const LaneSplit &offset) const;
@@ -32,6 +34,14 @@ private:
   IndexSpace *space = nullptr;
   Value memref;
   Type element;
+};
+
+struct Address {
+  Buffer buffer;
+  Dim offset;
+
+  /// This address if `condition` holds, else the start of `other`.
+  Address orElse(Number condition, const Buffer &other) const;
 };
 
 } // namespace oc::codegen

@@ -59,6 +59,20 @@ void Code::loop(Number begin, Number end, MutableArrayRef<Number> carried,
   rebind(carried, op.getResults());
 }
 
+void Code::loopWhile(MutableArrayRef<Number> carried, function_ref<Number()> condition, function_ref<void()> body) {
+  SmallVector<Value> starts = valuesOf(carried);
+  auto op = scf::WhileOp::create(*this, ValueRange(starts).getTypes(), starts, nullptr, nullptr);
+  InsertionGuard guard(*this);
+  setInsertionPointToEnd(op.getBeforeBody());
+  rebind(carried, op.getBeforeArguments());
+  scf::ConditionOp::create(*this, condition().value(), op.getBeforeArguments());
+  setInsertionPointToEnd(op.getAfterBody());
+  rebind(carried, op.getAfterArguments());
+  body();
+  yield(*this, carried, op.getResultTypes());
+  rebind(carried, op.getResults());
+}
+
 void Code::when(Number condition, MutableArrayRef<Number> carried,
                 function_ref<void()> body) {
   SmallVector<Value> before = valuesOf(carried);
@@ -76,16 +90,29 @@ void Code::when(Number condition, MutableArrayRef<Number> carried,
   rebind(carried, op.getResults());
 }
 
-Number Code::callLibm(StringRef name, Number x) {
+func::FuncOp Code::external(StringRef name, FunctionType type) {
   auto module = function->getParentOfType<ModuleOp>();
   auto callee = module.lookupSymbol<func::FuncOp>(name);
   if (!callee) {
     InsertionGuard guard(*this);
     setInsertionPointToStart(module.getBody());
-    callee =
-        func::FuncOp::create(*this, name, getFunctionType(x.type(), x.type()));
+    callee = func::FuncOp::create(*this, name, type);
     callee.setPrivate();
   }
+  return callee;
+}
+
+void Code::flushingDenormals(Type element, function_ref<void()> body) {
+  if (!isa<FloatType>(element))
+    return body();
+  FunctionType type = getFunctionType({}, {});
+  func::CallOp::create(*this, external("oc_rt_flush_denormals", type));
+  body();
+  func::CallOp::create(*this, external("oc_rt_keep_denormals", type));
+}
+
+Number Code::callLibm(StringRef name, Number x) {
+  func::FuncOp callee = external(name, getFunctionType(x.type(), x.type()));
   auto call = [&](Value argument) {
     return func::CallOp::create(*this, callee, argument).getResult(0);
   };

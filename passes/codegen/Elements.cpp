@@ -35,6 +35,18 @@ Number Elements::get(Tensor tensor, ArrayRef<Dim> index, Mask mask) {
   return value;
 }
 
+Address Elements::locate(Tensor tensor, Index index) const {
+  while (auto view = tensor.getDefiningOp<ViewOpInterface>()) {
+    index = view.getSourceIndex(index);
+    tensor = view->getOperand(0);
+  }
+  return {bufferOf(tensor), linearize(index, tensor.shape())};
+}
+
+Number Elements::fillOf(ConvOp op) {
+  return op.getFill() ? get(op.getFill(), {}) : Number::of(code, Tensor(op.getInput()).elementType(), 0);
+}
+
 Number Elements::compute(Operation *op, ArrayRef<Dim> index, Mask mask) {
   Type element = Tensor(op->getResult(0)).elementType();
   auto rounded = [&](Number sum) { return roundTo(sum, element); };
@@ -192,15 +204,13 @@ Number Elements::computePool(PoolOp op, ArrayRef<Dim> index, Mask mask) {
 
 Number Elements::computeMatMul(MatMulOp op, ArrayRef<Dim> index, Mask mask) {
   Tensor lhs = op.getLhs(), rhs = op.getRhs();
-  Number zero = shapedFor(index, Number::of(code, lhs.elementType(), 0));
-  return reduceLoop(
-      space, Reduction::Sum, zero, lhs.size(-1), [&](const Dim &k) {
-        Number left = get(lhs, join(index.drop_back(), k), mask);
-        return left *
-               get(rhs,
-                   join(index.take_front(rhs.rank() - 2), {k, index.back()}),
-                   mask);
-      });
+  Type type = computeType(op.getType().getElementType());
+  Number zero = shapedFor(index, Number::of(code, type, 0));
+  return reduceLoop(space, Reduction::Sum, zero, lhs.size(-1), [&](const Dim &k) {
+    Number left = get(lhs, join(index.drop_back(), k), mask);
+    Number right = get(rhs, join(index.take_front(rhs.rank() - 2), {k, index.back()}), mask);
+    return castTo(left, type) * castTo(right, type);
+  });
 }
 
 Number Elements::computeConv(ConvOp op, ArrayRef<Dim> index, Mask mask) {
@@ -210,7 +220,8 @@ Number Elements::computeConv(ConvOp op, ArrayRef<Dim> index, Mask mask) {
   auto groups = static_cast<int64_t>(op.getGroups());
   Dim group =
       groups == 1 ? 0 : floorDiv(feature, floorDiv(filter.size(-1), groups));
-  Number zero = shapedFor(index, Number::of(code, filter.elementType(), 0));
+  Type type = computeType(op.getType().getElementType());
+  Number zero = shapedFor(index, Number::of(code, type, 0));
 
   Number sum = zero;
   space.loops(window.taps, sum, [&](const Index &tap) {
@@ -218,13 +229,13 @@ Number Elements::computeConv(ConvOp op, ArrayRef<Dim> index, Mask mask) {
     Number inside = window.contains(space, source);
     sum =
         sum + reduceLoop(space, Reduction::Sum, zero, depth, [&](const Dim &k) {
-          Number x = zero;
+          Number x = shapedFor(index, fillOf(op));
           where(inside, mask, x, [&](Mask active) {
             x = get(op.getInput(),
                     join(join(index.front(), source), group * depth + k),
                     active);
           });
-          return x * get(filter, join(tap, {k, feature}), mask);
+          return castTo(x, type) * castTo(get(filter, join(tap, {k, feature}), mask), type);
         });
   });
   return sum;

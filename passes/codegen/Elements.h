@@ -22,6 +22,10 @@ public:
 
   /// A scalar if the elements are the same in all lanes.
   Number get(Tensor tensor, ArrayRef<Dim> index, Mask mask = {});
+  /// Where an element is, for a tensor that is a view of an operand.
+  Address locate(Tensor tensor, Index index) const;
+  /// What a convolution reads outside its input.
+  Number fillOf(nn::ConvOp op);
   /// Makes `get` give `value`, for the rest of the current block.
   void set(Tensor tensor, ArrayRef<Dim> index, Mask mask, Number value);
 

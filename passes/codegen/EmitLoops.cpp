@@ -9,8 +9,10 @@
 #include "passes/Passes.h"
 #include "passes/codegen/Conversions.h"
 #include "passes/codegen/KernelFunctions.h"
+#include "passes/codegen/Traffic.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -72,42 +74,44 @@ public:
 
 private:
   void watchProduct(Number a, Number b);
-  /// Evaluates `dims`, and fails the call if one of them overflows.
+  
   SmallVector<Value> evaluate(ArrayRef<Dim> dims);
   void bindInputs();
   void layOutArena();
   void emitCheck(CheckOp check);
   LogicalResult emitLaunch(KernelOp kernel);
+  LogicalResult emitLoop(LoopOp loop);
   LogicalResult emitOp(Operation *op);
+  LogicalResult emitOps(Block &block);
+  /// Copies `tensor` into a block of the pool, and returns where it ends.
+  Number store(uint64_t block, Number offset, Value tensor);
+  /// Makes `tensors` the contents of every other block, from `firstBlock` on.
+  void setState(uint64_t firstBlock, ValueRange tensors);
+  void bindBlocks(uint64_t firstBlock, ValueRange tensors);
 
   func::FuncOp model;
   Code code;
   IndexSpace space;
   KernelFunctions kernels;
   Type bufferType;
-  Number overflowed;
+  /// The blocks of the pool up to here are taken.
+  uint64_t blocks = 0;
   DenseMap<Value, Value> buffers;
   DenseMap<uint64_t, Value> arenaSlots;
 };
 } // namespace
 
+/// Fails the call if a product of sizes overflows.
 void EntryEmitter::watchProduct(Number a, Number b) {
   Type i64 = code.getI64Type();
   Value left = fromIndex(a, i64).value(), right = fromIndex(b, i64).value();
   auto wide = arith::MulSIExtendedOp::create(code, left, right);
-  Number overflows =
-      Number(code, wide.getHigh()) != Number(code, wide.getLow()) >> 63;
-  overflowed = overflowed ? overflowed | overflows : overflows;
+  Number fits = Number(code, wide.getHigh()) == Number(code, wide.getLow()) >> 63;
+  rt::CheckOp::create(code, fits.value(), "the sizes of the inputs are too large", ValueRange());
 }
 
 SmallVector<Value> EntryEmitter::evaluate(ArrayRef<Dim> dims) {
-  SmallVector<Value> values = llvm::map_to_vector(
-      dims, [&](const Dim &dim) { return space.evaluate(dim).value(); });
-  if (Number flag = std::exchange(overflowed, {}))
-    rt::CheckOp::create(code, (~flag).value(),
-                        prefixFor(code.getLoc()) + "a size is too large",
-                        ValueRange());
-  return values;
+  return llvm::map_to_vector(dims, [&](const Dim &dim) { return space.evaluate(dim).value(); });
 }
 
 void EntryEmitter::bindInputs() {
@@ -141,10 +145,14 @@ void EntryEmitter::bindInputs() {
 
 void EntryEmitter::layOutArena() {
   std::map<uint64_t, std::set<Dim, DimOrder>> demands;
-  for (KernelOp kernel : model.getOps<KernelOp>())
-    if (Dim bytes = byteSize(kernel.getType());
-        kernel.getSlot() && !bytes.dependsOnData())
-      demands[*kernel.getSlot()].insert(bytes);
+  model.walk([&](KernelOp kernel) {
+    if (!kernel.getSlot())
+      return;
+    if (kernel.isReservedLate())
+      blocks = std::max(blocks, *kernel.getSlot() + 1);
+    else
+      demands[*kernel.getSlot()].insert(byteSize(kernel.getType()));
+  });
   if (demands.empty())
     return;
 
@@ -180,7 +188,7 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
   if (std::optional<uint64_t> output = kernel.getOutput())
     result =
         rt::OutputOp::create(code, bufferType, *output, evaluate(bytes)[0]);
-  else if (bytes.dependsOnData())
+  else if (kernel.isReservedLate())
     result = rt::ReserveOp::create(code, bufferType, *kernel.getSlot(),
                                    evaluate(bytes)[0]);
   else
@@ -194,12 +202,74 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
       evaluate({demands.tasks, demands.work, demands.scratchBytes});
   rt::LaunchOp::create(code, function.getName(), operands, evaluate(symbols),
                        needs[0], needs[1], needs[2]);
+  Traffic traffic = estimateTraffic(kernel);
+  SmallVector<Value> counts = evaluate({demands.operations, demands.byteOperations, traffic.data, traffic.weights});
+  rt::ReportOp::create(code, function.getName(), llvm::join(kernel.getNodeNames(), ", "), counts[0], counts[1], counts[2], counts[3]);
   return success();
+}
+
+Number EntryEmitter::store(uint64_t block, Number offset, Value tensor) {
+  Number size = space.evaluate(byteSize(tensor.getType()));
+  rt::StoreOp::create(code, block, offset.value(), buffers.at(tensor), size.value());
+  return offset + size;
+}
+
+void EntryEmitter::setState(uint64_t firstBlock, ValueRange tensors) {
+  // All are copied before any is replaced, as the new state may read the old.
+  for (auto [i, tensor] : llvm::enumerate(tensors))
+    store(firstBlock + 2 * i + 1, space.evaluate(0), tensor);
+  for (size_t i = 0; i < tensors.size(); ++i)
+    rt::SwapOp::create(code, firstBlock + 2 * i + 1);
+}
+
+void EntryEmitter::bindBlocks(uint64_t firstBlock, ValueRange tensors) {
+  for (auto [i, tensor] : llvm::enumerate(tensors))
+    buffers[tensor] = rt::BlockOp::create(code, bufferType, firstBlock + 2 * i);
+}
+
+LogicalResult EntryEmitter::emitLoop(LoopOp loop) {
+  auto exit = cast<ExitOp>(loop.getBody()->back());
+  size_t stateCount = loop.getInits().size(), symbolCount = loop.getSymbols().size();
+  uint64_t firstBlock = std::exchange(blocks, blocks + 2 * loop.getNumResults());
+  setState(firstBlock, loop.getInits());
+
+  // The symbols are carried, and then the length of each further result.
+  SmallVector<Number> carried;
+  for (const Dim &start : loop.getStarts().getValues())
+    carried.push_back(space.evaluate(start));
+  carried.append(loop.getNumResults() - stateCount, space.evaluate(0));
+  auto defineSymbols = [&] {
+    for (auto [name, value] : llvm::zip(loop.getSymbols().getAsValueRange<StringAttr>(), carried))
+      space.redefine(Dim::data(name), value);
+  };
+  auto condition = [&] {
+    defineSymbols();
+    return space.isTrue(loop.getCondition().getValues().front());
+  };
+  LogicalResult status = success();
+  code.loopWhile(carried, condition, [&] {
+    defineSymbols();
+    bindBlocks(firstBlock, loop.getBody()->getArguments());
+    if (failed(status = emitOps(*loop.getBody())))
+      return;
+    for (size_t i = stateCount; i < loop.getNumResults(); ++i) {
+      Number &length = carried[symbolCount + i - stateCount];
+      length = store(firstBlock + 2 * i, length, exit.getOperand(i));
+    }
+    setState(firstBlock, exit.getTensors().take_front(stateCount));
+    for (auto [value, next] : llvm::zip(carried, exit.getValues().getValues()))
+      value = space.evaluate(next);
+  });
+  defineSymbols();
+  bindBlocks(firstBlock, loop.getResults());
+  return status;
 }
 
 LogicalResult EntryEmitter::emitOp(Operation *op) {
   if (auto kernel = dyn_cast<KernelOp>(op))
     return emitLaunch(kernel);
+  if (auto loop = dyn_cast<LoopOp>(op))
+    return emitLoop(loop);
   if (auto constant = dyn_cast<ConstantOp>(op)) {
     buffers[constant] =
         rt::WeightOp::create(code, bufferType, constant.getValue());
@@ -211,14 +281,23 @@ LogicalResult EntryEmitter::emitOp(Operation *op) {
                  {code, rt::ReadOp::create(code, code.getIndexType(),
                                            buffers.at(bind.getInput()))});
   } else if (auto check = dyn_cast<CheckOp>(op)) {
-    if (usesData(check))
+    if (usesData(check) || check->getParentOp() != model)
       emitCheck(check);
   } else if (isa<func::ReturnOp>(op)) {
     for (auto [number, type] : llvm::enumerate(op->getOperandTypes()))
       rt::OutputShapeOp::create(code, number, evaluate(shapeOf(type)));
     func::ReturnOp::create(code);
-  } else {
+  } else if (!isa<ExitOp>(op)) {
     return op->emitOpError("is outside any kernel; run nn-fuse");
+  }
+  return success();
+}
+
+LogicalResult EntryEmitter::emitOps(Block &block) {
+  for (Operation &op : block) {
+    code.setLoc(op.getLoc());
+    if (failed(emitOp(&op)))
+      return failure();
   }
   return success();
 }
@@ -232,12 +311,7 @@ LogicalResult EntryEmitter::emit() {
   }
   code.setLoc(model.getLoc());
   layOutArena();
-  for (Operation &op : model.front()) {
-    code.setLoc(op.getLoc());
-    if (failed(emitOp(&op)))
-      return failure();
-  }
-  return success();
+  return emitOps(model.front());
 }
 
 static void recordSignature(ModuleOp module, func::FuncOp model) {

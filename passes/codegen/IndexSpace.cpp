@@ -49,6 +49,24 @@ void IndexSpace::define(const Dim &symbol, Number value) {
   values[symbol] = value;
 }
 
+void IndexSpace::redefine(const Dim &symbol, Number value) {
+  if (isDefined(symbol))
+    std::erase_if(values, [&](const auto &known) {
+      bool isStale = false;
+      known.first.forEachSymbol([&](const nn::AtomRef &used) { isStale |= Dim(used) == symbol; });
+      return isStale;
+    });
+  define(symbol, value);
+}
+
+std::optional<SmallVector<int64_t>> IndexSpace::laneValues(const Dim &dim) const {
+  bool isKnown = true;
+  dim.forEachSymbol([&](const nn::AtomRef &symbol) { isKnown &= Dim(symbol) == laneNumber; });
+  if (!isKnown)
+    return std::nullopt;
+  return llvm::map_to_vector(llvm::seq(code.lanes), [&](int64_t lane) { return dim.estimate(lane); });
+}
+
 Dim IndexSpace::name(Number value, const Dim &limit) {
   Dim symbol = Dim::index("i" + std::to_string(symbolCount++), limit);
   define(symbol, value);
@@ -159,6 +177,21 @@ Number IndexSpace::computeAtom(const Atom &atom) {
 
 Number IndexSpace::isTrue(const Dim &condition) {
   return evaluate(condition) != 0;
+}
+
+Number IndexSpace::isInside(const Dim &position, const Dim &size) {
+  // As an unsigned number, a negative position is beyond any size.
+  return Number(code, evaluate(position).value(), /*isUnsigned=*/true) < evaluate(size);
+}
+
+Dim IndexSpace::blockLength(const Dim &total, const Dim &first, int64_t size) const {
+  if (total.bounds().high <= size)
+    return total;
+  if (nn::mod(total, size) == 0)
+    return size;
+  if (nn::mod(total, code.lanes) == 0)
+    return nn::min(nn::floorDiv(total - first, code.lanes), size / code.lanes) * code.lanes;
+  return nn::min(total - first, size);
 }
 
 Mask IndexSpace::below(const Dim &position, const Dim &limit) {

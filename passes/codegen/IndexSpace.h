@@ -36,6 +36,8 @@ public:
   LaneSplit split(const Dim &dim) const;
 
   void define(const Dim &symbol, Number value);
+  /// Also forgets all that was computed from the symbol's earlier value.
+  void redefine(const Dim &symbol, Number value);
   bool isDefined(const Dim &symbol) const { return values.contains(symbol); }
   /// A new symbol for `value`, which lies in `[0, limit)`.
   Dim name(Number value, const Dim &limit);
@@ -43,9 +45,17 @@ public:
   /// `limit`.
   Dim pin(const Dim &dim, const Dim &limit);
 
+  /// The value of `dim` in each lane, if it depends on nothing but the lane.
+  std::optional<SmallVector<int64_t>> laneValues(const Dim &dim) const;
+
   /// Computes `dim` once, outside the loops that it does not depend on.
   Number evaluate(const Dim &dim);
   Number isTrue(const Dim &condition);
+  /// Tests that `position` is in `[0, size)`.
+  Number isInside(const Dim &position, const Dim &size);
+  /// The length of the block at `first` when `total` is cut into blocks of
+  /// `size`, in a form that shows whether it is whole vectors.
+  Dim blockLength(const Dim &total, const Dim &first, int64_t size) const;
   /// The lanes whose `position` is below `limit`.
   Mask below(const Dim &position, const Dim &limit);
 

@@ -26,15 +26,23 @@ Kernel::Kernel(KernelOp op, func::FuncOp function, ArrayRef<Dim> symbols,
   endTask = *argument;
 }
 
-Buffer Kernel::allocateScratch(Type element, const Dim &count) {
-  Value view =
-      memref::ViewOp::create(code, Buffer::memrefType(element), scratch,
-                             space.evaluate(demands.scratchBytes).value(),
-                             space.evaluate(count).value());
-  demands.scratchBytes +=
-      ceilDiv(count * byteWidth(element), Target::cacheLineBytes) *
-      Target::cacheLineBytes;
+Buffer Kernel::viewScratch(Type element, const Dim &start, const Dim &count) {
+  Value view = memref::ViewOp::create(code, Buffer::memrefType(element), scratch,
+                                      space.evaluate(start).value(), space.evaluate(count).value());
   return {space, view, element};
+}
+
+Buffer Kernel::allocateScratch(Type element, const Dim &count) {
+  // The first line is for `whenChanged`.
+  Dim start = demands.scratchBytes == 0 ? Target::cacheLineBytes : demands.scratchBytes;
+  demands.scratchBytes = start + ceilDiv(count * byteWidth(element), Target::cacheLineBytes) * Target::cacheLineBytes;
+  return viewScratch(element, start, count);
+}
+
+Buffer Kernel::allocateFilled(Type element, const Dim &count, Number value) {
+  Buffer buffer = allocateScratch(element, count);
+  space.vectorLoop(count, {}, [&](const Dim &i, Mask mask) { buffer.store(i, value, mask); });
+  return buffer;
 }
 
 void Kernel::forEachTask(const Dim &count, const Dim &work,
@@ -47,8 +55,17 @@ void Kernel::forEachTask(const Dim &count, const Dim &work,
             [&](Number task) { body(space.name(task, count)); });
 }
 
-Number Kernel::isFirstTask(const Dim &task) {
-  return space.evaluate(task) == Number(code, firstTask);
+void Kernel::whenChanged(const Dim &key, function_ref<void()> prepare) {
+  Buffer last = viewScratch(code.getI64Type(), 0, 1);
+  Number mark = fromIndex(space.evaluate(key + 1), code.getI64Type());
+  code.when(last.load(0) != mark, {}, [&] {
+    last.store(0, mark);
+    prepare();
+  });
+}
+
+void Kernel::countProducts(const Dim &count, Type element) {
+  (element.isInteger(8) ? demands.byteOperations : demands.operations) += 2 * count;
 }
 
 void Kernel::finish(ArrayRef<Dim> domainIndex, Number value, Mask mask) {

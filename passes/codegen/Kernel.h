@@ -6,9 +6,9 @@
 
 namespace oc::codegen {
 
-/// The operands of `rt.launch` that describe a kernel's demands.
+/// The operands of `rt.launch` and `rt.report` that describe a kernel's demands.
 struct Demands {
-  Dim tasks, work, scratchBytes;
+  Dim tasks, work, scratchBytes, operations, byteOperations;
 };
 
 class Kernel {
@@ -23,12 +23,20 @@ public:
 
   /// Memory that belongs to this thread for as long as the function runs.
   Buffer allocateScratch(Type element, const Dim &count);
+  /// The same, with every element set to `value`.
+  Buffer allocateFilled(Type element, const Dim &count, Number value);
+
   /// Runs `body` for this thread's share of `count` independent tasks, which
   /// take about `work` cycles in all.
   void forEachTask(const Dim &count, const Dim &work,
                    function_ref<void(Dim)> body);
-  /// True for the first task that this call of the function runs.
-  Number isFirstTask(const Dim &task);
+  /// Runs `prepare`, which fills scratch memory, unless this thread's last task
+  /// had the same `key`. A kernel uses this once at most.
+  void whenChanged(const Dim &key, function_ref<void()> prepare);
+
+  /// Notes for the profile that the kernel multiplies and adds this often, on
+  /// factors of the type `element`.
+  void countProducts(const Dim &count, Type element);
 
   /// Takes the elements of `domain()` at `index` through the epilogue, and
   /// stores them.
@@ -42,6 +50,8 @@ public:
   Elements elements;
 
 private:
+  Buffer viewScratch(Type element, const Dim &start, const Dim &count);
+
   Tensor domainValue;
   Buffer result;
   Value scratch, firstTask, endTask;

@@ -2,7 +2,6 @@
 
 #include "passes/codegen/Schedules.h"
 
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace oc::codegen {
 
@@ -31,29 +30,6 @@ static SmallVector<uintptr_t> structureOf(KernelOp kernel) {
   return key;
 }
 
-static void emitTuned(Kernel &kernel, Operation *anchor) {
-  TypeSwitch<Operation *>(anchor)
-      .Case([&](MatMulOp op) { emitTiles(kernel, op); })
-      .Case([&](ConvOp op) {
-        auto groups = static_cast<int64_t>(op.getGroups());
-        bool fillsVectors = groups == 1 || mod(kernel.domain().size(-1),
-                                               groups * kernel.code.lanes) == 0;
-        if (fillsVectors && isa<BlockArgument>(op.getInput()))
-          emitTiles(kernel, op);
-        else
-          emitLoopNest(kernel);
-      })
-      .Case([&](ReduceOp op) {
-        if (areTrailing(op.getAxes(), op.getType().getRank()))
-          emitRows(kernel, op);
-        else
-          emitLoopNest(kernel);
-      })
-      .Case<SoftmaxOp, NormalizeOp>([&](auto op) { emitRows(kernel, op); })
-      .Case([&](AttentionOp op) { emitAttention(kernel, op); })
-      .Default([&](Operation *) { emitLoopNest(kernel); });
-}
-
 KernelFunction KernelFunctions::generate(KernelOp op) {
   auto builder = OpBuilder::atBlockEnd(module.getBody());
   SmallVector<Dim> symbols = usedSymbols(op);
@@ -78,12 +54,8 @@ KernelFunction KernelFunctions::generate(KernelOp op) {
   int64_t laneBytes = std::max<int64_t>(byteWidth(domain.elementType()), 4);
   Kernel kernel(op, function, symbols, target,
                 plain ? 1 : target.vectorBytes / laneBytes);
-  if (domain.numElements() == 0)
-    return {function, symbols, kernel.close()};
-  if (anchor && (!plain || isa<SoftmaxOp, NormalizeOp, AttentionOp>(anchor)))
-    emitTuned(kernel, anchor);
-  else
-    emitLoopNest(kernel);
+  if (domain.numElements() != 0)
+    emitSchedule(kernel, plain);
   return {function, symbols, kernel.close()};
 }
 

@@ -86,9 +86,7 @@ void emitLoopNest(Kernel &kernel) {
         Dim first = parts == 1
                         ? 0
                         : space.pin(task - block * parts, parts) * taskLength;
-        Dim count = parts == 1 ? length : min(length - first, taskLength);
-        if (parts != 1 && mod(length, lanes) == 0)
-          count = floorDiv(count, lanes) * lanes; // spares the masked tail
+        Dim count = space.blockLength(length, first, taskLength);
         space.loop(rowsPerTask == 1 ? 1 : min(rows - firstRow, rowsPerTask), {},
                    [&](const Dim &row) {
                      emitRow(space.pin(firstRow + row, rows), first, count);

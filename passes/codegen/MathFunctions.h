@@ -11,10 +11,17 @@ Number exp(Number x);
 /// A quicker `exp` for `x <= 0`, which gives 0 in place of an f32 denormal.
 Number expOfNonPositive(Number x);
 Number log(Number x);
+/// These two call libm for an f32 beyond a million.
+Number sin(Number x);
+Number cos(Number x);
+Number sigmoid(Number x);
 Number tanh(Number x);
 Number erf(Number x);
 Number gelu(Number x);
 /// Calls libm for f32 too.
 Number pow(Number base, Number exponent);
+
+/// Rounds an f32 below 2^22 in magnitude to the nearest `i32`, ties to even.
+Number roundToInteger(Number x);
 
 } // namespace oc::codegen

@@ -171,7 +171,7 @@ Number floatFromBits(Number bits) {
   return {code, bits.convert<BitcastOp>(type).value()};
 }
 
-static Number shuffle(Number a, Number b,
+Number shuffle(Number a, Number b,
                       function_ref<int64_t(int64_t)> source) {
   Code &code = a.code();
   return a.with(vector::ShuffleOp::create(

@@ -97,6 +97,8 @@ Number atLeast(Number x, Number limit);
 Number bitsOf(Number x);
 Number floatFromBits(Number bits);
 
+/// Each lane takes the one that `source` gives, counting through `a`, then `b`.
+Number shuffle(Number a, Number b, function_ref<int64_t(int64_t)> source);
 /// Combines the lanes of `x` into a scalar, pairwise and in a fixed order.
 Number combineLanes(Number x, function_ref<Number(Number, Number)> combine);
 /// True if any lane is.

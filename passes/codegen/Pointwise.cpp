@@ -3,11 +3,25 @@
 #include "dialects/nn/Ops.h"
 #include "passes/codegen/Conversions.h"
 #include "passes/codegen/MathFunctions.h"
+#include "passes/codegen/Reduction.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace oc::codegen {
+
+static Number quantize(Number scaled, Number zero, Type element) {
+  Code &code = scaled.code();
+  Type single = code.getF32Type(), word = code.getI32Type();
+  auto limit = [&](nn::Reduction kind) { return castTo(identityOf(code, kind, element), single) - castTo(zero, single); };
+  Number inside = atMost(atLeast(limit(nn::Reduction::Max), castTo(scaled, single)), limit(nn::Reduction::Min));
+  return castTo(roundToInteger(inside) + castTo(zero, word), element);
+}
+
+static Number dequantize(Number x, Number scale, Number zero) {
+  Type word = x.code().getI32Type();
+  return castTo(castTo(x, word) - castTo(zero, word), scale.type()) * scale;
+}
 
 Number computePointwise(Operation *op, ArrayRef<Number> operands) {
   Type element = nn::Tensor(op->getResult(0)).elementType();
@@ -19,6 +33,14 @@ Number computePointwise(Operation *op, ArrayRef<Number> operands) {
       .Case([&](nn::NotOp) { return ~x; })
       .Case([&](nn::FloorOp) { return x.apply<math::FloorOp>(); })
       .Case([&](nn::CeilOp) { return x.apply<math::CeilOp>(); })
+      .Case([&](nn::RoundOp) { return x.apply<math::RoundEvenOp>(); })
+      .Case([&](nn::SinOp) { return rounded(sin(x)); })
+      .Case([&](nn::CosOp) { return rounded(cos(x)); })
+      .Case([&](nn::SigmoidOp) { return rounded(sigmoid(x)); })
+      .Case([&](nn::QuantizeOp quantized) {
+        return quantize(roundTo(x / operands[1], quantized.getScale().getType().getElementType()), y, element);
+      })
+      .Case([&](nn::DequantizeOp) { return rounded(dequantize(x, operands[1], y)); })
       .Case([&](nn::SqrtOp) { return rounded(x.apply<math::SqrtOp>()); })
       .Case([&](nn::ExpOp) { return rounded(exp(x)); })
       .Case([&](nn::LogOp) { return rounded(log(x)); })

@@ -57,15 +57,27 @@ SmallVector<Dim> findReads(Tensor tensor, ArrayRef<Dim> index) {
   return std::move(finder.reads);
 }
 
+static Index anyIndex(ArrayRef<Dim> shape) {
+  Index index;
+  for (auto [axis, size] : llvm::enumerate(shape))
+    index.push_back(size == 1 ? 0 : Dim::index("axis" + std::to_string(axis), size));
+  return index;
+}
+
+bool isContiguousAlong(Tensor tensor, int64_t axis) {
+  if (!isa<BlockArgument>(stripViews(tensor)))
+    return false;
+  Index index = anyIndex(tensor.shape()), start = index;
+  start[axis] = 0;
+  return findReads(tensor, index)[0] == findReads(tensor, start)[0] + index[axis];
+}
+
 bool isEvenAlong(Tensor tensor, int64_t firstAxis, int64_t endAxis,
                  int64_t maxStride) {
   Shape shape = tensor.shape();
   ArrayRef<Dim> merged = ArrayRef(shape).slice(firstAxis, endAxis - firstAxis);
   Dim step = Dim::index("step", product(merged));
-  Index index;
-  for (auto [axis, size] : llvm::enumerate(shape))
-    index.push_back(
-        size == 1 ? 0 : Dim::index("axis" + std::to_string(axis), size));
+  Index index = anyIndex(shape);
   llvm::copy(delinearize(step, merged), index.begin() + firstAxis);
 
   for (const Dim &read : findReads(tensor, index)) {

@@ -1,12 +1,16 @@
 #include "passes/codegen/RegisterTile.h"
 
+#include "passes/codegen/ByteProducts.h"
+
 namespace oc::codegen {
 
 TileShape TileShape::choose(const Code &code, const Dim &rows,
-                            const Dim &columns) {
+                            const Dim &columns, bool inWords) {
   const Target &target = code.target;
+  // Without an instruction for them, words are taken apart in registers.
+  int64_t accumulators = inWords && target.byteDot.empty() ? target.accumulators * 2 / 3 : target.accumulators;
   auto rowsFor = [&](int64_t vectors) {
-    int64_t most = std::min(target.accumulators / vectors, Target::maxTileRows);
+    int64_t most = std::min(accumulators / vectors, Target::maxTileRows);
     return std::clamp<int64_t>(rows.bounds().high, 1, most);
   };
   int64_t best = target.tileVectors;
@@ -23,10 +27,22 @@ TileShape TileShape::choose(const Code &code, const Dim &rows,
   return {rowsFor(best), best};
 }
 
-RegisterTile::RegisterTile(IndexSpace &space, TileShape shape, Type element)
+RegisterTile::RegisterTile(IndexSpace &space, TileShape shape, Type element, bool inWords)
     : shape(shape), sums(shape.rows * shape.vectors,
                          splat(Number::of(space.code, element, 0))),
-      space(space) {}
+      space(space), inWords(inWords) {}
+
+Index RegisterTile::columnsFrom(const Dim &firstVector, const Dim &count) const {
+  Dim vectors = nn::ceilDiv(count, space.code.lanes);
+  Index columns;
+  for (int64_t i = 0; i < shape.vectors; ++i) {
+    Dim vector = firstVector + i;
+    if (nn::mod(vectors, shape.vectors) != 0)
+      vector = space.pin(nn::min(vector, vectors - 1), vectors);
+    columns.push_back(vector * space.code.lanes + space.lane());
+  }
+  return columns;
+}
 
 void RegisterTile::accumulate(function_ref<Number(int64_t)> left,
                               function_ref<Number(int64_t)> right) {
@@ -36,7 +52,7 @@ void RegisterTile::accumulate(function_ref<Number(int64_t)> left,
   for (int64_t row = 0; row < shape.rows; ++row) {
     Number factor = splat(left(row));
     for (Number vector : vectors) {
-      *sum = multiplyAdd(factor, vector, *sum);
+      *sum = (inWords ? addByteProducts : multiplyAdd)(factor, vector, *sum);
       ++sum;
     }
   }
@@ -59,12 +75,12 @@ void RegisterTile::store(const Buffer &buffer, const Dim &offset,
     buffer.store(offset + offsetOf(number, pitch), sum);
 }
 
-void coverRows(IndexSpace &space, const Dim &count, int64_t fullRows,
-               const Dim &totalRows,
+void coverRows(IndexSpace &space, const Dim &firstRow, const Dim &totalRows, int64_t fullRows,
                function_ref<void(Dim, int64_t)> emitTile) {
   std::optional<int64_t> rest = nn::mod(totalRows, fullRows).asConstant();
   if (rest == 0)
     return emitTile(0, fullRows);
+  Dim count = space.pin(nn::min(totalRows - firstRow, fullRows), fullRows + 1);
   Dim isShort = nn::isLess(count, fullRows);
   space.when(1 - isShort, {}, [&] { emitTile(0, fullRows); });
   space.when(isShort, {}, [&] {

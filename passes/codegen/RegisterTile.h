@@ -11,14 +11,18 @@ struct TileShape {
   int64_t rows, vectors;
 
   /// The shape that covers a result of this size with the least waste.
-  static TileShape choose(const Code &code, const Dim &rows,
-                          const Dim &columns);
+  static TileShape choose(const Code &code, const Dim &rows, const Dim &columns, bool inWords = false);
 };
 
 class RegisterTile {
 public:
   /// The sums start at zero, in the type in which `element` is computed.
-  RegisterTile(IndexSpace &space, TileShape shape, Type element);
+  /// With `inWords`, the factors are words of four bytes.
+  RegisterTile(IndexSpace &space, TileShape shape, Type element, bool inWords = false);
+
+  /// The columns of each vector in a row. A tile that reaches past the last
+  /// vector of `count` columns computes that one again.
+  Index columnsFrom(const Dim &firstVector, const Dim &count) const;
 
   /// Adds the outer product of a column of scalars and a row of vectors.
   void accumulate(function_ref<Number(int64_t row)> left,
@@ -39,12 +43,12 @@ private:
   Dim offsetOf(size_t sum, const Dim &pitch) const;
 
   IndexSpace &space;
+  bool inWords;
 };
 
-/// Covers `count` rows, between 1 and `fullRows`, with tiles of static heights.
-/// They are one of the runs of `fullRows` into which `totalRows` is cut.
-void coverRows(IndexSpace &space, const Dim &count, int64_t fullRows,
-               const Dim &totalRows,
+/// Covers `fullRows` rows from `firstRow`, a multiple of that, or as many as are
+/// left of `totalRows`, with tiles of static heights. `first` counts from there.
+void coverRows(IndexSpace &space, const Dim &firstRow, const Dim &totalRows, int64_t fullRows,
                function_ref<void(Dim first, int64_t rows)> emitTile);
 
 } // namespace oc::codegen

@@ -2,9 +2,12 @@
 
 #pragma once
 
-#include "passes/codegen/Kernel.h"
+#include "passes/codegen/Factors.h"
 
 namespace oc::codegen {
+
+/// Chooses one of those below. With `plain` it is the loop nest, if possible.
+void emitSchedule(Kernel &kernel, bool plain);
 
 /// Visits the domain in order, and computes each element by itself. It serves
 /// any kernel without a composite anchor.
@@ -15,9 +18,17 @@ void emitRows(Kernel &kernel, nn::ReduceOp op);
 void emitRows(Kernel &kernel, nn::SoftmaxOp op);
 void emitRows(Kernel &kernel, nn::NormalizeOp op);
 
-/// Register tiles. A convolution's groups must fill whole vectors.
-void emitTiles(Kernel &kernel, nn::MatMulOp op);
-void emitTiles(Kernel &kernel, nn::ConvOp op);
+/// Register tiles, whose vectors run along the columns.
+void emitTiles(Kernel &kernel, Factors &factors);
+
+/// Vectors run along the depth. The columns are few, and their number is fixed.
+void emitDots(Kernel &kernel, Factors &factors);
+
+/// Vectors run along the channels. The window's last size is fixed.
+void emitStencil(Kernel &kernel, nn::ConvOp op);
+void emitStencil(Kernel &kernel, nn::PoolOp op);
+
+void emitWinograd(Kernel &kernel, nn::WinogradOp op);
 
 /// Both products and the softmax for a strip of queries at a time, so that the
 /// scores never leave the cache.

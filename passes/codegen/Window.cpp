@@ -19,14 +19,17 @@ Window::Window(Op op, Shape windowTaps)
 Window::Window(nn::ConvOp conv)
     : Window(
           conv,
-          Shape(ArrayRef(nn::Tensor(conv.getFilter()).shape()).drop_back(2))) {}
+          Shape(ArrayRef(nn::Tensor(conv.getFilter()).shape()).drop_back(2))) {
+  if (conv.getUnpadded())
+    paddedAxes.clear();
+}
 
 Window::Window(nn::PoolOp pool)
     : Window(pool, llvm::to_vector_of<Dim, 4>(pool.getWindow())) {}
 
 Index Window::source(ArrayRef<Dim> position, ArrayRef<Dim> tap) const {
   Index result;
-  for (size_t axis = 0; axis < taps.size(); ++axis)
+  for (size_t axis = 0; axis < tap.size(); ++axis)
     result.push_back(position[axis] * strides[axis] +
                      tap[axis] * dilations[axis] - pads[axis]);
   return result;
@@ -37,10 +40,9 @@ bool Window::isPadded() const { return !paddedAxes.empty(); }
 Number Window::contains(IndexSpace &space, ArrayRef<Dim> source) const {
   Number all;
   for (size_t axis : paddedAxes) {
-    // As an unsigned number, a negative position is beyond any size.
-    Number position(space.code, space.evaluate(source[axis]).value(),
-                    /*isUnsigned=*/true);
-    Number inside = position < space.evaluate(inputSizes[axis]);
+    if (axis >= source.size())
+      break;
+    Number inside = space.isInside(source[axis], inputSizes[axis]);
     all = all ? all & inside : inside;
   }
   return all;

@@ -7,7 +7,7 @@
 
 namespace oc::codegen {
 
-/// All indices here have spatial axes only.
+/// All indices here have spatial axes only, and may lack the last of them.
 class Window {
 public:
   explicit Window(nn::ConvOp conv);
@@ -17,17 +17,16 @@ public:
   Index source(ArrayRef<Dim> position, ArrayRef<Dim> tap) const;
   /// True if some tap may lie outside the input.
   bool isPadded() const;
-  /// Generates the test whether `source` is inside the input. Needs padding.
+  /// Generates the test whether `source` is inside the input, or gives null if it must be.
   Number contains(IndexSpace &space, ArrayRef<Dim> source) const;
 
   Shape taps, inputSizes;
-
-private:
-  template <typename Op>
-  Window(Op op, Shape taps);
-
   ArrayRef<int64_t> strides, dilations;
   ArrayRef<Dim> pads;
+
+private:
+  template <typename Op> Window(Op op, Shape taps);
+
   SmallVector<size_t> paddedAxes;
 };
 

@@ -1,9 +1,9 @@
 // Groups ops into kernels: an anchor with the pointwise work and the views
 // around it, or such work alone.
-//
-// Ensures: outside kernels there are only constants, reshapes, checks and
-//          `nn.bind_dim`; each of the function's results comes from a kernel of
-//          its own; no arithmetic runs twice, and its order is unchanged.
+// Ensures: outside kernels there are only constants, reshapes, checks, control
+//          flow and `nn.bind_dim`; each of the function's results comes from a
+//          kernel of its own; only cheap arithmetic runs twice, and its order is
+//          unchanged.
 
 #include "dialects/nn/Ops.h"
 #include "passes/Passes.h"
@@ -48,36 +48,68 @@ static KernelOp createKernel(OpBuilder builder, Value result,
   return kernel;
 }
 
+/// Gives `block` its own copy of the outer ops that no kernel would store.
+static void copyFreeOps(Block &block) {
+  IRMapping copies;
+  auto localize = [&](auto &self, OpOperand &operand) -> void {
+    Value value = operand.get();
+    Operation *source = value.getDefiningOp();
+    if (!source || source->getBlock() == &block ||
+        !(isa<BroadcastOp, UnpackOp, ConstantOp>(source) || isStoredNarrow(value)))
+      return;
+    if (!copies.contains(value)) {
+      Operation *copy = OpBuilder(operand.getOwner()).clone(*source);
+      for (OpOperand &inner : copy->getOpOperands())
+        self(self, inner);
+      copies.map(value, copy->getResult(0));
+    }
+    operand.set(copies.lookup(value));
+  };
+  for (Operation &op : block)
+    for (OpOperand &operand : op.getOpOperands())
+      localize(localize, operand);
+}
+
+static void fuseBlock(Block &body, bool plain) {
+  for (Operation &op : body) {
+    if (isa<KernelOp>(op))
+      continue;
+    for (Region &region : op.getRegions()) {
+      copyFreeOps(region.front());
+      fuseBlock(region.front(), plain);
+    }
+  }
+  eraseDeadOps(body);
+  DenseSet<Operation *> inlined = planFusion(body, plain);
+
+  // The kernels are put in place once all exist, so that the order of the
+  // original ops stays cheap to query.
+  SmallVector<std::pair<Operation *, KernelOp>> kernels;
+  for (Operation &root : body) {
+    if (!isTensorOp(&root) || inlined.contains(&root) || isa<ConstantOp>(root))
+      continue;
+    SetVector<Operation *> ops;
+    ops.insert(&root);
+    for (size_t i = 0; i < ops.size(); ++i)
+      for (Value operand : ops[i]->getOperands())
+        if (inlined.contains(operand.getDefiningOp()))
+          ops.insert(operand.getDefiningOp());
+    if (ops.size() > 1 || !isa<ReshapeOp>(root))
+      kernels.emplace_back(&root, createKernel(OpBuilder(root.getContext()), root.getResult(0), ops));
+  }
+  for (auto [root, kernel] : kernels) {
+    OpBuilder(root).insert(kernel);
+    root->replaceAllUsesWith(kernel);
+  }
+  eraseDeadOps(body);
+}
+
 namespace {
 struct Fuse : impl::FuseBase<Fuse> {
   using Base::Base;
 
   void runOnModel(Block &body) override {
-    eraseDeadOps(body);
-    DenseSet<Operation *> inlined = planFusion(body, plain);
-
-    // The kernels are put in place once all exist, so that the order of the
-    // original ops stays cheap to query.
-    SmallVector<std::pair<Operation *, KernelOp>> kernels;
-    for (Operation &root : body) {
-      if (root.getNumResults() != 1 || inlined.contains(&root) ||
-          isa<ConstantOp, KernelOp>(root))
-        continue;
-      SetVector<Operation *> ops;
-      ops.insert(&root);
-      for (size_t i = 0; i < ops.size(); ++i)
-        for (Value operand : ops[i]->getOperands())
-          if (inlined.contains(operand.getDefiningOp()))
-            ops.insert(operand.getDefiningOp());
-      if (ops.size() > 1 || !isa<ReshapeOp>(root))
-        kernels.emplace_back(&root, createKernel(OpBuilder(&getContext()),
-                                                 root.getResult(0), ops));
-    }
-    for (auto [root, kernel] : kernels) {
-      OpBuilder(root).insert(kernel);
-      root->replaceAllUsesWith(kernel);
-    }
-    eraseDeadOps(body);
+    fuseBlock(body, plain);
 
     Operation *exit = body.getTerminator();
     DenseSet<Value> returned;

@@ -18,9 +18,13 @@ namespace {
 enum class Access : uint8_t {
   /// Each element about once, so it may be computed on the spot.
   Once,
+  /// Elements many times, but singly, so any view is free.
+  Singly,
   /// Elements many times, so only views that keep rows intact are free.
   Repeated,
-  /// By address.
+  /// Rows by their addresses, which only such views have.
+  Address,
+  /// As an operand of the kernel.
   Memory,
 };
 
@@ -55,6 +59,9 @@ private:
 };
 } // namespace
 
+/// The most places in which a cheap op is computed.
+constexpr size_t maxCheapCopies = 3;
+
 /// True if elements that are adjacent in the view are adjacent in its input.
 static bool keepsRows(Operation *op) {
   return TypeSwitch<Operation *, bool>(op)
@@ -76,20 +83,53 @@ static bool keepsRows(Operation *op) {
           [](Operation *view) { return isa<BroadcastOp, UnpackOp>(view); });
 }
 
-static Access operandAccess(OpOperand &operand) {
-  Operation *op = operand.getOwner();
-  bool isFirst = operand.getOperandNumber() == 0;
-  if (isa<ConvOp>(op) && isFirst)
-    return Access::Memory;
-  if (isa<ConvOp, MatMulOp, PoolOp, BroadcastOp>(op) ||
-      (isa<PReluOp>(op) && !isFirst))
+static Access inputAccess(ConvOp conv) {
+  Tensor input = conv.getInput();
+  if (conv.getGroups() > 1 && Tensor(conv.getResult()).size(-1) == static_cast<int64_t>(conv.getGroups()))
     return Access::Repeated;
-  if (auto gather = dyn_cast<GatherOp>(op)) {
-    Dim selected = Tensor(gather.getIndices()[0]).numElements();
-    if (isFirst || selected != Tensor(gather.getResult()).numElements())
-      return Access::Repeated;
-  }
-  return Access::Once;
+  bool isPicture = input.size(-1).bounds().high <= Target::maxPictureChannels;
+  return isPicture && conv.getUnpadded() && conv.getGroups() == 1 && input.isFloat() ? Access::Singly : Access::Address;
+}
+
+static Access gatherAccess(GatherOp gather, bool isInput) {
+  // Guessing at dynamic sizes may cost time, but never a result.
+  constexpr int64_t typicalSize = 64;
+  Dim results = Tensor(gather.getResult()).numElements();
+  if (!isInput)
+    return Tensor(gather.getIndices()[0]).numElements() == results ? Access::Once : Access::Repeated;
+  int64_t available = Tensor(gather.getInput()).numElements().estimate(typicalSize);
+  return results.estimate(typicalSize) <= available + available / 4 ? Access::Once : Access::Repeated;
+}
+
+static Access operandAccess(OpOperand &operand) {
+  bool isFirst = operand.getOperandNumber() == 0;
+  return TypeSwitch<Operation *, Access>(operand.getOwner())
+      .Case([&](ConvOp conv) { return isFirst ? inputAccess(conv) : Access::Repeated; })
+      .Case([&](WinogradOp) { return isFirst ? Access::Address : Access::Repeated; })
+      .Case([&](MatMulOp op) {
+        bool isBytes = op.getLhs().getType().getElementType() != op.getType().getElementType();
+        return isFirst && isBytes ? Access::Address : Access::Repeated;
+      })
+      .Case([&](GatherOp gather) { return gatherAccess(gather, isFirst); })
+      .Case([&](PReluOp) { return isFirst ? Access::Once : Access::Repeated; })
+      .Case<PoolOp, BroadcastOp>([](auto) { return Access::Repeated; })
+      .Case([](UnpackOp) { return Access::Memory; })
+      .Default([](Operation *) { return Access::Once; });
+}
+
+/// True if computing `op` again costs less than storing and loading its result:
+/// it does little, to one tensor that is no larger than that result.
+static bool isCheap(Operation *op) {
+  auto isRepeated = [](Value v) { return v.getDefiningOp<BroadcastOp>() || matchUniform(v); };
+  return (isa<AddOp, SubOp, MulOp>(op) || isWidening(op)) &&
+         llvm::count_if(op->getOperands(), std::not_fn(isRepeated)) <= 1;
+}
+
+/// True if the readers of `op` take it a vector at a time.
+static bool isReadInVectors(Operation *op) {
+  return llvm::all_of(op->getUses(), [](OpOperand &use) {
+    return !isa<MatMulOp, BroadcastOp, ViewOpInterface>(use.getOwner());
+  });
 }
 
 /// Takes the anchor's transitive users in program order, and keeps the longest
@@ -108,10 +148,12 @@ void Planner::growEpilogue(Operation *anchor) {
   while (!plain) {
     Operation *last = ops.back();
     liveUses -= llvm::count_if(last->getOperands(), isTaken);
-    if (liveUses == 0)
+    // Quantized values are smaller to store, and cheap to dequantize.
+    if (liveUses == 0 && !isa<DequantizeOp>(last))
       kept = ops.size();
     liveUses += last->getResult(0).getNumUses();
-    pending.insert(last->user_begin(), last->user_end());
+    for (Operation *user : last->getUsers())
+      pending.insert(anchor->getBlock()->findAncestorOpInBlock(*user));
     if (pending.empty() || std::ssize(ops) >= Target::maxKernelOps / 2)
       break;
 
@@ -145,19 +187,23 @@ bool Planner::canInline(Operation *op, ArrayRef<Use> readers) {
   }
   if (isa<ConstantOp>(op)) {
     DenseElementsAttr dense = matchDense(op->getResult(0));
-    return dense && dense.isSplat() && access != Access::Memory;
+    return dense && dense.isSplat() && access < Access::Address;
   }
   if (access == Access::Memory)
     return false;
   if (isa<BroadcastOp, UnpackOp>(op))
-    return true;
+    return access < Access::Address;
   if (plain || size + op->getNumOperands() > Target::maxKernelOps)
     return false;
-  if (isa<IotaOp, DimOp>(op))
-    return true;
   if (isa<ViewOpInterface>(op))
-    return access == Access::Once || keepsRows(op);
-  return access == Access::Once && readers.size() == 1;
+    return access <= Access::Singly || keepsRows(op);
+  if (access == Access::Address)
+    return false;
+  if (isa<IotaOp, DimOp>(op) || isStoredNarrow(op->getResult(0)))
+    return true;
+  if (access == Access::Once)
+    return readers.size() == 1 || (readers.size() <= maxCheapCopies && isCheap(op));
+  return isa<DequantizeOp>(op) && access == Access::Repeated && isReadInVectors(op);
 }
 
 void Planner::addUse(Value value, Use use) {
@@ -186,21 +232,24 @@ DenseSet<Operation *> Planner::run(Block &block) {
       addOperandUses(&op, member->second);
       continue;
     }
-    bool isTensorOp = op.getNumResults() == 1 && !isa<KernelOp>(op);
     SmallVector<Use, 1> readers;
-    if (isTensorOp)
+    if (isTensorOp(&op))
       readers = uses.lookup(op.getResult(0));
-    if (isTensorOp && canInline(&op, readers)) {
+    if (isTensorOp(&op) && canInline(&op, readers)) {
       inlined.insert(&op);
       for (const Use &use : readers) {
         ++kernelSizes[use.kernel];
         addOperandUses(&op, use);
       }
-    } else if (isTensorOp && !isa<ReshapeOp>(op)) {
+    } else if (isTensorOp(&op) && !isa<ReshapeOp>(op)) {
       addOperandUses(&op, {&op, ++frames, Access::Once});
-    } else { // A reshape outside any kernel is another name for its input.
-      for (Value operand : op.getOperands())
-        addUse(operand, Use());
+    } else {
+      // A reshape outside any kernel is another name for its input, and control
+      // flow reads memory.
+      op.walk([&](Operation *inner) {
+        for (Value operand : inner->getOperands())
+          addUse(operand, Use());
+      });
     }
   }
   return std::move(inlined);

@@ -2,8 +2,8 @@
 // one JIT-compiled function computes.
 //
 // Ensures: the results are the same bytes on every build machine.
-// Skips:   what is smaller to keep as it is: a broadcast, an iota, a cast that
-//          widens stored weights, and anything that far outgrows its sources.
+// Skips:   what is smaller to keep as it is: a broadcast, an iota, the widening
+//          of stored weights, and anything that far outgrows its sources.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Ops.h"
@@ -26,12 +26,18 @@ static int64_t bytesOf(Value value) {
 }
 
 static bool onlyExpands(Operation *op) {
-  if (isa<ReshapeOp>(op))
-    op = stripReshapes(op->getResult(0)).getDefiningOp();
-  if (auto cast = dyn_cast<CastOp>(op))
-    return bytesOf(cast) > bytesOf(cast.getInput()) &&
-           bytesOf(cast) > int64_t(maxInlineBytes);
-  return isa<BroadcastOp, IotaOp, ConstantOp>(op);
+  if (isa<BroadcastOp, IotaOp, ConstantOp>(op))
+    return true;
+  if (bytesOf(op->getResult(0)) <= int64_t(maxInlineBytes))
+    return false;
+  if (!isa<ViewOpInterface>(op))
+    return isWidening(op);
+  Operation *source = op->getOperand(0).getDefiningOp();
+  if (isa<ConstantOp>(source))
+    return false;
+
+  bool isLarge = bytesOf(op->getResult(0)) > smallConstantBytes;
+  return (isLarge || isStoredNarrow(op->getResult(0))) && onlyExpands(source);
 }
 
 namespace {
@@ -42,31 +48,34 @@ struct EvaluateConstants : impl::EvaluateConstantsBase<EvaluateConstants> {
   SmallVector<Value> findRoots(Block &body) {
     ConstantValues constants(body);
     DenseMap<Value, int64_t> sourceBytes;
-    for (Operation &op : body) {
-      if (op.getNumResults() != 1 || !constants.contains(op.getResult(0)))
+    SmallVector<Operation *> ops = allOps(body);
+    auto constantResult = [&](Operation *op) -> Value {
+      return op->getNumResults() == 1 && constants.contains(op->getResult(0)) ? op->getResult(0) : Value();
+    };
+    for (Operation *op : ops) {
+      Value value = constantResult(op);
+      if (!value)
         continue;
-      int64_t bytes = isa<ConstantOp>(op) ? bytesOf(op.getResult(0)) : 0;
-      for (Value operand : op.getOperands())
+      int64_t bytes = isa<ConstantOp>(op) ? bytesOf(value) : 0;
+      for (Value operand : op->getOperands())
         bytes = std::min(bytes + sourceBytes[operand], maxAxisSize);
-      sourceBytes[op.getResult(0)] = bytes;
+      sourceBytes[value] = bytes;
     }
 
     SmallVector<Value> roots;
     DenseSet<Value> needed;
-    for (Operation &op : llvm::reverse(body)) {
-      if (op.getNumResults() == 1 && constants.contains(op.getResult(0))) {
-        Value value = op.getResult(0);
+    for (Operation *op : llvm::reverse(ops)) {
+      if (Value value = constantResult(op)) {
         if (!needed.contains(value))
           continue;
         int64_t bytes = bytesOf(value), sources = sourceBytes[value];
-        if (!onlyExpands(&op) && std::max(bytes, sources) <= maxBytes &&
-            bytes <=
-                std::max(alwaysAffordableBytes, sources * affordableGrowth)) {
+        if (!onlyExpands(op) && std::max(bytes, sources) <= maxBytes &&
+            bytes <= std::max(alwaysAffordableBytes, sources * affordableGrowth)) {
           roots.push_back(value);
           continue;
         }
       }
-      needed.insert_range(op.getOperands());
+      needed.insert_range(op->getOperands());
     }
     return roots;
   }

@@ -35,9 +35,8 @@ static Tensor expand(TensorBuilder &b, NormalizeOp op) {
   Tensor centered =
       b.create<SubOp>(x, b.broadcast(b.mean(x, op.getAxes()), x.shape()));
   Tensor variance = b.mean(b.create<MulOp>(centered, centered), op.getAxes());
-  Tensor epsilon = b.fullLike(variance, op.getEpsilon().convertToDouble());
-  Tensor deviation = b.create<SqrtOp>(b.create<AddOp>(variance, epsilon));
-  return b.create<DivOp>(centered, b.broadcast(deviation, x.shape()));
+  Tensor factor = b.inverseDeviation(variance, op.getEpsilon().convertToDouble());
+  return b.create<MulOp>(centered, b.broadcast(factor, x.shape()));
 }
 
 static Tensor expand(TensorBuilder &b, AttentionOp op) {

@@ -3,8 +3,9 @@
 //
 // Requires: channels-last layout; small constants are evaluated.
 // Ensures:  results change by rounding only.
-// Skips:    a convolution with a second user; half types, whose scaled weights
-//           would lose precision; and a scale that is not finite.
+// Skips:    a convolution with a second user; integers and half types, whose
+//           scaled weights would lose precision; weights that are stored
+//           narrow; and a scale that is not finite.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/TensorBuilder.h"
@@ -99,10 +100,10 @@ namespace {
 struct FoldBatchNorm : impl::FoldBatchNormBase<FoldBatchNorm> {
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
-    for (ConvOp conv : llvm::to_vector(body.getOps<ConvOp>())) {
-      Type element = conv.getType().getElementType();
-      if (!constants.contains(conv.getFilter()) ||
-          computeType(element) != element)
+    for (Operation *op : allOps(body)) {
+      auto conv = dyn_cast<ConvOp>(op);
+      if (!conv || !isa<Float32Type, Float64Type>(conv.getType().getElementType()) ||
+          !constants.contains(conv.getFilter()) || isStoredNarrow(conv.getFilter()))
         continue;
       SmallVector<Step> steps = matchSteps(conv);
       if (steps.size() > 1 || (steps.size() == 1 && isa<MulOp>(steps[0].op)))

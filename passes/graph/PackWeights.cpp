@@ -1,73 +1,94 @@
-// Stores the constant right operand of each matmul and convolution in panels of
-// columns, so that a register tile reads it as a few sequential streams.
+// Stores the constant right operand of each product in panels of columns, so
+// that a register tile reads it as a few sequential streams. Bytes are
+// interleaved into words, and a few columns are each stored by themselves.
 //
-// Ensures: the packing is ordinary ops, left for `nn-evaluate-constants`, under
-//          an `nn.unpack` that gives back the original tensor.
-// Skips:   weights that fit one panel already, and convolutions whose groups do
-//          not fill whole panels.
+// Requires: views are under the ops that widen weights.
+// Ensures:  the packing is ordinary ops, left for `nn-evaluate-constants`, under
+//           an `nn.unpack` that gives back the original tensor.
+// Skips:    convolutions whose groups do not fill whole panels.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
 #include "passes/Target.h"
 
-namespace oc {
+#include "mlir/IR/IRMapping.h"
 
+namespace oc {
 #define GEN_PASS_DEF_PACKWEIGHTS
 #include "passes/Passes.h.inc"
 
 using namespace nn;
 
-/// Packs `weights`, whose axes from `firstAxis` on are summed over, but for the
-/// last.
-static Tensor pack(TensorBuilder &b, Tensor weights, int64_t firstAxis) {
-  int64_t last = weights.rank() - 1;
-  Dim columns = weights.size(last);
-  Dim panels = ceilDiv(columns, Target::panelWidth);
-  Tensor padded =
-      b.pad(weights, last, 0, panels * Target::panelWidth - columns);
+namespace {
+/// The attributes of an `nn.unpack`, and the columns in its panels.
+struct Packing {
+  int64_t axis, width, interleave;
+};
+} // namespace
 
-  Shape split = weights.shape();
-  split.back() = panels;
-  split.push_back(Target::panelWidth);
+static Tensor pack(OpBuilder &builder, Location loc, Tensor weights, Packing packing) {
+  if (Operation *widening = weights.getDefiningOp(); isWidening(widening)) {
+    IRMapping mapping;
+    mapping.map(widening->getOperand(0), pack(builder, loc, widening->getOperand(0), packing));
+    return Value(builder.clone(*widening, mapping)->getResult(0));
+  }
+  TensorBuilder b(builder, loc);
+  auto [axis, width, interleave] = packing;
+  int64_t last = weights.rank() - 1;
+  Dim panels = ceilDiv(weights.size(last), width), rows = ceilDiv(weights.size(-2), interleave);
+  Tensor x = b.pad(weights, last, 0, panels * width - weights.size(last));
+  x = b.pad(x, last - 1, 0, rows * interleave - weights.size(-2));
+
+  Shape split(ArrayRef(x.shape()).drop_back(2));
+  split.append({rows, interleave, panels, width});
   Axes order = axisRange(0, last);
-  order.insert(order.begin() + firstAxis, last);
-  order.push_back(last + 1);
-  return b.create<UnpackOp>(
-      weights.type(), b.transpose(b.reshape(padded, split), order), firstAxis);
+  order.insert(order.begin() + axis, last + 1);
+  order.append({last + 2, last});
+  x = b.transpose(b.reshape(x, split), order);
+  Shape packed = x.shape();
+  packed.pop_back();
+  packed.back() = width * interleave;
+  return b.create<UnpackOp>(weights.type(), b.reshape(x, packed), axis, interleave);
 }
 
-static bool fillsPanels(ConvOp conv) {
-  auto groups = static_cast<int64_t>(conv.getGroups());
-  return groups == 1 || mod(Tensor(conv.getFilter()).size(-1),
-                            groups * Target::panelWidth) == 0;
+static std::optional<Packing> choosePacking(Operation *op, Tensor weights) {
+  int64_t axis = isa<MatMulOp>(op) ? weights.rank() - 2 : 0;
+  int64_t columns = weights.size(-1).getOffset(), depth = weights.size(-2).getOffset();
+  if (auto conv = dyn_cast<ConvOp>(op); conv && conv.getGroups() > 1 &&
+      columns % (static_cast<int64_t>(conv.getGroups()) * Target::panelWidth) != 0)
+    return std::nullopt;
+  if (weights.elementType() != Tensor(op->getOperand(0)).elementType())
+    return Packing{axis, Target::panelWidth, Target::wordBytes};
+  if (matchUniform(weights))
+    return std::nullopt;
+  bool isNarrow = columns <= Target::maxDotColumns && depth >= Target::panelWidth && !isa<WinogradOp>(op);
+  return Packing{axis, isNarrow ? 1 : Target::panelWidth, 1};
 }
 
 namespace {
 struct PackWeights : impl::PackWeightsBase<PackWeights> {
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
-    for (Operation &op : body) {
-      auto conv = dyn_cast<ConvOp>(op);
-      if (conv ? !fillsPanels(conv) : !isa<MatMulOp>(op))
+    for (Operation *op : allOps(body)) {
+      if (!isa<MatMulOp, ConvOp, WinogradOp>(op))
         continue;
       // Matrices that repeat over a batch are packed once.
-      Tensor operand = op.getOperand(1), weights = operand;
+      Tensor operand = op->getOperand(1), weights = operand;
       if (auto repeated = operand.getDefiningOp<BroadcastOp>();
-          repeated && !conv &&
-          Tensor(repeated.getInput()).size(-1) == operand.size(-1))
+          repeated && isa<MatMulOp>(op) && Tensor(repeated.getInput()).size(-1) == operand.size(-1) &&
+          Tensor(repeated.getInput()).size(-2) == operand.size(-2))
         weights = repeated.getInput();
-      if (!constants.contains(weights) || matchUniform(weights) ||
-          weights.size(-1).getOffset() <= Target::panelWidth)
+      if (!constants.contains(weights) || weights.numElements() == 0)
         continue;
-      OpBuilder builder(&op);
-      TensorBuilder b(builder, op.getLoc());
-      Tensor packed = pack(b, weights, conv ? 0 : weights.rank() - 2);
-      op.setOperand(1, b.broadcast(packed, operand.shape()));
+      if (std::optional<Packing> packing = choosePacking(op, weights)) {
+        OpBuilder builder(op);
+        Tensor packed = pack(builder, op->getLoc(), weights, *packing);
+        op->setOperand(1, TensorBuilder(builder, op->getLoc()).broadcast(packed, operand.shape()));
+      }
     }
     eraseDeadOps(body);
   }
 };
 } // namespace
-
 } // namespace oc

@@ -4,6 +4,7 @@
 // Ensures: after canonicalization, data stays channels-last between layers.
 // Skips:   other transposes, which are no better in one place than another.
 
+#include "dialects/nn/Indexing.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
 
@@ -86,30 +87,45 @@ static Tensor rebuild(Operation *op, ArrayRef<int64_t> order) {
       });
 }
 
+/// Gives `op`, which reads `transpose`, as a transpose of channels-last data, or null.
+static TransposeOp sinkThrough(Operation *op, TransposeOp transpose) {
+  OpBuilder builder(op);
+  Tensor source = transpose.getInput();
+  if (auto reshape = dyn_cast<ReshapeOp>(op)) {
+    auto swapped = reshapeFirst(source.shape(), transpose.getOrder(), shapeOf(reshape.getType()));
+    if (!swapped || llvm::is_sorted(swapped->order))
+      return nullptr;
+    return TransposeOp::create(builder, op->getLoc(),
+                               TensorBuilder(builder, op->getLoc()).reshape(source, swapped->shape),
+                               swapped->order);
+  }
+  if (auto next = dyn_cast<TransposeOp>(op)) {
+    SmallVector<int64_t> order = applyPermutation(transpose.getOrder(), next.getOrder());
+    return TransposeOp::create(builder, op->getLoc(), source, order);
+  }
+  Tensor moved = rebuild(op, invertPermutationVector(transpose.getOrder()));
+  return moved ? TransposeOp::create(builder, op->getLoc(), moved, transpose.getOrder()) : nullptr;
+}
+
 namespace {
 struct PropagateLayout : impl::PropagateLayoutBase<PropagateLayout> {
   void runOnModel(Block &body) override {
     DenseSet<Value> channelsLast;
-    for (Operation &op : llvm::make_early_inc_range(body)) {
-      if (op.getNumResults() != 1)
+    auto isChannelsLast = [&](Value v) { return channelsLast.contains(v); };
+    for (Operation *op : allOps(body)) {
+      if (op->getNumResults() != 1)
         continue;
-      auto isChannelsLast = [&](Value v) { return channelsLast.contains(v); };
-      if (isa<ConvOp, PoolOp>(op) ||
-          (isPointwise(&op) &&
-           llvm::any_of(op.getOperands(), isChannelsLast))) {
-        channelsLast.insert(op.getResult(0));
+      if (isa<ConvOp, PoolOp>(op) || (isPointwise(op) && llvm::any_of(op->getOperands(), isChannelsLast))) {
+        channelsLast.insert(op->getResult(0));
         continue;
       }
-      for (Value operand : op.getOperands()) {
+      for (Value operand : op->getOperands()) {
         auto transpose = operand.getDefiningOp<TransposeOp>();
         if (!transpose || !isChannelsLast(transpose.getInput()))
           continue;
-        if (Tensor moved =
-                rebuild(&op, invertPermutationVector(transpose.getOrder()))) {
-          channelsLast.insert(moved);
-          OpBuilder builder(&op);
-          op.replaceAllUsesWith(TransposeOp::create(builder, op.getLoc(), moved,
-                                                    transpose.getOrder()));
+        if (TransposeOp sunk = sinkThrough(op, transpose)) {
+          channelsLast.insert(sunk.getInput());
+          op->replaceAllUsesWith(sunk);
         }
         break;
       }

@@ -24,7 +24,7 @@ using namespace nn;
 /// True if `value` is uniformly `expected`, to the precision of its type.
 static bool isNear(Value value, double expected) {
   std::optional<double> actual = matchUniform(value);
-  if (!actual)
+  if (!actual || !Tensor(value).isFloat())
     return false;
   int digits = static_cast<int>(
       cast<FloatType>(Tensor(value).elementType()).getFPMantissaWidth());

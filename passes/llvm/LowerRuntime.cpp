@@ -115,6 +115,9 @@ Block *EntryLowering::branchUnless(Value condition) {
   Block::iterator position = getInsertionPoint();
   Block *before = createBlock(rest);
   rest->replaceAllUsesWith(before);
+  for (BlockArgument argument : rest->getArguments())
+    argument.replaceAllUsesWith(before->addArgument(argument.getType(), argument.getLoc()));
+  rest->eraseArguments(0, rest->getNumArguments());
   before->getOperations().splice(before->end(), rest->getOperations(),
                                  rest->begin(), position);
   Block *failure = createBlock(rest);
@@ -186,6 +189,21 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
       .Case([&](rt::ReserveOp reserve) -> Values {
         return {callOrReturn("oc_rt_reserve",
                              {number(reserve.getBlock()), reserve.getSize()})};
+      })
+      .Case([&](rt::StoreOp store) -> Values {
+        callOrReturn("oc_rt_store", {number(store.getBlock()), store.getOffset(), op->getOperand(1), store.getSize()});
+        return {};
+      })
+      .Case([&](rt::SwapOp swap) -> Values {
+        call("oc_rt_swap", nullptr, number(swap.getBlock()));
+        return {};
+      })
+      .Case([&](rt::BlockOp block) -> Values {
+        return {call("oc_rt_block", pointer, number(block.getBlock()))};
+      })
+      .Case([&](rt::ReportOp report) -> Values {
+        call("oc_rt_report", nullptr, {text(report.getKernel()), text(report.getNodes()), spill(op->getOperands())});
+        return {};
       })
       .Case([&](rt::OutputOp output) -> Values {
         return {callOrReturn("oc_rt_output",

@@ -2,9 +2,8 @@
 // of working memory that no live value has.
 //
 // Requires: ops are grouped into kernels.
-// Ensures:  a kernel's result shares no slot with its operands; and a slot's
-//           size depends either on the inputs' shapes alone, so that it can be
-//           laid out when a call starts, or on data for all its values.
+// Ensures:  a kernel's result shares no slot with its operands; and either all
+//           values of a slot are `isReservedLate` or none is.
 
 #include "dialects/nn/Ops.h"
 #include "passes/Passes.h"
@@ -30,11 +29,11 @@ namespace {
 class Slots {
 public:
   /// Takes the smallest free slot that fits, or else grows the largest.
-  int64_t acquire(Tensor value) {
-    Slot wanted{typicalBytes(value), value.numElements().dependsOnData()};
+  int64_t acquire(KernelOp kernel) {
+    Slot wanted{typicalBytes(kernel.getResult()), kernel.isReservedLate()};
     auto misfit = [&](int64_t number) {
       const Slot &slot = slots[number];
-      return std::tuple(slot.dependsOnData != wanted.dependsOnData,
+      return std::tuple(slot.isLate != wanted.isLate,
                         slot.bytes < wanted.bytes,
                         std::abs(slot.bytes - wanted.bytes));
     };
@@ -42,7 +41,7 @@ public:
     auto best =
         std::ranges::min_element(free.rbegin(), free.rend(), {}, misfit);
     if (best == free.rend() ||
-        slots[*best].dependsOnData != wanted.dependsOnData) {
+        slots[*best].isLate != wanted.isLate) {
       slots.push_back(wanted);
       return std::ssize(slots) - 1;
     }
@@ -57,7 +56,7 @@ public:
 private:
   struct Slot {
     double bytes;
-    bool dependsOnData;
+    bool isLate;
   };
   SmallVector<Slot> slots;
   SmallVector<int64_t> free;
@@ -69,23 +68,24 @@ struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
       if (auto kernel = stripReshapes(result.get()).getDefiningOp<KernelOp>())
         kernel.setOutput(result.getOperandNumber());
 
-    DenseMap<Value, Operation *> lastUser;
-    for (Operation &op : body)
-      for (Value operand : op.getOperands())
-        lastUser[stripReshapes(operand)] = &op;
+    // A value that a loop reads from outside lives until the loop ends.
+    SmallVector<Operation *> ops = allOps(body);
+    llvm::MapVector<KernelOp, Operation *> lastUser;
+    for (Operation *op : ops)
+      for (Value operand : op->getOperands())
+        if (auto source = stripReshapes(operand).getDefiningOp<KernelOp>())
+          lastUser[source] = source->getBlock()->findAncestorOpInBlock(*op);
+    DenseMap<Operation *, SmallVector<KernelOp, 2>> dying;
+    for (auto [kernel, user] : lastUser)
+      dying[user].push_back(kernel);
 
     Slots slots;
-    for (Operation &op : body) {
+    for (Operation *op : ops) {
       if (auto kernel = dyn_cast<KernelOp>(op); kernel && !kernel.getOutput())
-        kernel.setSlot(slots.acquire(kernel.getResult()));
-      for (Value operand : op.getOperands()) {
-        Value source = stripReshapes(operand);
-        auto kernel = source.getDefiningOp<KernelOp>();
-        if (kernel && kernel.getSlot() && lastUser.lookup(source) == &op) {
-          slots.release(static_cast<int64_t>(*kernel.getSlot()));
-          lastUser.erase(source);
-        }
-      }
+        kernel.setSlot(slots.acquire(kernel));
+      for (KernelOp source : dying.lookup(op))
+        if (std::optional<uint64_t> slot = source.getSlot())
+          slots.release(static_cast<int64_t>(*slot));
     }
   }
 };

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import NamedTuple
 
 from ._native import Library
@@ -47,7 +48,7 @@ class InferenceSession(Library):
         threads = sess_options.intra_op_num_threads if sess_options else 0
         if threads < 0:
             raise ValueError(f"intra_op_num_threads is {threads}, but must not be negative")
-        if not path.endswith(".so"):
+        if ".so" not in Path(path).suffixes or path.endswith((".onnx", ".onnxtxt")):
             from ._cache import (
                 cached_library,
             )  # Loading a library needs none of its imports.

@@ -6,7 +6,9 @@
 #include "tools/CompileFlags.h"
 #include "tools/onnx-run/Benchmark.h"
 #include "tools/onnx-run/Comparison.h"
+#include "tools/onnx-run/Profile.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -52,7 +54,10 @@ struct Flags {
   cl::opt<bool> bench{"bench", category, cl::desc("Time repeated calls")};
   cl::opt<double> benchTime{"bench-time", cl::value_desc("seconds"),
                             cl::init(2), category,
-                            cl::desc("How long --bench takes (default 2)")};
+                            cl::desc("How long --bench or --profile takes (default 2)")};
+  cl::opt<bool> profile{"profile", category, cl::desc("Time each kernel, beside the machine's limits")};
+  cl::opt<std::string> trace{"trace", cl::value_desc("file.json"), category,
+                             cl::desc("Write a call's kernels as a trace for Perfetto")};
 };
 } // namespace
 
@@ -167,12 +172,34 @@ static void printSummary(const Array &array) {
   os << (array.size() > shown ? ", ...\n" : "\n");
 }
 
+/// With a library, sizes only shape the seeded inputs.
+static void checkLibraryOptions(const Model &model, const CompileOptions &options) {
+  if (!options.optimize || !options.winograd || options.cpu != CompileOptions().cpu)
+    throw UsageError("a library is already compiled, so -O0, --cpu and --no-winograd cannot apply");
+  std::set<StringRef> names, symbols;
+  for (const OcValueInfo &input : model.inputs()) {
+    names.insert(input.name);
+    for (const OcDim &dim : ArrayRef(input.dims, input.rank))
+      if (dim.symbol)
+        symbols.insert(dim.symbol);
+  }
+  auto require = [](const auto &given, const std::set<StringRef> &known, StringRef kind) {
+    for (const std::string &name : llvm::make_first_range(given))
+      if (!known.contains(name))
+        throw UsageError(llvm::formatv("the model has no {0} '{1}', only [{2}]", kind, name, llvm::join(known, ", ")));
+  };
+  require(options.dims, symbols, "dynamic size");
+  require(options.shapes, names, "input");
+}
+
 static Model loadModel(const std::string &path, const CompileOptions &options) {
   llvm::file_magic kind = llvm::file_magic::unknown;
   if (fs::path(path).extension() == ".so" ||
-      (!llvm::identify_magic(path, kind) &&
-       kind == llvm::file_magic::elf_shared_object))
-    return Model::load(path);
+      (!llvm::identify_magic(path, kind) && kind == llvm::file_magic::elf_shared_object)) {
+    Model model = Model::load(path);
+    checkLibraryOptions(model, options);
+    return model;
+  }
   return Compilation(path, options, /*useMLIRFlags=*/true).jit();
 }
 
@@ -209,6 +236,13 @@ static void run(const Flags &flags, const CompileOptions &options) {
     llvm::outs() << "all outputs match\n";
   if (flags.bench)
     benchmark(llvm::outs(), flags.benchTime, [&] { session.run(views); });
+  if (!flags.profile && flags.trace.empty())
+    return;
+  Profile profile(model, views, flags.threads, flags.benchTime);
+  if (flags.profile)
+    profile.printTable(llvm::outs());
+  if (!flags.trace.empty())
+    blaming(path, [&] { writeOutput(flags.trace, [&](raw_ostream &os) { profile.printTrace(os); }); });
 }
 
 int main(int argc, char **argv) {

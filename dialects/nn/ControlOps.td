@@ -1,0 +1,32 @@
+// Control flow. Beside tensors these ops carry integers, each as a symbol
+// `data(name)`, so that a condition or a size can change from run to run.
+//
+// A body may use any value and symbol from outside. A symbol that it binds is
+// not known after it. The ops have a side effect since they define symbols.
+
+def NN_LoopOp : NN_Op<"loop", [MemoryEffects<[MemWrite]>, SingleBlock]> {
+  let summary = "Repeats its body while a condition is not zero";
+  let description = [{
+    The state is `symbols`, which begin as `starts`, and the body's arguments,
+    which begin as `inits`. `nn.exit` gives the next state. After the loop the
+    symbols and the first results are the last state.
+
+    Each further operand of `nn.exit` has a further result, which holds its
+    elements from all iterations, one after another.
+  }];
+  let arguments = (ins Variadic<NN_Tensor>:$inits, StrArrayAttr:$symbols,
+                       NN_DimsAttr:$starts, NN_DimsAttr:$condition);
+  let results = (outs Variadic<NN_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    `(` $inits `)` $symbols `from` $starts `while` $condition attr-dict `:`
+    functional-type($inits, $results) $region
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def NN_ExitOp : NN_Op<"exit", [Pure, Terminator, HasParent<"LoopOp">]> {
+  let summary = "Ends a body, with tensors and a value for each symbol";
+  let arguments = (ins Variadic<NN_Tensor>:$tensors, NN_DimsAttr:$values);
+  let assemblyFormat = "`(` $tensors `)` $values attr-dict (`:` type($tensors)^)?";
+}

@@ -1,0 +1,23 @@
+// The activation functions that other operators name in their attributes.
+
+#pragma once
+
+#include "frontend/Builder.h"
+
+namespace oc::frontend {
+
+struct Activation {
+  /// Refuses a name that is unknown. Its case does not matter.
+  static const Activation &named(StringRef name);
+
+  StringRef name;
+  /// How many of alpha and beta it takes.
+  int parameters;
+  std::array<float, 2> defaults;
+  Tensor (*apply)(Builder &, Tensor x, double alpha, double beta);
+};
+
+/// log(1 + exp(x)), which is accurate for all `x`.
+Tensor softplus(Builder &b, Tensor x);
+
+} // namespace oc::frontend

@@ -1,0 +1,48 @@
+// The parts that the attention operators share. They spell attention out, and
+// a pass turns that into one op wherever nothing else needs the scores.
+
+#pragma once
+
+#include "frontend/Builder.h"
+
+namespace oc::frontend {
+
+/// `[batch, sequence, heads * size]` as `[batch, heads, sequence, size]`.
+Tensor splitHeads(Builder &b, Tensor x, int64_t heads);
+Tensor mergeHeads(Builder &b, Tensor x);
+
+/// Appends `fresh` to `past`, which may be null, along the sequence axis.
+Tensor appendToPast(Builder &b, Tensor past, Tensor fresh);
+
+/// Which keys each query of `[batch, heads, queries, keys]` attends to.
+class AttentionBias {
+public:
+  AttentionBias(Builder &b, Tensor query, Tensor key);
+
+  void add(Tensor bias);
+  /// Adds `penalty` where the boolean `isAllowed` is false.
+  void allowOnly(Tensor isAllowed, double penalty = -HUGE_VAL);
+  /// The positions along each of the last two axes.
+  Tensor queries() { return b.alongAxis(b.iota(shape[2]), 0, 2); }
+  Tensor keys() { return b.iota(shape[3]); }
+
+  /// It broadcasts onto `shape`, and is null if nothing has been added.
+  Tensor sum;
+  const Shape shape;
+
+private:
+  Builder &b;
+  Type type;
+};
+
+/// The tensors on the way to a result, in the type that they are computed in.
+struct Attended {
+  Tensor scores, cappedScores, biasedScores, weights, output;
+};
+
+/// All three have heads on axis 1, and a run of query heads may share one of
+/// the others. Without a `scale` it is one over the root of the heads' size.
+Attended attend(Builder &b, Tensor query, Tensor key, Tensor value, const AttentionBias &bias,
+                std::optional<double> scale, double softcap = 0);
+
+} // namespace oc::frontend

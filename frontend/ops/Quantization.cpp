@@ -1,0 +1,145 @@
+// Linear quantization, and the operators on quantized tensors. Their products
+// are written on dequantized operands, which a pass turns back into bytes.
+
+#include "frontend/Registry.h"
+#include "frontend/TensorData.h"
+#include "frontend/ops/Matrices.h"
+#include "frontend/ops/Windows.h"
+
+namespace oc::frontend {
+
+/// Repeats a scale or zero point, which is for all of `x` or for each position
+/// on `axis`.
+static Tensor spreadParameter(Builder &b, Tensor parameter, Tensor x, int64_t axis, StringRef what) {
+  if (parameter.numElements() == 1 || x.rank() == 0)
+    return b.broadcast(b.requireScalar(parameter, what), x.shape());
+  axis = normalizeAxes(axis, x.rank()).front();
+  parameter = b.requireLength(parameter, x.size(axis), what);
+  return b.broadcast(b.alongAxis(parameter, axis, x.rank()), x.shape());
+}
+
+/// The same as the node's attributes say, which may also be in blocks.
+static Tensor linearParameter(Node &node, Builder &b, Tensor parameter, Tensor x, StringRef what) {
+  int64_t block = node.integer("block_size", 0), axis = node.integer("axis", 1);
+  if (block < 0 || block > INT32_MAX)
+    refuse("block_size {0} is negative or too large", block);
+  if (block == 0 || parameter.numElements() == 1)
+    return spreadParameter(b, parameter, x, axis, what);
+  axis = node.axis("axis", x, 1);
+  Shape blocks = x.shape();
+  blocks[axis] = nn::ceilDiv(blocks[axis], block);
+  return b.slice(b.repeatEach(b.requireShape(parameter, blocks, what), axis, block), axis, 0, x.size(axis));
+}
+
+/// The element type that an attribute names, or else `fallback`.
+static Type chosenType(Node &node, StringRef attribute, Type fallback) {
+  int64_t code = node.integer(attribute, 0);
+  return code == 0 ? fallback : elementType(code, *fallback.getContext());
+}
+
+static void convertQuantizeLinear(Node &node, Builder &b) {
+  node.ignore("saturate"); // concerns only the 8-bit floats
+  Tensor x = node.input(0), scale = node.input(1), zero = node.optionalInput(2);
+  Type type = chosenType(node, "output_dtype", zero ? zero.elementType() : b.uint8Type());
+  Type precision = chosenType(node, "precision", scale.isFloat() ? scale.elementType() : b.floatType());
+  if (!zero)
+    zero = b.full({}, type, 0);
+  if (zero.elementType() != type)
+    refuse("output_dtype is {0}, but the zero point has type {1}", type, zero.elementType());
+  node.setOutput(b.create<nn::QuantizeOp>(
+      b.cast(x, precision), linearParameter(node, b, b.cast(scale, precision), x, "the scale"),
+      linearParameter(node, b, zero, x, "the zero point")));
+}
+
+static void convertDequantizeLinear(Node &node, Builder &b) {
+  Tensor x = node.input(0), scale = node.floatInput(1), zero = node.optionalInput(2);
+  Type type = chosenType(node, "output_dtype", scale.elementType());
+  zero = linearParameter(node, b, zero ? zero : b.full({}, x.elementType(), 0), x, "the zero point");
+  scale = linearParameter(node, b, b.widen(scale), x, "the scale");
+  Builder::requireSameType(x, zero);
+  Tensor y = x.elementType().isInteger(32)
+                 ? b.mul(b.cast(b.sub(x, zero), scale.elementType()), scale)
+                 : b.create<nn::DequantizeOp>(x, scale, zero);
+  node.setOutput(b.cast(y, type));
+}
+
+static Tensor quantizeWhole(Builder &b, Tensor x, Tensor scale, Tensor zero) {
+  return b.create<nn::QuantizeOp>(x, b.broadcast(scale, x.shape()), b.broadcast(zero, x.shape()));
+}
+
+static void convertDynamicQuantizeLinear(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0);
+  auto extreme = [&](nn::Reduction kind) {
+    return b.reshape(b.reduce(kind, x, axisRange(0, x.rank())), {});
+  };
+  Tensor low = b.min(extreme(nn::Reduction::Min), 0.0);
+  Tensor range = b.sub(b.max(extreme(nn::Reduction::Max), 0.0), low);
+  Tensor scale = b.select(b.apply<nn::EqualOp>(range, 0.0), 1.0, b.div(range, 255.0));
+  Tensor zero = quantizeWhole(b, b.create<nn::NegOp>(low), scale, b.full({}, b.uint8Type(), 0));
+  node.setOutput(quantizeWhole(b, x, scale, zero));
+  node.setOutput(scale, 1);
+  node.setOutput(zero, 2);
+}
+
+/// A parameter of a matrix or a filter, in a shape that broadcasts onto it. A
+/// vector lies along `axis`.
+static Tensor factorParameter(Builder &b, Tensor parameter, Tensor x, int64_t axis) {
+  if (parameter.numElements() == 1)
+    return b.reshape(parameter, {});
+  if (parameter.rank() != 1 || x.rank() < 2)
+    return parameter;
+  return b.alongAxis(parameter, axis < 0 ? axis + x.rank() : axis, x.rank());
+}
+
+/// An input less its zero point, which is another input, as `i32`.
+static Tensor centered(Node &node, Builder &b, size_t number, size_t zeroNumber, int64_t axis) {
+  Tensor x = node.input(number), zero = node.optionalInput(zeroNumber);
+  zero = zero ? factorParameter(b, zero, x, axis) : b.full({}, x.elementType(), 0);
+  Builder::requireSameType(x, zero);
+  return b.create<nn::DequantizeOp>(x, b.full(x.shape(), b.int32Type(), 1),
+                                    b.broadcastOnto(zero, x.shape(), "a zero point"));
+}
+
+static void convertMatMulInteger(Node &node, Builder &b) {
+  Tensor lhs = centered(node, b, 0, 2, -2), rhs = centered(node, b, 1, 3, -1);
+  node.setOutput(matMul(b, lhs, rhs));
+}
+
+static void convertConvInteger(Node &node, Builder &b) {
+  Tensor x = centered(node, b, 0, 2, 1), filter = centered(node, b, 1, 3, 0);
+  node.setOutput(convolve(node, b, x, filter, {}));
+}
+
+/// Quantizes the sums of a QLinear operator, whose factors have these scales.
+static void setRequantized(Node &node, Builder &b, Tensor sums, Tensor leftScale, Tensor rightScale) {
+  Tensor scale = b.widen(b.requireScalar(node.floatInput(6), "y_scale"));
+  Tensor factor = b.div(b.mul(b.widen(leftScale), b.widen(rightScale)), scale);
+  Tensor scaled = b.mul(b.cast(sums, factor.elementType()), b.broadcastOnto(factor, sums.shape(), "a scale"));
+  node.setOutput(quantizeWhole(b, scaled, b.fullLike(scale, 1), b.requireScalar(node.input(7), "y_zero_point")));
+}
+
+static void convertQLinearMatMul(Node &node, Builder &b) {
+  Tensor lhs = centered(node, b, 0, 2, -2), rhs = centered(node, b, 3, 5, -1);
+  Tensor leftScale = factorParameter(b, node.floatInput(1), lhs, -2);
+  Tensor rightScale = factorParameter(b, node.floatInput(4), rhs, -1);
+  setRequantized(node, b, matMul(b, lhs, rhs), leftScale, rightScale);
+}
+
+static void convertQLinearConv(Node &node, Builder &b) {
+  Tensor x = centered(node, b, 0, 2, 1), filter = centered(node, b, 3, 5, 0);
+  Tensor sums = convolve(node, b, x, filter, node.optionalInput(8));
+  Tensor inputScale = b.requireScalar(node.floatInput(1), "x_scale");
+  setRequantized(node, b, sums, inputScale, factorParameter(b, node.floatInput(4), sums, 1));
+}
+
+void registerQuantization(Registry &registry) {
+  registry.add("ConvInteger", 10, convertConvInteger);
+  registry.add("DequantizeLinear", 10, convertDequantizeLinear);
+  registry.add("DynamicQuantizeLinear", 11, convertDynamicQuantizeLinear);
+  registry.add("MatMulInteger", 10, convertMatMulInteger);
+  registry.add("QLinearConv", 10, convertQLinearConv);
+  registry.add("QLinearMatMul", 10, convertQLinearMatMul);
+  registry.add("QuantizeLinear", 10, convertQuantizeLinear);
+}
+
+} // namespace oc::frontend

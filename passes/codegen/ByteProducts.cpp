@@ -1,0 +1,44 @@
+#include "passes/codegen/ByteProducts.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace oc::codegen {
+
+/// The same bits as a vector of narrower integers.
+static Number asParts(Number words, unsigned bits, bool isUnsigned) {
+  Code &code = words.code();
+  auto type = VectorType::get(code.lanes * 32 / bits, code.getIntegerType(bits));
+  return {code, vector::BitCastOp::create(code, type, words.value()), isUnsigned};
+}
+
+static Number callIntrinsic(Number like, StringRef name, ValueRange operands) {
+  Code &code = like.code();
+  return like.with(LLVM::CallIntrinsicOp::create(code, like.value().getType(), code.getStringAttr(name), operands).getResults());
+}
+
+/// The low and the high byte of each half of a word, extended to that half.
+static std::array<Value, 2> splitPairs(Number words, bool isUnsigned) {
+  Number pairs = asParts(words, 16, isUnsigned);
+  auto type = cast<VectorType>(pairs.value().getType());
+  Number eight = pairs.with(words.code().constant(DenseElementsAttr::get(type, int16_t(8))));
+  return {((pairs << eight) >> eight).value(), (pairs >> eight).value()};
+}
+
+Number addByteProducts(Number left, Number right, Number sum) {
+  const Target &target = sum.code().target;
+  if (sum.isVector() && !target.byteDot.empty()) {
+    auto operand = [&](Number words) { return (target.isX86() ? words : asParts(words, 8, false)).value(); };
+    return callIntrinsic(sum, target.byteDot, {sum.value(), operand(left), operand(right)});
+  }
+  if (sum.isVector() && !target.pairDot.empty()) {
+    for (auto [a, b] : llvm::zip(splitPairs(left, true), splitPairs(right, false)))
+      sum = sum + callIntrinsic(sum, target.pairDot, {a, b});
+    return sum;
+  }
+  for (int shift = 0; shift < 32; shift += 8)
+    sum = sum + ((left >> shift) & 0xff) * ((right << (24 - shift)) >> 24);
+  return sum;
+}
+
+} // namespace oc::codegen

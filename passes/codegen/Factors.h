@@ -1,0 +1,45 @@
+// A matmul or a direct convolution, seen as a batch of matrix products.
+
+#pragma once
+
+#include "passes/codegen/Kernel.h"
+
+namespace oc::codegen {
+
+class Factors {
+public:
+  static std::unique_ptr<Factors> of(Kernel &kernel, nn::MatMulOp op);
+  /// If it has padding, the input's channels must be contiguous in memory.
+  static std::unique_ptr<Factors> of(Kernel &kernel, nn::ConvOp op);
+  virtual ~Factors() = default;
+
+  /// Gives the left operand's elements for positions on the last summed axis.
+  using RowReader = std::function<Number(Dim, Mask)>;
+  /// Prepares to read one row, at a position on all other summed axes.
+  virtual RowReader readRow(const Dim &batch, const Dim &row, ArrayRef<Dim> outerDepth) = 0;
+  Number readRight(const Dim &batch, ArrayRef<Dim> position, const Dim &column, Mask mask);
+  /// Takes a finished sum through the kernel's epilogue.
+  void finish(const Dim &batch, const Dim &row, const Dim &column, Number sum, Mask mask);
+
+  Tensor left, right;
+  /// The view of packed weights that `right` is or is widened from, or null.
+  nn::UnpackOp packed;
+  /// What the products are added in.
+  Type sumType;
+  /// If set, a step along the depth is a 32-bit word of four bytes.
+  bool inWords = false;
+  Dim batches, rows, columns;
+  /// The axes that are summed over.
+  Shape depth;
+
+protected:
+  Factors(Kernel &kernel, Tensor left, Tensor right);
+  Number read(Tensor tensor, Index index, int64_t depthAxis, Mask mask);
+
+  virtual Index rightIndex(const Dim &batch, ArrayRef<Dim> position, const Dim &column) = 0;
+  virtual Index resultIndex(const Dim &batch, const Dim &row, const Dim &column) = 0;
+
+  Kernel &kernel;
+};
+
+} // namespace oc::codegen

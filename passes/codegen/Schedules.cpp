@@ -1,0 +1,83 @@
+// Chooses a kernel's loops.
+
+#include "passes/codegen/Schedules.h"
+
+#include "passes/codegen/Reads.h"
+#include "passes/codegen/Window.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace oc::codegen {
+
+using namespace nn;
+
+static void emitProduct(Kernel &kernel, Factors &factors) {
+  Dim length = factors.depth.back();
+  bool isNarrow = factors.columns == 1 || (factors.packed && factors.packed.getWidth() == 1);
+  if (isNarrow && factors.columns.bounds().high <= Target::maxDotColumns && !factors.inWords &&
+      length.bounds().high >= kernel.code.lanes)
+    emitDots(kernel, factors);
+  else
+    emitTiles(kernel, factors);
+}
+
+/// A stencil unrolls a row of taps, and reads some pixel even for the padding.
+template <typename Op> static void emitWindows(Kernel &kernel, Op op) {
+  Window window(op);
+  Dim pixels = product(spatialPart(kernel.domain().shape()));
+  bool hasInput = product(window.inputSizes).estimate(0) > 0 || pixels.estimate(0) == 0;
+  if (window.taps.back().bounds().high <= Target::maxStencilTaps && window.taps.back().isConstant() && hasInput)
+    emitStencil(kernel, op);
+  else
+    emitLoopNest(kernel);
+}
+
+static void emitConv(Kernel &kernel, ConvOp op) {
+  Tensor input = op.getInput();
+  auto groups = static_cast<int64_t>(op.getGroups());
+  // Then the channels that a vector of features reads are close together.
+  std::optional<int64_t> features = floorDiv(kernel.domain().size(-1), groups).asConstant();
+  if (groups > 1 && features && *features < kernel.code.lanes && kernel.code.lanes % *features == 0)
+    emitWindows(kernel, op);
+  else if (!Window(op).isPadded() || isContiguousAlong(input, input.rank() - 1))
+    emitProduct(kernel, *Factors::of(kernel, op));
+  else
+    emitLoopNest(kernel);
+}
+
+static void countProducts(Kernel &kernel, Operation *anchor) {
+  if (!isa<MatMulOp, ConvOp>(anchor))
+    return;
+  Tensor right = anchor->getOperand(1);
+  Dim depth = isa<ConvOp>(anchor) ? product(ArrayRef(right.shape()).drop_back()) : right.size(-2);
+  kernel.countProducts(kernel.domain().numElements() * depth, right.elementType());
+}
+
+void emitSchedule(Kernel &kernel, bool plain) {
+  Operation *anchor = kernel.op.getAnchor();
+  if (!anchor)
+    return emitLoopNest(kernel);
+  countProducts(kernel, anchor);
+  if (plain && isa<MatMulOp, ConvOp, PoolOp, ReduceOp>(anchor))
+    return emitLoopNest(kernel);
+  TypeSwitch<Operation *>(anchor)
+      .Case([&](MatMulOp op) { emitProduct(kernel, *Factors::of(kernel, op)); })
+      .Case([&](ConvOp op) { emitConv(kernel, op); })
+      .Case([&](WinogradOp op) { emitWinograd(kernel, op); })
+      .Case([&](PoolOp op) {
+        if (op.getKind() == Pooling::ArgMax)
+          emitLoopNest(kernel);
+        else
+          emitWindows(kernel, op);
+      })
+      .Case([&](ReduceOp op) {
+        if (areTrailing(op.getAxes(), op.getType().getRank()))
+          emitRows(kernel, op);
+        else
+          emitLoopNest(kernel);
+      })
+      .Case<SoftmaxOp, NormalizeOp>([&](auto op) { emitRows(kernel, op); })
+      .Case([&](AttentionOp op) { emitAttention(kernel, op); });
+}
+
+} // namespace oc::codegen

@@ -1,0 +1,15 @@
+// The thread's rounding mode, and its treatment of denormal floats.
+
+#pragma once
+
+#include <stdint.h>
+
+/// Sets IEEE 754's default mode, and returns the earlier one. A model always
+/// runs in that mode, and its workers inherit it.
+uint64_t oc_float_mode_enter(void);
+void oc_float_mode_leave(uint64_t earlier);
+
+/// Called by kernels around the sums of a product, where a denormal would cost
+/// some CPUs a hundred cycles for each use.
+void oc_rt_flush_denormals(void);
+void oc_rt_keep_denormals(void);

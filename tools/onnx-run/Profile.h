@@ -1,0 +1,28 @@
+// Finds where a model's time goes, kernel by kernel.
+
+#pragma once
+
+#include "dialects/Namespaces.h"
+#include "onnx_compile/session.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+namespace oc {
+
+class Profile {
+public:
+  /// Calls the model for about `seconds`.
+  Profile(const onnx_compile::Model &model, ArrayRef<OcTensor> inputs, uint32_t threads, double seconds);
+
+  /// Prints each kernel's median time, beside limits that this measures.
+  void printTable(raw_ostream &os) const;
+  /// Prints the call of median length in the trace event format.
+  void printTrace(raw_ostream &os) const;
+
+private:
+  using Call = std::vector<OcKernelRun>;
+
+  std::vector<Call> calls;
+};
+
+} // namespace oc
