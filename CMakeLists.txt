@@ -13,6 +13,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# Whether a package asks for -pthread depends on what the cache holds, and the
+# flag must agree with the precompiled header. Linking the library is enough.
+set(THREADS_HAVE_PTHREAD_ARG OFF)
+
 find_package(MLIR REQUIRED CONFIG)
 find_package(LLD REQUIRED CONFIG)
 find_package(Protobuf REQUIRED CONFIG)
