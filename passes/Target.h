@@ -36,6 +36,8 @@ struct Target {
   /// same on all CPUs, so that their code can share one copy of the weights.
   static constexpr int64_t panelWidth = 16;
   static constexpr int64_t cacheLineBytes = 64;
+  /// The bytes of one operand that can stay in the L1 cache.
+  static constexpr int64_t nearBytes = 16 << 10;
   /// Bytes are multiplied a word at a time, on all CPUs.
   static constexpr int64_t wordBytes = 4;
   /// Up to this many columns, a product's vectors run along its depth.

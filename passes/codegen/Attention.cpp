@@ -130,14 +130,14 @@ void Attention::multiply(const Buffer &left, const Dim &pitch, const Dim &firstR
       [&](const Dim &first, int64_t rows) {
         space.loop(panels.count, {}, [&](const Dim &panel) {
           RegisterTile tile(space, {rows, shape.vectors}, type);
-          tile.loops(panels.rows, [&](const Index &k) {
+          tile.steps(panels.rows, [&](const Dim &k) {
             tile.accumulate(
                 [&](int64_t row) {
-                  return left.load((first + row) * pitch + k[0]);
+                  return left.load((first + row) * pitch + k);
                 },
                 [&](int64_t vector) {
                   return panels.buffer.load(
-                      offsetIn(panels, k[0],
+                      offsetIn(panels, k,
                                panel * width + vector * lanes + space.lane()));
                 });
           });

@@ -40,6 +40,7 @@ struct Address {
   Buffer buffer;
   Dim offset;
 
+  void prefetch() const { buffer.prefetch(offset); }
   /// This address if `condition` holds, else the start of `other`.
   Address orElse(Number condition, const Buffer &other) const;
 };

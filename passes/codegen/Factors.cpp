@@ -82,6 +82,7 @@ public:
     columns = floorDiv(pixels.pop_back_val(), batches);
     rows = product(pixels);
     depth = join(window.taps, depth);
+    hasEvenRows = product(window.taps) == 1 && product(window.inputSizes) == product(ArrayRef(pixels).drop_front());
     if (window.isPadded())
       padding = kernel.allocateFilled(left.elementType(), right.size(-2), kernel.elements.fillOf(op));
   }

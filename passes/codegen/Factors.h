@@ -21,6 +21,10 @@ public:
   /// Takes a finished sum through the kernel's epilogue.
   void finish(const Dim &batch, const Dim &row, const Dim &column, Number sum, Mask mask);
 
+  void prefetchFinish(const Dim &batch, const Dim &row, const Dim &column) {
+    kernel.prefetchFinish(resultIndex(batch, row, column));
+  }
+
   Tensor left, right;
   /// The view of packed weights that `right` is or is widened from, or null.
   nn::UnpackOp packed;
@@ -28,6 +32,8 @@ public:
   Type sumType;
   /// If set, a step along the depth is a 32-bit word of four bytes.
   bool inWords = false;
+  /// True if finding a row takes no division, as it does for a window.
+  bool hasEvenRows = true;
   Dim batches, rows, columns;
   /// The axes that are summed over.
   Shape depth;

@@ -215,6 +215,16 @@ void IndexSpace::loop(const Dim &count, MutableArrayRef<Number> carried,
               [&](Number counter) { body(name(counter, count)); });
 }
 
+void IndexSpace::unrolledLoop(const Dim &count, int64_t factor, MutableArrayRef<Number> carried,
+                              function_ref<void(Dim)> body) {
+  Dim rounds = nn::floorDiv(count, factor);
+  loop(rounds, carried, [&](const Dim &round) {
+    for (int64_t i = 0; i < factor; ++i)
+      body(round * factor + i);
+  });
+  loop(count - rounds * factor, carried, [&](const Dim &i) { body(rounds * factor + i); });
+}
+
 void IndexSpace::when(const Dim &condition, MutableArrayRef<Number> carried,
                       function_ref<void()> body) {
   if (!condition.isConstant())

@@ -15,6 +15,12 @@ Kernel::Kernel(KernelOp op, func::FuncOp function, ArrayRef<Dim> symbols,
   Operation *anchor = op.getAnchor();
   domainValue = anchor ? anchor->getResult(0) : op.getYielded();
 
+  for (Operation &inner : op.getBody()->without_terminator())
+    if (llvm::any_of(inner.getOperands(), [&](Value operand) {
+          return operand == domainValue || epilogue.contains(operand.getDefiningOp());
+        }))
+      epilogue.insert(&inner);
+
   auto *argument = function.args_begin();
   for (Tensor operand : op.getBody()->getArguments())
     elements.setBuffer(operand, {space, *argument++, operand.elementType()});
@@ -45,10 +51,23 @@ Buffer Kernel::allocateFilled(Type element, const Dim &count, Number value) {
   return buffer;
 }
 
-void Kernel::forEachTask(const Dim &count, const Dim &work,
-                         function_ref<void(Dim)> body) {
+void Kernel::setTasks(const Dim &count, const Dim &work) {
   demands.tasks = count * isLess(0, domain().numElements());
   demands.work = work;
+}
+
+void Kernel::forEachRun(const Dim &count, const Dim &work, function_ref<Dim(Dim, Dim)> body) {
+  setTasks(count, work);
+  if (count == 1)
+    return void(body(0, 1));
+  Number next(code, firstTask), end(code, endTask);
+  code.loopWhile(next, [&] { return next < end; }, [&] {
+    next = next + space.evaluate(body(space.name(next, count), space.name(end - next, count + 1)));
+  });
+}
+
+void Kernel::forEachTask(const Dim &count, const Dim &work, function_ref<void(Dim)> body) {
+  setTasks(count, work);
   if (count == 1)
     return body(0);
   code.loop({code, firstTask}, {code, endTask}, {},
@@ -68,26 +87,36 @@ void Kernel::countProducts(const Dim &count, Type element) {
   (element.isInteger(8) ? demands.byteOperations : demands.operations) += 2 * count;
 }
 
+/// Where a view of the epilogue puts the element at `index`. Such views are
+/// followed forwards, so that no index is inverted.
+static Index moveThrough(Operation *view, const Index &index) {
+  if (auto transpose = dyn_cast<TransposeOp>(view))
+    return Index(applyPermutation(index, transpose.getOrder()));
+  return reshapeIndex(index, Tensor(view->getOperand(0)).shape(), Tensor(view->getResult(0)).shape());
+}
+
+void Kernel::prefetchFinish(ArrayRef<Dim> domainIndex) {
+  Index index(domainIndex);
+  for (Operation *inner : epilogue) {
+    if (isa<ViewOpInterface>(inner))
+      index = moveThrough(inner, index);
+    if (!isPointwise(inner))
+      continue;
+    for (Tensor operand : inner->getOperands())
+      if (Tensor source = stripViews(operand);
+          isa<BlockArgument>(source) && source.numElements() == operand.numElements())
+        elements.locate(operand, index).prefetch();
+  }
+  result.prefetch(linearize(index, shapeOf(op.getType())));
+}
+
 void Kernel::finish(ArrayRef<Dim> domainIndex, Number value, Mask mask) {
   Index index(domainIndex);
   elements.set(domain(), index, mask, value);
-  // The epilogue's views are followed forwards, so that no index is inverted.
-  DenseSet<Value> epilogue{domain()};
-  for (Operation &inner : op.getBody()->without_terminator()) {
-    if (llvm::none_of(inner.getOperands(),
-                      [&](Value v) { return epilogue.contains(v); }))
-      continue;
-    Tensor output = inner.getResult(0);
-    epilogue.insert(output);
-    if (!isa<ViewOpInterface>(inner))
-      continue;
-    Tensor input = inner.getOperand(0);
-    Number moved = elements.get(input, index, mask);
-    if (auto transpose = dyn_cast<TransposeOp>(inner))
-      index = Index(applyPermutation(index, transpose.getOrder()));
-    else
-      index = reshapeIndex(index, input.shape(), output.shape());
-    elements.set(output, index, mask, moved);
+  for (Operation *view : llvm::make_filter_range(epilogue, llvm::IsaPred<ViewOpInterface>)) {
+    Number moved = elements.get(view->getOperand(0), index, mask);
+    index = moveThrough(view, index);
+    elements.set(view->getResult(0), index, mask, moved);
   }
   Tensor yielded = op.getYielded();
   result.store(linearize(index, yielded.shape()),

@@ -30,6 +30,10 @@ public:
   /// take about `work` cycles in all.
   void forEachTask(const Dim &count, const Dim &work,
                    function_ref<void(Dim)> body);
+  /// The same for a `body` that takes consecutive tasks together. It is given the
+  /// first and how many it may take, and returns how many it took.
+  void forEachRun(const Dim &count, const Dim &work, function_ref<Dim(Dim first, Dim most)> body);
+
   /// Runs `prepare`, which fills scratch memory, unless this thread's last task
   /// had the same `key`. A kernel uses this once at most.
   void whenChanged(const Dim &key, function_ref<void()> prepare);
@@ -41,6 +45,10 @@ public:
   /// Takes the elements of `domain()` at `index` through the epilogue, and
   /// stores them.
   void finish(ArrayRef<Dim> index, Number value, Mask mask);
+  /// Asks for the memory that `finish` will touch at `index`, which is the same
+  /// in all lanes, except for operands that repeat.
+  void prefetchFinish(ArrayRef<Dim> index);
+
   /// Ends the function.
   Demands close();
 
@@ -51,8 +59,11 @@ public:
 
 private:
   Buffer viewScratch(Type element, const Dim &start, const Dim &count);
+  void setTasks(const Dim &count, const Dim &work);
 
   Tensor domainValue;
+  /// The ops that depend on the domain, in order.
+  SetVector<Operation *> epilogue;
   Buffer result;
   Value scratch, firstTask, endTask;
   Demands demands;

@@ -1,10 +1,11 @@
 // The loops around register tiles.
 //
-// From the outside in, they are over: the batch; blocks of rows that fit the L2
-// cache; blocks of columns, a tile wide; the row block's tasks; passes over the
-// depth, each with a slab of the right operand that fits the L2 cache; and a
-// task's tiles. The sums go through scratch memory, so that the epilogue is
-// generated once however many shapes of tile there are.
+// A task is a tile. From the outside in, the loops are over: the batch; blocks of
+// rows that fit the L2 cache; blocks of columns, a tile wide; runs of the row
+// block's tiles; passes over the depth, each with a slab of the right operand
+// that stays in a cache; and the run's tiles. The sums go through scratch
+// memory, so that the epilogue is generated once however many shapes of tile
+// there are.
 
 #include "passes/codegen/RegisterTile.h"
 #include "passes/codegen/Schedules.h"
@@ -13,8 +14,8 @@ namespace oc::codegen {
 
 using namespace nn;
 
-/// Steps of a tile's inner loop that outweigh finding a task's place.
-constexpr int64_t taskSteps = 512;
+/// Steps of a tile's inner loop that outweigh finding a run's place.
+constexpr int64_t runSteps = 512;
 /// Tiles that share a slab, if the sum takes several passes.
 constexpr int64_t tilesPerSlab = 12;
 /// What a depth that is not known is taken to be.
@@ -35,10 +36,17 @@ private:
     Dim pass, turn;
   };
 
-  void emitTask(const Dim &batch, const Dim &columnBlock, const Dim &firstTile, const Dim &firstTurn);
+  /// Tiles below one another. `firstTurn` counts from the start of their block.
+  struct Run {
+    Dim batch, columnBlock, firstTile, firstTurn, tiles;
+  };
+
+  void splitDepth(int64_t slabSteps);
+  void emitRun(const Run &run);
+  void prefetchResults(const Place &place, int64_t height);
   void accumulate(RegisterTile &tile, const Place &place);
   Dim upcomingWeights(const Place &place);
-  void finishRows(const Dim &batch, const Dim &firstRow, const Dim &firstColumn);
+  void finishRows(const Run &run);
 
   Kernel &kernel;
   IndexSpace &space;
@@ -46,11 +54,10 @@ private:
   const Dim &rows, &columns;
   TileShape shape;
   int64_t lanes, width;
-  /// The depth is summed in this many passes, each over a part of one axis.
+  /// The depth is a grid of passes, each of shape `passDepth`.
   int64_t passes = 1;
-  size_t splitAxis = 0;
-  Shape passDepth;
-  int64_t tilesPerTask = 1, tasksPerBlock = 1;
+  Shape passGrid, passDepth;
+  int64_t tilesPerRun = 1, tilesPerBlock = 1;
   Buffer sums;
 };
 
@@ -59,29 +66,40 @@ private:
 Product::Product(Kernel &kernel, Factors &factors)
     : kernel(kernel), space(kernel.space), factors(factors), rows(factors.rows),
       columns(factors.columns), shape(TileShape::choose(kernel.code, rows, columns, factors.inWords)),
-      lanes(kernel.code.lanes), width(shape.vectors * lanes), passDepth(factors.depth) {
+      lanes(kernel.code.lanes), width(shape.vectors * lanes), passGrid(factors.depth.size(), 1),
+      passDepth(factors.depth) {
   const Shape &depth = factors.depth;
   int64_t steps = std::max<int64_t>(product(depth).asConstant().value_or(typicalDepth), 1);
   int64_t bytes = factors.inWords ? Target::wordBytes : byteWidth(factors.right.elementType());
   int64_t resident = kernel.code.target.residentBytes;
 
-  while (splitAxis + 1 < depth.size() && depth[splitAxis] == 1)
-    ++splitAxis;
-  int64_t wanted = llvm::divideCeilSigned(steps * width * bytes, resident);
-  if (auto size = depth[splitAxis].asConstant(); size && rows.bounds().high > shape.rows)
-    for (int64_t parts = 2; parts <= 2 * wanted && passes < wanted; ++parts)
-      if (*size % parts == 0)
-        passes = parts;
-  passDepth[splitAxis] = floorDiv(depth[splitAxis], passes);
-
-  tilesPerTask = passes > 1 ? tilesPerSlab : llvm::divideCeilSigned(taskSteps, steps);
-  tilesPerTask = std::min(tilesPerTask, tilesPerSlab);
+  // Each pass finds its rows again, so for a window it should be longer.
+  int64_t slabBytes = factors.hasEvenRows ? Target::nearBytes : (getenv("SLAB") ? atoi(getenv("SLAB")) << 10 : 4 * Target::nearBytes);
+  if (rows.bounds().high > shape.rows && product(depth).isConstant())
+    splitDepth(slabBytes / (width * bytes));
+  tilesPerRun = passes > 1 ? tilesPerSlab : std::min(llvm::divideCeilSigned(runSteps, steps), tilesPerSlab);
   // The taps of a window mostly read the same rows again.
   int64_t rowBytes = std::max<int64_t>(depth.back().asConstant().value_or(typicalDepth), 1) * bytes;
-  tasksPerBlock = llvm::divideCeilSigned(resident, tilesPerTask * shape.rows * rowBytes);
   // Weights that do not stay in the cache are read again for each block.
-  tasksPerBlock = std::max(tasksPerBlock, llvm::divideCeilSigned(2 * tilesPerSlab, tilesPerTask));
-  sums = kernel.allocateScratch(factors.sumType, tilesPerTask * shape.rows * width);
+  tilesPerBlock = std::max(resident / (shape.rows * rowBytes), 3 * tilesPerSlab);
+  tilesPerBlock = llvm::alignTo(tilesPerBlock, tilesPerRun);
+  sums = kernel.allocateScratch(factors.sumType, tilesPerRun * shape.rows * width);
+}
+
+/// Makes each pass a run of about `slabSteps` consecutive steps, if the sizes
+/// have such divisors.
+void Product::splitDepth(int64_t slabSteps) {
+  for (auto [parts, length] : llvm::reverse(llvm::zip_equal(passGrid, passDepth))) {
+    int64_t size = length.getOffset(), best = size;
+    auto misfit = [&](int64_t part) { return std::abs(std::log2(double(part) / double(slabSteps))); };
+    for (int64_t part = 1; part < std::min(size, 8 * slabSteps); ++part)
+      if (size % part == 0 && misfit(part) + 0.1 < misfit(best))
+        best = part;
+    parts = best == size ? 1 : size / best;
+    length = best;
+    passes *= parts.getOffset();
+    slabSteps = best == size ? std::max<int64_t>(slabSteps / std::max<int64_t>(size, 1), 1) : 1;
+  }
 }
 
 /// The step, in half rows of a panel, at which a tile starts to prefetch the
@@ -108,21 +126,21 @@ void Product::accumulate(RegisterTile &tile, const Place &place) {
   });
 
   bool prefetches = packed && packed.getAxis() == 0 && tile.shape.rows == shape.rows &&
-                    shape.rows > 1 && isa<BlockArgument>(packed.getInput());
+                    shape.rows > 1 && isa<BlockArgument>(packed.getInput()) && !getenv("NW");
   Dim upcoming = prefetches ? upcomingWeights(place) : 0;
   int64_t halfRow = Target::panelWidth / 2 * (factors.inWords ? Target::wordBytes : 1);
   auto inDepth = [&](Index step) {
-    if (splitAxis < step.size())
-      step[splitAxis] += place.pass * passDepth[splitAxis];
+    for (auto [position, part, length] : llvm::zip(step, delinearize(place.pass, passGrid), passDepth))
+      position += part * length;
     return step;
   };
   tile.loops(ArrayRef(passDepth).drop_back(), [&](const Index &outer) {
     SmallVector<Factors::RowReader> readers;
     for (int64_t row = 0; row < tile.shape.rows; ++row)
       readers.push_back(factors.readRow(place.batch, place.firstRow + row, inDepth(outer)));
-    tile.loops(passDepth.back(), [&](const Index &inner) {
+    tile.steps(passDepth.back(), [&](const Dim &inner) {
       Index step = join(outer, inner), position = inDepth(step);
-      if (prefetches)
+      if (prefetches && mod(inner, 2) != 1)
         kernel.elements.bufferOf(packed.getInput()).prefetch((upcoming + linearize(step, passDepth)) * halfRow);
       tile.accumulate([&](int64_t row) { return readers[row](position.back(), {}); },
                       [&](int64_t i) { return factors.readRight(place.batch, position, tileColumns[i], masks[i]); });
@@ -130,8 +148,18 @@ void Product::accumulate(RegisterTile &tile, const Place &place) {
   });
 }
 
-void Product::finishRows(const Dim &batch, const Dim &firstRow, const Dim &firstColumn) {
-  space.loop(min(rows - firstRow, tilesPerTask * shape.rows), {}, [&](const Dim &i) {
+/// A tile's rows lie far apart, so the CPU does not fetch them by itself.
+void Product::prefetchResults(const Place &place, int64_t height) {
+  int64_t lineElements = Target::cacheLineBytes / byteWidth(kernel.op.getType().getElementType());
+  for (int64_t row = 0; row < height; ++row)
+    for (int64_t column = 0; column < width; column += lineElements)
+      factors.prefetchFinish(place.batch, place.firstRow + row, place.firstVector * lanes + column);
+}
+
+void Product::finishRows(const Run &run) {
+  const Dim &batch = run.batch;
+  Dim firstRow = run.firstTile * shape.rows, firstColumn = run.columnBlock * width;
+  space.loop(min(rows - firstRow, run.tiles * shape.rows), {}, [&](const Dim &i) {
     Dim row = space.pin(firstRow + i, rows);
     space.vectorLoop(space.blockLength(columns, firstColumn, width), {}, [&](const Dim &column, Mask mask) {
       factors.finish(batch, row, firstColumn + column, sums.load(i * width + column), mask);
@@ -139,41 +167,48 @@ void Product::finishRows(const Dim &batch, const Dim &firstRow, const Dim &first
   });
 }
 
-void Product::emitTask(const Dim &batch, const Dim &columnBlock, const Dim &firstTile, const Dim &firstTurn) {
-  Dim tiles = tilesPerTask == 1 ? 1 : min(ceilDiv(rows, shape.rows) - firstTile, tilesPerTask);
+void Product::emitRun(const Run &run) {
   kernel.code.flushingDenormals(factors.sumType, [&] {
-    space.loops({passes, tiles}, {}, [&](const Index &step) {
+    space.loops({passes, run.tiles}, {}, [&](const Index &step) {
       const Dim &pass = step[0], &number = step[1];
-      Dim firstRow = (firstTile + number) * shape.rows;
+      Dim firstRow = (run.firstTile + number) * shape.rows;
       coverRows(space, firstRow, rows, shape.rows, [&](const Dim &first, int64_t height) {
+        Place place{run.batch, firstRow + first, run.columnBlock * shape.vectors, pass,
+                    passes > 1 ? number : run.firstTurn + number};
         RegisterTile tile(space, {height, shape.vectors}, factors.sumType, factors.inWords);
         Dim offset = (number * shape.rows + first) * width;
+        if (height == shape.rows && height > 1 )
+          space.when(isEqual(pass, passes - 1), {}, [&] { prefetchResults(place, height); });
         space.when(isLess(0, pass), tile.sums, [&] { tile.load(sums, offset, width); });
-        accumulate(tile, {batch, firstRow + first, columnBlock * shape.vectors, pass,
-                          passes > 1 ? number : firstTurn + number});
+        accumulate(tile, place);
         tile.store(sums, offset, width);
       });
     });
   });
-  finishRows(batch, firstTile * shape.rows, columnBlock * width);
+  finishRows(run);
 }
 
 void Product::emit() {
   const Dim &batches = factors.batches;
-  Dim rowTasks = ceilDiv(rows, tilesPerTask * shape.rows);
-  Dim columnBlocks = ceilDiv(columns, width);
+  Dim tiles = ceilDiv(rows, shape.rows), columnBlocks = ceilDiv(columns, width);
+  Dim perBatch = tiles * columnBlocks;
   Dim work = batches * rows * columnBlocks * shape.vectors * (floorDiv(product(factors.depth), 2) + 4);
-  kernel.forEachTask(batches * rowTasks * columnBlocks, work, [&](const Dim &task) {
-    Dim perBatch = rowTasks * columnBlocks;
-    Dim batch = batches == 1 ? 0 : space.pin(floorDiv(task, perBatch), batches);
-    Dim rest = space.pin(task - batch * perBatch, perBatch);
+  kernel.forEachRun(batches * perBatch, work, [&](const Dim &task, const Dim &most) {
+    Run run;
+    run.batch = batches == 1 ? 0 : space.pin(floorDiv(task, perBatch), batches);
+    Dim rest = space.pin(task - run.batch * perBatch, perBatch);
     // The last block of rows may be short.
-    Dim first = floorDiv(rest, columnBlocks * tasksPerBlock) * tasksPerBlock;
-    Dim height = space.pin(min(rowTasks - first, tasksPerBlock), tasksPerBlock + 1);
+    Dim first = floorDiv(rest, columnBlocks * tilesPerBlock) * tilesPerBlock;
+    Dim height = space.pin(min(tiles - first, tilesPerBlock), tilesPerBlock + 1);
     Dim inBlock = space.pin(rest - first * columnBlocks, perBatch);
-    Dim columnBlock = columnBlocks == 1 ? 0 : space.pin(floorDiv(inBlock, height), columnBlocks);
-    Dim turn = space.pin(inBlock - columnBlock * height, tasksPerBlock);
-    emitTask(batch, columnBlock, space.pin(first + turn, rowTasks) * tilesPerTask, turn * tilesPerTask);
+    run.columnBlock = columnBlocks == 1 ? 0 : space.pin(floorDiv(inBlock, height), columnBlocks);
+    run.firstTurn = space.pin(inBlock - run.columnBlock * height, tilesPerBlock);
+    run.firstTile = space.pin(first + run.firstTurn, tiles);
+    run.tiles = tilesPerRun == 1 || tiles == 1
+                    ? 1
+                    : space.pin(min(min(height - run.firstTurn, most), tilesPerRun), tilesPerRun + 1);
+    emitRun(run);
+    return run.tiles;
   });
 }
 

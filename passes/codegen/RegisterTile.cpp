@@ -13,7 +13,7 @@ TileShape TileShape::choose(const Code &code, const Dim &rows,
     int64_t most = std::min(accumulators / vectors, Target::maxTileRows);
     return std::clamp<int64_t>(rows.bounds().high, 1, most);
   };
-  int64_t best = target.tileVectors;
+  int64_t best = getenv("TV") ? atoi(getenv("TV")) : target.tileVectors;
   if (auto needed = nn::ceilDiv(columns, code.lanes).asConstant()) {
     // A vector that is not needed costs as much as one that is, and each block
     // of columns loads the left operand again.
@@ -56,6 +56,14 @@ void RegisterTile::accumulate(function_ref<Number(int64_t)> left,
       ++sum;
     }
   }
+}
+
+void RegisterTile::steps(const Dim &count, function_ref<void(Dim)> body) {
+  // A core that runs two threads is bound by instructions, counters included.
+  // Small tiles are for the edges of a matrix, or else bound by memory.
+  bool isLarge = std::ssize(sums) * 3 > space.code.target.accumulators * 2;
+  int64_t factor = getenv("UN") ? atoi(getenv("UN")) : 4;
+  space.unrolledLoop(count, isLarge && !inWords ? factor : 1, sums, body);
 }
 
 Dim RegisterTile::offsetOf(size_t sum, const Dim &pitch) const {

@@ -32,6 +32,9 @@ public:
     space.loops(counts, sums, body);
   }
 
+  /// The innermost of those loops.
+  void steps(const Dim &count, function_ref<void(Dim)> body);
+
   /// In memory the first row starts at `offset`, and rows are `pitch` apart.
   void load(const Buffer &buffer, const Dim &offset, const Dim &pitch);
   void store(const Buffer &buffer, const Dim &offset, const Dim &pitch) const;

@@ -120,6 +120,7 @@ Winograd::Winograd(Kernel &kernel, WinogradOp op)
   // farther away, once for each block.
   int64_t filterBytes = byteSize(filter.getType()).estimate(64);
   int64_t wantedTiles = filterBytes <= 3 * kernel.code.target.residentBytes ? 12 : 24;
+  if (getenv("TB")) wantedTiles = atoi(getenv("TB"));
   
   maxStrips = llvm::divideCeilSigned(wantedTiles, shape.rows);
   int64_t blockTiles = std::min(maxStrips * shape.rows, tiles.bounds().high);
@@ -165,19 +166,19 @@ void Winograd::multiply(const Dim &plane, const Dim &firstTile, const Dim &strip
     RegisterTile tile(space, {height, shape.vectors}, type);
     Index columns = tile.columnsFrom(firstVector, features);
     Index position = delinearize(plane, {side, side});
-    tile.loops(channels, [&](const Index &k) {
+    tile.steps(channels, [&](const Dim &k) {
       // The first two strips fetch the next plane between them.
-      for (int64_t i = 0; packed && i < share; ++i) {
+      for (int64_t i = 0; packed && i < share && !getenv("NW"); ++i) {
         Dim column = firstVector * lanes + (min(strip, 1) * share + i) * Target::panelWidth;
         Dim panel = floorDiv(column, Target::panelWidth);
         kernel.elements.bufferOf(packed.getInput())
-            .prefetch(((panel * side * side + plane + 1) * channels + k[0]) * Target::panelWidth);
+            .prefetch(((panel * side * side + plane + 1) * channels + k) * Target::panelWidth);
       }
       tile.accumulate(
-          [&](int64_t row) { return inputs.load(plane * inputPlane + (slot + first + row) * inputPitch + k[0]); },
+          [&](int64_t row) { return inputs.load(plane * inputPlane + (slot + first + row) * inputPitch + k); },
           [&](int64_t i) {
             Mask mask = packed || mod(features, lanes) == 0 ? Mask() : space.below(columns[i], features);
-            return kernel.elements.get(filter, join(position, {k[0], columns[i]}), mask);
+            return kernel.elements.get(filter, join(position, {k, columns[i]}), mask);
           });
     });
     tile.store(products, plane * productPlane + (slot + first) * width, width);

@@ -5,7 +5,8 @@
 // Requires: views are under the ops that widen weights.
 // Ensures:  the packing is ordinary ops, left for `nn-evaluate-constants`, under
 //           an `nn.unpack` that gives back the original tensor.
-// Skips:    convolutions whose groups do not fill whole panels.
+// Skips:    convolutions whose groups do not fill whole panels, and products
+//           that are constant themselves.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/TensorBuilder.h"
@@ -71,7 +72,7 @@ struct PackWeights : impl::PackWeightsBase<PackWeights> {
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
     for (Operation *op : allOps(body)) {
-      if (!isa<MatMulOp, ConvOp, WinogradOp>(op))
+      if (!isa<MatMulOp, ConvOp, WinogradOp>(op) || constants.contains(op->getResult(0)))
         continue;
       // Matrices that repeat over a batch are packed once.
       Tensor operand = op->getOperand(1), weights = operand;
