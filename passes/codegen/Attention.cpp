@@ -136,9 +136,7 @@ void Attention::multiply(const Buffer &left, const Dim &pitch, const Dim &firstR
                   return left.load((first + row) * pitch + k);
                 },
                 [&](int64_t vector) {
-                  return panels.buffer.load(
-                      offsetIn(panels, k,
-                               panel * width + vector * lanes + space.lane()));
+                  return Prepared{panels.buffer.load(offsetIn(panels, k, panel * width + vector * lanes + space.lane()))};
                 });
           });
           tile.store(result, first * resultPitch + panel * width, resultPitch);

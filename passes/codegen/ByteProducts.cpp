@@ -5,7 +5,7 @@
 
 namespace oc::codegen {
 
-/// The same bits as a vector of narrower integers.
+/// The same bits as a vector of integers of another width.
 static Number asParts(Number words, unsigned bits, bool isUnsigned) {
   Code &code = words.code();
   auto type = VectorType::get(code.lanes * 32 / bits, code.getIntegerType(bits));
@@ -18,26 +18,33 @@ static Number callIntrinsic(Number like, StringRef name, ValueRange operands) {
 }
 
 /// The low and the high byte of each half of a word, extended to that half.
-static std::array<Value, 2> splitPairs(Number words, bool isUnsigned) {
+static SmallVector<Number, 2> splitPairs(Number words, bool isUnsigned) {
+  Code &code = words.code();
   Number pairs = asParts(words, 16, isUnsigned);
   auto type = cast<VectorType>(pairs.value().getType());
-  Number eight = pairs.with(words.code().constant(DenseElementsAttr::get(type, int16_t(8))));
-  return {((pairs << eight) >> eight).value(), (pairs >> eight).value()};
+  Number eight = pairs.with(code.constant(DenseElementsAttr::get(type, int16_t(8))));
+  return {asParts((pairs << eight) >> eight, 32, false), asParts(pairs >> eight, 32, false)};
 }
 
-Number addByteProducts(Number left, Number right, Number sum) {
+SmallVector<Number, 2> prepareBytes(Number words) {
+  if (words.isVector() && words.code().target.multipliesPairs())
+    return splitPairs(words, /*isUnsigned=*/false);
+  return {words};
+}
+
+Number addByteProducts(Number left, ArrayRef<Number> right, Number sum) {
   const Target &target = sum.code().target;
-  if (sum.isVector() && !target.byteDot.empty()) {
-    auto operand = [&](Number words) { return (target.isX86() ? words : asParts(words, 8, false)).value(); };
-    return callIntrinsic(sum, target.byteDot, {sum.value(), operand(left), operand(right)});
-  }
-  if (sum.isVector() && !target.pairDot.empty()) {
-    for (auto [a, b] : llvm::zip(splitPairs(left, true), splitPairs(right, false)))
-      sum = sum + callIntrinsic(sum, target.pairDot, {a, b});
+  if (right.size() == 2) {
+    for (auto [a, b] : llvm::zip(splitPairs(left, /*isUnsigned=*/true), right))
+      sum = sum + callIntrinsic(sum, target.pairDot, {asParts(a, 16, false).value(), asParts(b, 16, false).value()});
     return sum;
   }
+  if (sum.isVector() && !target.byteDot.empty()) {
+    auto operand = [&](Number words) { return (target.isX86() ? words : asParts(words, 8, false)).value(); };
+    return callIntrinsic(sum, target.byteDot, {sum.value(), operand(left), operand(right[0])});
+  }
   for (int shift = 0; shift < 32; shift += 8)
-    sum = sum + ((left >> shift) & 0xff) * ((right << (24 - shift)) >> 24);
+    sum = sum + ((left >> shift) & 0xff) * ((right[0] << (24 - shift)) >> 24);
   return sum;
 }
 

@@ -7,6 +7,8 @@
 // memory, so that the epilogue is generated once however many shapes of tile
 // there are.
 
+#include "passes/codegen/ByteProducts.h"
+#include "passes/codegen/Reads.h"
 #include "passes/codegen/RegisterTile.h"
 #include "passes/codegen/Schedules.h"
 
@@ -41,7 +43,19 @@ private:
     Dim batch, columnBlock, firstTile, firstTurn, tiles;
   };
 
+  /// The tile's columns, and which lanes of them may be read.
+  struct Columns {
+    Index positions;
+    SmallVector<Mask> masks;
+  };
+
   void splitDepth(int64_t slabSteps);
+  Index inDepth(const Dim &pass, Index step) const;
+  Columns findColumns(const Place &place);
+  Prepared readRight(const Place &place, const Columns &at, const Index &step, int64_t vector);
+  Dim stagedOffset(const Index &step, int64_t vector, int64_t part) const;
+  void stageSlab(const Place &place);
+  void emitTile(const Place &place, int64_t height, const Dim &offset);
   void emitRun(const Run &run);
   void prefetchResults(const Place &place, int64_t height);
   void accumulate(RegisterTile &tile, const Place &place);
@@ -59,6 +73,10 @@ private:
   Shape passGrid, passDepth;
   int64_t tilesPerRun = 1, tilesPerBlock = 1;
   Buffer sums;
+  /// A right operand that takes work to read is staged: a slab of it is put in
+  /// scratch memory, each vector in this many parts. Otherwise there are none.
+  int64_t stagedParts = 0;
+  Buffer staged;
 };
 
 } // namespace
@@ -73,11 +91,20 @@ Product::Product(Kernel &kernel, Factors &factors)
   int64_t bytes = factors.inWords ? Target::wordBytes : byteWidth(factors.right.elementType());
   int64_t resident = kernel.code.target.residentBytes;
 
+  Tensor right = factors.right;
+  bool isPlain = isa<BlockArgument>(stripViews(right)) && right.elementType() == factors.sumType &&
+                 (factors.packed || isEvenAlong(right, right.rank() - 1, right.rank(), 1));
+  if (rows.bounds().high > shape.rows )
+    stagedParts = factors.inWords ? 2 * kernel.code.target.multipliesPairs() : !isPlain;
+  int64_t stepBytes = width * (stagedParts ? stagedParts * byteWidth(factors.sumType) : bytes);
+
   // Each pass finds its rows again, so for a window it should be longer.
-  int64_t slabBytes = factors.hasEvenRows ? Target::nearBytes : (getenv("SLAB") ? atoi(getenv("SLAB")) << 10 : 4 * Target::nearBytes);
+  int64_t slabBytes = factors.hasEvenRows ? Target::nearBytes : 2 * Target::nearBytes;
   if (rows.bounds().high > shape.rows && product(depth).isConstant())
-    splitDepth(slabBytes / (width * bytes));
-  tilesPerRun = passes > 1 ? tilesPerSlab : std::min(llvm::divideCeilSigned(runSteps, steps), tilesPerSlab);
+    splitDepth(slabBytes / stepBytes);
+  if (stagedParts)
+    staged = kernel.allocateScratch(factors.sumType, product(passDepth) * stagedParts * width);
+  tilesPerRun = passes > 1 || stagedParts ? tilesPerSlab : std::min(llvm::divideCeilSigned(runSteps, steps), tilesPerSlab);
   // The taps of a window mostly read the same rows again.
   int64_t rowBytes = std::max<int64_t>(depth.back().asConstant().value_or(typicalDepth), 1) * bytes;
   // Weights that do not stay in the cache are read again for each block.
@@ -115,35 +142,68 @@ Dim Product::upcomingWeights(const Place &place) {
   return space.pin(halves, maxAxisSize) * product(passDepth);
 }
 
-void Product::accumulate(RegisterTile &tile, const Place &place) {
-  UnpackOp packed = factors.packed;
+/// The position in the whole depth of a step in a pass, or of its outer axes.
+Index Product::inDepth(const Dim &pass, Index step) const {
+  for (auto [position, part, length] : llvm::zip(step, delinearize(pass, passGrid), passDepth))
+    position += part * length;
+  return step;
+}
+
+Product::Columns Product::findColumns(const Place &place) {
   // The last panel is whole, but the scales of quantized weights end early.
   bool isWhole = mod(columns, lanes) == 0 ||
-                 (packed && packed.getWidth() % lanes == 0 && !factors.right.getDefiningOp<DequantizeOp>());
-  Index tileColumns = tile.columnsFrom(place.firstVector, columns);
-  auto masks = llvm::map_to_vector(tileColumns, [&](const Dim &column) {
-    return isWhole ? Mask() : space.below(column, columns);
-  });
+                 (factors.packed && factors.packed.getWidth() % lanes == 0 &&
+                  !factors.right.getDefiningOp<DequantizeOp>());
+  Columns found{shape.columnsFrom(space, place.firstVector, columns), {}};
+  for (const Dim &column : found.positions)
+    found.masks.push_back(isWhole ? Mask() : space.below(column, columns));
+  return found;
+}
 
+Prepared Product::readRight(const Place &place, const Columns &at, const Index &step, int64_t vector) {
+  Number x = factors.readRight(place.batch, inDepth(place.pass, step), at.positions[vector], at.masks[vector]);
+  return factors.inWords ? prepareBytes(splat(x)) : Prepared{x};
+}
+
+Dim Product::stagedOffset(const Index &step, int64_t vector, int64_t part) const {
+  return ((linearize(step, passDepth) * shape.vectors + vector) * stagedParts + part) * lanes + space.lane();
+}
+
+void Product::stageSlab(const Place &place) {
+  Columns at = findColumns(place);
+  space.loops(passDepth, {}, [&](const Index &step) {
+    for (int64_t vector = 0; vector < shape.vectors; ++vector)
+      for (auto [part, x] : llvm::enumerate(readRight(place, at, step, vector)))
+        staged.store(stagedOffset(step, vector, static_cast<int64_t>(part)), x);
+  });
+}
+
+void Product::accumulate(RegisterTile &tile, const Place &place) {
+  UnpackOp packed = factors.packed;
+  Columns at = findColumns(place);
+  // A short tile may be the only one, and then staging would not pay.
+  bool isStaged = stagedParts && tile.shape.rows == shape.rows;
   bool prefetches = packed && packed.getAxis() == 0 && tile.shape.rows == shape.rows &&
-                    shape.rows > 1 && isa<BlockArgument>(packed.getInput()) && !getenv("NW");
+                    shape.rows > 1 && isa<BlockArgument>(packed.getInput()) ;
   Dim upcoming = prefetches ? upcomingWeights(place) : 0;
   int64_t halfRow = Target::panelWidth / 2 * (factors.inWords ? Target::wordBytes : 1);
-  auto inDepth = [&](Index step) {
-    for (auto [position, part, length] : llvm::zip(step, delinearize(place.pass, passGrid), passDepth))
-      position += part * length;
-    return step;
-  };
+  
   tile.loops(ArrayRef(passDepth).drop_back(), [&](const Index &outer) {
     SmallVector<Factors::RowReader> readers;
     for (int64_t row = 0; row < tile.shape.rows; ++row)
-      readers.push_back(factors.readRow(place.batch, place.firstRow + row, inDepth(outer)));
+      readers.push_back(factors.readRow(place.batch, place.firstRow + row, inDepth(place.pass, outer)));
     tile.steps(passDepth.back(), [&](const Dim &inner) {
-      Index step = join(outer, inner), position = inDepth(step);
+      Index step = join(outer, inner), position = inDepth(place.pass, step);
       if (prefetches && mod(inner, 2) != 1)
         kernel.elements.bufferOf(packed.getInput()).prefetch((upcoming + linearize(step, passDepth)) * halfRow);
       tile.accumulate([&](int64_t row) { return readers[row](position.back(), {}); },
-                      [&](int64_t i) { return factors.readRight(place.batch, position, tileColumns[i], masks[i]); });
+                      [&](int64_t vector) {
+            if (!isStaged)
+              return readRight(place, at, step, vector);
+            return llvm::map_to_vector<2>(llvm::seq(stagedParts), [&](int64_t part) {
+              return staged.load(stagedOffset(step, vector, part));
+            });
+          });
     });
   });
 }
@@ -167,24 +227,33 @@ void Product::finishRows(const Run &run) {
   });
 }
 
+/// The tile's sums are at `offset` before and after.
+void Product::emitTile(const Place &place, int64_t height, const Dim &offset) {
+  RegisterTile tile(space, {height, shape.vectors}, factors.sumType, factors.inWords);
+  if (height == shape.rows && height > 1)
+    space.when(isEqual(place.pass, passes - 1), {}, [&] { prefetchResults(place, height); });
+  space.when(isLess(0, place.pass), tile.sums, [&] { tile.load(sums, offset, width); });
+  accumulate(tile, place);
+  tile.store(sums, offset, width);
+}
+
 void Product::emitRun(const Run &run) {
-  kernel.code.flushingDenormals(factors.sumType, [&] {
-    space.loops({passes, run.tiles}, {}, [&](const Index &step) {
-      const Dim &pass = step[0], &number = step[1];
-      Dim firstRow = (run.firstTile + number) * shape.rows;
-      coverRows(space, firstRow, rows, shape.rows, [&](const Dim &first, int64_t height) {
-        Place place{run.batch, firstRow + first, run.columnBlock * shape.vectors, pass,
-                    passes > 1 ? number : run.firstTurn + number};
-        RegisterTile tile(space, {height, shape.vectors}, factors.sumType, factors.inWords);
-        Dim offset = (number * shape.rows + first) * width;
-        if (height == shape.rows && height > 1 )
-          space.when(isEqual(pass, passes - 1), {}, [&] { prefetchResults(place, height); });
-        space.when(isLess(0, pass), tile.sums, [&] { tile.load(sums, offset, width); });
-        accumulate(tile, place);
-        tile.store(sums, offset, width);
-      });
+  auto emitPass = [&](const Dim &pass) {
+    Place start{run.batch, run.firstTile * shape.rows, run.columnBlock * shape.vectors, pass,
+                passes > 1 ? 0 : run.firstTurn};
+    if (stagedParts)
+      space.when(isLess(start.firstRow + shape.rows - 1, rows), {}, [&] { stageSlab(start); });
+    space.loop(run.tiles, {}, [&](const Dim &number) {
+      coverRows(space, start.firstRow + number * shape.rows, rows, shape.rows,
+                [&](const Dim &first, int64_t height) {
+                  Place place = start;
+                  place.firstRow += number * shape.rows + first;
+                  place.turn += number;
+                  emitTile(place, height, (number * shape.rows + first) * width);
+                });
     });
-  });
+  };
+  kernel.code.flushingDenormals(factors.sumType, [&] { space.loop(passes, {}, emitPass); });
   finishRows(run);
 }
 

@@ -7,13 +7,12 @@ namespace oc::codegen {
 TileShape TileShape::choose(const Code &code, const Dim &rows,
                             const Dim &columns, bool inWords) {
   const Target &target = code.target;
-  // Without an instruction for them, words are taken apart in registers.
-  int64_t accumulators = inWords && target.byteDot.empty() ? target.accumulators * 2 / 3 : target.accumulators;
+  int64_t accumulators = inWords && target.byteDot.empty() ? target.splitAccumulators : target.accumulators;
   auto rowsFor = [&](int64_t vectors) {
     int64_t most = std::min(accumulators / vectors, Target::maxTileRows);
     return std::clamp<int64_t>(rows.bounds().high, 1, most);
   };
-  int64_t best = getenv("TV") ? atoi(getenv("TV")) : target.tileVectors;
+  int64_t best =  target.tileVectors;
   if (auto needed = nn::ceilDiv(columns, code.lanes).asConstant()) {
     // A vector that is not needed costs as much as one that is, and each block
     // of columns loads the left operand again.
@@ -32,27 +31,27 @@ RegisterTile::RegisterTile(IndexSpace &space, TileShape shape, Type element, boo
                          splat(Number::of(space.code, element, 0))),
       space(space), inWords(inWords) {}
 
-Index RegisterTile::columnsFrom(const Dim &firstVector, const Dim &count) const {
-  Dim vectors = nn::ceilDiv(count, space.code.lanes);
+Index TileShape::columnsFrom(IndexSpace &space, const Dim &firstVector, const Dim &count) const {
+  Dim available = nn::ceilDiv(count, space.code.lanes);
   Index columns;
-  for (int64_t i = 0; i < shape.vectors; ++i) {
+  for (int64_t i = 0; i < vectors; ++i) {
     Dim vector = firstVector + i;
-    if (nn::mod(vectors, shape.vectors) != 0)
-      vector = space.pin(nn::min(vector, vectors - 1), vectors);
+    if (nn::mod(available, vectors) != 0)
+      vector = space.pin(nn::min(vector, available - 1), available);
     columns.push_back(vector * space.code.lanes + space.lane());
   }
   return columns;
 }
 
 void RegisterTile::accumulate(function_ref<Number(int64_t)> left,
-                              function_ref<Number(int64_t)> right) {
-  SmallVector<Number> vectors =
+                              function_ref<Prepared(int64_t)> right) {
+  auto vectors =
       llvm::map_to_vector(llvm::seq(shape.vectors), right);
   Number *sum = sums.begin();
   for (int64_t row = 0; row < shape.rows; ++row) {
     Number factor = splat(left(row));
-    for (Number vector : vectors) {
-      *sum = (inWords ? addByteProducts : multiplyAdd)(factor, vector, *sum);
+    for (const Prepared &vector : vectors) {
+      *sum = inWords ? addByteProducts(factor, vector, *sum) : multiplyAdd(factor, vector[0], *sum);
       ++sum;
     }
   }
@@ -62,8 +61,7 @@ void RegisterTile::steps(const Dim &count, function_ref<void(Dim)> body) {
   // A core that runs two threads is bound by instructions, counters included.
   // Small tiles are for the edges of a matrix, or else bound by memory.
   bool isLarge = std::ssize(sums) * 3 > space.code.target.accumulators * 2;
-  int64_t factor = getenv("UN") ? atoi(getenv("UN")) : 4;
-  space.unrolledLoop(count, isLarge && !inWords ? factor : 1, sums, body);
+  space.unrolledLoop(count, isLarge ? 4 : 1, sums, body);
 }
 
 Dim RegisterTile::offsetOf(size_t sum, const Dim &pitch) const {

@@ -12,7 +12,14 @@ struct TileShape {
 
   /// The shape that covers a result of this size with the least waste.
   static TileShape choose(const Code &code, const Dim &rows, const Dim &columns, bool inWords = false);
+
+  /// The columns of each vector in a row. A tile that reaches past the last
+  /// vector of `count` columns computes that one again.
+  Index columnsFrom(IndexSpace &space, const Dim &firstVector, const Dim &count) const;
 };
+
+/// A vector of the right operand, in the registers from which it is multiplied.
+using Prepared = SmallVector<Number, 2>;
 
 class RegisterTile {
 public:
@@ -20,13 +27,11 @@ public:
   /// With `inWords`, the factors are words of four bytes.
   RegisterTile(IndexSpace &space, TileShape shape, Type element, bool inWords = false);
 
-  /// The columns of each vector in a row. A tile that reaches past the last
-  /// vector of `count` columns computes that one again.
-  Index columnsFrom(const Dim &firstVector, const Dim &count) const;
+  
 
   /// Adds the outer product of a column of scalars and a row of vectors.
   void accumulate(function_ref<Number(int64_t row)> left,
-                  function_ref<Number(int64_t vector)> right);
+                  function_ref<Prepared(int64_t vector)> right);
   /// Loops in which the sums stay in registers.
   void loops(ArrayRef<Dim> counts, function_ref<void(Index)> body) {
     space.loops(counts, sums, body);

@@ -86,7 +86,7 @@ public:
 
 private:
   void transformTile(const Dim &number, const Dim &slot);
-  void multiply(const Dim &plane, const Dim &firstTile, const Dim &strip, const Dim &firstVector);
+  void multiply(const Dim &plane, const Dim &pass, const Dim &firstTile, const Dim &strip, const Dim &firstVector);
   void finishTile(const Dim &number, const Dim &slot, const Dim &firstFeature);
 
   Kernel &kernel;
@@ -100,6 +100,10 @@ private:
   TileShape shape;
   /// A block's tiles are taken in strips, a register tile high.
   int64_t maxStrips;
+  /// True if the filter is too large for the cache.
+  bool streams;
+  /// The channels that all strips take before any goes on to the next ones.
+  Dim slab;
   /// The distances between a block's tiles and its planes, before and after the
   /// products. An odd number of cache lines puts the planes in different sets.
   Dim inputPitch, inputPlane, productPlane;
@@ -118,11 +122,10 @@ Winograd::Winograd(Kernel &kernel, WinogradOp op)
   width = shape.vectors * lanes;
   // A filter that the cache holds can be read often. A larger one streams from
   // farther away, once for each block.
-  int64_t filterBytes = byteSize(filter.getType()).estimate(64);
-  int64_t wantedTiles = filterBytes <= 3 * kernel.code.target.residentBytes ? 12 : 24;
-  if (getenv("TB")) wantedTiles = atoi(getenv("TB"));
-  
-  maxStrips = llvm::divideCeilSigned(wantedTiles, shape.rows);
+  streams = byteSize(filter.getType()).estimate(64) > 3 * kernel.code.target.residentBytes;
+  maxStrips = llvm::divideCeilSigned(streams ? 24 : 12, shape.rows);
+  constexpr int64_t slabChannels = 32;
+  slab = streams && mod(channels, slabChannels) == 0 ? slabChannels : channels;
   int64_t blockTiles = std::min(maxStrips * shape.rows, tiles.bounds().high);
   auto oddLines = [](const Dim &elements) {
     return (ceilDiv(elements, 2 * Target::panelWidth) * 2 + 1) * Target::panelWidth;
@@ -158,30 +161,32 @@ void Winograd::transformTile(const Dim &number, const Dim &slot) {
   });
 }
 
-void Winograd::multiply(const Dim &plane, const Dim &firstTile, const Dim &strip, const Dim &firstVector) {
+void Winograd::multiply(const Dim &plane, const Dim &pass, const Dim &firstTile, const Dim &strip, const Dim &firstVector) {
   auto packed = filter.getDefiningOp<UnpackOp>();
-  int64_t panels = llvm::divideCeilSigned(width, Target::panelWidth), share = llvm::divideCeilSigned(panels, 2);
+  int64_t panels = llvm::divideCeilSigned(width, Target::panelWidth);
   Dim slot = strip * shape.rows;
   coverRows(space, firstTile + slot, tiles, shape.rows, [&](const Dim &first, int64_t height) {
     RegisterTile tile(space, {height, shape.vectors}, type);
-    Index columns = tile.columnsFrom(firstVector, features);
+    Index columns = shape.columnsFrom(space, firstVector, features);
     Index position = delinearize(plane, {side, side});
-    tile.steps(channels, [&](const Dim &k) {
-      // The first two strips fetch the next plane between them.
-      for (int64_t i = 0; packed && i < share && !getenv("NW"); ++i) {
-        Dim column = firstVector * lanes + (min(strip, 1) * share + i) * Target::panelWidth;
-        Dim panel = floorDiv(column, Target::panelWidth);
+    Dim offset = plane * productPlane + (slot + first) * width;
+    space.when(isLess(0, pass), tile.sums, [&] { tile.load(products, offset, width); });
+    tile.steps(slab, [&](const Dim &step) {
+      Dim k = pass * slab + step;
+      // Each strip fetches one panel of the next slab.
+      if (packed && streams) {
+        Dim panel = floorDiv(firstVector * lanes, Target::panelWidth) + min(strip, panels - 1);
         kernel.elements.bufferOf(packed.getInput())
-            .prefetch(((panel * side * side + plane + 1) * channels + k) * Target::panelWidth);
+            .prefetch(((panel * side * side + plane) * channels + slab + k) * Target::panelWidth);
       }
       tile.accumulate(
           [&](int64_t row) { return inputs.load(plane * inputPlane + (slot + first + row) * inputPitch + k); },
           [&](int64_t i) {
             Mask mask = packed || mod(features, lanes) == 0 ? Mask() : space.below(columns[i], features);
-            return kernel.elements.get(filter, join(position, {k, columns[i]}), mask);
+            return Prepared{kernel.elements.get(filter, join(position, {k, columns[i]}), mask)};
           });
     });
-    tile.store(products, plane * productPlane + (slot + first) * width, width);
+    tile.store(products, offset, width);
   });
 }
 
@@ -220,8 +225,7 @@ void Winograd::emit() {
     };
     kernel.code.flushingDenormals(type, [&] {
       kernel.whenChanged(place[0], [&] { forEachTile(std::bind_front(&Winograd::transformTile, this)); });
-      space.loops({side * side, stripCount}, {},
-                  [&](const Index &i) { multiply(i[0], firstTile, i[1], columnBlock * shape.vectors); });
+      space.loops({side * side, floorDiv(channels, slab), stripCount}, {}, [&](const Index &i) { multiply(i[0], i[1], firstTile, i[2], columnBlock * shape.vectors); });
     });
     forEachTile([&](const Dim &number, const Dim &slot) { finishTile(number, slot, columnBlock * width); });
   });
