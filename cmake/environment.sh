@@ -41,3 +41,16 @@ enter_environment() {
   export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH
   export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache}
 }
+
+# Prints the interpreter of a virtual environment that has these requirements.
+python_with() {
+  local prefix
+  prefix=$cache/venv-$(sha256sum <"$1" | cut -c 1-12)
+  if [ ! -f "$prefix/.complete" ]; then
+    echo "dev: installing $1 into $prefix" >&2
+    python -m venv --clear "$prefix" >&2 &&
+      "$prefix/bin/pip" install --quiet --requirement "$1" >&2 || return
+    touch "$prefix/.complete"
+  fi
+  echo "$prefix/bin/python"
+}

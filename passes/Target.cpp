@@ -19,20 +19,20 @@ static constexpr Target extend(Target base, StringRef name, StringRef cpu, Strin
 constexpr Target sse2{.name = "x86-64", .triple = "x86_64-unknown-linux-gnu", .cpu = "x86-64",
                       .features = "+sse2", .vectorBytes = 16, .hasFma = false, .hasF16Conversions = false,
                       .pairDot = "llvm.x86.sse2.pmadd.wd",
-                      .accumulators = 8, .splitAccumulators = 8, .tileVectors = 2, .residentBytes = 64 << 10};
+                      .accumulators = 8, .tileVectors = 2, .residentBytes = 64 << 10};
 constexpr Target avx2{.name = "x86-64-v3", .triple = sse2.triple, .cpu = "x86-64-v3",
                       .features = "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+movbe",
                       .vectorBytes = 32, .hasFma = true, .hasF16Conversions = true,
                       .pairDot = "llvm.x86.avx2.pmadd.wd",
-                      .accumulators = 12, .splitAccumulators = 8, .tileVectors = 2, .residentBytes = 128 << 10};
+                      .accumulators = 12, .tileVectors = 2, .residentBytes = 128 << 10};
 constexpr Target avx512{.name = "x86-64-v4", .triple = sse2.triple, .cpu = "x86-64-v4",
                         .features = "+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl",
                         .vectorBytes = 64, .hasFma = true, .hasF16Conversions = true,
                         .pairDot = "llvm.x86.avx512.pmaddw.d.512",
-                        .accumulators = 24, .splitAccumulators = 20, .tileVectors = 4, .residentBytes = 256 << 10};
+                        .accumulators = 24, .tileVectors = 4, .residentBytes = 256 << 10};
 constexpr Target neon{.name = "armv8-a", .triple = "aarch64-unknown-linux-gnu", .cpu = "generic",
                       .features = "+neon", .vectorBytes = 16, .hasFma = true, .hasF16Conversions = true,
-                      .accumulators = 20, .splitAccumulators = 12, .tileVectors = 4, .residentBytes = 128 << 10};
+                      .accumulators = 20, .tileVectors = 4, .residentBytes = 128 << 10};
 
 /// Of those that a machine can run, the last is the best.
 constexpr Target targets[] = {

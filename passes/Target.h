@@ -25,8 +25,7 @@ struct Target {
   /// The registers that hold a tile's sums. The others hold a row of the right
   /// operand and an element of the left one.
   int64_t accumulators;
-  /// The same where bytes must be taken apart in registers, without `byteDot`.
-  int64_t splitAccumulators;
+  
   /// The most vectors in a row of a tile. Wide tiles need fewer rows, and many
   /// rows a multiple of 4 KiB apart evict each other from the L1 cache.
   int64_t tileVectors;

@@ -7,7 +7,8 @@ namespace oc::codegen {
 TileShape TileShape::choose(const Code &code, const Dim &rows,
                             const Dim &columns, bool inWords) {
   const Target &target = code.target;
-  int64_t accumulators = inWords && target.byteDot.empty() ? target.splitAccumulators : target.accumulators;
+  // Without an instruction for them, words are taken apart in registers.
+  int64_t accumulators = inWords && target.byteDot.empty() ? target.accumulators * 2 / 3 : target.accumulators;
   auto rowsFor = [&](int64_t vectors) {
     int64_t most = std::min(accumulators / vectors, Target::maxTileRows);
     return std::clamp<int64_t>(rows.bounds().high, 1, most);

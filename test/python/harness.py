@@ -129,5 +129,12 @@ def check(model, *feeds, error=1e-5, expected=None, flags=()):
 def runnable_cpus():
     """The values of --cpu that this machine can run."""
     flags = Path("/proc/cpuinfo").read_text().split()
-    needs = {"x86-64": "sse2", "x86-64-v2": "sse4_2", "x86-64-v3": "avx2", "x86-64-v4": "avx512vl"}
+    needs = {
+        "x86-64": "sse2",
+        "x86-64-v2": "sse4_2",
+        "x86-64-v3": "avx2",
+        "x86-64-v3-vnni": "avx_vnni",
+        "x86-64-v4": "avx512vl",
+        "x86-64-v4-vnni": "avx512_vnni",
+    }
     return [cpu for cpu, flag in needs.items() if flag in flags]

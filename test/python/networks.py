@@ -1,5 +1,7 @@
 """Small networks that use most kinds of kernel."""
 
+import numpy as np
+
 from harness import build, ints, random
 
 
@@ -50,4 +52,30 @@ def transformer():
     return build("float[b,s,72] x", body, opset=20, **weights), {"x": random(2, 131, 72)}
 
 
-NETWORKS = [cnn, transformer]
+def quantized():
+    """Its scales are powers of two, so that every engine rounds alike."""
+    body = """
+        q = QuantizeLinear(x, step, zero)
+        c = QLinearConv<pads = [1, 1, 1, 1]>(q, step, zero, filter, small, none, coarse, zero)
+        p = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(c)
+        t = Transpose<perm = [0, 2, 3, 1]>(p)
+        y = MatMulInteger(t, head, zero)"""
+    weights = {
+        "step": 2.0**-5,
+        "small": 2.0**-9,
+        "coarse": 2.0**-4,
+        "zero": np.uint8(117),
+        "none": np.int8(0),
+        "filter": random(72, 18, 3, 3, dtype=np.int8),
+        "head": random(72, 35, dtype=np.int8),
+    }
+    return build("float[n,18,h,w] x", body, **weights), {"x": random(2, 18, 21, 30)}
+
+
+def recurrent():
+    body = 'y, h = LSTM<hidden_size = 24, direction = "bidirectional">(x, w, r)'
+    weights = {"w": random(2, 96, 10, scale=0.3), "r": random(2, 96, 24, scale=0.2)}
+    return build("float[t,n,10] x", body, "y, h", **weights), {"x": random(9, 7, 10)}
+
+
+NETWORKS = [cnn, transformer, quantized, recurrent]

@@ -7,7 +7,19 @@ from pathlib import Path
 import onnx
 import pytest
 
-from harness import ROOT, assert_same, build, check, library, load, random, refusal, save, tool
+from harness import (
+    ROOT,
+    assert_same,
+    build,
+    check,
+    emit,
+    library,
+    load,
+    random,
+    refusal,
+    save,
+    tool,
+)
 
 UPSCALER = ROOT / "examples/upscaler.onnxtxt"
 
@@ -133,3 +145,16 @@ def test_text_as_windows_editors_save_it():
 def test_text_that_cannot_be_a_model_is_named(contents, cause):
     Path("model.onnxtxt").write_bytes(contents)
     assert cause in tool("onnx-compile", "model.onnxtxt", status=1)
+
+
+def test_dot_has_a_box_for_each_kernel_and_keeps_names_as_text():
+    model = build("float[n,8] x", "p = MatMul(x, w) r = Relu(p) y = Softmax(r)", w=random(8, 8))
+    model.graph.node[1].name = '<b>"&'
+    graph = emit(model, "dot")
+    assert (graph.count("shape=box"), graph.count("->")) == (2, 3)
+    assert "&lt;b&gt;&quot;&amp;" in graph
+
+
+def test_the_name_must_be_an_identifier():
+    model = save(build("float[2] x", "y = Relu(x)"))
+    assert "must be a C identifier" in tool("onnx-compile", model, "--name", "a-b", status=2)

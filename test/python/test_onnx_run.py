@@ -1,4 +1,7 @@
+import json
 import os
+import re
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -55,3 +58,23 @@ def test_seeded_inputs_repeat():
 def test_bench_reports_latency():
     report = tool("onnx-run", save(MODEL), "--bench", "--bench-time", "0", "--threads", "3")
     assert "5 calls: median" in report
+
+
+def test_profile_and_trace_name_each_kernels_nodes():
+    model = build("float[64,96] x", "[layer] p = MatMul(x, w) [gate] y = Relu(p)", w=random(96, 80))
+    flags = ["--profile", "--trace", "trace.json", "--bench-time", "0.01", "--threads", "1"]
+    assert re.search(r"% (compute|memory) +matmul_0 +layer, gate\n", tool("onnx-run", save(model), *flags))
+    [event] = json.loads(Path("trace.json").read_text())["traceEvents"]
+    assert (event["ph"], event["args"]["operations"]) == ("X", 2 * 64 * 96 * 80)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--dim", "m=3"], "no dynamic size 'm', only [n]"),
+        (["--dim", "n=3", "--dim", "n=4"], "'n' is given two different values"),
+        (["-O0"], "a library is already compiled"),
+    ],
+)
+def test_flags_that_cannot_apply_to_a_library(flags, message):
+    assert message in tool("onnx-run", library(build("float[n] x", "y = Relu(x)")), *flags, status=2)
