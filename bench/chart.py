@@ -12,11 +12,13 @@ LEFT, TOP, UNIT, BAR, GAP, LIMIT = 160, 56, 130, 9, 9, 4
 
 
 def _text(x: float, y: float, words: str, anchor: str = "start", size: int = 12) -> str:
-    return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}" font-size="{size}">{escape(words)}</text>'
+    style = f'text-anchor="{anchor}" font-size="{size}"'
+    return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(words)}</text>'
 
 
 def _box(x: float, y: float, width: float, height: float, color: str) -> str:
-    return f'<rect x="{x:.0f}" y="{y:.0f}" width="{width:.0f}" height="{height:.0f}" fill="{color}"/>'
+    size = f'width="{width:.0f}" height="{height:.0f}"'
+    return f'<rect x="{x:.0f}" y="{y:.0f}" {size} fill="{color}"/>'
 
 
 def draw(results: Results, title: str) -> str:

@@ -60,7 +60,9 @@ def _compile_for_iree(model: Path, feeds: dict[str, Any], module: Path) -> None:
 
     proto = onnx.load(model)
     for value in proto.graph.input:
-        for dim, size in zip(value.type.tensor_type.shape.dim, feeds[value.name].shape, strict=True):
+        for dim, size in zip(
+            value.type.tensor_type.shape.dim, feeds[value.name].shape, strict=True
+        ):
             dim.dim_value = size
     for value in proto.graph.output:
         for dim in value.type.tensor_type.shape.dim:
@@ -70,7 +72,9 @@ def _compile_for_iree(model: Path, feeds: dict[str, Any], module: Path) -> None:
     onnx.save(proto, fixed)
     opset = max(17, *(entry.version for entry in proto.opset_import if not entry.domain))
     tools = Path(sys.executable).parent
-    subprocess.run([tools / "iree-import-onnx", fixed, f"--opset-version={opset}", "-o", source], check=True)
+    subprocess.run(
+        [tools / "iree-import-onnx", fixed, f"--opset-version={opset}", "-o", source], check=True
+    )
     subprocess.run([tools / "iree-compile", source, *IREE_FLAGS, "-o", module], check=True)
 
 
@@ -83,7 +87,9 @@ def open_iree(model: Path, feeds: dict[str, Any], threads: int) -> Call:
     iree.runtime.flags.parse_flags(f"--task_topology_group_count={threads}")
     config = iree.runtime.Config("local-task")
     module = iree.runtime.VmModule.mmap(config.vm_instance, str(path))
-    function = iree.runtime.load_vm_module(module, config)[module.function_names[0].removesuffix("$async")]
+    function = iree.runtime.load_vm_module(module, config)[
+        module.function_names[0].removesuffix("$async")
+    ]
     arguments = [iree.runtime.asdevicearray(config.device, value) for value in feeds.values()]
 
     def call() -> Any:

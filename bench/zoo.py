@@ -43,7 +43,7 @@ def _weights(tensor: onnx.TensorProto) -> NDArray[Any]:
     if dtype.kind in "iu":
         top = np.iinfo(dtype).max
         values = values.round().clip(-top if dtype.kind == "i" else 0, top)
-    return values.astype(dtype)
+    return np.asarray(values, dtype)
 
 
 def load(name: str) -> onnx.ModelProto:

@@ -104,7 +104,8 @@ Tensor Builder::requireLength(Tensor x, const Dim &length, StringRef what) {
 }
 
 Tensor Builder::requireScalar(Tensor x, StringRef what) {
-  require(isEqual(x.numElements(), 1), "{} has shape {}, but must have one element", {what, x.shape()});
+  require(isEqual(x.numElements(), 1),
+          "{} has shape {}, but must have one element", {what, x.shape()});
   return reshape(x, {});
 }
 
@@ -309,17 +310,21 @@ Builder::repeat(const Dim &count, ArrayRef<Tensor> state,
     arguments.push_back(Value(block->addArgument(first.type(), loc)));
   fill(*block, [&] {
     next = body(step, arguments);
-    ExitOp::create(builder, loc, llvm::to_vector_of<Value>(next), dimsAttr(step + 1));
+    ExitOp::create(builder, loc, llvm::to_vector_of<Value>(next),
+                   dimsAttr(step + 1));
   });
 
   SmallVector<Type> types(block->getArgumentTypes());
   for (Tensor further : llvm::drop_begin(next, state.size()))
-    types.push_back(tensorType(join(count, further.shape()), further.elementType()));
-  auto loop = LoopOp::create(builder, loc, types, llvm::to_vector_of<Value>(state),
-                             builder.getStrArrayAttr({name}), dimsAttr(Dim(0)),
-                             dimsAttr(isLess(step, count)));
+    types.push_back(
+        tensorType(join(count, further.shape()), further.elementType()));
+  auto loop =
+      LoopOp::create(builder, loc, types, llvm::to_vector_of<Value>(state),
+                     builder.getStrArrayAttr({name}), dimsAttr(Dim(0)),
+                     dimsAttr(isLess(step, count)));
   loop.getRegion().push_back(block.release());
-  return llvm::map_to_vector(loop.getResults(), [](Value result) { return Tensor(result); });
+  return llvm::map_to_vector(loop.getResults(),
+                             [](Value result) { return Tensor(result); });
 }
 
 } // namespace oc::frontend

@@ -106,7 +106,7 @@ public:
   /// Indexes one axis, without checking `indices`.
   Tensor gather(Tensor x, Tensor indices, int64_t axis);
 
-using Tensors = SmallVector<Tensor>;
+  using Tensors = SmallVector<Tensor>;
   /// Runs `body` for each step in `[0, count)`. It returns the next state, then
   /// any further tensors. The result is the last state, then each further
   /// tensor's values along a new first axis. Shapes stay the same throughout.

@@ -111,8 +111,10 @@ SmallVector<float> Node::reals(StringRef attribute) {
 }
 
 SmallVector<StringRef> Node::texts(StringRef attribute) {
-  const auto *found = find(attribute, AttributeProto::STRINGS, /*required=*/false);
-  return found ? llvm::to_vector_of<StringRef>(found->strings()) : SmallVector<StringRef>();
+  const auto *found =
+      find(attribute, AttributeProto::STRINGS, /*required=*/false);
+  return found ? llvm::to_vector_of<StringRef>(found->strings())
+               : SmallVector<StringRef>();
 }
 
 Tensor Node::tensor(StringRef attribute) {

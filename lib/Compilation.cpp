@@ -94,7 +94,10 @@ void Compilation::lowerTo(Stage stage) {
     if (stage < current)
       throw Error("the IR is already past that stage");
     PassManager pm(&context);
-    buildPipeline(pm, {.cpu = options.cpu, .optimize = options.optimize, .winograd = options.winograd},
+    buildPipeline(pm,
+                  {.cpu = options.cpu,
+                   .optimize = options.optimize,
+                   .winograd = options.winograd},
                   current, stage);
     pm.enableTiming(timing);
     if (useMLIRFlags && failed(applyPassManagerCLOptions(pm)))
@@ -110,7 +113,9 @@ void Compilation::writeIR(Stage stage, StringRef output) {
 
 void Compilation::writeDot(StringRef output) {
   lowerTo(Stage::Fused);
-  run("Output", [&] { writeOutput(output, [&](raw_ostream &os) { printDot(os, *module); }); });
+  run("Output", [&] {
+    writeOutput(output, [&](raw_ostream &os) { printDot(os, *module); });
+  });
 }
 
 void Compilation::writeLLVM(StringRef output) {

@@ -81,9 +81,9 @@ static uint64_t poolSize(const llvm::Module &module) {
   for (StringRef writer : {"oc_rt_reserve", "oc_rt_store"})
     if (const llvm::Function *service = module.getFunction(writer))
       for (const llvm::User *call : service->users())
-      size = std::max(
-          size,
-          cast<llvm::ConstantInt>(call->getOperand(1))->getZExtValue() + 1);
+        size = std::max(
+            size,
+            cast<llvm::ConstantInt>(call->getOperand(1))->getZExtValue() + 1);
   return size;
 }
 

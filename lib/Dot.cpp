@@ -18,7 +18,8 @@ public:
 private:
   void printText(StringRef text);
   /// Returns the node's number.
-  size_t printNode(StringRef shape, StringRef title, ArrayRef<StringRef> lines, ValueRange inputs);
+  size_t printNode(StringRef shape, StringRef title, ArrayRef<StringRef> lines,
+                   ValueRange inputs);
   void printBlock(Block &block);
 
   raw_ostream &os;
@@ -32,12 +33,15 @@ private:
 /// form too, it replaces some sequences that start with a backslash.
 void DotPrinter::printText(StringRef text) {
   std::string printable;
-  for (char c : llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text))
-    printable.append(c == '\\' ? 2 : 1, llvm::isASCII(c) && !llvm::isPrint(c) ? ' ' : c);
+  for (char c :
+       llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text))
+    printable.append(c == '\\' ? 2 : 1,
+                     llvm::isASCII(c) && !llvm::isPrint(c) ? ' ' : c);
   llvm::printHTMLEscaped(printable.empty() ? " " : printable, os);
 }
 
-size_t DotPrinter::printNode(StringRef shape, StringRef title, ArrayRef<StringRef> lines, ValueRange inputs) {
+size_t DotPrinter::printNode(StringRef shape, StringRef title,
+                             ArrayRef<StringRef> lines, ValueRange inputs) {
   os << "  n" << nodes << " [shape=" << shape << ", label=<<b>";
   printText(title);
   os << "</b>";
@@ -47,13 +51,15 @@ size_t DotPrinter::printNode(StringRef shape, StringRef title, ArrayRef<StringRe
   }
   os << ">];\n";
   for (Value input : inputs)
-    if (auto source = sources.find(nn::stripReshapes(input)); source != sources.end())
+    if (auto source = sources.find(nn::stripReshapes(input));
+        source != sources.end())
       edges += llvm::formatv("  n{0} -> n{1};\n", source->second, nodes);
   return nodes++;
 }
 
 static std::string describeType(nn::Tensor value) {
-  return llvm::formatv("{0} {1}", value.elementType(), nn::toString(value.shape()));
+  return llvm::formatv("{0} {1}", value.elementType(),
+                       nn::toString(value.shape()));
 }
 
 void DotPrinter::printBlock(Block &block) {
@@ -66,17 +72,21 @@ void DotPrinter::printBlock(Block &block) {
       std::string type = describeType(kernel.getResult());
       SmallVector<StringRef> lines = kernel.getNodeNames();
       lines.push_back(type);
-      size_t node = printNode("box", ops.empty() ? "copy" : llvm::join(ops, ", "), lines, kernel.getInputs());
+      size_t node =
+          printNode("box", ops.empty() ? "copy" : llvm::join(ops, ", "), lines,
+                    kernel.getInputs());
       sources[kernel] = node;
     } else if (op.getNumRegions() > 0) {
       os << "  subgraph cluster" << nodes << " {\n";
-      size_t entry = printNode("diamond", op.getName().stripDialect(), {}, op.getOperands());
+      size_t entry = printNode("diamond", op.getName().stripDialect(), {},
+                               op.getOperands());
       SmallVector<Value> exits;
       for (Region &region : op.getRegions()) {
         for (Value argument : region.getArguments())
           sources[argument] = entry;
         printBlock(region.front());
-        llvm::append_range(exits, region.front().getTerminator()->getOperands());
+        llvm::append_range(exits,
+                           region.front().getTerminator()->getOperands());
       }
       size_t exit = printNode("diamond", "exit", {}, exits);
       for (Value result : op.getResults())
@@ -88,17 +98,25 @@ void DotPrinter::printBlock(Block &block) {
 
 void DotPrinter::print(func::FuncOp model) {
   auto nameOf = [](Attribute name, StringRef fallback) {
-    return isa_and_present<StringAttr>(name) ? cast<StringAttr>(name).getValue() : fallback;
+    return isa_and_present<StringAttr>(name) ? cast<StringAttr>(name).getValue()
+                                             : fallback;
   };
   os << "digraph model {\n";
   for (BlockArgument input : model.getArguments()) {
-    size_t node = printNode("oval", nameOf(model.getArgAttr(input.getArgNumber(), nn::NNDialect::nameAttrName), "input"),
-                            {describeType(input)}, {});
+    size_t node =
+        printNode("oval",
+                  nameOf(model.getArgAttr(input.getArgNumber(),
+                                          nn::NNDialect::nameAttrName),
+                         "input"),
+                  {describeType(input)}, {});
     sources[input] = node;
   }
   printBlock(model.front());
   for (OpOperand &output : model.front().getTerminator()->getOpOperands())
-    printNode("oval", nameOf(model.getResultAttr(output.getOperandNumber(), nn::NNDialect::nameAttrName), "output"),
+    printNode("oval",
+              nameOf(model.getResultAttr(output.getOperandNumber(),
+                                         nn::NNDialect::nameAttrName),
+                     "output"),
               {describeType(output.get())}, output.get());
   os << edges << "}\n";
 }

@@ -39,7 +39,8 @@ static void runLinker(ArrayRef<std::string> arguments) {
 void writeLibrary(ModuleOp lowered, const Target &target, StringRef givenPath,
                   StringRef name) {
   if (!target.hasHostArchitecture())
-    throw Error("a library for " + target.name.str() + " cannot be linked on this machine; --emit=asm gives its code");
+    throw Error("a library for " + target.name.str() +
+                " cannot be linked on this machine; --emit=asm gives its code");
   // The linker would take a path that starts with `-` or `@` for an option.
   std::string path = std::filesystem::absolute(givenPath.str());
   std::string function = name.str() + "_model";

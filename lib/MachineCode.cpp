@@ -35,8 +35,10 @@ createMachine(const Target &target) {
   static std::once_flag initialized;
   std::call_once(initialized, [] {
     for (auto initialize :
-         {LLVMInitializeX86TargetInfo, LLVMInitializeX86Target, LLVMInitializeX86TargetMC, LLVMInitializeX86AsmPrinter,
-          LLVMInitializeAArch64TargetInfo, LLVMInitializeAArch64Target, LLVMInitializeAArch64TargetMC, LLVMInitializeAArch64AsmPrinter})
+         {LLVMInitializeX86TargetInfo, LLVMInitializeX86Target,
+          LLVMInitializeX86TargetMC, LLVMInitializeX86AsmPrinter,
+          LLVMInitializeAArch64TargetInfo, LLVMInitializeAArch64Target,
+          LLVMInitializeAArch64TargetMC, LLVMInitializeAArch64AsmPrinter})
       initialize();
   });
   llvm::Triple triple(target.triple);

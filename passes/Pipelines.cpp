@@ -14,8 +14,6 @@ namespace oc {
 #define GEN_PASS_REGISTRATION
 #include "passes/Passes.h.inc"
 
-
-
 static void addCleanup(OpPassManager &pm) {
   pm.addPass(createCanonicalizerPass());
   pm.addPass(createCSEPass());
@@ -108,9 +106,13 @@ struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
                           llvm::cl::init("host")};
   Option<bool> plain{*this, "plain", llvm::cl::desc("The pipeline of -O0")};
 
-  Option<bool> winograd{*this, "winograd", llvm::cl::desc("Allow Winograd's convolutions"), llvm::cl::init(true)};
+  Option<bool> winograd{*this, "winograd",
+                        llvm::cl::desc("Allow Winograd's convolutions"),
+                        llvm::cl::init(true)};
 
-  PipelineOptions get() const { return {.cpu = cpu, .optimize = !plain, .winograd = winograd}; }
+  PipelineOptions get() const {
+    return {.cpu = cpu, .optimize = !plain, .winograd = winograd};
+  }
 };
 } // namespace
 

@@ -8,7 +8,8 @@
 namespace oc {
 
 /// A CPU that has all that `base` has, and more.
-static constexpr Target extend(Target base, StringRef name, StringRef cpu, StringRef features, StringRef byteDot = "") {
+static constexpr Target extend(Target base, StringRef name, StringRef cpu,
+                               StringRef features, StringRef byteDot = "") {
   base.name = name;
   base.cpu = cpu;
   base.features = features;
@@ -16,34 +17,64 @@ static constexpr Target extend(Target base, StringRef name, StringRef cpu, Strin
   return base;
 }
 
-constexpr Target sse2{.name = "x86-64", .triple = "x86_64-unknown-linux-gnu", .cpu = "x86-64",
-                      .features = "+sse2", .vectorBytes = 16, .hasFma = false, .hasF16Conversions = false,
+constexpr Target sse2{.name = "x86-64",
+                      .triple = "x86_64-unknown-linux-gnu",
+                      .cpu = "x86-64",
+                      .features = "+sse2",
+                      .vectorBytes = 16,
+                      .hasFma = false,
+                      .hasF16Conversions = false,
                       .pairDot = "llvm.x86.sse2.pmadd.wd",
-                      .accumulators = 8, .tileVectors = 2, .residentBytes = 64 << 10};
-constexpr Target avx2{.name = "x86-64-v3", .triple = sse2.triple, .cpu = "x86-64-v3",
+                      .accumulators = 8,
+                      .tileVectors = 2,
+                      .residentBytes = 64 << 10};
+constexpr Target avx2{.name = "x86-64-v3",
+                      .triple = sse2.triple,
+                      .cpu = "x86-64-v3",
                       .features = "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+movbe",
-                      .vectorBytes = 32, .hasFma = true, .hasF16Conversions = true,
+                      .vectorBytes = 32,
+                      .hasFma = true,
+                      .hasF16Conversions = true,
                       .pairDot = "llvm.x86.avx2.pmadd.wd",
-                      .accumulators = 12, .tileVectors = 2, .residentBytes = 128 << 10};
-constexpr Target avx512{.name = "x86-64-v4", .triple = sse2.triple, .cpu = "x86-64-v4",
-                        .features = "+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl",
-                        .vectorBytes = 64, .hasFma = true, .hasF16Conversions = true,
+                      .accumulators = 12,
+                      .tileVectors = 2,
+                      .residentBytes = 128 << 10};
+constexpr Target avx512{.name = "x86-64-v4",
+                        .triple = sse2.triple,
+                        .cpu = "x86-64-v4",
+                        .features =
+                            "+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl",
+                        .vectorBytes = 64,
+                        .hasFma = true,
+                        .hasF16Conversions = true,
                         .pairDot = "llvm.x86.avx512.pmaddw.d.512",
-                        .accumulators = 24, .tileVectors = 4, .residentBytes = 256 << 10};
-constexpr Target neon{.name = "armv8-a", .triple = "aarch64-unknown-linux-gnu", .cpu = "generic",
-                      .features = "+neon", .vectorBytes = 16, .hasFma = true, .hasF16Conversions = true,
-                      .accumulators = 20, .tileVectors = 4, .residentBytes = 128 << 10};
+                        .accumulators = 24,
+                        .tileVectors = 4,
+                        .residentBytes = 256 << 10};
+constexpr Target neon{.name = "armv8-a",
+                      .triple = "aarch64-unknown-linux-gnu",
+                      .cpu = "generic",
+                      .features = "+neon",
+                      .vectorBytes = 16,
+                      .hasFma = true,
+                      .hasF16Conversions = true,
+                      .accumulators = 20,
+                      .tileVectors = 4,
+                      .residentBytes = 128 << 10};
 
 /// Of those that a machine can run, the last is the best.
 constexpr Target targets[] = {
     sse2,
     extend(sse2, "x86-64-v2", "x86-64-v2", "+sse4.2,+ssse3,+popcnt,+cx16"),
     avx2,
-    extend(avx2, "x86-64-v3-vnni", avx2.cpu, "+avx2,+avxvnni", "llvm.x86.avx512.vpdpbusd.256"),
+    extend(avx2, "x86-64-v3-vnni", avx2.cpu, "+avx2,+avxvnni",
+           "llvm.x86.avx512.vpdpbusd.256"),
     avx512,
-    extend(avx512, "x86-64-v4-vnni", avx512.cpu, "+avx512bw,+avx512vl,+avx512vnni", "llvm.x86.avx512.vpdpbusd.512"),
+    extend(avx512, "x86-64-v4-vnni", avx512.cpu,
+           "+avx512bw,+avx512vl,+avx512vnni", "llvm.x86.avx512.vpdpbusd.512"),
     neon,
-    extend(neon, "armv8-a-i8mm", neon.cpu, "+neon,+i8mm", "llvm.aarch64.neon.usdot"),
+    extend(neon, "armv8-a-i8mm", neon.cpu, "+neon,+i8mm",
+           "llvm.aarch64.neon.usdot"),
 };
 
 std::string Target::listNames() {
@@ -51,13 +82,16 @@ std::string Target::listNames() {
 }
 
 bool Target::hasHostArchitecture() const {
-  return llvm::Triple(triple).getArch() == llvm::Triple(llvm::sys::getProcessTriple()).getArch();
+  return llvm::Triple(triple).getArch() ==
+         llvm::Triple(llvm::sys::getProcessTriple()).getArch();
 }
 
 bool Target::runsOnHost() const {
   static const llvm::StringMap<bool> host = llvm::sys::getHostCPUFeatures();
   return hasHostArchitecture() &&
-         llvm::all_of(llvm::split(features, ','), [](StringRef feature) { return host.lookup(feature.drop_front()); });
+         llvm::all_of(llvm::split(features, ','), [](StringRef feature) {
+           return host.lookup(feature.drop_front());
+         });
 }
 
 const Target &Target::baseline() {

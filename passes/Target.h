@@ -25,7 +25,7 @@ struct Target {
   /// The registers that hold a tile's sums. The others hold a row of the right
   /// operand and an element of the left one.
   int64_t accumulators;
-  
+
   /// The most vectors in a row of a tile. Wide tiles need fewer rows, and many
   /// rows a multiple of 4 KiB apart evict each other from the L1 cache.
   int64_t tileVectors;
@@ -49,7 +49,8 @@ struct Target {
   /// A stencil unrolls a row of its window.
   static constexpr int64_t maxStencilTaps = 32;
   /// With this few channels, as a picture has, a convolution's input is not
-  /// worth making channels-last, and testing each tap costs as much as using it.
+  /// worth making channels-last, and testing each tap costs as much as using
+  /// it.
   static constexpr int64_t maxPictureChannels = 4;
   /// Each row of a tile needs a general register for its address.
   static constexpr int64_t maxTileRows = 12;

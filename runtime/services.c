@@ -38,7 +38,8 @@ void *oc_rt_reserve(OcCall *call, size_t block, size_t bytes) {
   return reserve(call, &call->pool[block], bytes);
 }
 
-void *oc_rt_store(OcCall *call, size_t block, size_t offset, const void *source, size_t bytes) {
+void *oc_rt_store(OcCall *call, size_t block, size_t offset, const void *source,
+                  size_t bytes) {
   OcBlock *target = &call->pool[block];
   if (!oc_block_extend(target, offset, offset + bytes))
     return oc_out_of_memory(call, offset + bytes);
@@ -96,7 +97,8 @@ void oc_rt_fail(OcCall *call, const char *pattern, const int64_t *values) {
 
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
-static void *launch(OcCall *call, OcKernel *kernel, const void *arguments, int64_t tasks, int64_t work, size_t scratch) {
+static void *launch(OcCall *call, OcKernel *kernel, const void *arguments,
+                    int64_t tasks, int64_t work, size_t scratch) {
   if (tasks <= 0)
     return call;
   int64_t threads =
@@ -127,7 +129,8 @@ static void *launch(OcCall *call, OcKernel *kernel, const void *arguments, int64
   return call;
 }
 
-void *oc_rt_launch(OcCall *call, OcKernel *kernel, const void *arguments, int64_t tasks, int64_t work, size_t scratch) {
+void *oc_rt_launch(OcCall *call, OcKernel *kernel, const void *arguments,
+                   int64_t tasks, int64_t work, size_t scratch) {
   if (!call->options.observe)
     return launch(call, kernel, arguments, tasks, work, scratch);
   call->last_run = (OcKernelRun){.start_ns = oc_nanoseconds(), .threads = 1};
@@ -136,7 +139,8 @@ void *oc_rt_launch(OcCall *call, OcKernel *kernel, const void *arguments, int64_
   return result;
 }
 
-void oc_rt_report(OcCall *call, const char *kernel, const char *nodes, const int64_t *counts) {
+void oc_rt_report(OcCall *call, const char *kernel, const char *nodes,
+                  const int64_t *counts) {
   if (!call->options.observe)
     return;
   OcKernelRun *run = &call->last_run;

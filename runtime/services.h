@@ -12,7 +12,8 @@ int64_t oc_rt_input_size(OcCall *call, size_t number, size_t axis);
 void *oc_rt_arena(OcCall *call, size_t *slots, size_t count);
 void *oc_rt_reserve(OcCall *call, size_t block, size_t bytes);
 
-void *oc_rt_store(OcCall *call, size_t block, size_t offset, const void *source, size_t bytes);
+void *oc_rt_store(OcCall *call, size_t block, size_t offset, const void *source,
+                  size_t bytes);
 void oc_rt_swap(OcCall *call, size_t block);
 void *oc_rt_block(OcCall *call, size_t block);
 void *oc_rt_output(OcCall *call, size_t number, size_t bytes);
@@ -26,4 +27,5 @@ void *oc_rt_launch(OcCall *call, OcKernel *kernel, const void *arguments,
                    int64_t tasks, int64_t work, size_t scratch);
 
 /// `counts` are those of `OcKernelRun`, in its order.
-void oc_rt_report(OcCall *call, const char *kernel, const char *nodes, const int64_t *counts);
+void oc_rt_report(OcCall *call, const char *kernel, const char *nodes,
+                  const int64_t *counts);

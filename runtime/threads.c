@@ -58,8 +58,6 @@ static void relax(unsigned spins) {
 #endif
 }
 
-
-
 /// Takes half of what is left of a range at a time, and one range after
 /// another.
 static void work(OcThreads *pool, uint32_t self) {

@@ -36,7 +36,8 @@ static std::pair<StringRef, StringRef> splitAssignment(StringRef argument,
 }
 
 template <typename Value>
-static void setOnce(std::map<std::string, Value> &values, StringRef name, const Value &value) {
+static void setOnce(std::map<std::string, Value> &values, StringRef name,
+                    const Value &value) {
   if (values.emplace(name, value).first->second != value)
     throw UsageError("'" + name.str() + "' is given two different values");
 }
@@ -50,11 +51,11 @@ struct CompileFlags {
   cl::list<std::string> shapes{"shape", cl::value_desc("input=1x3x224x224"),
                                cl::cat(toolCategory()),
                                cl::desc("Fix the shape of an input")};
-  cl::opt<std::string> cpu{
-      "cpu", cl::value_desc("name"), cl::init("host"), cl::cat(toolCategory()),
-      cl::desc(cpuHelp)};
-  cl::opt<bool> noWinograd{"no-winograd", cl::cat(toolCategory()),
-                           cl::desc("Compute every convolution directly, which is slower")};
+  cl::opt<std::string> cpu{"cpu", cl::value_desc("name"), cl::init("host"),
+                           cl::cat(toolCategory()), cl::desc(cpuHelp)};
+  cl::opt<bool> noWinograd{
+      "no-winograd", cl::cat(toolCategory()),
+      cl::desc("Compute every convolution directly, which is slower")};
   cl::opt<unsigned> level{
       "O",
       cl::Prefix,
@@ -67,7 +68,8 @@ struct CompileFlags {
     if (!Target::find(cpu))
       throw UsageError("unknown CPU '" + cpu + "'; choose host, " +
                        Target::listNames());
-    onnx_compile::CompileOptions options{.cpu = cpu, .optimize = level != 0, .winograd = !noWinograd};
+    onnx_compile::CompileOptions options{
+        .cpu = cpu, .optimize = level != 0, .winograd = !noWinograd};
     for (StringRef argument : dims) {
       auto [name, size] = splitAssignment(argument, "--dim batch=1");
       setOnce(options.dims, name, parseSize(size, argument));
@@ -77,7 +79,8 @@ struct CompileFlags {
           splitAssignment(argument, "--shape input=1x3x224x224");
       std::vector<int64_t> shape;
       if (!sizes.empty())
-        for (StringRef size : llvm::split(sizes, sizes.contains(',') ? ',' : 'x'))
+        for (StringRef size :
+             llvm::split(sizes, sizes.contains(',') ? ',' : 'x'))
           shape.push_back(parseSize(size, argument));
       setOnce(options.shapes, name, shape);
     }

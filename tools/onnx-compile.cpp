@@ -84,7 +84,8 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
   std::string output = chooseOutput(flags), depfilePath = flags.depfile;
   options.name = flags.name;
   if (!options.name.empty() && toIdentifier(options.name) != options.name)
-    throw UsageError("--name must be a C identifier, not '" + options.name + "'");
+    throw UsageError("--name must be a C identifier, not '" + options.name +
+                     "'");
   Compilation compilation(flags.model, options, /*useMLIRFlags=*/true);
   SmallVector<std::string> sources{flags.model};
   llvm::append_range(sources, compilation.getDataFiles());

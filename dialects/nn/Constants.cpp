@@ -110,8 +110,9 @@ std::optional<double> matchUniform(Value tensor) {
 /// True if the op's code calls the C library, whose last bit may differ from
 /// one build machine to the next.
 static bool usesLibm(Operation *op) {
-  return isa<PowOp, SinOp, CosOp>(op) || (isa<ExpOp, LogOp, SigmoidOp, TanhOp, ErfOp, GeluOp, SoftmaxOp, AttentionOp>(
-              op) &&
+  return isa<PowOp, SinOp, CosOp>(op) ||
+         (isa<ExpOp, LogOp, SigmoidOp, TanhOp, ErfOp, GeluOp, SoftmaxOp,
+              AttentionOp>(op) &&
           Tensor(op->getResult(0)).elementType().isF64());
 }
 
@@ -122,8 +123,8 @@ ConstantValues::ConstantValues(Block &block) {
 
 void ConstantValues::add(Operation *op) {
   if (op->getNumResults() == 1 &&
-      isa_and_present<NNDialect>(op->getDialect()) &&
-      !isa<UnpackOp>(op) && op->getNumRegions() == 0 && !usesLibm(op) &&
+      isa_and_present<NNDialect>(op->getDialect()) && !isa<UnpackOp>(op) &&
+      op->getNumRegions() == 0 && !usesLibm(op) &&
       llvm::all_of(op->getOperands(), [&](Value v) { return contains(v); }) &&
       usedSymbols(op).empty())
     values.insert(op->getResult(0));

@@ -107,9 +107,11 @@ Dim Dim::substitute(function_ref<Dim(const AtomRef &)> replacement) const {
   for (const Term &term : terms) {
     Dim result = term.coefficient;
     for (const AtomRef &atom : term.factors) {
-      Dim factor = atom->isSymbol() ? replacement(atom) : atom->operands[0].substitute(replacement);
+      Dim factor = atom->isSymbol() ? replacement(atom)
+                                    : atom->operands[0].substitute(replacement);
       for (size_t i = 1; i < atom->operands.size(); ++i)
-        factor = applyOperation(atom->kind, factor, atom->operands[i].substitute(replacement));
+        factor = applyOperation(atom->kind, factor,
+                                atom->operands[i].substitute(replacement));
       result *= factor;
     }
     sum += result;

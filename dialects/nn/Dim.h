@@ -67,7 +67,8 @@ public:
   bool dependsOnData() const;
   /// Replaces each symbol by what `replacement` gives for it.
   Dim substitute(function_ref<Dim(const AtomRef &)> replacement) const;
-  /// The value if every symbol were `guess`, for decisions that affect only speed.
+  /// The value if every symbol were `guess`, for decisions that affect only
+  /// speed.
   int64_t estimate(int64_t guess) const;
 
   std::string str() const;

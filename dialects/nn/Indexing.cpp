@@ -57,7 +57,8 @@ Index reshapeIndex(ArrayRef<Dim> index, ArrayRef<Dim> from, ArrayRef<Dim> to) {
   return result;
 }
 
-std::optional<Rearrangement> reshapeFirst(ArrayRef<Dim> from, ArrayRef<int64_t> order, ArrayRef<Dim> to) {
+std::optional<Rearrangement>
+reshapeFirst(ArrayRef<Dim> from, ArrayRef<int64_t> order, ArrayRef<Dim> to) {
   // Axes of size 1 can go anywhere, so the others are numbered without them.
   Shape moved;
   SmallVector<int64_t> origins;
@@ -74,7 +75,8 @@ std::optional<Rearrangement> reshapeFirst(ArrayRef<Dim> from, ArrayRef<int64_t> 
       places.push_back(places.empty() ? -1 : places.back());
       continue;
     }
-    auto [merged, split] = matchingPrefixes(ArrayRef(moved).drop_front(next), to.drop_front(places.size()));
+    auto [merged, split] = matchingPrefixes(ArrayRef(moved).drop_front(next),
+                                            to.drop_front(places.size()));
     if (merged == 0)
       return std::nullopt;
     for (size_t i = 1; i < merged; ++i)
@@ -84,8 +86,10 @@ std::optional<Rearrangement> reshapeFirst(ArrayRef<Dim> from, ArrayRef<int64_t> 
     next += merged;
   }
   auto axes = llvm::to_vector(llvm::seq<int64_t>(std::ssize(to)));
-  std::ranges::stable_sort(axes, {}, [&](int64_t axis) { return places[axis]; });
-  return Rearrangement{Shape(applyPermutation(to, axes)), invertPermutationVector(axes)};
+  std::ranges::stable_sort(axes, {},
+                           [&](int64_t axis) { return places[axis]; });
+  return Rearrangement{Shape(applyPermutation(to, axes)),
+                       invertPermutationVector(axes)};
 }
 
 Shape join(ArrayRef<Dim> front, ArrayRef<Dim> back) {

@@ -27,7 +27,8 @@ struct Rearrangement {
 
 /// The rearrangement that equals transposing shape `from` by `order` and then
 /// reshaping it to `to`. There is one if all axes that merge were adjacent.
-std::optional<Rearrangement> reshapeFirst(ArrayRef<Dim> from, ArrayRef<int64_t> order, ArrayRef<Dim> to);
+std::optional<Rearrangement>
+reshapeFirst(ArrayRef<Dim> from, ArrayRef<int64_t> order, ArrayRef<Dim> to);
 
 /// `front` followed by `back`.
 Shape join(ArrayRef<Dim> front, ArrayRef<Dim> back);

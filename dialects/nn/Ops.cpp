@@ -25,13 +25,15 @@ SmallVector<StringRef> KernelOp::getNodeNames() {
   // Constants and broadcasts are shared, so their nodes may be far away.
   SetVector<StringRef> names;
   for (Operation &op : getBody()->without_terminator())
-    if (auto node = op.getLoc()->findInstanceOf<NameLoc>(); node && !isa<ConstantOp, BroadcastOp>(op))
+    if (auto node = op.getLoc()->findInstanceOf<NameLoc>();
+        node && !isa<ConstantOp, BroadcastOp>(op))
       names.insert(node.getName());
   return SmallVector<StringRef>(names.getArrayRef());
 }
 
 bool KernelOp::isReservedLate() {
-  return byteSize(getType()).dependsOnData() || isa<NNDialect>((*this)->getParentOp()->getDialect());
+  return byteSize(getType()).dependsOnData() ||
+         isa<NNDialect>((*this)->getParentOp()->getDialect());
 }
 
 Value stripReshapes(Value value) {
@@ -54,7 +56,8 @@ bool isWidening(Operation *op) {
 
 bool isStoredNarrow(Value value) {
   Operation *op = stripViews(value).getDefiningOp();
-  return isWidening(op) && stripViews(op->getOperand(0)).getDefiningOp<ConstantOp>();
+  return isWidening(op) &&
+         stripViews(op->getOperand(0)).getDefiningOp<ConstantOp>();
 }
 
 static void appendOps(Block &block, SmallVectorImpl<Operation *> &ops) {

@@ -74,9 +74,11 @@ OpFoldResult ReshapeOp::fold(FoldAdaptor adaptor) {
 LogicalResult ReshapeOp::canonicalize(ReshapeOp op, PatternRewriter &rewriter) {
   if (auto broadcast = op.getInput().getDefiningOp<BroadcastOp>();
       broadcast && Tensor(broadcast.getInput()).numElements() == 1) {
-    Type single = tensorType(Shape(op.getType().getRank(), 1), op.getType().getElementType());
+    Type single = tensorType(Shape(op.getType().getRank(), 1),
+                             op.getType().getElementType());
     rewriter.replaceOpWithNewOp<BroadcastOp>(
-        op, op.getType(), ReshapeOp::create(rewriter, op.getLoc(), single, broadcast.getInput()));
+        op, op.getType(),
+        ReshapeOp::create(rewriter, op.getLoc(), single, broadcast.getInput()));
     return success();
   }
   auto transpose = op.getInput().getDefiningOp<TransposeOp>();
@@ -87,8 +89,9 @@ LogicalResult ReshapeOp::canonicalize(ReshapeOp op, PatternRewriter &rewriter) {
       reshapeFirst(source.shape(), transpose.getOrder(), shapeOf(op.getType()));
   if (!swapped)
     return failure();
-  Value reshaped = ReshapeOp::create(rewriter, op.getLoc(),
-                                     tensorType(swapped->shape, source.elementType()), source);
+  Value reshaped = ReshapeOp::create(
+      rewriter, op.getLoc(), tensorType(swapped->shape, source.elementType()),
+      source);
   rewriter.replaceOpWithNewOp<TransposeOp>(op, reshaped, swapped->order);
   return success();
 }

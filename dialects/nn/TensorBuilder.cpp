@@ -26,7 +26,8 @@ Tensor TensorBuilder::fullLike(Tensor like, double value) {
 }
 
 Tensor TensorBuilder::reals(ArrayRef<double> elements, ArrayRef<Dim> shape) {
-  return constant(DenseElementsAttr::get(tensorType(shape, doubleType()), elements));
+  return constant(
+      DenseElementsAttr::get(tensorType(shape, doubleType()), elements));
 }
 
 Tensor TensorBuilder::integers(ArrayRef<Dim> elements, ArrayRef<Dim> shape,
@@ -88,7 +89,8 @@ Tensor TensorBuilder::concat(ArrayRef<Tensor> parts, int64_t axis) {
   return create<ConcatOp>(llvm::to_vector_of<Value>(parts), axis);
 }
 
-Tensor TensorBuilder::pad(Tensor x, int64_t axis, const Dim &before, const Dim &after, Tensor fill) {
+Tensor TensorBuilder::pad(Tensor x, int64_t axis, const Dim &before,
+                          const Dim &after, Tensor fill) {
   auto margin = [&](const Dim &count) {
     Shape shape = x.shape();
     shape[axis] = count;
@@ -130,8 +132,9 @@ Tensor TensorBuilder::mean(Tensor x, ArrayRef<int64_t> axes) {
 }
 
 Tensor TensorBuilder::inverseDeviation(Tensor variance, double epsilon) {
-  return create<DivOp>(fullLike(variance, 1),
-                       create<SqrtOp>(create<AddOp>(variance, fullLike(variance, epsilon))));
+  return create<DivOp>(
+      fullLike(variance, 1),
+      create<SqrtOp>(create<AddOp>(variance, fullLike(variance, epsilon))));
 }
 
 Tensor TensorBuilder::flipSignedness(Tensor bytes) {

@@ -26,7 +26,9 @@ public:
     return DimsAttr::get(getContext(), values);
   }
   Type boolType() const { return builder.getI1Type(); }
-  Type uint8Type() const { return builder.getIntegerType(8, /*isSigned=*/false); }
+  Type uint8Type() const {
+    return builder.getIntegerType(8, /*isSigned=*/false);
+  }
   Type int32Type() const { return builder.getI32Type(); }
   Type int64Type() const { return builder.getI64Type(); }
   Type floatType() const { return builder.getF32Type(); }
@@ -55,7 +57,8 @@ public:
                const Dim &step = 1);
   Tensor concat(ArrayRef<Tensor> parts, int64_t axis);
   /// Extends both ends of an axis with the scalar `fill`, or else with zeros.
-  Tensor pad(Tensor x, int64_t axis, const Dim &before, const Dim &after, Tensor fill = {});
+  Tensor pad(Tensor x, int64_t axis, const Dim &before, const Dim &after,
+             Tensor fill = {});
   /// Repeats each element `times` along an axis.
   Tensor repeatEach(Tensor x, int64_t axis, const Dim &times);
   Tensor reduce(Reduction kind, Tensor x, ArrayRef<int64_t> axes);

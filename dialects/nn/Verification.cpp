@@ -20,7 +20,8 @@ static bool areAxes(ArrayRef<int64_t> axes, int64_t rank) {
 static constexpr StringLiteral badAxes =
     "expected strictly increasing axes of the input";
 
-template <typename Op> static LogicalResult verifySameShape(Op op) {
+template <typename Op>
+static LogicalResult verifySameShape(Op op) {
   if (shapeOf(op.getInput().getType()) != shapeOf(op.getType()))
     return op.emitOpError("cannot change the shape");
   return success();
@@ -90,12 +91,14 @@ LogicalResult SliceOp::verify() {
 LogicalResult UnpackOp::verify() {
   Shape packed = shapeOf(getInput().getType()), plain = shapeOf(getType());
   auto interleave = static_cast<int64_t>(getInterleave());
-  if (plain.size() < 2 || getAxis() >= plain.size() - 1 || packed.size() != plain.size() + 1 ||
-      !packed.back().isConstant() || interleave < 1 || getWidth() < 1)
+  if (plain.size() < 2 || getAxis() >= plain.size() - 1 ||
+      packed.size() != plain.size() + 1 || !packed.back().isConstant() ||
+      interleave < 1 || getWidth() < 1)
     return emitOpError("expected an axis of panels and a static width");
   Shape expected(ArrayRef(plain).drop_back());
   expected.back() = ceilDiv(expected.back(), interleave);
-  expected.insert(expected.begin() + getAxis(), ceilDiv(plain.back(), getWidth()));
+  expected.insert(expected.begin() + getAxis(),
+                  ceilDiv(plain.back(), getWidth()));
   expected.push_back(getWidth() * interleave);
   if (packed != expected)
     return emitOpError("expected an input of shape ") << toString(expected);
@@ -193,16 +196,18 @@ LogicalResult PoolOp::verify() {
 
 /// The type in which products of such elements are summed, or null.
 static Type productType(Tensor lhs, Tensor rhs) {
-  if (lhs.elementType().isUnsignedInteger(8) && rhs.elementType().isSignlessInteger(8))
+  if (lhs.elementType().isUnsignedInteger(8) &&
+      rhs.elementType().isSignlessInteger(8))
     return IntegerType::get(lhs.getContext(), 32);
   return lhs.elementType() == rhs.elementType() ? lhs.elementType() : nullptr;
 }
 
 LogicalResult WinogradOp::verify() {
   Tensor input = getInput(), filter = getFilter(), result = getResult();
-  if (input.rank() != 4 || result.rank() != 4 || result.size(0) != input.size(0) ||
-      getPads().getValues().size() != 2)
-    return emitOpError("expected [batch, height, width, channels] in and out, and two pads");
+  if (input.rank() != 4 || result.rank() != 4 ||
+      result.size(0) != input.size(0) || getPads().getValues().size() != 2)
+    return emitOpError(
+        "expected [batch, height, width, channels] in and out, and two pads");
   for (int64_t side : {4, 6})
     if (filter.shape() == Shape{side, side, input.size(3), result.size(3)})
       return success();
@@ -319,12 +324,15 @@ LogicalResult LoopOp::verifyRegions() {
   if (!exit || getCondition().getValues().size() != 1 ||
       !llvm::all_equal({getSymbols().size(), getStarts().getValues().size(),
                         exit.getValues().getValues().size()}))
-    return emitOpError("expected one condition, and a first and a next value for each symbol");
+    return emitOpError(
+        "expected one condition, and a first and a next value for each symbol");
   auto elements = [](TypeRange types) {
-    return llvm::map_to_vector(types, [](Type type) { return getElementTypeOrSelf(type); });
+    return llvm::map_to_vector(
+        types, [](Type type) { return getElementTypeOrSelf(type); });
   };
   if (getInits().size() > getNumResults() ||
-      !llvm::equal(body.getArgumentTypes(), TypeRange(getResults()).take_front(getInits().size())) ||
+      !llvm::equal(body.getArgumentTypes(),
+                   TypeRange(getResults()).take_front(getInits().size())) ||
       elements(getInits().getTypes()) != elements(body.getArgumentTypes()) ||
       elements(exit.getTensors().getTypes()) != elements(getResultTypes()))
     return emitOpError("has a body that does not fit its operands and results");

@@ -17,7 +17,8 @@ std::vector<double> winogradFilterMatrix(int64_t tile) {
     double weight = 1;
     for (double other : points)
       weight /= other == point ? 1 : point - other;
-    matrix.insert(matrix.end(), {weight, weight * point, weight * point * point});
+    matrix.insert(matrix.end(),
+                  {weight, weight * point, weight * point * point});
   }
   matrix.insert(matrix.end(), {0, 0, 1});
   return matrix;

@@ -2,8 +2,8 @@
 // must agree on.
 //
 // A convolution of length 3 with `tile` results is a product of polynomials,
-// which is evaluated at `tile + 2` points and interpolated. In order, the points
-// are 0, then p and -p for each of `winogradPoints`, then infinity.
+// which is evaluated at `tile + 2` points and interpolated. In order, the
+// points are 0, then p and -p for each of `winogradPoints`, then infinity.
 
 #pragma once
 

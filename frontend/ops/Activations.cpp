@@ -17,21 +17,69 @@ Tensor softplus(Builder &b, Tensor x) {
 }
 
 static const Activation activations[] = {
-    {"Affine", 2, {1, 0}, [](Builder &b, Tensor x, double alpha, double beta) { return b.add(b.mul(x, alpha), beta); }},
-    {"Elu", 1, {1}, [](Builder &b, Tensor x, double alpha, double) {
-       return b.select(b.less(x, 0.0), b.mul(b.sub(b.create<nn::ExpOp>(x), 1.0), alpha), x); }},
-    {"HardSigmoid", 2, {0.2F, 0.5F}, [](Builder &b, Tensor x, double alpha, double beta) {
-       return b.min(b.max(b.add(b.mul(x, alpha), beta), 0.0), 1.0); }},
-    {"LeakyRelu", 1, {0.01F}, [](Builder &b, Tensor x, double alpha, double) {
-       return b.select(b.less(x, 0.0), b.mul(x, alpha), x); }},
-    {"Relu", 0, {}, [](Builder &b, Tensor x, double, double) { return b.max(x, 0.0); }},
-    {"ScaledTanh", 2, {1, 1}, [](Builder &b, Tensor x, double alpha, double beta) {
-       return b.mul(b.create<nn::TanhOp>(b.mul(x, beta)), alpha); }},
-    {"Sigmoid", 0, {}, [](Builder &b, Tensor x, double, double) { return b.create<nn::SigmoidOp>(x); }},
-    {"Softplus", 0, {}, [](Builder &b, Tensor x, double, double) { return softplus(b, x); }},
-    {"Softsign", 0, {}, [](Builder &b, Tensor x, double, double) { return b.div(x, b.add(b.create<nn::AbsOp>(x), 1.0)); }},
-    {"Tanh", 0, {}, [](Builder &b, Tensor x, double, double) { return b.create<nn::TanhOp>(x); }},
-    {"ThresholdedRelu", 1, {1}, [](Builder &b, Tensor x, double alpha, double) { return b.select(b.less(alpha, x), x, 0.0); }},
+    {"Affine",
+     2,
+     {1, 0},
+     [](Builder &b, Tensor x, double alpha, double beta) {
+       return b.add(b.mul(x, alpha), beta);
+     }},
+    {"Elu",
+     1,
+     {1},
+     [](Builder &b, Tensor x, double alpha, double) {
+       return b.select(b.less(x, 0.0),
+                       b.mul(b.sub(b.create<nn::ExpOp>(x), 1.0), alpha), x);
+     }},
+    {"HardSigmoid",
+     2,
+     {0.2F, 0.5F},
+     [](Builder &b, Tensor x, double alpha, double beta) {
+       return b.min(b.max(b.add(b.mul(x, alpha), beta), 0.0), 1.0);
+     }},
+    {"LeakyRelu",
+     1,
+     {0.01F},
+     [](Builder &b, Tensor x, double alpha, double) {
+       return b.select(b.less(x, 0.0), b.mul(x, alpha), x);
+     }},
+    {"Relu",
+     0,
+     {},
+     [](Builder &b, Tensor x, double, double) { return b.max(x, 0.0); }},
+    {"ScaledTanh",
+     2,
+     {1, 1},
+     [](Builder &b, Tensor x, double alpha, double beta) {
+       return b.mul(b.create<nn::TanhOp>(b.mul(x, beta)), alpha);
+     }},
+    {"Sigmoid",
+     0,
+     {},
+     [](Builder &b, Tensor x, double, double) {
+       return b.create<nn::SigmoidOp>(x);
+     }},
+    {"Softplus",
+     0,
+     {},
+     [](Builder &b, Tensor x, double, double) { return softplus(b, x); }},
+    {"Softsign",
+     0,
+     {},
+     [](Builder &b, Tensor x, double, double) {
+       return b.div(x, b.add(b.create<nn::AbsOp>(x), 1.0));
+     }},
+    {"Tanh",
+     0,
+     {},
+     [](Builder &b, Tensor x, double, double) {
+       return b.create<nn::TanhOp>(x);
+     }},
+    {"ThresholdedRelu",
+     1,
+     {1},
+     [](Builder &b, Tensor x, double alpha, double) {
+       return b.select(b.less(alpha, x), x, 0.0);
+     }},
 };
 
 const Activation &Activation::named(StringRef name) {
@@ -45,9 +93,13 @@ const Activation &Activation::named(StringRef name) {
 static void convertActivation(Node &node, Builder &b) {
   const Activation &activation = Activation::named(node.type());
   Tensor x = node.floatInput(0);
-  float alpha = activation.parameters > 0 ? node.real("alpha", activation.defaults[0]) : 0;
-  float beta = activation.parameters > 1 ? node.real("beta", activation.defaults[1]) : 0;
-  node.setOutput(b.cast(activation.apply(b, b.widen(x), alpha, beta), x.elementType()));
+  float alpha = activation.parameters > 0
+                    ? node.real("alpha", activation.defaults[0])
+                    : 0;
+  float beta =
+      activation.parameters > 1 ? node.real("beta", activation.defaults[1]) : 0;
+  node.setOutput(
+      b.cast(activation.apply(b, b.widen(x), alpha, beta), x.elementType()));
 }
 
 static void convertRelu(Node &node, Builder &b) {

@@ -7,13 +7,18 @@
 namespace oc::frontend {
 
 Tensor splitHeads(Builder &b, Tensor x, int64_t heads) {
-  b.require(x.rank() == 3 && heads > 0 ? nn::isEqual(nn::mod(x.size(2), heads), 0) : 0,
+  b.require(x.rank() == 3 && heads > 0
+                ? nn::isEqual(nn::mod(x.size(2), heads), 0)
+                : 0,
             "shape {} cannot be split into {} heads", {x.shape(), Dim(heads)});
-  return b.transpose(b.reshape(x, {x.size(0), x.size(1), heads, nn::floorDiv(x.size(2), heads)}), {0, 2, 1, 3});
+  return b.transpose(b.reshape(x, {x.size(0), x.size(1), heads,
+                                   nn::floorDiv(x.size(2), heads)}),
+                     {0, 2, 1, 3});
 }
 
 Tensor mergeHeads(Builder &b, Tensor x) {
-  return b.reshape(b.transpose(x, {0, 2, 1, 3}), {x.size(0), x.size(2), x.size(1) * x.size(3)});
+  return b.reshape(b.transpose(x, {0, 2, 1, 3}),
+                   {x.size(0), x.size(2), x.size(1) * x.size(3)});
 }
 
 Tensor appendToPast(Builder &b, Tensor past, Tensor fresh) {
@@ -39,38 +44,56 @@ void AttentionBias::allowOnly(Tensor isAllowed, double penalty) {
   add(b.select(isAllowed, b.full({}, type, 0), penalty));
 }
 
-Attended attend(Builder &b, Tensor query, Tensor key, Tensor value, const AttentionBias &bias,
-                std::optional<double> scale, double softcap) {
+Attended attend(Builder &b, Tensor query, Tensor key, Tensor value,
+                const AttentionBias &bias, std::optional<double> scale,
+                double softcap) {
   Builder::requireSameType(query, key);
   Dim batch = query.size(0), heads = key.size(1), size = query.size(3);
   key = b.requireShape(key, {batch, heads, key.size(2), size}, "the key");
-  value = b.requireShape(value, {batch, heads, key.size(2), value.size(3)}, "the value");
+  value = b.requireShape(value, {batch, heads, key.size(2), value.size(3)},
+                         "the value");
   Dim sharing = nn::floorDiv(query.size(1), heads);
   b.require(nn::isEqual(sharing * heads, query.size(1)),
             "{} query heads cannot share {} key heads", {query.size(1), heads});
-  auto grouped = [&](Tensor x) { return b.reshape(x, {batch, heads, sharing * x.size(2), x.size(3)}); };
-  auto ungrouped = [&](Tensor x) { return b.reshape(x, {batch, query.size(1), query.size(2), x.size(3)}); };
+  auto grouped = [&](Tensor x) {
+    return b.reshape(x, {batch, heads, sharing * x.size(2), x.size(3)});
+  };
+  auto ungrouped = [&](Tensor x) {
+    return b.reshape(x, {batch, query.size(1), query.size(2), x.size(3)});
+  };
 
-  Tensor scores = b.create<nn::MatMulOp>(grouped(b.widen(query)), b.transpose(b.widen(key), {0, 1, 3, 2}));
+  Tensor scores = b.create<nn::MatMulOp>(
+      grouped(b.widen(query)), b.transpose(b.widen(key), {0, 1, 3, 2}));
   if (!scale && size.isConstant())
     scale = 1 / std::sqrt(static_cast<double>(size.getOffset()));
-  scores = scale ? b.mul(scores, *scale)
-                 : b.div(scores, b.create<nn::SqrtOp>(b.scalar(size, scores.elementType())));
-  Tensor capped = softcap > 0 ? b.mul(b.create<nn::TanhOp>(b.div(scores, softcap)), softcap) : scores;
-  Tensor biased = bias.sum ? b.add(capped, grouped(b.broadcast(bias.sum, bias.shape))) : capped;
+  scores =
+      scale ? b.mul(scores, *scale)
+            : b.div(scores,
+                    b.create<nn::SqrtOp>(b.scalar(size, scores.elementType())));
+  Tensor capped =
+      softcap > 0 ? b.mul(b.create<nn::TanhOp>(b.div(scores, softcap)), softcap)
+                  : scores;
+  Tensor biased =
+      bias.sum ? b.add(capped, grouped(b.broadcast(bias.sum, bias.shape)))
+               : capped;
   Tensor weights = b.create<nn::SoftmaxOp>(biased, Axes{3});
-  Tensor output = b.create<nn::MatMulOp>(weights, b.cast(value, weights.elementType()));
-  return {ungrouped(scores), ungrouped(capped), ungrouped(biased), ungrouped(weights), ungrouped(output)};
+  Tensor output =
+      b.create<nn::MatMulOp>(weights, b.cast(value, weights.elementType()));
+  return {ungrouped(scores), ungrouped(capped), ungrouped(biased),
+          ungrouped(weights), ungrouped(output)};
 }
 
 /// A mask that is too short excludes the remaining keys.
 static void addMask(Builder &b, AttentionBias &bias, Tensor mask) {
   bool isBoolean = mask.elementType() == b.boolType();
   if (mask.rank() > 0 && mask.size(-1) != bias.shape[3]) {
-    b.require(1 - nn::isLess(bias.shape[3], mask.size(-1)), "the mask has shape {}, but there are only {} keys",
+    b.require(1 - nn::isLess(bias.shape[3], mask.size(-1)),
+              "the mask has shape {}, but there are only {} keys",
               {mask.shape(), bias.shape[3]});
-    Tensor excluded = isBoolean ? b.full({}, b.boolType(), 0) : b.full({}, mask.elementType(), -HUGE_VAL);
-    mask = b.pad(mask, mask.rank() - 1, 0, nn::max(bias.shape[3] - mask.size(-1), 0), excluded);
+    Tensor excluded = isBoolean ? b.full({}, b.boolType(), 0)
+                                : b.full({}, mask.elementType(), -HUGE_VAL);
+    mask = b.pad(mask, mask.rank() - 1, 0,
+                 nn::max(bias.shape[3] - mask.size(-1), 0), excluded);
     mask = b.slice(mask, mask.rank() - 1, 0, bias.shape[3]);
   }
   isBoolean ? bias.allowOnly(mask) : bias.add(mask);
@@ -82,12 +105,16 @@ static void convertAttention(Node &node, Builder &b) {
     Tensor x = node.floatInput(number);
     if (!hasHeads)
       return splitHeads(b, x, node.integer(headsAttribute));
-    b.require(x.rank() == 4, "shape {} lacks the query's four axes", {x.shape()});
-    return node.has(headsAttribute) ? b.requireSize(x, 1, node.integer(headsAttribute), "an input") : x;
+    b.require(x.rank() == 4, "shape {} lacks the query's four axes",
+              {x.shape()});
+    return node.has(headsAttribute)
+               ? b.requireSize(x, 1, node.integer(headsAttribute), "an input")
+               : x;
   };
   Tensor query = operand(0, "q_num_heads"), fresh = operand(1, "kv_num_heads");
   Tensor key = appendToPast(b, node.optionalInput(4), fresh);
-  Tensor value = appendToPast(b, node.optionalInput(5), operand(2, "kv_num_heads"));
+  Tensor value =
+      appendToPast(b, node.optionalInput(5), operand(2, "kv_num_heads"));
   node.setOutput(key, 1);
   node.setOutput(value, 2);
 
@@ -98,26 +125,36 @@ static void convertAttention(Node &node, Builder &b) {
   }
   AttentionBias bias(b, query, key);
   if (Tensor mask = node.optionalInput(3))
-    addMask(b, bias, mask.elementType() == b.boolType() ? mask : b.cast(mask, query.elementType()));
+    addMask(b, bias,
+            mask.elementType() == b.boolType()
+                ? mask
+                : b.cast(mask, query.elementType()));
   if (node.flag("is_causal")) {
     Tensor past = b.scalar(key.size(2) - fresh.size(2), b.int64Type());
-    bias.allowOnly(b.apply<nn::LessEqualOp>(bias.keys(), b.add(bias.queries(), past)));
+    bias.allowOnly(
+        b.apply<nn::LessEqualOp>(bias.keys(), b.add(bias.queries(), past)));
   }
   if (Tensor lengths = node.optionalInput(6)) {
     lengths = b.requireLength(lengths, query.size(0), "nonpad_kv_seqlen");
     bias.allowOnly(b.less(bias.keys(), b.alongAxis(lengths, 0, 4)));
   }
 
-  auto scale = node.has("scale") ? std::optional<double>(node.real("scale")) : std::nullopt;
-  Attended result = attend(b, query, key, value, bias, scale, node.real("softcap", 0));
-  node.setOutput(b.cast(hasHeads ? result.output : mergeHeads(b, result.output), type));
-  Tensor stages[] = {result.scores, result.cappedScores, result.biasedScores, result.weights};
+  auto scale = node.has("scale") ? std::optional<double>(node.real("scale"))
+                                 : std::nullopt;
+  Attended result =
+      attend(b, query, key, value, bias, scale, node.real("softcap", 0));
+  node.setOutput(
+      b.cast(hasHeads ? result.output : mergeHeads(b, result.output), type));
+  Tensor stages[] = {result.scores, result.cappedScores, result.biasedScores,
+                     result.weights};
   int64_t mode = node.integer("qk_matmul_output_mode", 0);
   if (mode < 0 || mode >= std::ssize(stages))
     refuse("qk_matmul_output_mode {0} is unknown", mode);
   node.setOutput(b.cast(stages[mode], type), 3);
 }
 
-void registerAttention(Registry &registry) { registry.add("Attention", 23, convertAttention); }
+void registerAttention(Registry &registry) {
+  registry.add("Attention", 23, convertAttention);
+}
 
 } // namespace oc::frontend

@@ -42,7 +42,8 @@ struct Attended {
 
 /// All three have heads on axis 1, and a run of query heads may share one of
 /// the others. Without a `scale` it is one over the root of the heads' size.
-Attended attend(Builder &b, Tensor query, Tensor key, Tensor value, const AttentionBias &bias,
-                std::optional<double> scale, double softcap = 0);
+Attended attend(Builder &b, Tensor query, Tensor key, Tensor value,
+                const AttentionBias &bias, std::optional<double> scale,
+                double softcap = 0);
 
 } // namespace oc::frontend

@@ -34,7 +34,8 @@ static void convertConstant(Node &node, Builder &b) {
 static void convertConstantOfShape(Node &node, Builder &b) {
   Tensor value =
       node.has("value") ? node.tensor("value") : b.full({}, b.floatType(), 0);
-  node.setOutput(b.broadcast(b.requireScalar(value, "value"), b.readShape(node.input(0))));
+  node.setOutput(
+      b.broadcast(b.requireScalar(value, "value"), b.readShape(node.input(0))));
 }
 
 static void convertRange(Node &node, Builder &b) {

@@ -17,7 +17,9 @@ static Dim fromFront(const Dim &bound, const Dim &size) {
     return size;
   if (bound.bounds().high <= -nn::maxAxisSize)
     return 0;
-  Dim moderate = bound.dependsOnData() ? nn::clamp(bound, -nn::maxAxisSize, nn::maxAxisSize) : bound;
+  Dim moderate = bound.dependsOnData()
+                     ? nn::clamp(bound, -nn::maxAxisSize, nn::maxAxisSize)
+                     : bound;
   return moderate + nn::isLess(moderate, 0) * size;
 }
 
@@ -30,7 +32,8 @@ static Tensor sliceAxis(Builder &b, Tensor x, int64_t axis, const Dim &start,
     // Clamping each bound on one side only keeps a chain of slices simple.
     Dim first = nn::max(fromFront(start, size), 0);
     Dim distance = nn::max(nn::min(fromFront(end, size), size) - first, 0);
-    return b.slice(x, axis, b.abbreviate(first), b.abbreviate(nn::ceilDiv(distance, step)), step);
+    return b.slice(x, axis, b.abbreviate(first),
+                   b.abbreviate(nn::ceilDiv(distance, step)), step);
   }
   Dim backward = nn::isLess(step, 0), direction = 1 - 2 * backward;
   Dim first = resolveBound(start, size, 0, size - backward);
@@ -63,21 +66,26 @@ static void convertSplit(Node &node, Builder &b) {
   int64_t axis = node.axis("axis", x, 0);
   auto parts = static_cast<int64_t>(node.outputCount());
   Dim size = x.size(axis);
-  Shape sizes = node.integerList("split", 1, /*since=*/node.has("split") ? 13 : 1);
+  Shape sizes =
+      node.integerList("split", 1, /*since=*/node.has("split") ? 13 : 1);
   if (parts == 0 || node.integer("num_outputs", parts) != parts)
-    refuse("num_outputs is {0}, but there are {1} outputs", node.integer("num_outputs", 0), parts);
+    refuse("num_outputs is {0}, but there are {1} outputs",
+           node.integer("num_outputs", 0), parts);
   if (sizes.empty()) {
     // From opset 18 the last part may be shorter.
     sizes.assign(parts, nn::ceilDiv(size, parts));
     if (node.opset() >= 18)
       sizes.back() = size - (parts - 1) * sizes.front();
   }
-  StringRef message = "parts of sizes {} do not fit {} outputs and an axis of size {}";
+  StringRef message =
+      "parts of sizes {} do not fit {} outputs and an axis of size {}";
   Builder::Detail details[] = {sizes, Dim(parts), size};
   b.require(std::ssize(sizes) == parts, message, details);
   Dim start = 0;
   for (auto [number, count] : llvm::enumerate(sizes)) {
-    b.require((1 - nn::isLess(count, 0)) * (1 - nn::isLess(size - start, count)), message, details);
+    b.require((1 - nn::isLess(count, 0)) *
+                  (1 - nn::isLess(size - start, count)),
+              message, details);
     node.setOutput(b.slice(x, axis, start, nn::max(count, 0)), number);
     start += count;
   }

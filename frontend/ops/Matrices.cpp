@@ -64,7 +64,8 @@ static void convertGemm(Node &node, Builder &b) {
     node.ignore("broadcast"); // without it the shapes are equal anyway
   Tensor lhs = matrix(0, "transA"), rhs = matrix(1, "transB");
   Builder::requireSameType(lhs, rhs);
-  Tensor y = scale(multiply(b, b.widen(lhs), b.widen(rhs)), node.real("alpha", 1));
+  Tensor y =
+      scale(multiply(b, b.widen(lhs), b.widen(rhs)), node.real("alpha", 1));
   float beta = node.real("beta", 1);
   if (Tensor bias = node.optionalInput(2); bias && beta != 0) {
     Builder::requireSameType(lhs, bias);

@@ -7,13 +7,17 @@ namespace oc::frontend {
 /// The position in an axis of `size` that each padded position repeats.
 static Tensor repeatedPositions(Builder &b, StringRef mode, const Dim &size,
                                 const Dim &before, const Dim &padded) {
-  auto number = [&](const Dim &value) { return b.scalar(value, b.int64Type()); };
+  auto number = [&](const Dim &value) {
+    return b.scalar(value, b.int64Type());
+  };
   Tensor positions = b.iota(padded);
   if (mode == "edge")
-    return b.min(b.max(b.sub(positions, number(before)), 0.0), number(size - 1));
+    return b.min(b.max(b.sub(positions, number(before)), 0.0),
+                 number(size - 1));
   Dim period = nn::max(mode == "wrap" ? size : 2 * size - 2, 1);
   Tensor shifted = b.add(positions, number(nn::mod(-before, period)));
-  Tensor phase = b.sub(shifted, b.mul(b.div(shifted, number(period)), number(period)));
+  Tensor phase =
+      b.sub(shifted, b.mul(b.div(shifted, number(period)), number(period)));
   return mode == "wrap" ? phase : b.min(phase, b.sub(number(period), phase));
 }
 
@@ -23,10 +27,15 @@ static Tensor padAxis(Builder &b, Tensor x, int64_t axis, Dim before, Dim after,
   if (before == 0 && after == 0)
     return x;
   for (const Dim &pad : {before, after})
-    b.require(pad.dependsOnData() || pad.isConstant() ? nn::isLess(-nn::maxAxisSize, pad) * nn::isLess(pad, nn::maxAxisSize) : 1,
+    b.require(pad.dependsOnData() || pad.isConstant()
+                  ? nn::isLess(-nn::maxAxisSize, pad) *
+                        nn::isLess(pad, nn::maxAxisSize)
+                  : 1,
               "a pad of {} is too large", {pad});
   Dim size = x.size(axis), padded = size + before + after;
-  b.require(1 - nn::isLess(padded, 0), "pads of {} and {} exceed an axis of size {}", {before, after, size});
+  b.require(1 - nn::isLess(padded, 0),
+            "pads of {} and {} exceed an axis of size {}",
+            {before, after, size});
   Dim first = nn::max(-before, 0), kept = size - first + nn::min(after, 0);
   if (!nn::provablyAtMost(0, kept)) {
     // What is removed beyond the far end comes out of that end's padding.
@@ -41,21 +50,24 @@ static Tensor padAxis(Builder &b, Tensor x, int64_t axis, Dim before, Dim after,
   size = x.size(axis);
   b.require(nn::max(nn::isLess(0, size), nn::isEqual(padded, 0)),
             "mode {} cannot pad an empty axis", {mode});
-  return b.gather(x, repeatedPositions(b, mode, size, before, size + before + after), axis);
+  return b.gather(
+      x, repeatedPositions(b, mode, size, before, size + before + after), axis);
 }
 
 static void convertPad(Node &node, Builder &b) {
   Tensor x = node.input(0);
   StringRef mode = node.choice("mode", {"constant", "reflect", "edge", "wrap"});
-  Shape pads = node.integerList(node.opset() < 2 ? "paddings" : "pads", 1, /*since=*/11);
+  Shape pads =
+      node.integerList(node.opset() < 2 ? "paddings" : "pads", 1, /*since=*/11);
   Axes axes = node.axisList(3, /*since=*/11, x.rank());
   if (axes.empty() && !(pads.empty() && node.optionalInput(3)))
     axes = axisRange(0, x.rank());
   if (pads.size() != 2 * axes.size())
     refuse("there are {0} pads for {1} axes", pads.size(), axes.size());
 
-  Tensor fill = node.opset() < 11 ? b.full({}, x.elementType(), node.real("value", 0))
-                                  : node.optionalInput(2);
+  Tensor fill = node.opset() < 11
+                    ? b.full({}, x.elementType(), node.real("value", 0))
+                    : node.optionalInput(2);
   if (fill && fill.numElements() == 0)
     fill = {};
   if (fill) {

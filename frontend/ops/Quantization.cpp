@@ -10,7 +10,8 @@ namespace oc::frontend {
 
 /// Repeats a scale or zero point, which is for all of `x` or for each position
 /// on `axis`.
-static Tensor spreadParameter(Builder &b, Tensor parameter, Tensor x, int64_t axis, StringRef what) {
+static Tensor spreadParameter(Builder &b, Tensor parameter, Tensor x,
+                              int64_t axis, StringRef what) {
   if (parameter.numElements() == 1 || x.rank() == 0)
     return b.broadcast(b.requireScalar(parameter, what), x.shape());
   axis = normalizeAxes(axis, x.rank()).front();
@@ -19,7 +20,8 @@ static Tensor spreadParameter(Builder &b, Tensor parameter, Tensor x, int64_t ax
 }
 
 /// The same as the node's attributes say, which may also be in blocks.
-static Tensor linearParameter(Node &node, Builder &b, Tensor parameter, Tensor x, StringRef what) {
+static Tensor linearParameter(Node &node, Builder &b, Tensor parameter,
+                              Tensor x, StringRef what) {
   int64_t block = node.integer("block_size", 0), axis = node.integer("axis", 1);
   if (block < 0 || block > INT32_MAX)
     refuse("block_size {0} is negative or too large", block);
@@ -28,7 +30,9 @@ static Tensor linearParameter(Node &node, Builder &b, Tensor parameter, Tensor x
   axis = node.axis("axis", x, 1);
   Shape blocks = x.shape();
   blocks[axis] = nn::ceilDiv(blocks[axis], block);
-  return b.slice(b.repeatEach(b.requireShape(parameter, blocks, what), axis, block), axis, 0, x.size(axis));
+  return b.slice(
+      b.repeatEach(b.requireShape(parameter, blocks, what), axis, block), axis,
+      0, x.size(axis));
 }
 
 /// The element type that an attribute names, or else `fallback`.
@@ -40,21 +44,27 @@ static Type chosenType(Node &node, StringRef attribute, Type fallback) {
 static void convertQuantizeLinear(Node &node, Builder &b) {
   node.ignore("saturate"); // concerns only the 8-bit floats
   Tensor x = node.input(0), scale = node.input(1), zero = node.optionalInput(2);
-  Type type = chosenType(node, "output_dtype", zero ? zero.elementType() : b.uint8Type());
-  Type precision = chosenType(node, "precision", scale.isFloat() ? scale.elementType() : b.floatType());
+  Type type = chosenType(node, "output_dtype",
+                         zero ? zero.elementType() : b.uint8Type());
+  Type precision = chosenType(
+      node, "precision", scale.isFloat() ? scale.elementType() : b.floatType());
   if (!zero)
     zero = b.full({}, type, 0);
   if (zero.elementType() != type)
-    refuse("output_dtype is {0}, but the zero point has type {1}", type, zero.elementType());
+    refuse("output_dtype is {0}, but the zero point has type {1}", type,
+           zero.elementType());
   node.setOutput(b.create<nn::QuantizeOp>(
-      b.cast(x, precision), linearParameter(node, b, b.cast(scale, precision), x, "the scale"),
+      b.cast(x, precision),
+      linearParameter(node, b, b.cast(scale, precision), x, "the scale"),
       linearParameter(node, b, zero, x, "the zero point")));
 }
 
 static void convertDequantizeLinear(Node &node, Builder &b) {
-  Tensor x = node.input(0), scale = node.floatInput(1), zero = node.optionalInput(2);
+  Tensor x = node.input(0), scale = node.floatInput(1),
+         zero = node.optionalInput(2);
   Type type = chosenType(node, "output_dtype", scale.elementType());
-  zero = linearParameter(node, b, zero ? zero : b.full({}, x.elementType(), 0), x, "the zero point");
+  zero = linearParameter(node, b, zero ? zero : b.full({}, x.elementType(), 0),
+                         x, "the zero point");
   scale = linearParameter(node, b, b.widen(scale), x, "the scale");
   Builder::requireSameType(x, zero);
   Tensor y = x.elementType().isInteger(32)
@@ -64,7 +74,8 @@ static void convertDequantizeLinear(Node &node, Builder &b) {
 }
 
 static Tensor quantizeWhole(Builder &b, Tensor x, Tensor scale, Tensor zero) {
-  return b.create<nn::QuantizeOp>(x, b.broadcast(scale, x.shape()), b.broadcast(zero, x.shape()));
+  return b.create<nn::QuantizeOp>(x, b.broadcast(scale, x.shape()),
+                                  b.broadcast(zero, x.shape()));
 }
 
 static void convertDynamicQuantizeLinear(Node &node, Builder &b) {
@@ -74,8 +85,10 @@ static void convertDynamicQuantizeLinear(Node &node, Builder &b) {
   };
   Tensor low = b.min(extreme(nn::Reduction::Min), 0.0);
   Tensor range = b.sub(b.max(extreme(nn::Reduction::Max), 0.0), low);
-  Tensor scale = b.select(b.apply<nn::EqualOp>(range, 0.0), 1.0, b.div(range, 255.0));
-  Tensor zero = quantizeWhole(b, b.create<nn::NegOp>(low), scale, b.full({}, b.uint8Type(), 0));
+  Tensor scale =
+      b.select(b.apply<nn::EqualOp>(range, 0.0), 1.0, b.div(range, 255.0));
+  Tensor zero = quantizeWhole(b, b.create<nn::NegOp>(low), scale,
+                              b.full({}, b.uint8Type(), 0));
   node.setOutput(quantizeWhole(b, x, scale, zero));
   node.setOutput(scale, 1);
   node.setOutput(zero, 2);
@@ -83,7 +96,8 @@ static void convertDynamicQuantizeLinear(Node &node, Builder &b) {
 
 /// A parameter of a matrix or a filter, in a shape that broadcasts onto it. A
 /// vector lies along `axis`.
-static Tensor factorParameter(Builder &b, Tensor parameter, Tensor x, int64_t axis) {
+static Tensor factorParameter(Builder &b, Tensor parameter, Tensor x,
+                              int64_t axis) {
   if (parameter.numElements() == 1)
     return b.reshape(parameter, {});
   if (parameter.rank() != 1 || x.rank() < 2)
@@ -92,12 +106,15 @@ static Tensor factorParameter(Builder &b, Tensor parameter, Tensor x, int64_t ax
 }
 
 /// An input less its zero point, which is another input, as `i32`.
-static Tensor centered(Node &node, Builder &b, size_t number, size_t zeroNumber, int64_t axis) {
+static Tensor centered(Node &node, Builder &b, size_t number, size_t zeroNumber,
+                       int64_t axis) {
   Tensor x = node.input(number), zero = node.optionalInput(zeroNumber);
-  zero = zero ? factorParameter(b, zero, x, axis) : b.full({}, x.elementType(), 0);
+  zero =
+      zero ? factorParameter(b, zero, x, axis) : b.full({}, x.elementType(), 0);
   Builder::requireSameType(x, zero);
-  return b.create<nn::DequantizeOp>(x, b.full(x.shape(), b.int32Type(), 1),
-                                    b.broadcastOnto(zero, x.shape(), "a zero point"));
+  return b.create<nn::DequantizeOp>(
+      x, b.full(x.shape(), b.int32Type(), 1),
+      b.broadcastOnto(zero, x.shape(), "a zero point"));
 }
 
 static void convertMatMulInteger(Node &node, Builder &b) {
@@ -111,11 +128,14 @@ static void convertConvInteger(Node &node, Builder &b) {
 }
 
 /// Quantizes the sums of a QLinear operator, whose factors have these scales.
-static void setRequantized(Node &node, Builder &b, Tensor sums, Tensor leftScale, Tensor rightScale) {
+static void setRequantized(Node &node, Builder &b, Tensor sums,
+                           Tensor leftScale, Tensor rightScale) {
   Tensor scale = b.widen(b.requireScalar(node.floatInput(6), "y_scale"));
   Tensor factor = b.div(b.mul(b.widen(leftScale), b.widen(rightScale)), scale);
-  Tensor scaled = b.mul(b.cast(sums, factor.elementType()), b.broadcastOnto(factor, sums.shape(), "a scale"));
-  node.setOutput(quantizeWhole(b, scaled, b.fullLike(scale, 1), b.requireScalar(node.input(7), "y_zero_point")));
+  Tensor scaled = b.mul(b.cast(sums, factor.elementType()),
+                        b.broadcastOnto(factor, sums.shape(), "a scale"));
+  node.setOutput(quantizeWhole(b, scaled, b.fullLike(scale, 1),
+                               b.requireScalar(node.input(7), "y_zero_point")));
 }
 
 static void convertQLinearMatMul(Node &node, Builder &b) {
@@ -129,7 +149,8 @@ static void convertQLinearConv(Node &node, Builder &b) {
   Tensor x = centered(node, b, 0, 2, 1), filter = centered(node, b, 3, 5, 0);
   Tensor sums = convolve(node, b, x, filter, node.optionalInput(8));
   Tensor inputScale = b.requireScalar(node.floatInput(1), "x_scale");
-  setRequantized(node, b, sums, inputScale, factorParameter(b, node.floatInput(4), sums, 1));
+  setRequantized(node, b, sums, inputScale,
+                 factorParameter(b, node.floatInput(4), sums, 1));
 }
 
 void registerQuantization(Registry &registry) {

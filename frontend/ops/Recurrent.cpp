@@ -15,9 +15,15 @@ struct Cell {
   Tensor gates(Tensor all, int64_t first, int64_t count = 1) const {
     return b.slice(all, all.rank() - 1, first * hidden, count * hidden);
   }
-  Tensor times(Tensor x, Tensor matrix) const { return b.create<nn::MatMulOp>(x, matrix); }
-  Tensor clipped(Tensor x) const { return clip ? b.min(b.max(x, -*clip), *clip) : x; }
-  Tensor activate(size_t number, Tensor x) const { return activations[number](clipped(x)); }
+  Tensor times(Tensor x, Tensor matrix) const {
+    return b.create<nn::MatMulOp>(x, matrix);
+  }
+  Tensor clipped(Tensor x) const {
+    return clip ? b.min(b.max(x, -*clip), *clip) : x;
+  }
+  Tensor activate(size_t number, Tensor x) const {
+    return activations[number](clipped(x));
+  }
 
   Builder &b;
   int64_t direction;
@@ -29,15 +35,18 @@ struct Cell {
 };
 
 /// Gives the next state from a step's weighted input. The output comes first.
-using Step = function_ref<Tensors(const Cell &, Tensor input, ArrayRef<Tensor> state)>;
+using Step =
+    function_ref<Tensors(const Cell &, Tensor input, ArrayRef<Tensor> state)>;
 
 class Recurrence {
 public:
-  Recurrence(Node &node, Builder &b, int64_t gates, ArrayRef<StringRef> defaultActivations);
+  Recurrence(Node &node, Builder &b, int64_t gates,
+             ArrayRef<StringRef> defaultActivations);
   /// An input of shape `[directions, rest...]`, or else zeros.
   Tensor parameter(size_t number, ArrayRef<Dim> rest, StringRef what);
   Tensor ofDirection(Tensor all, int64_t direction) {
-    return b.reshape(b.slice(all, 0, direction, 1), ArrayRef(all.shape()).drop_front());
+    return b.reshape(b.slice(all, 0, direction, 1),
+                     ArrayRef(all.shape()).drop_front());
   }
   void convert(size_t stateCount, Step step);
 
@@ -46,7 +55,8 @@ public:
 private:
   void readActivations(ArrayRef<StringRef> defaults);
   Tensor initialState(size_t number);
-  Tensors sweep(const Cell &cell, Tensor inputs, ArrayRef<Tensor> start, Step step);
+  Tensors sweep(const Cell &cell, Tensor inputs, ArrayRef<Tensor> start,
+                Step step);
 
   Node &node;
   Builder &b;
@@ -59,24 +69,31 @@ private:
 
 } // namespace
 
-Recurrence::Recurrence(Node &node, Builder &b, int64_t gates, ArrayRef<StringRef> defaultActivations)
+Recurrence::Recurrence(Node &node, Builder &b, int64_t gates,
+                       ArrayRef<StringRef> defaultActivations)
     : node(node), b(b), gates(gates), isBatchFirst(node.flag("layout")),
       x(b.widen(node.floatInput(0))), lengths(node.optionalInput(4)) {
   node.ignore("output_sequence"); // says only whether Y may be omitted
-  StringRef direction = node.choice("direction", {"forward", "reverse", "bidirectional"});
+  StringRef direction =
+      node.choice("direction", {"forward", "reverse", "bidirectional"});
   directions = direction == "bidirectional" ? 2 : 1;
   isReversed = direction == "reverse";
   b.require(x.rank() == 3, "X has shape {}, but needs three axes", {x.shape()});
   if (isBatchFirst)
     x = b.transpose(x, {1, 0, 2});
-  hidden = node.has("hidden_size") ? node.integer("hidden_size") : node.floatInput(2, 3).size(2);
+  hidden = node.has("hidden_size") ? node.integer("hidden_size")
+                                   : node.floatInput(2, 3).size(2);
   x = b.requireSize(x, 2, node.floatInput(1, 3).size(2), "X");
   if (lengths) {
-    lengths = b.cast(b.requireLength(lengths, x.size(1), "sequence_lens"), b.int64Type());
-    Dim shortest = b.readIntegers(b.reduce(nn::Reduction::Min, lengths, 0)).front();
-    Dim longest = b.readIntegers(b.reduce(nn::Reduction::Max, lengths, 0)).front();
+    lengths = b.cast(b.requireLength(lengths, x.size(1), "sequence_lens"),
+                     b.int64Type());
+    Dim shortest =
+        b.readIntegers(b.reduce(nn::Reduction::Min, lengths, 0)).front();
+    Dim longest =
+        b.readIntegers(b.reduce(nn::Reduction::Max, lengths, 0)).front();
     b.require(nn::isLess(-1, shortest) * nn::isLess(longest, x.size(0) + 1),
-              "sequence_lens range from {} to {}, but there are {} steps", {shortest, longest, x.size(0)});
+              "sequence_lens range from {} to {}, but there are {} steps",
+              {shortest, longest, x.size(0)});
   }
   readActivations(defaultActivations);
 }
@@ -90,8 +107,10 @@ void Recurrence::readActivations(ArrayRef<StringRef> defaults) {
       llvm::append_range(names, defaults);
   // RNN's own default has two entries for any direction.
   if (names.size() != needed && names.size() != 2 * defaults.size())
-    refuse("there are {0} activations, but {1} are needed", names.size(), needed);
-  SmallVector<float> lists[] = {node.reals("activation_alpha"), node.reals("activation_beta")};
+    refuse("there are {0} activations, but {1} are needed", names.size(),
+           needed);
+  SmallVector<float> lists[] = {node.reals("activation_alpha"),
+                                node.reals("activation_beta")};
   for (StringRef name : ArrayRef(names).take_front(needed)) {
     Activation activation = Activation::named(name);
     for (int i = 0; i < activation.parameters; ++i) {
@@ -101,12 +120,14 @@ void Recurrence::readActivations(ArrayRef<StringRef> defaults) {
       lists[i].erase(lists[i].begin());
     }
     activations.emplace_back([this, activation](Tensor value) {
-      return activation.apply(b, value, activation.defaults[0], activation.defaults[1]);
+      return activation.apply(b, value, activation.defaults[0],
+                              activation.defaults[1]);
     });
   }
 }
 
-Tensor Recurrence::parameter(size_t number, ArrayRef<Dim> rest, StringRef what) {
+Tensor Recurrence::parameter(size_t number, ArrayRef<Dim> rest,
+                             StringRef what) {
   Shape shape = nn::join(Dim(directions), rest);
   Tensor given = node.optionalInput(number);
   if (!given)
@@ -120,28 +141,33 @@ Tensor Recurrence::initialState(size_t number) {
   if (!given || !isBatchFirst)
     return parameter(number, {x.size(1), hidden}, "an initial state");
   Builder::requireSameType(given, node.input(0));
-  given = b.requireShape(given, {x.size(1), directions, hidden}, "an initial state");
+  given = b.requireShape(given, {x.size(1), directions, hidden},
+                         "an initial state");
   return b.widen(b.transpose(given, {1, 0, 2}));
 }
 
 /// Returns the last state, and then the outputs of all steps.
-Tensors Recurrence::sweep(const Cell &cell, Tensor inputs, ArrayRef<Tensor> start, Step step) {
+Tensors Recurrence::sweep(const Cell &cell, Tensor inputs,
+                          ArrayRef<Tensor> start, Step step) {
   Dim steps = x.size(0);
   bool isBackward = isReversed || cell.direction == 1;
-  Tensors results = b.repeat(steps, start, [&](const Dim &turn, ArrayRef<Tensor> state) {
-    Dim time = isBackward ? steps - 1 - turn : turn;
-    Tensor input = b.reshape(b.slice(inputs, 0, time, 1), {inputs.size(1), inputs.size(2)});
-    Tensors next = step(cell, input, state);
-    Tensor output = next.front();
-    if (lengths) {
-      Tensor isActive = b.alongAxis(b.less(b.scalar(time, b.int64Type()), lengths), 0, 2);
-      output = b.select(isActive, output, 0.0);
-      for (auto [value, old] : llvm::zip_equal(next, state))
-        value = b.select(isActive, value, old);
-    }
-    next.push_back(output);
-    return next;
-  });
+  Tensors results =
+      b.repeat(steps, start, [&](const Dim &turn, ArrayRef<Tensor> state) {
+        Dim time = isBackward ? steps - 1 - turn : turn;
+        Tensor input = b.reshape(b.slice(inputs, 0, time, 1),
+                                 {inputs.size(1), inputs.size(2)});
+        Tensors next = step(cell, input, state);
+        Tensor output = next.front();
+        if (lengths) {
+          Tensor isActive =
+              b.alongAxis(b.less(b.scalar(time, b.int64Type()), lengths), 0, 2);
+          output = b.select(isActive, output, 0.0);
+          for (auto [value, old] : llvm::zip_equal(next, state))
+            value = b.select(isActive, value, old);
+        }
+        next.push_back(output);
+        return next;
+      });
   if (isBackward)
     results.back() = b.slice(results.back(), 0, steps - 1, steps, -1);
   return results;
@@ -159,16 +185,25 @@ void Recurrence::convert(size_t stateCount, Step step) {
 
   SmallVector<Tensors> outputs(stateCount + 1);
   for (int64_t direction = 0; direction < directions; ++direction) {
-    auto matrix = [&](Tensor all) { return b.transpose(ofDirection(all, direction), {1, 0}); };
+    auto matrix = [&](Tensor all) {
+      return b.transpose(ofDirection(all, direction), {1, 0});
+    };
     Tensor bias = ofDirection(biases, direction);
-    Cell cell{b, direction, hidden, matrix(recurrences), b.slice(bias, 0, width, width),
-              ArrayRef(activations).slice(direction * functions, functions), clip};
+    Cell cell{b,
+              direction,
+              hidden,
+              matrix(recurrences),
+              b.slice(bias, 0, width, width),
+              ArrayRef(activations).slice(direction * functions, functions),
+              clip};
     Tensors start;
     for (size_t i = 0; i < stateCount; ++i)
       start.push_back(ofDirection(initialState(5 + i), direction));
-    Tensor inputs = b.add(cell.times(x, matrix(weights)), b.slice(bias, 0, 0, width));
+    Tensor inputs =
+        b.add(cell.times(x, matrix(weights)), b.slice(bias, 0, 0, width));
     Tensors results = sweep(cell, inputs, start, step);
-    outputs[0].push_back(b.reshape(results.pop_back_val(), {x.size(0), 1, x.size(1), hidden}));
+    outputs[0].push_back(
+        b.reshape(results.pop_back_val(), {x.size(0), 1, x.size(1), hidden}));
     for (auto [last, parts] : llvm::zip(results, llvm::drop_begin(outputs)))
       parts.push_back(b.reshape(last, {1, x.size(1), hidden}));
   }
@@ -181,10 +216,12 @@ void Recurrence::convert(size_t stateCount, Step step) {
 }
 
 /// The weighted input and state, for `count` gates from `first` on.
-static Tensor gateSums(const Cell &cell, Tensor input, Tensor state, int64_t first, int64_t count) {
+static Tensor gateSums(const Cell &cell, Tensor input, Tensor state,
+                       int64_t first, int64_t count) {
   Tensor product = cell.times(state, cell.gates(cell.recurrence, first, count));
-  return cell.b.add(cell.b.add(product, cell.gates(cell.recurrenceBias, first, count)),
-                    cell.gates(input, first, count));
+  return cell.b.add(
+      cell.b.add(product, cell.gates(cell.recurrenceBias, first, count)),
+      cell.gates(input, first, count));
 }
 
 static void convertRNN(Node &node, Builder &b) {
@@ -201,15 +238,21 @@ static void convertGRU(Node &node, Builder &b) {
       .convert(1, [&](const Cell &cell, Tensor input, ArrayRef<Tensor> state) {
         Tensor h = state[0], both, candidate;
         if (resetsLate) {
-          Tensor all = b.add(cell.times(h, cell.recurrence), cell.recurrenceBias);
-          both = cell.activate(0, b.add(cell.gates(all, 0, 2), cell.gates(input, 0, 2)));
-          candidate = b.add(b.mul(cell.gates(both, 1), cell.gates(all, 2)), cell.gates(input, 2));
+          Tensor all =
+              b.add(cell.times(h, cell.recurrence), cell.recurrenceBias);
+          both = cell.activate(
+              0, b.add(cell.gates(all, 0, 2), cell.gates(input, 0, 2)));
+          candidate = b.add(b.mul(cell.gates(both, 1), cell.gates(all, 2)),
+                            cell.gates(input, 2));
         } else {
           both = cell.activate(0, gateSums(cell, input, h, 0, 2));
-          candidate = gateSums(cell, input, b.mul(cell.gates(both, 1), h), 2, 1);
+          candidate =
+              gateSums(cell, input, b.mul(cell.gates(both, 1), h), 2, 1);
         }
         Tensor update = cell.gates(both, 0);
-        return Tensors{b.add(b.mul(b.sub(1.0, update), cell.activate(1, candidate)), b.mul(update, h))};
+        return Tensors{
+            b.add(b.mul(b.sub(1.0, update), cell.activate(1, candidate)),
+                  b.mul(update, h))};
       });
 }
 
@@ -217,18 +260,27 @@ static void convertGRU(Node &node, Builder &b) {
 static void convertLSTM(Node &node, Builder &b) {
   Recurrence recurrence(node, b, 4, {"Sigmoid", "Tanh", "Tanh"});
   bool isCoupled = node.flag("input_forget");
-  Tensor peepholes = node.optionalInput(7) ? recurrence.parameter(7, 3 * recurrence.hidden, "P") : Tensor();
-  recurrence.convert(2, [&](const Cell &cell, Tensor input, ArrayRef<Tensor> state) {
+  Tensor peepholes = node.optionalInput(7)
+                         ? recurrence.parameter(7, 3 * recurrence.hidden, "P")
+                         : Tensor();
+  recurrence.convert(2, [&](const Cell &cell, Tensor input,
+                            ArrayRef<Tensor> state) {
     Tensor sums = gateSums(cell, input, state[0], 0, 4);
     auto gate = [&](int64_t number, Tensor memory) {
       Tensor sum = cell.gates(sums, number);
       if (peepholes)
-        sum = b.add(sum, b.mul(cell.gates(recurrence.ofDirection(peepholes, cell.direction), number), memory));
+        sum = b.add(
+            sum,
+            b.mul(cell.gates(recurrence.ofDirection(peepholes, cell.direction),
+                             number),
+                  memory));
       return cell.activate(0, sum);
     };
     Tensor admitted = gate(0, state[1]);
     Tensor kept = isCoupled ? b.sub(1.0, admitted) : gate(2, state[1]);
-    Tensor memory = b.add(b.mul(kept, state[1]), b.mul(admitted, cell.activate(1, cell.gates(sums, 3))));
+    Tensor memory =
+        b.add(b.mul(kept, state[1]),
+              b.mul(admitted, cell.activate(1, cell.gates(sums, 3))));
     return Tensors{b.mul(gate(1, memory), cell.activations[2](memory)), memory};
   });
 }

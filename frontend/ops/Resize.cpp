@@ -80,7 +80,8 @@ void Resizer::planFromScales(Tensor scales) {
     if (!known) {
       resized.scale = b.cast(b.element(scales, int64_t(i)), b.floatType());
       Tensor isPositive = b.cast(b.less(0.0, resized.scale), b.int64Type());
-      b.require(nn::isLess(0, b.readIntegers(isPositive).front()), "a scale is not positive");
+      b.require(nn::isLess(0, b.readIntegers(isPositive).front()),
+                "a scale is not positive");
       resized.to = readSize(b.mul(real(resized.from), resized.scale));
       continue;
     }
@@ -181,9 +182,12 @@ Tensor Resizer::linear(Tensor x, const ResizedAxis &resized, Tensor at) {
   Tensor below = b.create<nn::FloorOp>(at);
   Tensor weight = b.alongAxis(b.cast(b.sub(at, below), x.elementType()),
                               resized.axis, x.rank());
-  Tensor first = sample(x, resized, below), second = sample(x, resized, b.add(below, 1.0));
+  Tensor first = sample(x, resized, below),
+         second = sample(x, resized, b.add(below, 1.0));
   // A neighbour without weight has no effect, even if it is not finite.
-  return b.select(b.less(0.0, weight), b.add(b.mul(first, b.sub(1.0, weight)), b.mul(second, weight)), first);
+  return b.select(
+      b.less(0.0, weight),
+      b.add(b.mul(first, b.sub(1.0, weight)), b.mul(second, weight)), first);
 }
 
 /// When shrinking, the triangular filter widens to cover all of the input.
@@ -204,7 +208,8 @@ Tensor Resizer::antialiased(Tensor x, const ResizedAxis &resized, Tensor at) {
   Shape spread =
       nn::join(weights.shape(), Shape(x.rank() - resized.axis - 1, 1));
   weights = b.reshape(b.cast(weights, x.elementType()), spread);
-  Tensor products = b.select(b.less(0.0, weights), b.mul(sample(x, resized, taps), weights), 0.0);
+  Tensor products = b.select(b.less(0.0, weights),
+                             b.mul(sample(x, resized, taps), weights), 0.0);
   Shape shape = x.shape();
   shape[resized.axis] = resized.to;
   return b.reshape(b.reduce(nn::Reduction::Sum, products, resized.axis + 1),
@@ -242,7 +247,8 @@ Tensor Resizer::run() {
       continue;
     Tensor at = coordinates(resized);
     if (!crops && !nn::matchUniform(resized.scale))
-      at = b.select(b.apply<nn::EqualOp>(resized.scale, 1.0), b.cast(b.iota(resized.to), b.floatType()), at);
+      at = b.select(b.apply<nn::EqualOp>(resized.scale, 1.0),
+                    b.cast(b.iota(resized.to), b.floatType()), at);
     if (mode == "nearest")
       x = nearest(x, resized, at);
     else

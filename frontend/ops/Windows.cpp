@@ -53,7 +53,8 @@ static Placement placeWindow(Node &node, Builder &b, Tensor x,
   if (mode != "NOTSET" && *llvm::max_element(pads) > 0)
     refuse("pads cannot be combined with auto_pad {0}", mode);
 
-  result.isUnpadded = !mode.starts_with("SAME") && !ceilMode && *llvm::max_element(pads) == 0;
+  result.isUnpadded =
+      !mode.starts_with("SAME") && !ceilMode && *llvm::max_element(pads) == 0;
 
   Shape shape = x.shape();
   for (auto [axis, size, stride, dilation] : llvm::enumerate(
@@ -109,17 +110,19 @@ Tensor convolve(Node &node, Builder &b, Tensor x, Tensor filter, Tensor bias) {
   filterOrder.append({1, 0});
   Tensor y = b.create<nn::ConvOp>(
       resultType(x, at, features, x.elementType()), channelsLast(b, x),
-      b.transpose(filter, filterOrder), /*fill=*/nullptr, at.strides, at.dilations,
-      b.dimsAttr(at.leadingPads), groups, at.isUnpadded);
+      b.transpose(filter, filterOrder), /*fill=*/nullptr, at.strides,
+      at.dilations, b.dimsAttr(at.leadingPads), groups, at.isUnpadded);
   if (bias)
     y = b.add(y, b.requireLength(bias, features, "the bias"));
   return channelsFirst(b, y);
 }
 
 static void convertConv(Node &node, Builder &b) {
-  Tensor x = node.floatInput(0), filter = node.input(1), bias = node.optionalInput(2);
+  Tensor x = node.floatInput(0), filter = node.input(1),
+         bias = node.optionalInput(2);
   Builder::requireSameType(x, filter);
-  Tensor y = convolve(node, b, b.widen(x), b.widen(filter), bias ? b.widen(bias) : bias);
+  Tensor y = convolve(node, b, b.widen(x), b.widen(filter),
+                      bias ? b.widen(bias) : bias);
   node.setOutput(b.cast(y, x.elementType()));
 }
 

@@ -181,7 +181,8 @@ static inline OcStatus oc_run(OcContext *context, const OcTensor *inputs,
 
 /// Why the last call failed, or "". It is valid until the context's next call.
 static inline const char *oc_message(const OcContext *context) {
-  return context ? context->model->functions->message(context) : "the context is null";
+  return context ? context->model->functions->message(context)
+                 : "the context is null";
 }
 
 typedef struct OcTypeInfo {

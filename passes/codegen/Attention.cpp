@@ -122,8 +122,9 @@ void Attention::packTransposed(Tensor matrix, const Panels &panels) {
   });
 }
 
-void Attention::multiply(const Buffer &left, const Dim &pitch, const Dim &firstRow,
-                         const Panels &panels, const Buffer &result) {
+void Attention::multiply(const Buffer &left, const Dim &pitch,
+                         const Dim &firstRow, const Panels &panels,
+                         const Buffer &result) {
   Dim resultPitch = panels.count * width;
   coverRows(
       space, firstRow, query.size(-2), shape.rows,
@@ -136,7 +137,9 @@ void Attention::multiply(const Buffer &left, const Dim &pitch, const Dim &firstR
                   return left.load((first + row) * pitch + k);
                 },
                 [&](int64_t vector) {
-                  return Prepared{panels.buffer.load(offsetIn(panels, k, panel * width + vector * lanes + space.lane()))};
+                  return Prepared{panels.buffer.load(
+                      offsetIn(panels, k,
+                               panel * width + vector * lanes + space.lane()))};
                 });
           });
           tile.store(result, first * resultPitch + panel * width, resultPitch);
@@ -211,22 +214,24 @@ void Attention::emit() {
   Dim strips = ceilDiv(query.size(-2), shape.rows);
   Dim work = product(heads) * query.size(-2) * keys.count *
              (keys.rows + value.size(-1) + 16 * shape.vectors);
-  kernel.countProducts(product(heads) * query.size(-2) * key.size(-1) * (keys.rows + value.size(-1)), type);
+  kernel.countProducts(product(heads) * query.size(-2) * key.size(-1) *
+                           (keys.rows + value.size(-1)),
+                       type);
   kernel.forEachTask(product(heads) * strips, work, [&](const Dim &task) {
     Dim number = space.pin(floorDiv(task, strips), product(heads));
     Dim strip = space.pin(task - number * strips, strips);
     head = delinearize(number, heads);
     kernel.whenChanged(number, [&] {
-                       for (const auto &[matrix, panels] :
-                            {std::pair(key, keys), {value, values}}) {
-                         int64_t last = matrix.rank() - 1;
-                         if (!isEvenAlong(matrix, last, last + 1, 1) &&
-                             isEvenAlong(matrix, last - 1, last, 1))
-                           packTransposed(matrix, panels);
-                         else
-                           pack(matrix, panels);
-                       }
-                     });
+      for (const auto &[matrix, panels] :
+           {std::pair(key, keys), {value, values}}) {
+        int64_t last = matrix.rank() - 1;
+        if (!isEvenAlong(matrix, last, last + 1, 1) &&
+            isEvenAlong(matrix, last - 1, last, 1))
+          packTransposed(matrix, panels);
+        else
+          pack(matrix, panels);
+      }
+    });
     emitStrip(strip * shape.rows);
   });
 }

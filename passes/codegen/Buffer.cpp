@@ -23,16 +23,21 @@ Value Buffer::laneOffsets(const LaneSplit &offset) const {
 }
 
 /// The default value unless two vectors hold all the elements.
-Number Buffer::loadAndShuffle(const Dim &base, ArrayRef<int64_t> offsets) const {
+Number Buffer::loadAndShuffle(const Dim &base,
+                              ArrayRef<int64_t> offsets) const {
   int64_t lanes = space->code.lanes;
   auto [low, high] = std::ranges::minmax(offsets);
   if (high - low >= 2 * lanes)
     return {};
-  Number first = loadLanes({base + low, 1, 0}, space->below(space->lane(), high - low + 1));
-  Number second = high - low < lanes ? first : loadLanes({base + high - lanes + 1, 1, 0}, {});
+  Number first = loadLanes({base + low, 1, 0},
+                           space->below(space->lane(), high - low + 1));
+  Number second = high - low < lanes
+                      ? first
+                      : loadLanes({base + high - lanes + 1, 1, 0}, {});
   return shuffle(first, second, [&](int64_t lane) {
     int64_t offset = offsets[lane];
-    return offset - low < lanes ? offset - low : 2 * lanes - 1 - (high - offset);
+    return offset - low < lanes ? offset - low
+                                : 2 * lanes - 1 - (high - offset);
   });
 }
 
@@ -52,7 +57,9 @@ Number Buffer::loadLanes(const LaneSplit &offset, Mask mask) const {
                                                activeLanes(mask), zeros)};
   }
 
-  if (auto offsets = space->laneValues(space->lane() * offset.stride + offset.irregular); offsets && !mask)
+  if (auto offsets =
+          space->laneValues(space->lane() * offset.stride + offset.irregular);
+      offsets && !mask)
     if (Number shuffled = loadAndShuffle(offset.uniform, *offsets))
       return shuffled;
   // A size that may be 1 at run time, and then broadcasts, gives such a stride.
@@ -75,11 +82,14 @@ Number Buffer::load(const Dim &offset, Mask mask) const {
 Number Buffer::loadWords(const Dim &offset) const {
   Code &code = space->code;
   LaneSplit parts = space->split(offset);
-  assert(parts.irregular == 0 && (parts.stride == 0 || parts.stride == Target::wordBytes));
+  assert(parts.irregular == 0 &&
+         (parts.stride == 0 || parts.stride == Target::wordBytes));
   int64_t count = parts.stride == 0 ? 1 : code.lanes;
-  Value bytes = vector::LoadOp::create(code, VectorType::get(count * Target::wordBytes, code.getI8Type()),
-                                       memref, space->evaluate(parts.uniform).value());
-  Value words = vector::BitCastOp::create(code, VectorType::get(count, code.getI32Type()), bytes);
+  Value bytes = vector::LoadOp::create(
+      code, VectorType::get(count * Target::wordBytes, code.getI8Type()),
+      memref, space->evaluate(parts.uniform).value());
+  Value words = vector::BitCastOp::create(
+      code, VectorType::get(count, code.getI32Type()), bytes);
   return {code, count == 1 ? vector::ExtractOp::create(code, words, 0) : words};
 }
 
@@ -114,8 +124,10 @@ void Buffer::prefetch(const Dim &offset) const {
 
 Address Address::orElse(Number condition, const Buffer &other) const {
   IndexSpace &space = *buffer.space;
-  Value chosen = arith::SelectOp::create(space.code, condition.value(), buffer.memref, other.memref);
-  return {{space, chosen, buffer.element}, space.name(select(condition, space.evaluate(offset), 0), INT64_MAX)};
+  Value chosen = arith::SelectOp::create(space.code, condition.value(),
+                                         buffer.memref, other.memref);
+  return {{space, chosen, buffer.element},
+          space.name(select(condition, space.evaluate(offset), 0), INT64_MAX)};
 }
 
 } // namespace oc::codegen

@@ -23,7 +23,7 @@ public:
   /// Asks for an element to be brought to the L2 cache. Any offset is allowed.
   void prefetch(const Dim &offset) const;
 
-  private:
+private:
   friend struct Address;
 
   Number loadAndShuffle(const Dim &base, ArrayRef<int64_t> offsets) const;

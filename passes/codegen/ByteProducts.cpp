@@ -8,13 +8,18 @@ namespace oc::codegen {
 /// The same bits as a vector of integers of another width.
 static Number asParts(Number words, unsigned bits, bool isUnsigned) {
   Code &code = words.code();
-  auto type = VectorType::get(code.lanes * 32 / bits, code.getIntegerType(bits));
-  return {code, vector::BitCastOp::create(code, type, words.value()), isUnsigned};
+  auto type =
+      VectorType::get(code.lanes * 32 / bits, code.getIntegerType(bits));
+  return {code, vector::BitCastOp::create(code, type, words.value()),
+          isUnsigned};
 }
 
 static Number callIntrinsic(Number like, StringRef name, ValueRange operands) {
   Code &code = like.code();
-  return like.with(LLVM::CallIntrinsicOp::create(code, like.value().getType(), code.getStringAttr(name), operands).getResults());
+  return like.with(LLVM::CallIntrinsicOp::create(code, like.value().getType(),
+                                                 code.getStringAttr(name),
+                                                 operands)
+                       .getResults());
 }
 
 /// The low and the high byte of each half of a word, extended to that half.
@@ -22,8 +27,10 @@ static SmallVector<Number, 2> splitPairs(Number words, bool isUnsigned) {
   Code &code = words.code();
   Number pairs = asParts(words, 16, isUnsigned);
   auto type = cast<VectorType>(pairs.value().getType());
-  Number eight = pairs.with(code.constant(DenseElementsAttr::get(type, int16_t(8))));
-  return {asParts((pairs << eight) >> eight, 32, false), asParts(pairs >> eight, 32, false)};
+  Number eight =
+      pairs.with(code.constant(DenseElementsAttr::get(type, int16_t(8))));
+  return {asParts((pairs << eight) >> eight, 32, false),
+          asParts(pairs >> eight, 32, false)};
 }
 
 SmallVector<Number, 2> prepareBytes(Number words) {
@@ -36,12 +43,17 @@ Number addByteProducts(Number left, ArrayRef<Number> right, Number sum) {
   const Target &target = sum.code().target;
   if (right.size() == 2) {
     for (auto [a, b] : llvm::zip(splitPairs(left, /*isUnsigned=*/true), right))
-      sum = sum + callIntrinsic(sum, target.pairDot, {asParts(a, 16, false).value(), asParts(b, 16, false).value()});
+      sum = sum + callIntrinsic(sum, target.pairDot,
+                                {asParts(a, 16, false).value(),
+                                 asParts(b, 16, false).value()});
     return sum;
   }
   if (sum.isVector() && !target.byteDot.empty()) {
-    auto operand = [&](Number words) { return (target.isX86() ? words : asParts(words, 8, false)).value(); };
-    return callIntrinsic(sum, target.byteDot, {sum.value(), operand(left), operand(right[0])});
+    auto operand = [&](Number words) {
+      return (target.isX86() ? words : asParts(words, 8, false)).value();
+    };
+    return callIntrinsic(sum, target.byteDot,
+                         {sum.value(), operand(left), operand(right[0])});
   }
   for (int shift = 0; shift < 32; shift += 8)
     sum = sum + ((left >> shift) & 0xff) * ((right[0] << (24 - shift)) >> 24);

@@ -59,9 +59,12 @@ void Code::loop(Number begin, Number end, MutableArrayRef<Number> carried,
   rebind(carried, op.getResults());
 }
 
-void Code::loopWhile(MutableArrayRef<Number> carried, function_ref<Number()> condition, function_ref<void()> body) {
+void Code::loopWhile(MutableArrayRef<Number> carried,
+                     function_ref<Number()> condition,
+                     function_ref<void()> body) {
   SmallVector<Value> starts = valuesOf(carried);
-  auto op = scf::WhileOp::create(*this, ValueRange(starts).getTypes(), starts, nullptr, nullptr);
+  auto op = scf::WhileOp::create(*this, ValueRange(starts).getTypes(), starts,
+                                 nullptr, nullptr);
   InsertionGuard guard(*this);
   setInsertionPointToEnd(op.getBeforeBody());
   rebind(carried, op.getBeforeArguments());

@@ -31,7 +31,8 @@ public:
   void loop(Number begin, Number end, MutableArrayRef<Number> carried,
             function_ref<void(Number)> body);
   /// The same for as long as `condition`, which reads `carried`, holds.
-  void loopWhile(MutableArrayRef<Number> carried, function_ref<Number()> condition, function_ref<void()> body);
+  void loopWhile(MutableArrayRef<Number> carried,
+                 function_ref<Number()> condition, function_ref<void()> body);
 
   /// Runs `body`, which updates `carried`, only if a scalar `condition` holds.
   void when(Number condition, MutableArrayRef<Number> carried,

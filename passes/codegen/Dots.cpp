@@ -14,31 +14,41 @@ constexpr int64_t dotTilesPerTask = 8;
 
 /// The sums for `height` rows from `firstRow` on, in row-major order. Rows past
 /// the last one repeat it.
-static SmallVector<Number> computeDots(Kernel &kernel, Factors &factors, const Dim &batch,
-                                       const Dim &firstRow, int64_t height) {
+static SmallVector<Number> computeDots(Kernel &kernel, Factors &factors,
+                                       const Dim &batch, const Dim &firstRow,
+                                       int64_t height) {
   IndexSpace &space = kernel.space;
   int64_t columns = factors.columns.getOffset();
-  SmallVector<Number> sums(height * columns, splat(Number::of(kernel.code, factors.sumType, 0)));
+  SmallVector<Number> sums(height * columns,
+                           splat(Number::of(kernel.code, factors.sumType, 0)));
   Index rows;
   for (int64_t row = 0; row < height; ++row)
-    rows.push_back(space.pin(min(firstRow + row, factors.rows - 1), factors.rows));
-  space.loops(ArrayRef(factors.depth).drop_back(), sums, [&](const Index &outer) {
-    auto readers = llvm::map_to_vector(rows, [&](const Dim &row) { return factors.readRow(batch, row, outer); });
-    space.vectorLoop(factors.depth.back(), sums, [&](const Dim &k, Mask mask) {
-      auto masked = [&](Number x) { return mask ? select(mask, x, 0) : x; };
-      SmallVector<Number> weights;
-      for (int64_t column = 0; column < columns; ++column)
-        weights.push_back(masked(factors.readRight(batch, join(outer, k), column, mask)));
-      Number *sum = sums.begin();
-      for (const Factors::RowReader &reader : readers) {
-        Number x = masked(reader(k, mask));
-        for (Number weight : weights) {
-          *sum = multiplyAdd(x, weight, *sum);
-          ++sum;
-        }
-      }
-    });
-  });
+    rows.push_back(
+        space.pin(min(firstRow + row, factors.rows - 1), factors.rows));
+  space.loops(
+      ArrayRef(factors.depth).drop_back(), sums, [&](const Index &outer) {
+        auto readers = llvm::map_to_vector(rows, [&](const Dim &row) {
+          return factors.readRow(batch, row, outer);
+        });
+        space.vectorLoop(
+            factors.depth.back(), sums, [&](const Dim &k, Mask mask) {
+              auto masked = [&](Number x) {
+                return mask ? select(mask, x, 0) : x;
+              };
+              SmallVector<Number> weights;
+              for (int64_t column = 0; column < columns; ++column)
+                weights.push_back(masked(
+                    factors.readRight(batch, join(outer, k), column, mask)));
+              Number *sum = sums.begin();
+              for (const Factors::RowReader &reader : readers) {
+                Number x = masked(reader(k, mask));
+                for (Number weight : weights) {
+                  *sum = multiplyAdd(x, weight, *sum);
+                  ++sum;
+                }
+              }
+            });
+      });
   for (Number &sum : sums)
     sum = combineLanes(sum, std::plus());
   return sums;
@@ -47,24 +57,29 @@ static SmallVector<Number> computeDots(Kernel &kernel, Factors &factors, const D
 void emitDots(Kernel &kernel, Factors &factors) {
   IndexSpace &space = kernel.space;
   int64_t columns = factors.columns.getOffset();
-  int64_t height = std::clamp<int64_t>(
-      std::min(kernel.code.target.accumulators / columns, factors.rows.bounds().high), 1, maxDotRows);
+  int64_t height =
+      std::clamp<int64_t>(std::min(kernel.code.target.accumulators / columns,
+                                   factors.rows.bounds().high),
+                          1, maxDotRows);
   int64_t taskRows = height * dotTilesPerTask;
   Buffer sums = kernel.allocateScratch(factors.sumType, taskRows * columns);
   Shape tasks{factors.batches, ceilDiv(factors.rows, taskRows)};
-  Dim work = factors.batches * factors.rows * columns * (floorDiv(product(factors.depth), kernel.code.lanes) + 8);
+  Dim work = factors.batches * factors.rows * columns *
+             (floorDiv(product(factors.depth), kernel.code.lanes) + 8);
   kernel.forEachTask(product(tasks), work, [&](const Dim &task) {
     Index place = delinearize(task, tasks);
     Dim firstRow = place[1] * taskRows;
     Dim count = space.pin(min(factors.rows - firstRow, taskRows), taskRows + 1);
     kernel.code.flushingDenormals(factors.sumType, [&] {
       space.loop(ceilDiv(count, height), {}, [&](const Dim &tile) {
-        for (auto [i, sum] : llvm::enumerate(computeDots(kernel, factors, place[0], firstRow + tile * height, height)))
+        for (auto [i, sum] : llvm::enumerate(computeDots(
+                 kernel, factors, place[0], firstRow + tile * height, height)))
           sums.store(tile * height * columns + static_cast<int64_t>(i), sum);
       });
     });
     space.loops({count, columns}, {}, [&](const Index &i) {
-      factors.finish(place[0], space.pin(firstRow + i[0], factors.rows), i[1], sums.load(i[0] * columns + i[1]), {});
+      factors.finish(place[0], space.pin(firstRow + i[0], factors.rows), i[1],
+                     sums.load(i[0] * columns + i[1]), {});
     });
   });
 }

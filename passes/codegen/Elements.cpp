@@ -44,7 +44,9 @@ Address Elements::locate(Tensor tensor, Index index) const {
 }
 
 Number Elements::fillOf(ConvOp op) {
-  return op.getFill() ? get(op.getFill(), {}) : Number::of(code, Tensor(op.getInput()).elementType(), 0);
+  return op.getFill()
+             ? get(op.getFill(), {})
+             : Number::of(code, Tensor(op.getInput()).elementType(), 0);
 }
 
 Number Elements::compute(Operation *op, ArrayRef<Dim> index, Mask mask) {
@@ -206,11 +208,14 @@ Number Elements::computeMatMul(MatMulOp op, ArrayRef<Dim> index, Mask mask) {
   Tensor lhs = op.getLhs(), rhs = op.getRhs();
   Type type = computeType(op.getType().getElementType());
   Number zero = shapedFor(index, Number::of(code, type, 0));
-  return reduceLoop(space, Reduction::Sum, zero, lhs.size(-1), [&](const Dim &k) {
-    Number left = get(lhs, join(index.drop_back(), k), mask);
-    Number right = get(rhs, join(index.take_front(rhs.rank() - 2), {k, index.back()}), mask);
-    return castTo(left, type) * castTo(right, type);
-  });
+  return reduceLoop(
+      space, Reduction::Sum, zero, lhs.size(-1), [&](const Dim &k) {
+        Number left = get(lhs, join(index.drop_back(), k), mask);
+        Number right =
+            get(rhs, join(index.take_front(rhs.rank() - 2), {k, index.back()}),
+                mask);
+        return castTo(left, type) * castTo(right, type);
+      });
 }
 
 Number Elements::computeConv(ConvOp op, ArrayRef<Dim> index, Mask mask) {
@@ -235,7 +240,8 @@ Number Elements::computeConv(ConvOp op, ArrayRef<Dim> index, Mask mask) {
                     join(join(index.front(), source), group * depth + k),
                     active);
           });
-          return castTo(x, type) * castTo(get(filter, join(tap, {k, feature}), mask), type);
+          return castTo(x, type) *
+                 castTo(get(filter, join(tap, {k, feature}), mask), type);
         });
   });
   return sum;

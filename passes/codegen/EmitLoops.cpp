@@ -74,7 +74,7 @@ public:
 
 private:
   void watchProduct(Number a, Number b);
-  
+
   SmallVector<Value> evaluate(ArrayRef<Dim> dims);
   void bindInputs();
   void layOutArena();
@@ -106,12 +106,15 @@ void EntryEmitter::watchProduct(Number a, Number b) {
   Type i64 = code.getI64Type();
   Value left = fromIndex(a, i64).value(), right = fromIndex(b, i64).value();
   auto wide = arith::MulSIExtendedOp::create(code, left, right);
-  Number fits = Number(code, wide.getHigh()) == Number(code, wide.getLow()) >> 63;
-  rt::CheckOp::create(code, fits.value(), "the sizes of the inputs are too large", ValueRange());
+  Number fits =
+      Number(code, wide.getHigh()) == Number(code, wide.getLow()) >> 63;
+  rt::CheckOp::create(code, fits.value(),
+                      "the sizes of the inputs are too large", ValueRange());
 }
 
 SmallVector<Value> EntryEmitter::evaluate(ArrayRef<Dim> dims) {
-  return llvm::map_to_vector(dims, [&](const Dim &dim) { return space.evaluate(dim).value(); });
+  return llvm::map_to_vector(
+      dims, [&](const Dim &dim) { return space.evaluate(dim).value(); });
 }
 
 void EntryEmitter::bindInputs() {
@@ -203,14 +206,19 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
   rt::LaunchOp::create(code, function.getName(), operands, evaluate(symbols),
                        needs[0], needs[1], needs[2]);
   Traffic traffic = estimateTraffic(kernel);
-  SmallVector<Value> counts = evaluate({demands.operations, demands.byteOperations, traffic.data, traffic.weights});
-  rt::ReportOp::create(code, function.getName(), llvm::join(kernel.getNodeNames(), ", "), counts[0], counts[1], counts[2], counts[3]);
+  SmallVector<Value> counts =
+      evaluate({demands.operations, demands.byteOperations, traffic.data,
+                traffic.weights});
+  rt::ReportOp::create(code, function.getName(),
+                       llvm::join(kernel.getNodeNames(), ", "), counts[0],
+                       counts[1], counts[2], counts[3]);
   return success();
 }
 
 Number EntryEmitter::store(uint64_t block, Number offset, Value tensor) {
   Number size = space.evaluate(byteSize(tensor.getType()));
-  rt::StoreOp::create(code, block, offset.value(), buffers.at(tensor), size.value());
+  rt::StoreOp::create(code, block, offset.value(), buffers.at(tensor),
+                      size.value());
   return offset + size;
 }
 
@@ -229,8 +237,10 @@ void EntryEmitter::bindBlocks(uint64_t firstBlock, ValueRange tensors) {
 
 LogicalResult EntryEmitter::emitLoop(LoopOp loop) {
   auto exit = cast<ExitOp>(loop.getBody()->back());
-  size_t stateCount = loop.getInits().size(), symbolCount = loop.getSymbols().size();
-  uint64_t firstBlock = std::exchange(blocks, blocks + 2 * loop.getNumResults());
+  size_t stateCount = loop.getInits().size(),
+         symbolCount = loop.getSymbols().size();
+  uint64_t firstBlock =
+      std::exchange(blocks, blocks + 2 * loop.getNumResults());
   setState(firstBlock, loop.getInits());
 
   // The symbols are carried, and then the length of each further result.
@@ -239,7 +249,8 @@ LogicalResult EntryEmitter::emitLoop(LoopOp loop) {
     carried.push_back(space.evaluate(start));
   carried.append(loop.getNumResults() - stateCount, space.evaluate(0));
   auto defineSymbols = [&] {
-    for (auto [name, value] : llvm::zip(loop.getSymbols().getAsValueRange<StringAttr>(), carried))
+    for (auto [name, value] :
+         llvm::zip(loop.getSymbols().getAsValueRange<StringAttr>(), carried))
       space.redefine(Dim::data(name), value);
   };
   auto condition = [&] {

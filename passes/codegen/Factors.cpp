@@ -9,7 +9,8 @@ namespace oc::codegen {
 using namespace nn;
 
 static UnpackOp findPacked(Value weights) {
-  while (isWidening(weights.getDefiningOp()) || weights.getDefiningOp<BroadcastOp>())
+  while (isWidening(weights.getDefiningOp()) ||
+         weights.getDefiningOp<BroadcastOp>())
     weights = weights.getDefiningOp()->getOperand(0);
   return weights.getDefiningOp<UnpackOp>();
 }
@@ -19,8 +20,10 @@ Factors::Factors(Kernel &kernel, Tensor left, Tensor right)
       sumType(computeType(kernel.domain().elementType())), kernel(kernel) {
   Dim length = right.size(-2);
   inWords = packed && packed.getInterleave() == Target::wordBytes &&
-            left.elementType() != right.elementType() && isa<BlockArgument>(stripViews(right)) &&
-            isContiguousAlong(left, left.rank() - 1) && mod(length, Target::wordBytes) == 0;
+            left.elementType() != right.elementType() &&
+            isa<BlockArgument>(stripViews(right)) &&
+            isContiguousAlong(left, left.rank() - 1) &&
+            mod(length, Target::wordBytes) == 0;
   depth = {inWords ? floorDiv(length, Target::wordBytes) : length};
 }
 
@@ -32,12 +35,16 @@ Number Factors::read(Tensor tensor, Index index, int64_t depthAxis, Mask mask) {
   return buffer.loadWords(offset);
 }
 
-Number Factors::readRight(const Dim &batch, ArrayRef<Dim> position, const Dim &column, Mask mask) {
-  return read(right, rightIndex(batch, position, column), right.rank() - 2, mask);
+Number Factors::readRight(const Dim &batch, ArrayRef<Dim> position,
+                          const Dim &column, Mask mask) {
+  return read(right, rightIndex(batch, position, column), right.rank() - 2,
+              mask);
 }
 
-void Factors::finish(const Dim &batch, const Dim &row, const Dim &column, Number sum, Mask mask) {
-  kernel.finish(resultIndex(batch, row, column), roundTo(sum, kernel.domain().elementType()), mask);
+void Factors::finish(const Dim &batch, const Dim &row, const Dim &column,
+                     Number sum, Mask mask) {
+  kernel.finish(resultIndex(batch, row, column),
+                roundTo(sum, kernel.domain().elementType()), mask);
 }
 
 namespace {
@@ -48,7 +55,8 @@ public:
   MatMulFactors(Kernel &kernel, MatMulOp op)
       : Factors(kernel, op.getLhs(), op.getRhs()), leftShape(left.shape()),
         batchShape(ArrayRef(leftShape).take_front(right.rank() - 2)),
-        rowShape(ArrayRef(leftShape).drop_front(batchShape.size()).drop_back()) {
+        rowShape(
+            ArrayRef(leftShape).drop_front(batchShape.size()).drop_back()) {
     batches = product(batchShape);
     rows = product(rowShape);
     columns = right.size(-1);
@@ -60,11 +68,15 @@ private:
       return read(left, resultIndex(batch, row, k), left.rank() - 1, mask);
     };
   }
-  Index rightIndex(const Dim &batch, ArrayRef<Dim> k, const Dim &column) override {
+  Index rightIndex(const Dim &batch, ArrayRef<Dim> k,
+                   const Dim &column) override {
     return join(delinearize(batch, batchShape), {k.front(), column});
   }
-  Index resultIndex(const Dim &batch, const Dim &row, const Dim &column) override {
-    return join(join(delinearize(batch, batchShape), delinearize(row, rowShape)), column);
+  Index resultIndex(const Dim &batch, const Dim &row,
+                    const Dim &column) override {
+    return join(
+        join(delinearize(batch, batchShape), delinearize(row, rowShape)),
+        column);
   }
 
   Shape leftShape;
@@ -82,32 +94,41 @@ public:
     columns = floorDiv(pixels.pop_back_val(), batches);
     rows = product(pixels);
     depth = join(window.taps, depth);
-    hasEvenRows = product(window.taps) == 1 && product(window.inputSizes) == product(ArrayRef(pixels).drop_front());
+    hasEvenRows =
+        product(window.taps) == 1 &&
+        product(window.inputSizes) == product(ArrayRef(pixels).drop_front());
     if (window.isPadded())
-      padding = kernel.allocateFilled(left.elementType(), right.size(-2), kernel.elements.fillOf(op));
+      padding = kernel.allocateFilled(left.elementType(), right.size(-2),
+                                      kernel.elements.fillOf(op));
   }
 
 private:
-  RowReader readRow(const Dim &group, const Dim &row, ArrayRef<Dim> tap) override {
+  RowReader readRow(const Dim &group, const Dim &row,
+                    ArrayRef<Dim> tap) override {
     Index pixel = delinearize(row, pixels);
     Index source = window.source(ArrayRef(pixel).drop_front(), tap);
     Index place = join(pixel.front(), source);
     Number inside = window.contains(kernel.space, source);
     if (!inside)
       return [=, this](const Dim &k, Mask mask) {
-        return read(left, join(place, group * depth.back() + k), left.rank() - 1, mask);
+        return read(left, join(place, group * depth.back() + k),
+                    left.rank() - 1, mask);
       };
-    Address start = kernel.elements.locate(left, join(place, group * right.size(-2))).orElse(inside, padding);
+    Address start =
+        kernel.elements.locate(left, join(place, group * right.size(-2)))
+            .orElse(inside, padding);
     return [=, this](const Dim &k, Mask mask) {
       if (inWords)
         return start.buffer.loadWords(start.offset + k * Target::wordBytes);
       return castTo(start.buffer.load(start.offset + k, mask), sumType);
     };
   }
-  Index rightIndex(const Dim &group, ArrayRef<Dim> k, const Dim &column) override {
+  Index rightIndex(const Dim &group, ArrayRef<Dim> k,
+                   const Dim &column) override {
     return join(k, group * columns + column);
   }
-  Index resultIndex(const Dim &group, const Dim &row, const Dim &column) override {
+  Index resultIndex(const Dim &group, const Dim &row,
+                    const Dim &column) override {
     return join(delinearize(row, pixels), group * columns + column);
   }
 

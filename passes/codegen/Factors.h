@@ -16,10 +16,13 @@ public:
   /// Gives the left operand's elements for positions on the last summed axis.
   using RowReader = std::function<Number(Dim, Mask)>;
   /// Prepares to read one row, at a position on all other summed axes.
-  virtual RowReader readRow(const Dim &batch, const Dim &row, ArrayRef<Dim> outerDepth) = 0;
-  Number readRight(const Dim &batch, ArrayRef<Dim> position, const Dim &column, Mask mask);
+  virtual RowReader readRow(const Dim &batch, const Dim &row,
+                            ArrayRef<Dim> outerDepth) = 0;
+  Number readRight(const Dim &batch, ArrayRef<Dim> position, const Dim &column,
+                   Mask mask);
   /// Takes a finished sum through the kernel's epilogue.
-  void finish(const Dim &batch, const Dim &row, const Dim &column, Number sum, Mask mask);
+  void finish(const Dim &batch, const Dim &row, const Dim &column, Number sum,
+              Mask mask);
 
   void prefetchFinish(const Dim &batch, const Dim &row, const Dim &column) {
     kernel.prefetchFinish(resultIndex(batch, row, column));
@@ -42,8 +45,10 @@ protected:
   Factors(Kernel &kernel, Tensor left, Tensor right);
   Number read(Tensor tensor, Index index, int64_t depthAxis, Mask mask);
 
-  virtual Index rightIndex(const Dim &batch, ArrayRef<Dim> position, const Dim &column) = 0;
-  virtual Index resultIndex(const Dim &batch, const Dim &row, const Dim &column) = 0;
+  virtual Index rightIndex(const Dim &batch, ArrayRef<Dim> position,
+                           const Dim &column) = 0;
+  virtual Index resultIndex(const Dim &batch, const Dim &row,
+                            const Dim &column) = 0;
 
   Kernel &kernel;
 };

@@ -53,18 +53,22 @@ void IndexSpace::redefine(const Dim &symbol, Number value) {
   if (isDefined(symbol))
     std::erase_if(values, [&](const auto &known) {
       bool isStale = false;
-      known.first.forEachSymbol([&](const nn::AtomRef &used) { isStale |= Dim(used) == symbol; });
+      known.first.forEachSymbol(
+          [&](const nn::AtomRef &used) { isStale |= Dim(used) == symbol; });
       return isStale;
     });
   define(symbol, value);
 }
 
-std::optional<SmallVector<int64_t>> IndexSpace::laneValues(const Dim &dim) const {
+std::optional<SmallVector<int64_t>>
+IndexSpace::laneValues(const Dim &dim) const {
   bool isKnown = true;
-  dim.forEachSymbol([&](const nn::AtomRef &symbol) { isKnown &= Dim(symbol) == laneNumber; });
+  dim.forEachSymbol(
+      [&](const nn::AtomRef &symbol) { isKnown &= Dim(symbol) == laneNumber; });
   if (!isKnown)
     return std::nullopt;
-  return llvm::map_to_vector(llvm::seq(code.lanes), [&](int64_t lane) { return dim.estimate(lane); });
+  return llvm::map_to_vector(llvm::seq(code.lanes),
+                             [&](int64_t lane) { return dim.estimate(lane); });
 }
 
 Dim IndexSpace::name(Number value, const Dim &limit) {
@@ -181,16 +185,19 @@ Number IndexSpace::isTrue(const Dim &condition) {
 
 Number IndexSpace::isInside(const Dim &position, const Dim &size) {
   // As an unsigned number, a negative position is beyond any size.
-  return Number(code, evaluate(position).value(), /*isUnsigned=*/true) < evaluate(size);
+  return Number(code, evaluate(position).value(), /*isUnsigned=*/true) <
+         evaluate(size);
 }
 
-Dim IndexSpace::blockLength(const Dim &total, const Dim &first, int64_t size) const {
+Dim IndexSpace::blockLength(const Dim &total, const Dim &first,
+                            int64_t size) const {
   if (total.bounds().high <= size)
     return total;
   if (nn::mod(total, size) == 0)
     return size;
   if (nn::mod(total, code.lanes) == 0)
-    return nn::min(nn::floorDiv(total - first, code.lanes), size / code.lanes) * code.lanes;
+    return nn::min(nn::floorDiv(total - first, code.lanes), size / code.lanes) *
+           code.lanes;
   return nn::min(total - first, size);
 }
 
@@ -215,14 +222,16 @@ void IndexSpace::loop(const Dim &count, MutableArrayRef<Number> carried,
               [&](Number counter) { body(name(counter, count)); });
 }
 
-void IndexSpace::unrolledLoop(const Dim &count, int64_t factor, MutableArrayRef<Number> carried,
+void IndexSpace::unrolledLoop(const Dim &count, int64_t factor,
+                              MutableArrayRef<Number> carried,
                               function_ref<void(Dim)> body) {
   Dim rounds = nn::floorDiv(count, factor);
   loop(rounds, carried, [&](const Dim &round) {
     for (int64_t i = 0; i < factor; ++i)
       body(round * factor + i);
   });
-  loop(count - rounds * factor, carried, [&](const Dim &i) { body(rounds * factor + i); });
+  loop(count - rounds * factor, carried,
+       [&](const Dim &i) { body(rounds * factor + i); });
 }
 
 void IndexSpace::when(const Dim &condition, MutableArrayRef<Number> carried,

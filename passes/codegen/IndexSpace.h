@@ -65,7 +65,8 @@ public:
   void when(const Dim &condition, MutableArrayRef<Number> carried,
             function_ref<void()> body);
   /// A loop whose body is there `factor` times, then one for the steps left.
-  void unrolledLoop(const Dim &count, int64_t factor, MutableArrayRef<Number> carried,
+  void unrolledLoop(const Dim &count, int64_t factor,
+                    MutableArrayRef<Number> carried,
                     function_ref<void(Dim)> body);
   /// A loop for each axis of `shape`.
   void loops(ArrayRef<Dim> shape, MutableArrayRef<Number> carried,

@@ -17,7 +17,8 @@ Kernel::Kernel(KernelOp op, func::FuncOp function, ArrayRef<Dim> symbols,
 
   for (Operation &inner : op.getBody()->without_terminator())
     if (llvm::any_of(inner.getOperands(), [&](Value operand) {
-          return operand == domainValue || epilogue.contains(operand.getDefiningOp());
+          return operand == domainValue ||
+                 epilogue.contains(operand.getDefiningOp());
         }))
       epilogue.insert(&inner);
 
@@ -33,21 +34,27 @@ Kernel::Kernel(KernelOp op, func::FuncOp function, ArrayRef<Dim> symbols,
 }
 
 Buffer Kernel::viewScratch(Type element, const Dim &start, const Dim &count) {
-  Value view = memref::ViewOp::create(code, Buffer::memrefType(element), scratch,
-                                      space.evaluate(start).value(), space.evaluate(count).value());
+  Value view = memref::ViewOp::create(code, Buffer::memrefType(element),
+                                      scratch, space.evaluate(start).value(),
+                                      space.evaluate(count).value());
   return {space, view, element};
 }
 
 Buffer Kernel::allocateScratch(Type element, const Dim &count) {
   // The first line is for `whenChanged`.
-  Dim start = demands.scratchBytes == 0 ? Target::cacheLineBytes : demands.scratchBytes;
-  demands.scratchBytes = start + ceilDiv(count * byteWidth(element), Target::cacheLineBytes) * Target::cacheLineBytes;
+  Dim start =
+      demands.scratchBytes == 0 ? Target::cacheLineBytes : demands.scratchBytes;
+  demands.scratchBytes =
+      start + ceilDiv(count * byteWidth(element), Target::cacheLineBytes) *
+                  Target::cacheLineBytes;
   return viewScratch(element, start, count);
 }
 
 Buffer Kernel::allocateFilled(Type element, const Dim &count, Number value) {
   Buffer buffer = allocateScratch(element, count);
-  space.vectorLoop(count, {}, [&](const Dim &i, Mask mask) { buffer.store(i, value, mask); });
+  space.vectorLoop(count, {}, [&](const Dim &i, Mask mask) {
+    buffer.store(i, value, mask);
+  });
   return buffer;
 }
 
@@ -56,17 +63,22 @@ void Kernel::setTasks(const Dim &count, const Dim &work) {
   demands.work = work;
 }
 
-void Kernel::forEachRun(const Dim &count, const Dim &work, function_ref<Dim(Dim, Dim)> body) {
+void Kernel::forEachRun(const Dim &count, const Dim &work,
+                        function_ref<Dim(Dim, Dim)> body) {
   setTasks(count, work);
   if (count == 1)
     return void(body(0, 1));
   Number next(code, firstTask), end(code, endTask);
-  code.loopWhile(next, [&] { return next < end; }, [&] {
-    next = next + space.evaluate(body(space.name(next, count), space.name(end - next, count + 1)));
-  });
+  code.loopWhile(
+      next, [&] { return next < end; },
+      [&] {
+        next = next + space.evaluate(body(space.name(next, count),
+                                          space.name(end - next, count + 1)));
+      });
 }
 
-void Kernel::forEachTask(const Dim &count, const Dim &work, function_ref<void(Dim)> body) {
+void Kernel::forEachTask(const Dim &count, const Dim &work,
+                         function_ref<void(Dim)> body) {
   setTasks(count, work);
   if (count == 1)
     return body(0);
@@ -84,7 +96,8 @@ void Kernel::whenChanged(const Dim &key, function_ref<void()> prepare) {
 }
 
 void Kernel::countProducts(const Dim &count, Type element) {
-  (element.isInteger(8) ? demands.byteOperations : demands.operations) += 2 * count;
+  (element.isInteger(8) ? demands.byteOperations : demands.operations) +=
+      2 * count;
 }
 
 /// Where a view of the epilogue puts the element at `index`. Such views are
@@ -92,7 +105,8 @@ void Kernel::countProducts(const Dim &count, Type element) {
 static Index moveThrough(Operation *view, const Index &index) {
   if (auto transpose = dyn_cast<TransposeOp>(view))
     return Index(applyPermutation(index, transpose.getOrder()));
-  return reshapeIndex(index, Tensor(view->getOperand(0)).shape(), Tensor(view->getResult(0)).shape());
+  return reshapeIndex(index, Tensor(view->getOperand(0)).shape(),
+                      Tensor(view->getResult(0)).shape());
 }
 
 void Kernel::prefetchFinish(ArrayRef<Dim> domainIndex) {
@@ -104,7 +118,8 @@ void Kernel::prefetchFinish(ArrayRef<Dim> domainIndex) {
       continue;
     for (Tensor operand : inner->getOperands())
       if (Tensor source = stripViews(operand);
-          isa<BlockArgument>(source) && source.numElements() == operand.numElements())
+          isa<BlockArgument>(source) &&
+          source.numElements() == operand.numElements())
         elements.locate(operand, index).prefetch();
   }
   result.prefetch(linearize(index, shapeOf(op.getType())));
@@ -113,7 +128,8 @@ void Kernel::prefetchFinish(ArrayRef<Dim> domainIndex) {
 void Kernel::finish(ArrayRef<Dim> domainIndex, Number value, Mask mask) {
   Index index(domainIndex);
   elements.set(domain(), index, mask, value);
-  for (Operation *view : llvm::make_filter_range(epilogue, llvm::IsaPred<ViewOpInterface>)) {
+  for (Operation *view :
+       llvm::make_filter_range(epilogue, llvm::IsaPred<ViewOpInterface>)) {
     Number moved = elements.get(view->getOperand(0), index, mask);
     index = moveThrough(view, index);
     elements.set(view->getResult(0), index, mask, moved);

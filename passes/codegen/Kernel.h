@@ -6,7 +6,8 @@
 
 namespace oc::codegen {
 
-/// The operands of `rt.launch` and `rt.report` that describe a kernel's demands.
+/// The operands of `rt.launch` and `rt.report` that describe a kernel's
+/// demands.
 struct Demands {
   Dim tasks, work, scratchBytes, operations, byteOperations;
 };
@@ -30,9 +31,10 @@ public:
   /// take about `work` cycles in all.
   void forEachTask(const Dim &count, const Dim &work,
                    function_ref<void(Dim)> body);
-  /// The same for a `body` that takes consecutive tasks together. It is given the
-  /// first and how many it may take, and returns how many it took.
-  void forEachRun(const Dim &count, const Dim &work, function_ref<Dim(Dim first, Dim most)> body);
+  /// The same for a `body` that takes consecutive tasks together. It is given
+  /// the first and how many it may take, and returns how many it took.
+  void forEachRun(const Dim &count, const Dim &work,
+                  function_ref<Dim(Dim first, Dim most)> body);
 
   /// Runs `prepare`, which fills scratch memory, unless this thread's last task
   /// had the same `key`. A kernel uses this once at most.

@@ -2,7 +2,6 @@
 
 #include "passes/codegen/Schedules.h"
 
-
 namespace oc::codegen {
 
 using namespace nn;

@@ -92,16 +92,22 @@ static Number sine(Number x, double phase, StringRef libmName) {
   Code &code = x.code();
   if (x.type().isF64())
     return code.callLibm(libmName, x);
-  constexpr double piHigh = 0x1.921fb544p1, piLow = 0x1.0b4611a626331p-33, bias = 0x1.8p52;
+  constexpr double piHigh = 0x1.921fb544p1, piLow = 0x1.0b4611a626331p-33,
+                   bias = 0x1.8p52;
   Number wide = x.convert<arith::ExtFOp>(code.getF64Type());
   Number biased = multiplyAdd(wide, std::numbers::inv_pi, phase) + bias;
   Number turns = biased - bias - phase;
   Number r = multiplyAdd(turns, -piLow, multiplyAdd(turns, -piHigh, wide));
   // Taylor's series, for |r| <= pi / 2
-  Number series = r * polynomial(r * r, {1, -1. / 6, 1. / 120, -1. / 5040, 1. / 362880, -1. / 39916800, 1. / 6227020800});
-  Number result = floatFromBits(bitsOf(series) ^ (bitsOf(biased) << 63)).convert<arith::TruncFOp>(x.type());
+  Number series =
+      r * polynomial(r * r, {1, -1. / 6, 1. / 120, -1. / 5040, 1. / 362880,
+                             -1. / 39916800, 1. / 6227020800});
+  Number result = floatFromBits(bitsOf(series) ^ (bitsOf(biased) << 63))
+                      .convert<arith::TruncFOp>(x.type());
   Number isLarge = abs(x) > 1e6;
-  code.when(anyLane(isLarge), result, [&] { result = select(isLarge, code.callLibm((libmName + "f").str(), x), result); });
+  code.when(anyLane(isLarge), result, [&] {
+    result = select(isLarge, code.callLibm((libmName + "f").str(), x), result);
+  });
   return result;
 }
 
@@ -116,7 +122,9 @@ Number sigmoid(Number x) {
   return 1 / multiplyAdd(significand, powerOfTwo(exponent), 1);
 }
 
-Number roundToInteger(Number x) { return bitsOf(x + roundingBias) - roundingBiasBits; }
+Number roundToInteger(Number x) {
+  return bitsOf(x + roundingBias) - roundingBiasBits;
+}
 
 Number tanh(Number x) {
   if (x.type().isF64())

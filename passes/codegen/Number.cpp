@@ -171,8 +171,7 @@ Number floatFromBits(Number bits) {
   return {code, bits.convert<BitcastOp>(type).value()};
 }
 
-Number shuffle(Number a, Number b,
-                      function_ref<int64_t(int64_t)> source) {
+Number shuffle(Number a, Number b, function_ref<int64_t(int64_t)> source) {
   Code &code = a.code();
   return a.with(vector::ShuffleOp::create(
       code, a.value(), b.value(),

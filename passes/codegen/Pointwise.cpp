@@ -13,8 +13,13 @@ namespace oc::codegen {
 static Number quantize(Number scaled, Number zero, Type element) {
   Code &code = scaled.code();
   Type single = code.getF32Type(), word = code.getI32Type();
-  auto limit = [&](nn::Reduction kind) { return castTo(identityOf(code, kind, element), single) - castTo(zero, single); };
-  Number inside = atMost(atLeast(limit(nn::Reduction::Max), castTo(scaled, single)), limit(nn::Reduction::Min));
+  auto limit = [&](nn::Reduction kind) {
+    return castTo(identityOf(code, kind, element), single) -
+           castTo(zero, single);
+  };
+  Number inside =
+      atMost(atLeast(limit(nn::Reduction::Max), castTo(scaled, single)),
+             limit(nn::Reduction::Min));
   return castTo(roundToInteger(inside) + castTo(zero, word), element);
 }
 
@@ -38,9 +43,14 @@ Number computePointwise(Operation *op, ArrayRef<Number> operands) {
       .Case([&](nn::CosOp) { return rounded(cos(x)); })
       .Case([&](nn::SigmoidOp) { return rounded(sigmoid(x)); })
       .Case([&](nn::QuantizeOp quantized) {
-        return quantize(roundTo(x / operands[1], quantized.getScale().getType().getElementType()), y, element);
+        return quantize(
+            roundTo(x / operands[1],
+                    quantized.getScale().getType().getElementType()),
+            y, element);
       })
-      .Case([&](nn::DequantizeOp) { return rounded(dequantize(x, operands[1], y)); })
+      .Case([&](nn::DequantizeOp) {
+        return rounded(dequantize(x, operands[1], y));
+      })
       .Case([&](nn::SqrtOp) { return rounded(x.apply<math::SqrtOp>()); })
       .Case([&](nn::ExpOp) { return rounded(exp(x)); })
       .Case([&](nn::LogOp) { return rounded(log(x)); })

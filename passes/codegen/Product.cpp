@@ -1,11 +1,11 @@
 // The loops around register tiles.
 //
-// A task is a tile. From the outside in, the loops are over: the batch; blocks of
-// rows that fit the L2 cache; blocks of columns, a tile wide; runs of the row
-// block's tiles; passes over the depth, each with a slab of the right operand
-// that stays in a cache; and the run's tiles. The sums go through scratch
-// memory, so that the epilogue is generated once however many shapes of tile
-// there are.
+// A task is a tile. From the outside in, the loops are over: the batch; blocks
+// of rows that fit the L2 cache; blocks of columns, a tile wide; runs of the
+// row block's tiles; passes over the depth, each with a slab of the right
+// operand that stays in a cache; and the run's tiles. The sums go through
+// scratch memory, so that the epilogue is generated once however many shapes of
+// tile there are.
 
 #include "passes/codegen/ByteProducts.h"
 #include "passes/codegen/Reads.h"
@@ -52,7 +52,8 @@ private:
   void splitDepth(int64_t slabSteps);
   Index inDepth(const Dim &pass, Index step) const;
   Columns findColumns(const Place &place);
-  Prepared readRight(const Place &place, const Columns &at, const Index &step, int64_t vector);
+  Prepared readRight(const Place &place, const Columns &at, const Index &step,
+                     int64_t vector);
   Dim stagedOffset(const Index &step, int64_t vector, int64_t part) const;
   void stageSlab(const Place &place);
   void emitTile(const Place &place, int64_t height, const Dim &offset);
@@ -83,49 +84,71 @@ private:
 
 Product::Product(Kernel &kernel, Factors &factors)
     : kernel(kernel), space(kernel.space), factors(factors), rows(factors.rows),
-      columns(factors.columns), shape(TileShape::choose(kernel.code, rows, columns, factors.inWords)),
-      lanes(kernel.code.lanes), width(shape.vectors * lanes), passGrid(factors.depth.size(), 1),
-      passDepth(factors.depth) {
+      columns(factors.columns),
+      shape(TileShape::choose(kernel.code, rows, columns, factors.inWords)),
+      lanes(kernel.code.lanes), width(shape.vectors * lanes),
+      passGrid(factors.depth.size(), 1), passDepth(factors.depth) {
   const Shape &depth = factors.depth;
-  int64_t steps = std::max<int64_t>(product(depth).asConstant().value_or(typicalDepth), 1);
-  int64_t bytes = factors.inWords ? Target::wordBytes : byteWidth(factors.right.elementType());
+  int64_t steps =
+      std::max<int64_t>(product(depth).asConstant().value_or(typicalDepth), 1);
+  int64_t bytes = factors.inWords ? Target::wordBytes
+                                  : byteWidth(factors.right.elementType());
   int64_t resident = kernel.code.target.residentBytes;
 
   Tensor right = factors.right;
-  bool isPlain = isa<BlockArgument>(stripViews(right)) && right.elementType() == factors.sumType &&
-                 (factors.packed || isEvenAlong(right, right.rank() - 1, right.rank(), 1));
-  if (rows.bounds().high > shape.rows )
-    stagedParts = factors.inWords ? 2 * kernel.code.target.multipliesPairs() : !isPlain;
-  int64_t stepBytes = width * (stagedParts ? stagedParts * byteWidth(factors.sumType) : bytes);
+  bool isPlain =
+      isa<BlockArgument>(stripViews(right)) &&
+      right.elementType() == factors.sumType &&
+      (factors.packed || isEvenAlong(right, right.rank() - 1, right.rank(), 1));
+  if (rows.bounds().high > shape.rows)
+    stagedParts =
+        factors.inWords ? 2 * kernel.code.target.multipliesPairs() : !isPlain;
+  int64_t stepBytes =
+      width * (stagedParts ? stagedParts * byteWidth(factors.sumType) : bytes);
 
   // Each pass finds its rows again, so for a window it should be longer.
-  int64_t slabBytes = factors.hasEvenRows ? Target::nearBytes : 2 * Target::nearBytes;
+  int64_t slabBytes =
+      factors.hasEvenRows ? Target::nearBytes : 2 * Target::nearBytes;
   if (rows.bounds().high > shape.rows && product(depth).isConstant())
     splitDepth(slabBytes / stepBytes);
   if (stagedParts)
-    staged = kernel.allocateScratch(factors.sumType, product(passDepth) * stagedParts * width);
-  tilesPerRun = passes > 1 || stagedParts ? tilesPerSlab : std::min(llvm::divideCeilSigned(runSteps, steps), tilesPerSlab);
+    staged = kernel.allocateScratch(factors.sumType,
+                                    product(passDepth) * stagedParts * width);
+  tilesPerRun =
+      passes > 1 || stagedParts
+          ? tilesPerSlab
+          : std::min(llvm::divideCeilSigned(runSteps, steps), tilesPerSlab);
   // The taps of a window mostly read the same rows again.
-  int64_t rowBytes = std::max<int64_t>(depth.back().asConstant().value_or(typicalDepth), 1) * bytes;
+  int64_t rowBytes =
+      std::max<int64_t>(depth.back().asConstant().value_or(typicalDepth), 1) *
+      bytes;
   // Weights that do not stay in the cache are read again for each block.
-  tilesPerBlock = std::max(resident / (shape.rows * rowBytes), 3 * tilesPerSlab);
+  tilesPerBlock =
+      std::max(resident / (shape.rows * rowBytes), 3 * tilesPerSlab);
   tilesPerBlock = llvm::alignTo(tilesPerBlock, tilesPerRun);
-  sums = kernel.allocateScratch(factors.sumType, tilesPerRun * shape.rows * width);
+  sums =
+      kernel.allocateScratch(factors.sumType, tilesPerRun * shape.rows * width);
 }
 
 /// Makes each pass a run of about `slabSteps` consecutive steps, if the sizes
 /// have such divisors.
 void Product::splitDepth(int64_t slabSteps) {
-  for (auto [parts, length] : llvm::reverse(llvm::zip_equal(passGrid, passDepth))) {
+  for (auto [parts, length] :
+       llvm::reverse(llvm::zip_equal(passGrid, passDepth))) {
     int64_t size = length.getOffset(), best = size;
-    auto misfit = [&](int64_t part) { return std::abs(std::log2(double(part) / double(slabSteps))); };
+    auto misfit = [&](int64_t part) {
+      return std::abs(std::log2(double(part) / double(slabSteps)));
+    };
     for (int64_t part = 1; part < std::min(size, 8 * slabSteps); ++part)
       if (size % part == 0 && misfit(part) + 0.1 < misfit(best))
         best = part;
     parts = best == size ? 1 : size / best;
     length = best;
     passes *= parts.getOffset();
-    slabSteps = best == size ? std::max<int64_t>(slabSteps / std::max<int64_t>(size, 1), 1) : 1;
+    slabSteps =
+        best == size
+            ? std::max<int64_t>(slabSteps / std::max<int64_t>(size, 1), 1)
+            : 1;
   }
 }
 
@@ -136,7 +159,8 @@ Dim Product::upcomingWeights(const Place &place) {
   int64_t panels = llvm::divideCeilSigned(width, Target::panelWidth);
   Dim share = min(place.turn, 2 * panels - 1);
   Dim nextPass = place.pass + 1, wraps = floorDiv(nextPass, passes);
-  Dim column = place.batch * columns + place.firstVector * lanes + wraps * width;
+  Dim column =
+      place.batch * columns + place.firstVector * lanes + wraps * width;
   Dim panel = floorDiv(column, Target::panelWidth) + floorDiv(share, 2);
   Dim halves = (panel * passes + mod(nextPass, passes)) * 2 + mod(share, 2);
   return space.pin(halves, maxAxisSize) * product(passDepth);
@@ -144,7 +168,8 @@ Dim Product::upcomingWeights(const Place &place) {
 
 /// The position in the whole depth of a step in a pass, or of its outer axes.
 Index Product::inDepth(const Dim &pass, Index step) const {
-  for (auto [position, part, length] : llvm::zip(step, delinearize(pass, passGrid), passDepth))
+  for (auto [position, part, length] :
+       llvm::zip(step, delinearize(pass, passGrid), passDepth))
     position += part * length;
   return step;
 }
@@ -160,13 +185,19 @@ Product::Columns Product::findColumns(const Place &place) {
   return found;
 }
 
-Prepared Product::readRight(const Place &place, const Columns &at, const Index &step, int64_t vector) {
-  Number x = factors.readRight(place.batch, inDepth(place.pass, step), at.positions[vector], at.masks[vector]);
+Prepared Product::readRight(const Place &place, const Columns &at,
+                            const Index &step, int64_t vector) {
+  Number x = factors.readRight(place.batch, inDepth(place.pass, step),
+                               at.positions[vector], at.masks[vector]);
   return factors.inWords ? prepareBytes(splat(x)) : Prepared{x};
 }
 
-Dim Product::stagedOffset(const Index &step, int64_t vector, int64_t part) const {
-  return ((linearize(step, passDepth) * shape.vectors + vector) * stagedParts + part) * lanes + space.lane();
+Dim Product::stagedOffset(const Index &step, int64_t vector,
+                          int64_t part) const {
+  return ((linearize(step, passDepth) * shape.vectors + vector) * stagedParts +
+          part) *
+             lanes +
+         space.lane();
 }
 
 void Product::stageSlab(const Place &place) {
@@ -183,26 +214,32 @@ void Product::accumulate(RegisterTile &tile, const Place &place) {
   Columns at = findColumns(place);
   // A short tile may be the only one, and then staging would not pay.
   bool isStaged = stagedParts && tile.shape.rows == shape.rows;
-  bool prefetches = packed && packed.getAxis() == 0 && tile.shape.rows == shape.rows &&
-                    shape.rows > 1 && isa<BlockArgument>(packed.getInput()) ;
+  bool prefetches = packed && packed.getAxis() == 0 &&
+                    tile.shape.rows == shape.rows && shape.rows > 1 &&
+                    isa<BlockArgument>(packed.getInput());
   Dim upcoming = prefetches ? upcomingWeights(place) : 0;
-  int64_t halfRow = Target::panelWidth / 2 * (factors.inWords ? Target::wordBytes : 1);
-  
+  int64_t halfRow =
+      Target::panelWidth / 2 * (factors.inWords ? Target::wordBytes : 1);
+
   tile.loops(ArrayRef(passDepth).drop_back(), [&](const Index &outer) {
     SmallVector<Factors::RowReader> readers;
     for (int64_t row = 0; row < tile.shape.rows; ++row)
-      readers.push_back(factors.readRow(place.batch, place.firstRow + row, inDepth(place.pass, outer)));
+      readers.push_back(factors.readRow(place.batch, place.firstRow + row,
+                                        inDepth(place.pass, outer)));
     tile.steps(passDepth.back(), [&](const Dim &inner) {
       Index step = join(outer, inner), position = inDepth(place.pass, step);
       if (prefetches && mod(inner, 2) != 1)
-        kernel.elements.bufferOf(packed.getInput()).prefetch((upcoming + linearize(step, passDepth)) * halfRow);
-      tile.accumulate([&](int64_t row) { return readers[row](position.back(), {}); },
-                      [&](int64_t vector) {
+        kernel.elements.bufferOf(packed.getInput())
+            .prefetch((upcoming + linearize(step, passDepth)) * halfRow);
+      tile.accumulate(
+          [&](int64_t row) { return readers[row](position.back(), {}); },
+          [&](int64_t vector) {
             if (!isStaged)
               return readRight(place, at, step, vector);
-            return llvm::map_to_vector<2>(llvm::seq(stagedParts), [&](int64_t part) {
-              return staged.load(stagedOffset(step, vector, part));
-            });
+            return llvm::map_to_vector<2>(
+                llvm::seq(stagedParts), [&](int64_t part) {
+                  return staged.load(stagedOffset(step, vector, part));
+                });
           });
     });
   });
@@ -210,50 +247,63 @@ void Product::accumulate(RegisterTile &tile, const Place &place) {
 
 /// A tile's rows lie far apart, so the CPU does not fetch them by itself.
 void Product::prefetchResults(const Place &place, int64_t height) {
-  int64_t lineElements = Target::cacheLineBytes / byteWidth(kernel.op.getType().getElementType());
+  int64_t lineElements =
+      Target::cacheLineBytes / byteWidth(kernel.op.getType().getElementType());
   for (int64_t row = 0; row < height; ++row)
     for (int64_t column = 0; column < width; column += lineElements)
-      factors.prefetchFinish(place.batch, place.firstRow + row, place.firstVector * lanes + column);
+      factors.prefetchFinish(place.batch, place.firstRow + row,
+                             place.firstVector * lanes + column);
 }
 
 void Product::finishRows(const Run &run) {
   const Dim &batch = run.batch;
-  Dim firstRow = run.firstTile * shape.rows, firstColumn = run.columnBlock * width;
-  space.loop(min(rows - firstRow, run.tiles * shape.rows), {}, [&](const Dim &i) {
-    Dim row = space.pin(firstRow + i, rows);
-    space.vectorLoop(space.blockLength(columns, firstColumn, width), {}, [&](const Dim &column, Mask mask) {
-      factors.finish(batch, row, firstColumn + column, sums.load(i * width + column), mask);
-    });
-  });
+  Dim firstRow = run.firstTile * shape.rows,
+      firstColumn = run.columnBlock * width;
+  space.loop(
+      min(rows - firstRow, run.tiles * shape.rows), {}, [&](const Dim &i) {
+        Dim row = space.pin(firstRow + i, rows);
+        space.vectorLoop(space.blockLength(columns, firstColumn, width), {},
+                         [&](const Dim &column, Mask mask) {
+                           factors.finish(batch, row, firstColumn + column,
+                                          sums.load(i * width + column), mask);
+                         });
+      });
 }
 
 /// The tile's sums are at `offset` before and after.
 void Product::emitTile(const Place &place, int64_t height, const Dim &offset) {
-  RegisterTile tile(space, {height, shape.vectors}, factors.sumType, factors.inWords);
+  RegisterTile tile(space, {height, shape.vectors}, factors.sumType,
+                    factors.inWords);
   if (height == shape.rows && height > 1)
-    space.when(isEqual(place.pass, passes - 1), {}, [&] { prefetchResults(place, height); });
-  space.when(isLess(0, place.pass), tile.sums, [&] { tile.load(sums, offset, width); });
+    space.when(isEqual(place.pass, passes - 1), {},
+               [&] { prefetchResults(place, height); });
+  space.when(isLess(0, place.pass), tile.sums,
+             [&] { tile.load(sums, offset, width); });
   accumulate(tile, place);
   tile.store(sums, offset, width);
 }
 
 void Product::emitRun(const Run &run) {
   auto emitPass = [&](const Dim &pass) {
-    Place start{run.batch, run.firstTile * shape.rows, run.columnBlock * shape.vectors, pass,
+    Place start{run.batch, run.firstTile * shape.rows,
+                run.columnBlock * shape.vectors, pass,
                 passes > 1 ? 0 : run.firstTurn};
     if (stagedParts)
-      space.when(isLess(start.firstRow + shape.rows - 1, rows), {}, [&] { stageSlab(start); });
+      space.when(isLess(start.firstRow + shape.rows - 1, rows), {},
+                 [&] { stageSlab(start); });
     space.loop(run.tiles, {}, [&](const Dim &number) {
       coverRows(space, start.firstRow + number * shape.rows, rows, shape.rows,
                 [&](const Dim &first, int64_t height) {
                   Place place = start;
                   place.firstRow += number * shape.rows + first;
                   place.turn += number;
-                  emitTile(place, height, (number * shape.rows + first) * width);
+                  emitTile(place, height,
+                           (number * shape.rows + first) * width);
                 });
     });
   };
-  kernel.code.flushingDenormals(factors.sumType, [&] { space.loop(passes, {}, emitPass); });
+  kernel.code.flushingDenormals(factors.sumType,
+                                [&] { space.loop(passes, {}, emitPass); });
   finishRows(run);
 }
 
@@ -261,26 +311,39 @@ void Product::emit() {
   const Dim &batches = factors.batches;
   Dim tiles = ceilDiv(rows, shape.rows), columnBlocks = ceilDiv(columns, width);
   Dim perBatch = tiles * columnBlocks;
-  Dim work = batches * rows * columnBlocks * shape.vectors * (floorDiv(product(factors.depth), 2) + 4);
-  kernel.forEachRun(batches * perBatch, work, [&](const Dim &task, const Dim &most) {
-    Run run;
-    run.batch = batches == 1 ? 0 : space.pin(floorDiv(task, perBatch), batches);
-    Dim rest = space.pin(task - run.batch * perBatch, perBatch);
-    // The last block of rows may be short.
-    Dim first = floorDiv(rest, columnBlocks * tilesPerBlock) * tilesPerBlock;
-    Dim height = space.pin(min(tiles - first, tilesPerBlock), tilesPerBlock + 1);
-    Dim inBlock = space.pin(rest - first * columnBlocks, perBatch);
-    run.columnBlock = columnBlocks == 1 ? 0 : space.pin(floorDiv(inBlock, height), columnBlocks);
-    run.firstTurn = space.pin(inBlock - run.columnBlock * height, tilesPerBlock);
-    run.firstTile = space.pin(first + run.firstTurn, tiles);
-    run.tiles = tilesPerRun == 1 || tiles == 1
-                    ? 1
-                    : space.pin(min(min(height - run.firstTurn, most), tilesPerRun), tilesPerRun + 1);
-    emitRun(run);
-    return run.tiles;
-  });
+  Dim work = batches * rows * columnBlocks * shape.vectors *
+             (floorDiv(product(factors.depth), 2) + 4);
+  kernel.forEachRun(
+      batches * perBatch, work, [&](const Dim &task, const Dim &most) {
+        Run run;
+        run.batch =
+            batches == 1 ? 0 : space.pin(floorDiv(task, perBatch), batches);
+        Dim rest = space.pin(task - run.batch * perBatch, perBatch);
+        // The last block of rows may be short.
+        Dim first =
+            floorDiv(rest, columnBlocks * tilesPerBlock) * tilesPerBlock;
+        Dim height =
+            space.pin(min(tiles - first, tilesPerBlock), tilesPerBlock + 1);
+        Dim inBlock = space.pin(rest - first * columnBlocks, perBatch);
+        run.columnBlock =
+            columnBlocks == 1
+                ? 0
+                : space.pin(floorDiv(inBlock, height), columnBlocks);
+        run.firstTurn =
+            space.pin(inBlock - run.columnBlock * height, tilesPerBlock);
+        run.firstTile = space.pin(first + run.firstTurn, tiles);
+        run.tiles =
+            tilesPerRun == 1 || tiles == 1
+                ? 1
+                : space.pin(min(min(height - run.firstTurn, most), tilesPerRun),
+                            tilesPerRun + 1);
+        emitRun(run);
+        return run.tiles;
+      });
 }
 
-void emitTiles(Kernel &kernel, Factors &factors) { Product(kernel, factors).emit(); }
+void emitTiles(Kernel &kernel, Factors &factors) {
+  Product(kernel, factors).emit();
+}
 
 } // namespace oc::codegen

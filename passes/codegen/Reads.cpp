@@ -60,7 +60,8 @@ SmallVector<Dim> findReads(Tensor tensor, ArrayRef<Dim> index) {
 static Index anyIndex(ArrayRef<Dim> shape) {
   Index index;
   for (auto [axis, size] : llvm::enumerate(shape))
-    index.push_back(size == 1 ? 0 : Dim::index("axis" + std::to_string(axis), size));
+    index.push_back(
+        size == 1 ? 0 : Dim::index("axis" + std::to_string(axis), size));
   return index;
 }
 
@@ -69,7 +70,8 @@ bool isContiguousAlong(Tensor tensor, int64_t axis) {
     return false;
   Index index = anyIndex(tensor.shape()), start = index;
   start[axis] = 0;
-  return findReads(tensor, index)[0] == findReads(tensor, start)[0] + index[axis];
+  return findReads(tensor, index)[0] ==
+         findReads(tensor, start)[0] + index[axis];
 }
 
 bool isEvenAlong(Tensor tensor, int64_t firstAxis, int64_t endAxis,

@@ -17,7 +17,8 @@ SmallVector<nn::Dim> findReads(nn::Tensor tensor, ArrayRef<nn::Dim> index);
 bool isEvenAlong(nn::Tensor tensor, int64_t firstAxis, int64_t endAxis,
                  int64_t maxStride = INT64_MAX);
 
-/// True for a view of an operand whose neighbours along `axis` are neighbours in memory.
+/// True for a view of an operand whose neighbours along `axis` are neighbours
+/// in memory.
 bool isContiguousAlong(nn::Tensor tensor, int64_t axis);
 
 } // namespace oc::codegen

@@ -8,12 +8,14 @@ TileShape TileShape::choose(const Code &code, const Dim &rows,
                             const Dim &columns, bool inWords) {
   const Target &target = code.target;
   // Without an instruction for them, words are taken apart in registers.
-  int64_t accumulators = inWords && target.byteDot.empty() ? target.accumulators * 2 / 3 : target.accumulators;
+  int64_t accumulators = inWords && target.byteDot.empty()
+                             ? target.accumulators * 2 / 3
+                             : target.accumulators;
   auto rowsFor = [&](int64_t vectors) {
     int64_t most = std::min(accumulators / vectors, Target::maxTileRows);
     return std::clamp<int64_t>(rows.bounds().high, 1, most);
   };
-  int64_t best =  target.tileVectors;
+  int64_t best = target.tileVectors;
   if (auto needed = nn::ceilDiv(columns, code.lanes).asConstant()) {
     // A vector that is not needed costs as much as one that is, and each block
     // of columns loads the left operand again.
@@ -27,12 +29,14 @@ TileShape TileShape::choose(const Code &code, const Dim &rows,
   return {rowsFor(best), best};
 }
 
-RegisterTile::RegisterTile(IndexSpace &space, TileShape shape, Type element, bool inWords)
+RegisterTile::RegisterTile(IndexSpace &space, TileShape shape, Type element,
+                           bool inWords)
     : shape(shape), sums(shape.rows * shape.vectors,
                          splat(Number::of(space.code, element, 0))),
       space(space), inWords(inWords) {}
 
-Index TileShape::columnsFrom(IndexSpace &space, const Dim &firstVector, const Dim &count) const {
+Index TileShape::columnsFrom(IndexSpace &space, const Dim &firstVector,
+                             const Dim &count) const {
   Dim available = nn::ceilDiv(count, space.code.lanes);
   Index columns;
   for (int64_t i = 0; i < vectors; ++i) {
@@ -46,13 +50,13 @@ Index TileShape::columnsFrom(IndexSpace &space, const Dim &firstVector, const Di
 
 void RegisterTile::accumulate(function_ref<Number(int64_t)> left,
                               function_ref<Prepared(int64_t)> right) {
-  auto vectors =
-      llvm::map_to_vector(llvm::seq(shape.vectors), right);
+  auto vectors = llvm::map_to_vector(llvm::seq(shape.vectors), right);
   Number *sum = sums.begin();
   for (int64_t row = 0; row < shape.rows; ++row) {
     Number factor = splat(left(row));
     for (const Prepared &vector : vectors) {
-      *sum = inWords ? addByteProducts(factor, vector, *sum) : multiplyAdd(factor, vector[0], *sum);
+      *sum = inWords ? addByteProducts(factor, vector, *sum)
+                     : multiplyAdd(factor, vector[0], *sum);
       ++sum;
     }
   }
@@ -82,8 +86,8 @@ void RegisterTile::store(const Buffer &buffer, const Dim &offset,
     buffer.store(offset + offsetOf(number, pitch), sum);
 }
 
-void coverRows(IndexSpace &space, const Dim &firstRow, const Dim &totalRows, int64_t fullRows,
-               function_ref<void(Dim, int64_t)> emitTile) {
+void coverRows(IndexSpace &space, const Dim &firstRow, const Dim &totalRows,
+               int64_t fullRows, function_ref<void(Dim, int64_t)> emitTile) {
   std::optional<int64_t> rest = nn::mod(totalRows, fullRows).asConstant();
   if (rest == 0)
     return emitTile(0, fullRows);

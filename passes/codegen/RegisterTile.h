@@ -11,11 +11,13 @@ struct TileShape {
   int64_t rows, vectors;
 
   /// The shape that covers a result of this size with the least waste.
-  static TileShape choose(const Code &code, const Dim &rows, const Dim &columns, bool inWords = false);
+  static TileShape choose(const Code &code, const Dim &rows, const Dim &columns,
+                          bool inWords = false);
 
   /// The columns of each vector in a row. A tile that reaches past the last
   /// vector of `count` columns computes that one again.
-  Index columnsFrom(IndexSpace &space, const Dim &firstVector, const Dim &count) const;
+  Index columnsFrom(IndexSpace &space, const Dim &firstVector,
+                    const Dim &count) const;
 };
 
 /// A vector of the right operand, in the registers from which it is multiplied.
@@ -25,9 +27,8 @@ class RegisterTile {
 public:
   /// The sums start at zero, in the type in which `element` is computed.
   /// With `inWords`, the factors are words of four bytes.
-  RegisterTile(IndexSpace &space, TileShape shape, Type element, bool inWords = false);
-
-  
+  RegisterTile(IndexSpace &space, TileShape shape, Type element,
+               bool inWords = false);
 
   /// Adds the outer product of a column of scalars and a row of vectors.
   void accumulate(function_ref<Number(int64_t row)> left,
@@ -54,9 +55,11 @@ private:
   bool inWords;
 };
 
-/// Covers `fullRows` rows from `firstRow`, a multiple of that, or as many as are
-/// left of `totalRows`, with tiles of static heights. `first` counts from there.
-void coverRows(IndexSpace &space, const Dim &firstRow, const Dim &totalRows, int64_t fullRows,
+/// Covers `fullRows` rows from `firstRow`, a multiple of that, or as many as
+/// are left of `totalRows`, with tiles of static heights. `first` counts from
+/// there.
+void coverRows(IndexSpace &space, const Dim &firstRow, const Dim &totalRows,
+               int64_t fullRows,
                function_ref<void(Dim first, int64_t rows)> emitTile);
 
 } // namespace oc::codegen

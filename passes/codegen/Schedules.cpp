@@ -13,20 +13,24 @@ using namespace nn;
 
 static void emitProduct(Kernel &kernel, Factors &factors) {
   Dim length = factors.depth.back();
-  bool isNarrow = factors.columns == 1 || (factors.packed && factors.packed.getWidth() == 1);
-  if (isNarrow && factors.columns.bounds().high <= Target::maxDotColumns && !factors.inWords &&
-      length.bounds().high >= kernel.code.lanes)
+  bool isNarrow = factors.columns == 1 ||
+                  (factors.packed && factors.packed.getWidth() == 1);
+  if (isNarrow && factors.columns.bounds().high <= Target::maxDotColumns &&
+      !factors.inWords && length.bounds().high >= kernel.code.lanes)
     emitDots(kernel, factors);
   else
     emitTiles(kernel, factors);
 }
 
 /// A stencil unrolls a row of taps, and reads some pixel even for the padding.
-template <typename Op> static void emitWindows(Kernel &kernel, Op op) {
+template <typename Op>
+static void emitWindows(Kernel &kernel, Op op) {
   Window window(op);
   Dim pixels = product(spatialPart(kernel.domain().shape()));
-  bool hasInput = product(window.inputSizes).estimate(0) > 0 || pixels.estimate(0) == 0;
-  if (window.taps.back().bounds().high <= Target::maxStencilTaps && window.taps.back().isConstant() && hasInput)
+  bool hasInput =
+      product(window.inputSizes).estimate(0) > 0 || pixels.estimate(0) == 0;
+  if (window.taps.back().bounds().high <= Target::maxStencilTaps &&
+      window.taps.back().isConstant() && hasInput)
     emitStencil(kernel, op);
   else
     emitLoopNest(kernel);
@@ -36,8 +40,10 @@ static void emitConv(Kernel &kernel, ConvOp op) {
   Tensor input = op.getInput();
   auto groups = static_cast<int64_t>(op.getGroups());
   // Then the channels that a vector of features reads are close together.
-  std::optional<int64_t> features = floorDiv(kernel.domain().size(-1), groups).asConstant();
-  if (groups > 1 && features && *features < kernel.code.lanes && kernel.code.lanes % *features == 0)
+  std::optional<int64_t> features =
+      floorDiv(kernel.domain().size(-1), groups).asConstant();
+  if (groups > 1 && features && *features < kernel.code.lanes &&
+      kernel.code.lanes % *features == 0)
     emitWindows(kernel, op);
   else if (!Window(op).isPadded() || isContiguousAlong(input, input.rank() - 1))
     emitProduct(kernel, *Factors::of(kernel, op));
@@ -49,8 +55,10 @@ static void countProducts(Kernel &kernel, Operation *anchor) {
   if (!isa<MatMulOp, ConvOp>(anchor))
     return;
   Tensor right = anchor->getOperand(1);
-  Dim depth = isa<ConvOp>(anchor) ? product(ArrayRef(right.shape()).drop_back()) : right.size(-2);
-  kernel.countProducts(kernel.domain().numElements() * depth, right.elementType());
+  Dim depth = isa<ConvOp>(anchor) ? product(ArrayRef(right.shape()).drop_back())
+                                  : right.size(-2);
+  kernel.countProducts(kernel.domain().numElements() * depth,
+                       right.elementType());
 }
 
 void emitSchedule(Kernel &kernel, bool plain) {

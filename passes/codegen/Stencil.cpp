@@ -18,7 +18,8 @@ namespace {
 
 class Stencil {
 public:
-  template <typename Op> Stencil(Kernel &kernel, Op op);
+  template <typename Op>
+  Stencil(Kernel &kernel, Op op);
   void emit();
 
 private:
@@ -27,12 +28,16 @@ private:
     int64_t length, leading, trailing;
   };
 
-  int64_t columnsRead(int64_t length) const { return (length - 1) * stride + (taps - 1) * dilation + 1; }
+  int64_t columnsRead(int64_t length) const {
+    return (length - 1) * stride + (taps - 1) * dilation + 1;
+  }
   Dim overhang() const;
   Run chooseRun() const;
-  void addRow(Run run, ArrayRef<Dim> place, ArrayRef<Dim> tap, const Dim &first, const Dim &feature,
-              Mask mask, Number rowInside, MutableArrayRef<Number> sums);
-  void computeRun(Run run, ArrayRef<Dim> row, const Dim &first, const Dim &slot);
+  void addRow(Run run, ArrayRef<Dim> place, ArrayRef<Dim> tap, const Dim &first,
+              const Dim &feature, Mask mask, Number rowInside,
+              MutableArrayRef<Number> sums);
+  void computeRun(Run run, ArrayRef<Dim> row, const Dim &first,
+                  const Dim &slot);
 
   Kernel &kernel;
   IndexSpace &space;
@@ -56,9 +61,11 @@ private:
 template <typename Op>
 Stencil::Stencil(Kernel &kernel, Op op)
     : kernel(kernel), space(kernel.space), window(op), input(op.getInput()),
-      shape(kernel.domain().shape()), type(computeType(kernel.domain().elementType())),
+      shape(kernel.domain().shape()),
+      type(computeType(kernel.domain().elementType())),
       taps(window.taps.back().getOffset()), stride(window.strides.back()),
-      dilation(window.dilations.back()), width(shape.end()[-2]), features(shape.back()),
+      dilation(window.dilations.back()), width(shape.end()[-2]),
+      features(shape.back()),
       pitch(ceilDiv(features, kernel.code.lanes) * kernel.code.lanes) {
   if constexpr (std::is_same_v<Op, ConvOp>) {
     filter = op.getFilter();
@@ -76,13 +83,16 @@ Stencil::Stencil(Kernel &kernel, Op op)
 Dim Stencil::overhang() const {
   if (!window.isPadded())
     return 0;
-  return (width - 1) * stride + columnsRead(1) - window.pads.back() - window.inputSizes.back();
+  return (width - 1) * stride + columnsRead(1) - window.pads.back() -
+         window.inputSizes.back();
 }
 
 Stencil::Run Stencil::chooseRun() const {
-  int64_t length = std::min<int64_t>(kernel.code.target.accumulators / 2, Target::maxRunLength);
+  int64_t length = std::min<int64_t>(kernel.code.target.accumulators / 2,
+                                     Target::maxRunLength);
   if (std::optional<int64_t> pixels = width.asConstant())
-    length = llvm::divideCeilSigned(*pixels, llvm::divideCeilSigned(*pixels, length));
+    length = llvm::divideCeilSigned(*pixels,
+                                    llvm::divideCeilSigned(*pixels, length));
   // Padding may depend on the remainder of a dynamic size.
   auto usual = [](const Dim &margin) {
     return std::max<int64_t>({margin.estimate(256), margin.estimate(257), 0});
@@ -91,8 +101,9 @@ Stencil::Run Stencil::chooseRun() const {
 }
 
 /// Adds what the input's row at `place` contributes.
-void Stencil::addRow(Run run, ArrayRef<Dim> place, ArrayRef<Dim> tap, const Dim &first, const Dim &feature,
-                     Mask mask, Number rowInside, MutableArrayRef<Number> sums) {
+void Stencil::addRow(Run run, ArrayRef<Dim> place, ArrayRef<Dim> tap,
+                     const Dim &first, const Dim &feature, Mask mask,
+                     Number rowInside, MutableArrayRef<Number> sums) {
   Dim size = window.inputSizes.back();
   space.loop(depth, sums, [&](const Dim &k) {
     std::map<int64_t, Number> columns;
@@ -101,20 +112,24 @@ void Stencil::addRow(Run run, ArrayRef<Dim> place, ArrayRef<Dim> tap, const Dim 
         return known;
       Dim position = first * stride + column - window.pads.back();
       Number inside = rowInside;
-      if (column < run.leading || column >= columnsRead(run.length) - run.trailing) {
+      if (column < run.leading ||
+          column >= columnsRead(run.length) - run.trailing) {
         Dim clamped = clamp(position, 0, size - 1);
         Number isSame = space.evaluate(clamped) == space.evaluate(position);
         inside = inside ? inside & isSame : isSame;
         position = clamped;
       }
-      Index index = join(place, {position, floorDiv(feature, featuresPerGroup) * depth + k});
+      Index index = join(
+          place, {position, floorDiv(feature, featuresPerGroup) * depth + k});
       Number x = castTo(kernel.elements.get(input, index, mask), type);
       return columns[column] = inside ? select(splat(inside), x, fill) : x;
     };
     for (int64_t t = 0; t < taps; ++t) {
       Number weight;
       if (filter)
-        weight = castTo(kernel.elements.get(filter, join(tap, {t, k, feature}), mask), type);
+        weight = castTo(
+            kernel.elements.get(filter, join(tap, {t, k, feature}), mask),
+            type);
       for (auto [pixel, sum] : llvm::enumerate(sums)) {
         Number x = read(static_cast<int64_t>(pixel) * stride + t * dilation);
         sum = filter ? multiplyAdd(x, weight, sum) : maximum(sum, x);
@@ -123,14 +138,16 @@ void Stencil::addRow(Run run, ArrayRef<Dim> place, ArrayRef<Dim> tap, const Dim 
   });
 }
 
-void Stencil::computeRun(Run run, ArrayRef<Dim> row, const Dim &first, const Dim &slot) {
+void Stencil::computeRun(Run run, ArrayRef<Dim> row, const Dim &first,
+                         const Dim &slot) {
   space.vectorLoop(features, {}, [&](const Dim &feature, Mask mask) {
     SmallVector<Number> sums(run.length, splat(identity));
     space.loops(ArrayRef(window.taps).drop_back(), sums, [&](const Index &tap) {
       Index source = window.source(row.drop_front(), tap);
       Number inside = window.contains(space, source);
       auto add = [&](Number rowInside) {
-        addRow(run, join(row.front(), source), tap, first, feature, mask, rowInside, sums);
+        addRow(run, join(row.front(), source), tap, first, feature, mask,
+               rowInside, sums);
       };
       if (inside && skipsPadding)
         return kernel.code.when(inside, sums, [&] { add({}); });
@@ -140,41 +157,51 @@ void Stencil::computeRun(Run run, ArrayRef<Dim> row, const Dim &first, const Dim
       add(inside);
     });
     for (auto [pixel, sum] : llvm::enumerate(sums))
-      results.store((slot + static_cast<int64_t>(pixel)) * pitch + feature, sum);
+      results.store((slot + static_cast<int64_t>(pixel)) * pitch + feature,
+                    sum);
   });
 }
 
 void Stencil::emit() {
   Run run = chooseRun();
-  Dim runsPerTask = max(floorDiv(Target::taskElements, max(pitch * run.length, 1)), 1);
+  Dim runsPerTask =
+      max(floorDiv(Target::taskElements, max(pitch * run.length, 1)), 1);
   Dim taskPixels = runsPerTask * run.length;
   // A run that is moved back may start before its task's first pixel.
   results = kernel.allocateScratch(type, (taskPixels + run.length) * pitch);
-  Dim fits = isLess(run.length - 1, width) * isLess(window.pads.back(), run.leading + 1) *
+  Dim fits = isLess(run.length - 1, width) *
+             isLess(window.pads.back(), run.leading + 1) *
              isLess(overhang(), run.trailing + 1);
 
   Shape tasks = join(ArrayRef(shape).drop_back(2), ceilDiv(width, taskPixels));
-  Dim work = product(ArrayRef(shape).drop_back()) * floorDiv(pitch, kernel.code.lanes) *
+  Dim work = product(ArrayRef(shape).drop_back()) *
+             floorDiv(pitch, kernel.code.lanes) *
              (floorDiv(product(window.taps) * depth, 2) + 4);
   kernel.forEachTask(product(tasks), work, [&](const Dim &task) {
     Index row = delinearize(task, tasks);
     Dim first = space.pin(row.pop_back_val() * taskPixels, width);
     Dim count = space.pin(min(width - first, taskPixels), taskPixels + 1);
-    kernel.code.flushingDenormals(filter ? type : kernel.code.getIndexType(), [&] {
-      space.when(fits, {}, [&] {
-        space.loop(ceilDiv(count, run.length), {}, [&](const Dim &number) {
-          Dim start = space.pin(min(first + number * run.length, width - run.length), width);
-          computeRun(run, row, start, start - first + run.length);
+    kernel.code.flushingDenormals(
+        filter ? type : kernel.code.getIndexType(), [&] {
+          space.when(fits, {}, [&] {
+            space.loop(ceilDiv(count, run.length), {}, [&](const Dim &number) {
+              Dim start = space.pin(
+                  min(first + number * run.length, width - run.length), width);
+              computeRun(run, row, start, start - first + run.length);
+            });
+          });
+          space.when(1 - fits, {}, [&] {
+            space.loop(count, {}, [&](const Dim &i) {
+              computeRun({1, columnsRead(1), 0}, row, first + i,
+                         i + run.length);
+            });
+          });
         });
-      });
-      space.when(1 - fits, {}, [&] {
-        space.loop(count, {}, [&](const Dim &i) { computeRun({1, columnsRead(1), 0}, row, first + i, i + run.length); });
-      });
-    });
     space.loop(count, {}, [&](const Dim &i) {
       space.vectorLoop(features, {}, [&](const Dim &feature, Mask mask) {
         Number sum = results.load((i + run.length) * pitch + feature);
-        kernel.finish(join(row, {first + i, feature}), roundTo(sum, kernel.domain().elementType()), mask);
+        kernel.finish(join(row, {first + i, feature}),
+                      roundTo(sum, kernel.domain().elementType()), mask);
       });
     });
   });

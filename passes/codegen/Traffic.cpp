@@ -9,14 +9,16 @@ static Dim elementsRead(Tensor tensor) {
   if (!tensor.hasOneUse())
     return tensor.numElements();
   Operation *user = *tensor.user_begin();
-  if (user->getOperand(0) != tensor || !(isa<ViewOpInterface, GatherOp>(user) || isWidening(user)))
+  if (user->getOperand(0) != tensor ||
+      !(isa<ViewOpInterface, GatherOp>(user) || isWidening(user)))
     return tensor.numElements();
   return min(tensor.numElements(), elementsRead(user->getResult(0)));
 }
 
 Traffic estimateTraffic(KernelOp kernel) {
   Traffic traffic{byteSize(kernel.getType()), 0};
-  for (auto [operand, argument] : llvm::zip_equal(kernel.getInputs(), kernel.getBody()->getArguments())) {
+  for (auto [operand, argument] :
+       llvm::zip_equal(kernel.getInputs(), kernel.getBody()->getArguments())) {
     bool isWeight = stripReshapes(operand).getDefiningOp<ConstantOp>();
     (isWeight ? traffic.weights : traffic.data) +=
         elementsRead(argument) * byteWidth(Tensor(argument).elementType());

@@ -17,7 +17,8 @@ public:
   Index source(ArrayRef<Dim> position, ArrayRef<Dim> tap) const;
   /// True if some tap may lie outside the input.
   bool isPadded() const;
-  /// Generates the test whether `source` is inside the input, or gives null if it must be.
+  /// Generates the test whether `source` is inside the input, or gives null if
+  /// it must be.
   Number contains(IndexSpace &space, ArrayRef<Dim> source) const;
 
   Shape taps, inputSizes;
@@ -25,7 +26,8 @@ public:
   ArrayRef<Dim> pads;
 
 private:
-  template <typename Op> Window(Op op, Shape taps);
+  template <typename Op>
+  Window(Op op, Shape taps);
 
   SmallVector<size_t> paddedAxes;
 };

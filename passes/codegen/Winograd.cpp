@@ -37,7 +37,8 @@ static Line transformInput(const Line &line) {
     for (double q : points)
       if (q != p)
         others = withRoots(others, q);
-    result.append({addScaled(others[2], p, others[1]), addScaled(others[2], -p, others[1])});
+    result.append({addScaled(others[2], p, others[1]),
+                   addScaled(others[2], -p, others[1])});
     if (ends.empty())
       ends = withRoots(others, p);
   }
@@ -53,7 +54,8 @@ static Line transformOutput(const Line &line) {
   result.front() = line.front();
   result.back() = line.back();
   for (auto [pair, p] : llvm::enumerate(winogradPoints(size))) {
-    Number a = line[2 * pair + 1], b = line[2 * pair + 2], parts[] = {a + b, a - b};
+    Number a = line[2 * pair + 1], b = line[2 * pair + 2],
+           parts[] = {a + b, a - b};
     double power = 1;
     for (auto [i, sum] : llvm::enumerate(result)) {
       sum = sum ? addScaled(sum, power, parts[i % 2]) : parts[i % 2] * power;
@@ -64,14 +66,17 @@ static Line transformOutput(const Line &line) {
 }
 
 /// Applies `transform` along both axes of a square.
-static void transformSquare(int64_t side, Line (*transform)(const Line &),
-                            function_ref<Number(int64_t, int64_t)> load,
-                            function_ref<void(int64_t, int64_t, Number)> store) {
+static void
+transformSquare(int64_t side, Line (*transform)(const Line &),
+                function_ref<Number(int64_t, int64_t)> load,
+                function_ref<void(int64_t, int64_t, Number)> store) {
   SmallVector<Line, 6> columns;
   for (int64_t x = 0; x < side; ++x)
-    columns.push_back(transform(llvm::map_to_vector<6>(llvm::seq(side), [&](int64_t y) { return load(y, x); })));
+    columns.push_back(transform(llvm::map_to_vector<6>(
+        llvm::seq(side), [&](int64_t y) { return load(y, x); })));
   for (int64_t y = 0; y < std::ssize(columns[0]); ++y) {
-    Line row = transform(llvm::map_to_vector<6>(columns, [&](const Line &column) { return column[y]; }));
+    Line row = transform(llvm::map_to_vector<6>(
+        columns, [&](const Line &column) { return column[y]; }));
     for (int64_t x = 0; x < std::ssize(row); ++x)
       store(y, x, row[x]);
   }
@@ -86,7 +91,8 @@ public:
 
 private:
   void transformTile(const Dim &number, const Dim &slot);
-  void multiply(const Dim &plane, const Dim &pass, const Dim &firstTile, const Dim &strip, const Dim &firstVector);
+  void multiply(const Dim &plane, const Dim &pass, const Dim &firstTile,
+                const Dim &strip, const Dim &firstVector);
   void finishTile(const Dim &number, const Dim &slot, const Dim &firstFeature);
 
   Kernel &kernel;
@@ -113,27 +119,32 @@ private:
 } // namespace
 
 Winograd::Winograd(Kernel &kernel, WinogradOp op)
-    : kernel(kernel), space(kernel.space), input(op.getInput()), filter(op.getFilter()),
-      pads(op.getPads().getValues()), type(input.elementType()), size(op.getTile()), side(size + 2),
+    : kernel(kernel), space(kernel.space), input(op.getInput()),
+      filter(op.getFilter()), pads(op.getPads().getValues()),
+      type(input.elementType()), size(op.getTile()), side(size + 2),
       lanes(kernel.code.lanes), resultShape(kernel.domain().shape()),
-      grid{resultShape[0], ceilDiv(resultShape[1], size), ceilDiv(resultShape[2], size)},
+      grid{resultShape[0], ceilDiv(resultShape[1], size),
+           ceilDiv(resultShape[2], size)},
       tiles(product(grid)), channels(input.size(3)), features(resultShape[3]),
       shape(TileShape::choose(kernel.code, tiles, features)) {
   width = shape.vectors * lanes;
   // A filter that the cache holds can be read often. A larger one streams from
   // farther away, once for each block.
-  streams = byteSize(filter.getType()).estimate(64) > 3 * kernel.code.target.residentBytes;
+  streams = byteSize(filter.getType()).estimate(64) >
+            3 * kernel.code.target.residentBytes;
   maxStrips = llvm::divideCeilSigned(streams ? 24 : 12, shape.rows);
   constexpr int64_t slabChannels = 32;
   slab = streams && mod(channels, slabChannels) == 0 ? slabChannels : channels;
   int64_t blockTiles = std::min(maxStrips * shape.rows, tiles.bounds().high);
   auto oddLines = [](const Dim &elements) {
-    return (ceilDiv(elements, 2 * Target::panelWidth) * 2 + 1) * Target::panelWidth;
+    return (ceilDiv(elements, 2 * Target::panelWidth) * 2 + 1) *
+           Target::panelWidth;
   };
   inputPitch = ceilDiv(channels, lanes) * lanes;
   inputPlane = oddLines(blockTiles * inputPitch);
   productPlane = oddLines(blockTiles * width);
-  zeros = kernel.allocateFilled(type, channels, Number::of(kernel.code, type, 0));
+  zeros =
+      kernel.allocateFilled(type, channels, Number::of(kernel.code, type, 0));
   inputs = kernel.allocateScratch(type, side * side * inputPlane);
   products = kernel.allocateScratch(type, side * side * productPlane);
   square = kernel.allocateScratch(type, size * size * width);
@@ -146,8 +157,11 @@ void Winograd::transformTile(const Dim &number, const Dim &slot) {
   SmallVector<Address> pixels;
   for (int64_t y = 0; y < side; ++y)
     for (int64_t x = 0; x < side; ++x)
-      pixels.push_back(kernel.elements.locate(input, {tile[0], top + y, left + x, 0})
-                           .orElse(space.isInside(top + y, input.size(1)) & space.isInside(left + x, input.size(2)), zeros));
+      pixels.push_back(
+          kernel.elements.locate(input, {tile[0], top + y, left + x, 0})
+              .orElse(space.isInside(top + y, input.size(1)) &
+                          space.isInside(left + x, input.size(2)),
+                      zeros));
   space.vectorLoop(channels, {}, [&](const Dim &channel, Mask mask) {
     transformSquare(
         side, transformInput,
@@ -156,56 +170,81 @@ void Winograd::transformTile(const Dim &number, const Dim &slot) {
           return pixel.buffer.load(pixel.offset + channel, mask);
         },
         [&](int64_t y, int64_t x, Number value) {
-          inputs.store((y * side + x) * inputPlane + slot * inputPitch + channel, value);
+          inputs.store(
+              (y * side + x) * inputPlane + slot * inputPitch + channel, value);
         });
   });
 }
 
-void Winograd::multiply(const Dim &plane, const Dim &pass, const Dim &firstTile, const Dim &strip, const Dim &firstVector) {
+void Winograd::multiply(const Dim &plane, const Dim &pass, const Dim &firstTile,
+                        const Dim &strip, const Dim &firstVector) {
   auto packed = filter.getDefiningOp<UnpackOp>();
   int64_t panels = llvm::divideCeilSigned(width, Target::panelWidth);
   Dim slot = strip * shape.rows;
-  coverRows(space, firstTile + slot, tiles, shape.rows, [&](const Dim &first, int64_t height) {
-    RegisterTile tile(space, {height, shape.vectors}, type);
-    Index columns = shape.columnsFrom(space, firstVector, features);
-    Index position = delinearize(plane, {side, side});
-    Dim offset = plane * productPlane + (slot + first) * width;
-    space.when(isLess(0, pass), tile.sums, [&] { tile.load(products, offset, width); });
-    tile.steps(slab, [&](const Dim &step) {
-      Dim k = pass * slab + step;
-      // Each strip fetches one panel of the next slab.
-      if (packed && streams) {
-        Dim panel = floorDiv(firstVector * lanes, Target::panelWidth) + min(strip, panels - 1);
-        kernel.elements.bufferOf(packed.getInput())
-            .prefetch(((panel * side * side + plane) * channels + slab + k) * Target::panelWidth);
-      }
-      tile.accumulate(
-          [&](int64_t row) { return inputs.load(plane * inputPlane + (slot + first + row) * inputPitch + k); },
-          [&](int64_t i) {
-            Mask mask = packed || mod(features, lanes) == 0 ? Mask() : space.below(columns[i], features);
-            return Prepared{kernel.elements.get(filter, join(position, {k, columns[i]}), mask)};
-          });
-    });
-    tile.store(products, offset, width);
-  });
+  coverRows(space, firstTile + slot, tiles, shape.rows,
+            [&](const Dim &first, int64_t height) {
+              RegisterTile tile(space, {height, shape.vectors}, type);
+              Index columns = shape.columnsFrom(space, firstVector, features);
+              Index position = delinearize(plane, {side, side});
+              Dim offset = plane * productPlane + (slot + first) * width;
+              space.when(isLess(0, pass), tile.sums,
+                         [&] { tile.load(products, offset, width); });
+              tile.steps(slab, [&](const Dim &step) {
+                Dim k = pass * slab + step;
+                // Each strip fetches one panel of the next slab.
+                if (packed && streams) {
+                  Dim panel =
+                      floorDiv(firstVector * lanes, Target::panelWidth) +
+                      min(strip, panels - 1);
+                  kernel.elements.bufferOf(packed.getInput())
+                      .prefetch(((panel * side * side + plane) * channels +
+                                 slab + k) *
+                                Target::panelWidth);
+                }
+                tile.accumulate(
+                    [&](int64_t row) {
+                      return inputs.load(plane * inputPlane +
+                                         (slot + first + row) * inputPitch + k);
+                    },
+                    [&](int64_t i) {
+                      Mask mask = packed || mod(features, lanes) == 0
+                                      ? Mask()
+                                      : space.below(columns[i], features);
+                      return Prepared{kernel.elements.get(
+                          filter, join(position, {k, columns[i]}), mask)};
+                    });
+              });
+              tile.store(products, offset, width);
+            });
 }
 
-void Winograd::finishTile(const Dim &number, const Dim &slot, const Dim &firstFeature) {
+void Winograd::finishTile(const Dim &number, const Dim &slot,
+                          const Dim &firstFeature) {
   Dim count = space.blockLength(features, firstFeature, width);
-  space.vectorLoop(ceilDiv(count, lanes) * lanes, {}, [&](const Dim &feature, Mask) {
-    transformSquare(
-        side, transformOutput,
-        [&](int64_t y, int64_t x) { return products.load((y * side + x) * productPlane + slot * width + feature); },
-        [&](int64_t y, int64_t x, Number value) { square.store((y * size + x) * width + feature, value); });
-  });
+  space.vectorLoop(
+      ceilDiv(count, lanes) * lanes, {}, [&](const Dim &feature, Mask) {
+        transformSquare(
+            side, transformOutput,
+            [&](int64_t y, int64_t x) {
+              return products.load((y * side + x) * productPlane +
+                                   slot * width + feature);
+            },
+            [&](int64_t y, int64_t x, Number value) {
+              square.store((y * size + x) * width + feature, value);
+            });
+      });
   Index tile = delinearize(number, grid);
-  Dim top = space.pin(tile[1], grid[1]) * size, left = space.pin(tile[2], grid[2]) * size;
-  space.loops({min(resultShape[1] - top, size), min(resultShape[2] - left, size)}, {}, [&](const Index &i) {
-    space.vectorLoop(count, {}, [&](const Dim &feature, Mask mask) {
-      kernel.finish({tile[0], top + i[0], left + i[1], firstFeature + feature},
-                    square.load((i[0] * size + i[1]) * width + feature), mask);
-    });
-  });
+  Dim top = space.pin(tile[1], grid[1]) * size,
+      left = space.pin(tile[2], grid[2]) * size;
+  space.loops(
+      {min(resultShape[1] - top, size), min(resultShape[2] - left, size)}, {},
+      [&](const Index &i) {
+        space.vectorLoop(count, {}, [&](const Dim &feature, Mask mask) {
+          kernel.finish(
+              {tile[0], top + i[0], left + i[1], firstFeature + feature},
+              square.load((i[0] * size + i[1]) * width + feature), mask);
+        });
+      });
 }
 
 void Winograd::emit() {
@@ -214,23 +253,39 @@ void Winograd::emit() {
   Shape tasks{blocks, ceilDiv(features, width)};
   Dim products = tiles * side * side * channels * features;
   kernel.countProducts(products, type);
-  kernel.forEachTask(product(tasks), floorDiv(products, lanes), [&](const Dim &task) {
-    Index place = delinearize(task, tasks);
-    Dim firstStrip = space.pin(floorDiv(place[0] * strips, blocks), strips);
-    Dim stripCount = space.pin(floorDiv((place[0] + 1) * strips, blocks) - firstStrip, maxStrips + 1);
-    Dim firstTile = firstStrip * shape.rows, columnBlock = space.pin(place[1], tasks[1]);
-    auto forEachTile = [&](function_ref<void(Dim, Dim)> body) {
-      space.loop(min(tiles - firstTile, stripCount * shape.rows), {},
-                 [&](const Dim &slot) { body(space.pin(firstTile + slot, tiles), slot); });
-    };
-    kernel.code.flushingDenormals(type, [&] {
-      kernel.whenChanged(place[0], [&] { forEachTile(std::bind_front(&Winograd::transformTile, this)); });
-      space.loops({side * side, floorDiv(channels, slab), stripCount}, {}, [&](const Index &i) { multiply(i[0], i[1], firstTile, i[2], columnBlock * shape.vectors); });
-    });
-    forEachTile([&](const Dim &number, const Dim &slot) { finishTile(number, slot, columnBlock * width); });
-  });
+  kernel.forEachTask(
+      product(tasks), floorDiv(products, lanes), [&](const Dim &task) {
+        Index place = delinearize(task, tasks);
+        Dim firstStrip = space.pin(floorDiv(place[0] * strips, blocks), strips);
+        Dim stripCount =
+            space.pin(floorDiv((place[0] + 1) * strips, blocks) - firstStrip,
+                      maxStrips + 1);
+        Dim firstTile = firstStrip * shape.rows,
+            columnBlock = space.pin(place[1], tasks[1]);
+        auto forEachTile = [&](function_ref<void(Dim, Dim)> body) {
+          space.loop(min(tiles - firstTile, stripCount * shape.rows), {},
+                     [&](const Dim &slot) {
+                       body(space.pin(firstTile + slot, tiles), slot);
+                     });
+        };
+        kernel.code.flushingDenormals(type, [&] {
+          kernel.whenChanged(place[0], [&] {
+            forEachTile(std::bind_front(&Winograd::transformTile, this));
+          });
+          space.loops({side * side, floorDiv(channels, slab), stripCount}, {},
+                      [&](const Index &i) {
+                        multiply(i[0], i[1], firstTile, i[2],
+                                 columnBlock * shape.vectors);
+                      });
+        });
+        forEachTile([&](const Dim &number, const Dim &slot) {
+          finishTile(number, slot, columnBlock * width);
+        });
+      });
 }
 
-void emitWinograd(Kernel &kernel, WinogradOp op) { Winograd(kernel, op).emit(); }
+void emitWinograd(Kernel &kernel, WinogradOp op) {
+  Winograd(kernel, op).emit();
+}
 
 } // namespace oc::codegen

@@ -2,8 +2,8 @@
 // around it, or such work alone.
 // Ensures: outside kernels there are only constants, reshapes, checks, control
 //          flow and `nn.bind_dim`; each of the function's results comes from a
-//          kernel of its own; only cheap arithmetic runs twice, and its order is
-//          unchanged.
+//          kernel of its own; only cheap arithmetic runs twice, and its order
+//          is unchanged.
 
 #include "dialects/nn/Ops.h"
 #include "passes/Passes.h"
@@ -55,7 +55,8 @@ static void copyFreeOps(Block &block) {
     Value value = operand.get();
     Operation *source = value.getDefiningOp();
     if (!source || source->getBlock() == &block ||
-        !(isa<BroadcastOp, UnpackOp, ConstantOp>(source) || isStoredNarrow(value)))
+        !(isa<BroadcastOp, UnpackOp, ConstantOp>(source) ||
+          isStoredNarrow(value)))
       return;
     if (!copies.contains(value)) {
       Operation *copy = OpBuilder(operand.getOwner()).clone(*source);
@@ -95,7 +96,8 @@ static void fuseBlock(Block &body, bool plain) {
         if (inlined.contains(operand.getDefiningOp()))
           ops.insert(operand.getDefiningOp());
     if (ops.size() > 1 || !isa<ReshapeOp>(root))
-      kernels.emplace_back(&root, createKernel(OpBuilder(root.getContext()), root.getResult(0), ops));
+      kernels.emplace_back(&root, createKernel(OpBuilder(root.getContext()),
+                                               root.getResult(0), ops));
   }
   for (auto [root, kernel] : kernels) {
     OpBuilder(root).insert(kernel);

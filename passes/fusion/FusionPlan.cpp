@@ -85,10 +85,14 @@ static bool keepsRows(Operation *op) {
 
 static Access inputAccess(ConvOp conv) {
   Tensor input = conv.getInput();
-  if (conv.getGroups() > 1 && Tensor(conv.getResult()).size(-1) == static_cast<int64_t>(conv.getGroups()))
+  if (conv.getGroups() > 1 && Tensor(conv.getResult()).size(-1) ==
+                                  static_cast<int64_t>(conv.getGroups()))
     return Access::Repeated;
   bool isPicture = input.size(-1).bounds().high <= Target::maxPictureChannels;
-  return isPicture && conv.getUnpadded() && conv.getGroups() == 1 && input.isFloat() ? Access::Singly : Access::Address;
+  return isPicture && conv.getUnpadded() && conv.getGroups() == 1 &&
+                 input.isFloat()
+             ? Access::Singly
+             : Access::Address;
 }
 
 static Access gatherAccess(GatherOp gather, bool isInput) {
@@ -96,18 +100,28 @@ static Access gatherAccess(GatherOp gather, bool isInput) {
   constexpr int64_t typicalSize = 64;
   Dim results = Tensor(gather.getResult()).numElements();
   if (!isInput)
-    return Tensor(gather.getIndices()[0]).numElements() == results ? Access::Once : Access::Repeated;
-  int64_t available = Tensor(gather.getInput()).numElements().estimate(typicalSize);
-  return results.estimate(typicalSize) <= available + available / 4 ? Access::Once : Access::Repeated;
+    return Tensor(gather.getIndices()[0]).numElements() == results
+               ? Access::Once
+               : Access::Repeated;
+  int64_t available =
+      Tensor(gather.getInput()).numElements().estimate(typicalSize);
+  return results.estimate(typicalSize) <= available + available / 4
+             ? Access::Once
+             : Access::Repeated;
 }
 
 static Access operandAccess(OpOperand &operand) {
   bool isFirst = operand.getOperandNumber() == 0;
   return TypeSwitch<Operation *, Access>(operand.getOwner())
-      .Case([&](ConvOp conv) { return isFirst ? inputAccess(conv) : Access::Repeated; })
-      .Case([&](WinogradOp) { return isFirst ? Access::Address : Access::Repeated; })
+      .Case([&](ConvOp conv) {
+        return isFirst ? inputAccess(conv) : Access::Repeated;
+      })
+      .Case([&](WinogradOp) {
+        return isFirst ? Access::Address : Access::Repeated;
+      })
       .Case([&](MatMulOp op) {
-        bool isBytes = op.getLhs().getType().getElementType() != op.getType().getElementType();
+        bool isBytes = op.getLhs().getType().getElementType() !=
+                       op.getType().getElementType();
         return isFirst && isBytes ? Access::Address : Access::Repeated;
       })
       .Case([&](GatherOp gather) { return gatherAccess(gather, isFirst); })
@@ -120,7 +134,9 @@ static Access operandAccess(OpOperand &operand) {
 /// True if computing `op` again costs less than storing and loading its result:
 /// it does little, to one tensor that is no larger than that result.
 static bool isCheap(Operation *op) {
-  auto isRepeated = [](Value v) { return v.getDefiningOp<BroadcastOp>() || matchUniform(v); };
+  auto isRepeated = [](Value v) {
+    return v.getDefiningOp<BroadcastOp>() || matchUniform(v);
+  };
   return (isa<AddOp, SubOp, MulOp>(op) || isWidening(op)) &&
          llvm::count_if(op->getOperands(), std::not_fn(isRepeated)) <= 1;
 }
@@ -202,8 +218,10 @@ bool Planner::canInline(Operation *op, ArrayRef<Use> readers) {
   if (isa<IotaOp, DimOp>(op) || isStoredNarrow(op->getResult(0)))
     return true;
   if (access == Access::Once)
-    return readers.size() == 1 || (readers.size() <= maxCheapCopies && isCheap(op));
-  return isa<DequantizeOp>(op) && access == Access::Repeated && isReadInVectors(op);
+    return readers.size() == 1 ||
+           (readers.size() <= maxCheapCopies && isCheap(op));
+  return isa<DequantizeOp>(op) && access == Access::Repeated &&
+         isReadInVectors(op);
 }
 
 void Planner::addUse(Value value, Use use) {

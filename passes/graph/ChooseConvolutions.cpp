@@ -1,5 +1,5 @@
-// Gives each convolution the form that runs fastest: Winograd's for 3x3 filters,
-// or explicit padding for a picture's few channels.
+// Gives each convolution the form that runs fastest: Winograd's for 3x3
+// filters, or explicit padding for a picture's few channels.
 //
 // The choice is the same for every CPU, so that their code can share weights.
 //
@@ -32,25 +32,36 @@ constexpr double productRate = 32, transformRate = 4, weightRate = 2.5;
 static double estimateCycles(ConvOp conv, int64_t tile) {
   Tensor filter = conv.getFilter(), result = conv.getResult();
   auto channels = static_cast<double>(filter.size(2).getOffset());
-  auto features = static_cast<double>(llvm::alignTo(filter.size(3).getOffset(), Target::panelWidth));
+  auto features = static_cast<double>(
+      llvm::alignTo(filter.size(3).getOffset(), Target::panelWidth));
   auto tiles = static_cast<double>(result.size(0).estimate(1));
   for (int64_t axis : {1, 2})
-    tiles *= static_cast<double>(ceilDiv(result.size(axis), tile).estimate(typicalSide));
+    tiles *= static_cast<double>(
+        ceilDiv(result.size(axis), tile).estimate(typicalSide));
   auto planes = static_cast<double>((tile + 2) * (tile + 2));
 
   double weights = planes * channels * features;
-  auto [shorter, longer] = std::minmax({tiles * weights / productRate, weights / weightRate});
-  double transforms = tile == 1 ? 0 : tiles * planes * (std::max<double>(channels, Target::panelWidth) + features);
+  auto [shorter, longer] =
+      std::minmax({tiles * weights / productRate, weights / weightRate});
+  double transforms =
+      tile == 1
+          ? 0
+          : tiles * planes *
+                (std::max<double>(channels, Target::panelWidth) + features);
   // Prefetching hides most of the shorter one.
   return longer + shorter / 3 + transforms / transformRate;
 }
 
 static bool fitsWinograd(ConvOp conv, const ConstantValues &constants) {
   Tensor filter = conv.getFilter();
-  auto areOnes = [](ArrayRef<int64_t> values) { return values == ArrayRef<int64_t>{1, 1}; };
-  return areOnes(conv.getStrides()) && areOnes(conv.getDilations()) && conv.getGroups() == 1 &&
-         !conv.getFill() && filter.elementType().isF32() && filter.size(0) == 3 &&
-         filter.size(1) == 3 && constants.contains(filter) && !isStoredNarrow(filter) &&
+  auto areOnes = [](ArrayRef<int64_t> values) {
+    return values == ArrayRef<int64_t>{1, 1};
+  };
+  return areOnes(conv.getStrides()) && areOnes(conv.getDilations()) &&
+         conv.getGroups() == 1 && !conv.getFill() &&
+         filter.elementType().isF32() && filter.size(0) == 3 &&
+         filter.size(1) == 3 && constants.contains(filter) &&
+         !isStoredNarrow(filter) &&
          filter.size(2).getOffset() > Target::maxPictureChannels &&
          filter.size(3).getOffset() > Target::maxDotColumns;
 }
@@ -61,21 +72,26 @@ static Tensor transformFilter(TensorBuilder &b, Tensor filter, int64_t tile) {
   int64_t side = tile + 2;
   for (int64_t plane = 0; plane < side * side; ++plane)
     for (int64_t tap = 0; tap < 9; ++tap)
-      square.push_back(line[plane / side * 3 + tap / 3] * line[plane % side * 3 + tap % 3]);
+      square.push_back(line[plane / side * 3 + tap / 3] *
+                       line[plane % side * 3 + tap % 3]);
   Dim channels = filter.size(2), features = filter.size(3);
-  Tensor planes = b.create<MatMulOp>(b.reals(square, {side * side, 9}),
-                                     b.cast(b.reshape(filter, {9, channels * features}), b.doubleType()));
-  return b.reshape(b.cast(planes, filter.elementType()), {side, side, channels, features});
+  Tensor planes = b.create<MatMulOp>(
+      b.reals(square, {side * side, 9}),
+      b.cast(b.reshape(filter, {9, channels * features}), b.doubleType()));
+  return b.reshape(b.cast(planes, filter.elementType()),
+                   {side, side, channels, features});
 }
 
 static void tryWinograd(ConvOp conv) {
-  int64_t tile = std::ranges::min({1, 2, 4}, {}, [&](int64_t side) { return estimateCycles(conv, side); });
+  int64_t tile = std::ranges::min(
+      {1, 2, 4}, {}, [&](int64_t side) { return estimateCycles(conv, side); });
   if (tile == 1)
     return;
   OpBuilder builder(conv);
   TensorBuilder b(builder, conv.getLoc());
-  conv.replaceAllUsesWith(b.create<WinogradOp>(conv.getType(), conv.getInput(),
-                                               transformFilter(b, conv.getFilter(), tile), conv.getPads()));
+  conv.replaceAllUsesWith(b.create<WinogradOp>(
+      conv.getType(), conv.getInput(),
+      transformFilter(b, conv.getFilter(), tile), conv.getPads()));
 }
 
 /// Pads under a transpose, if there is one, since a convolution can read a few
@@ -83,7 +99,8 @@ static void tryWinograd(ConvOp conv) {
 static void padExplicitly(ConvOp conv) {
   OpBuilder builder(conv);
   TensorBuilder b(builder, conv.getLoc());
-  Tensor x = conv.getInput(), filter = conv.getFilter(), result = conv.getResult();
+  Tensor x = conv.getInput(), filter = conv.getFilter(),
+         result = conv.getResult();
   Axes order = axisRange(0, x.rank());
   if (auto transpose = x.getDefiningOp<TransposeOp>()) {
     order.assign(transpose.getOrder().begin(), transpose.getOrder().end());
@@ -96,7 +113,8 @@ static void padExplicitly(ConvOp conv) {
     Dim span = (result.size(axis) - 1) * conv.getStrides()[i] +
                (filter.size(axis - 1) - 1) * conv.getDilations()[i] + 1;
     if (!conv.getUnpadded())
-      x = b.pad(x, order[axis], before, max(span - before - x.size(order[axis]), 0), conv.getFill());
+      x = b.pad(x, order[axis], before,
+                max(span - before - x.size(order[axis]), 0), conv.getFill());
   }
   conv.getInputMutable().assign(b.transpose(x, order));
   conv.setPadsAttr(b.dimsAttr(Shape(x.rank() - 2, 0)));
@@ -115,7 +133,8 @@ struct ChooseConvolutions : impl::ChooseConvolutionsBase<ChooseConvolutions> {
         continue;
       if (winograd && fitsWinograd(conv, constants))
         tryWinograd(conv);
-      else if (Tensor(conv.getInput()).size(-1).bounds().high <= Target::maxPictureChannels)
+      else if (Tensor(conv.getInput()).size(-1).bounds().high <=
+               Target::maxPictureChannels)
         padExplicitly(conv);
     }
     eraseDeadOps(body);

@@ -50,7 +50,9 @@ struct EvaluateConstants : impl::EvaluateConstantsBase<EvaluateConstants> {
     DenseMap<Value, int64_t> sourceBytes;
     SmallVector<Operation *> ops = allOps(body);
     auto constantResult = [&](Operation *op) -> Value {
-      return op->getNumResults() == 1 && constants.contains(op->getResult(0)) ? op->getResult(0) : Value();
+      return op->getNumResults() == 1 && constants.contains(op->getResult(0))
+                 ? op->getResult(0)
+                 : Value();
     };
     for (Operation *op : ops) {
       Value value = constantResult(op);
@@ -70,7 +72,8 @@ struct EvaluateConstants : impl::EvaluateConstantsBase<EvaluateConstants> {
           continue;
         int64_t bytes = bytesOf(value), sources = sourceBytes[value];
         if (!onlyExpands(op) && std::max(bytes, sources) <= maxBytes &&
-            bytes <= std::max(alwaysAffordableBytes, sources * affordableGrowth)) {
+            bytes <=
+                std::max(alwaysAffordableBytes, sources * affordableGrowth)) {
           roots.push_back(value);
           continue;
         }

@@ -35,7 +35,8 @@ static Tensor expand(TensorBuilder &b, NormalizeOp op) {
   Tensor centered =
       b.create<SubOp>(x, b.broadcast(b.mean(x, op.getAxes()), x.shape()));
   Tensor variance = b.mean(b.create<MulOp>(centered, centered), op.getAxes());
-  Tensor factor = b.inverseDeviation(variance, op.getEpsilon().convertToDouble());
+  Tensor factor =
+      b.inverseDeviation(variance, op.getEpsilon().convertToDouble());
   return b.create<MulOp>(centered, b.broadcast(factor, x.shape()));
 }
 

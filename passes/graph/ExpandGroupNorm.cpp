@@ -26,15 +26,19 @@ public:
         members(floorDiv(shape[1], groups)) {}
 
   Tensor groupMean(Tensor x) {
-    Tensor channels = reshape(mean(x, axisRange(2, x.rank())), {shape[0], groups, members});
+    Tensor channels =
+        reshape(mean(x, axisRange(2, x.rank())), {shape[0], groups, members});
     return reshape(mean(channels, 2), {shape[0], groups});
   }
 
   /// Gives each element its group's value.
   Tensor spread(Tensor values) {
-    Tensor channels = repeatEach(broadcast(values, {values.size(0), groups}), 1, members);
+    Tensor channels =
+        repeatEach(broadcast(values, {values.size(0), groups}), 1, members);
 
-    return broadcast(reshape(channels, join(channels.shape(), Shape(shape.size() - 2, 1))), shape);
+    return broadcast(
+        reshape(channels, join(channels.shape(), Shape(shape.size() - 2, 1))),
+        shape);
   }
 
   /// The operand of `op` that is the same throughout each group, or null.
@@ -46,7 +50,9 @@ public:
       return full({1, 1}, other.elementType(), *uniform);
     auto repeated = other.getDefiningOp<BroadcastOp>();
     Tensor source = repeated ? Tensor(repeated.getInput()) : other;
-    return source.numElements() == groups && source.size(1) == groups ? reshape(source, {1, groups}) : Tensor();
+    return source.numElements() == groups && source.size(1) == groups
+               ? reshape(source, {1, groups})
+               : Tensor();
   }
 
 private:
@@ -61,8 +67,9 @@ static void expandGroups(NormalizeOp op) {
     return;
   Tensor x = reshape.getInput(), grouped = op.getInput();
   if (x.rank() < 3 || op.getAxes() != ArrayRef(axisRange(2, grouped.rank())) ||
-      grouped.size(0) != x.size(0) || !grouped.size(1).isConstant() || grouped.size(1) == 0 ||
-      mod(x.size(1), grouped.size(1)) != 0 || computeType(x.elementType()) != x.elementType())
+      grouped.size(0) != x.size(0) || !grouped.size(1).isConstant() ||
+      grouped.size(1) == 0 || mod(x.size(1), grouped.size(1)) != 0 ||
+      computeType(x.elementType()) != x.elementType())
     return;
 
   // Follows the scale and the shift of each group, up to the reshape back.
@@ -78,14 +85,17 @@ static void expandGroups(NormalizeOp op) {
     steps.emplace_back(*last.user_begin(), parameter);
     last = last.user_begin()->getResult(0);
   }
-  auto back = last.hasOneUse() ? dyn_cast<ReshapeOp>(*last.user_begin()) : nullptr;
+  auto back =
+      last.hasOneUse() ? dyn_cast<ReshapeOp>(*last.user_begin()) : nullptr;
   if (!back || back.getType() != x.getType())
     return;
 
   builder.setInsertionPoint(back);
   Tensor centered = b.create<SubOp>(x, b.spread(b.groupMean(x)));
   Tensor variance = b.groupMean(b.create<MulOp>(centered, centered));
-  Tensor y = b.create<MulOp>(centered, b.spread(b.inverseDeviation(variance, op.getEpsilon().convertToDouble())));
+  Tensor y = b.create<MulOp>(centered,
+                             b.spread(b.inverseDeviation(
+                                 variance, op.getEpsilon().convertToDouble())));
   for (auto [step, parameter] : steps) {
     Tensor each = b.spread(parameter);
     y = isa<MulOp>(step) ? b.create<MulOp>(y, each) : b.create<AddOp>(y, each);

@@ -102,8 +102,10 @@ struct FoldBatchNorm : impl::FoldBatchNormBase<FoldBatchNorm> {
     ConstantValues constants(body);
     for (Operation *op : allOps(body)) {
       auto conv = dyn_cast<ConvOp>(op);
-      if (!conv || !isa<Float32Type, Float64Type>(conv.getType().getElementType()) ||
-          !constants.contains(conv.getFilter()) || isStoredNarrow(conv.getFilter()))
+      if (!conv ||
+          !isa<Float32Type, Float64Type>(conv.getType().getElementType()) ||
+          !constants.contains(conv.getFilter()) ||
+          isStoredNarrow(conv.getFilter()))
         continue;
       SmallVector<Step> steps = matchSteps(conv);
       if (steps.size() > 1 || (steps.size() == 1 && isa<MulOp>(steps[0].op)))

@@ -32,12 +32,15 @@ struct Quantized {
 } // namespace
 
 /// What `x` repeats along `axes`, or null.
-static Tensor invariantAlong(TensorBuilder &b, Tensor x, ArrayRef<int64_t> axes) {
+static Tensor invariantAlong(TensorBuilder &b, Tensor x,
+                             ArrayRef<int64_t> axes) {
   if (std::optional<double> uniform = matchUniform(x))
     return b.full(Shape(x.rank(), 1), x.elementType(), *uniform);
   if (auto broadcast = x.getDefiningOp<BroadcastOp>())
     x = broadcast.getInput();
-  return llvm::all_of(axes, [&](int64_t axis) { return x.size(axis) == 1; }) ? x : Tensor();
+  return llvm::all_of(axes, [&](int64_t axis) { return x.size(axis) == 1; })
+             ? x
+             : Tensor();
 }
 
 static std::optional<Quantized> matchQuantized(TensorBuilder &b, Value operand,
@@ -57,11 +60,13 @@ static bool isSymmetric(const Quantized &weights) {
   if (constant)
     zeros = llvm::expectedToOptional(readConstant(constant.getValue()));
   char middle = weights.zero.elementType().isUnsignedInteger() ? '\x80' : '\0';
-  return zeros && (*zeros)->getBuffer().find_first_not_of(middle) == StringRef::npos;
+  return zeros &&
+         (*zeros)->getBuffer().find_first_not_of(middle) == StringRef::npos;
 }
 
 /// The product `op` of `x` and `weights`, with a depth of whole words.
-static Tensor multiplyBytes(TensorBuilder &b, Operation *op, const Quantized &x, Tensor weights) {
+static Tensor multiplyBytes(TensorBuilder &b, Operation *op, const Quantized &x,
+                            Tensor weights) {
   auto conv = dyn_cast<ConvOp>(op);
   Tensor bytes = x.bytes;
   if (!conv || conv.getGroups() == 1) {
@@ -73,13 +78,15 @@ static Tensor multiplyBytes(TensorBuilder &b, Operation *op, const Quantized &x,
     return b.create<MatMulOp>(bytes, weights);
   Shape shape = shapeOf(conv.getType());
   shape.back() = weights.size(-1);
-  return b.create<ConvOp>(tensorType(shape, b.int32Type()), bytes, weights, b.reshape(x.zero, {}),
-                          conv.getStrides(), conv.getDilations(), conv.getPads(), conv.getGroups(),
+  return b.create<ConvOp>(tensorType(shape, b.int32Type()), bytes, weights,
+                          b.reshape(x.zero, {}), conv.getStrides(),
+                          conv.getDilations(), conv.getPads(), conv.getGroups(),
                           conv.getUnpadded());
 }
 
-static Tensor sumProducts(TensorBuilder &b, Operation *op, Quantized x, Quantized w,
-                          ArrayRef<int64_t> depthAxes, int64_t groups) {
+static Tensor sumProducts(TensorBuilder &b, Operation *op, Quantized x,
+                          Quantized w, ArrayRef<int64_t> depthAxes,
+                          int64_t groups) {
   bool symmetric = isSymmetric(w);
   for (Quantized *factor : {&x, &w}) {
     if (factor->bytes.elementType().isUnsignedInteger() == (factor == &x))
@@ -93,24 +100,33 @@ static Tensor sumProducts(TensorBuilder &b, Operation *op, Quantized x, Quantize
     Shape joint = join(Shape(left.rank() - right.rank(), 1), right.shape());
     for (auto [size, other] : llvm::zip_equal(joint, left.shape()))
       size = size == 1 ? other : size;
-    return b.broadcast(b.create<MulOp>(b.broadcast(left, joint), b.broadcast(right, joint)), shape);
+    return b.broadcast(
+        b.create<MulOp>(b.broadcast(left, joint), b.broadcast(right, joint)),
+        shape);
   };
 
-  Tensor centered = b.create<SubOp>(word(w.bytes), b.broadcast(word(w.zero), w.bytes.shape()));
-  Tensor correction = times(word(x.zero), b.reduce(Reduction::Sum, centered, depthAxes));
+  Tensor centered = b.create<SubOp>(word(w.bytes),
+                                    b.broadcast(word(w.zero), w.bytes.shape()));
+  Tensor correction =
+      times(word(x.zero), b.reduce(Reduction::Sum, centered, depthAxes));
   if (!symmetric) {
     Shape onesShape = w.bytes.shape();
     onesShape.back() = groups;
-    Tensor totals = multiplyBytes(b, op, x, b.full(onesShape, w.bytes.elementType(), 1));
-    totals = b.repeatEach(totals, totals.rank() - 1, floorDiv(shape.back(), groups));
+    Tensor totals =
+        multiplyBytes(b, op, x, b.full(onesShape, w.bytes.elementType(), 1));
+    totals =
+        b.repeatEach(totals, totals.rank() - 1, floorDiv(shape.back(), groups));
     correction = b.create<AddOp>(correction, times(totals, word(w.zero)));
   }
   Tensor sum = b.create<SubOp>(multiplyBytes(b, op, x, w.bytes), correction);
-  if (!x.scale.isFloat() && matchUniform(x.scale) == 1 && matchUniform(w.scale) == 1)
+  if (!x.scale.isFloat() && matchUniform(x.scale) == 1 &&
+      matchUniform(w.scale) == 1)
     return sum;
   Type type = computeType(x.scale.elementType());
-  return b.cast(b.create<MulOp>(b.cast(sum, type), times(b.cast(x.scale, type), b.cast(w.scale, type))),
-                x.scale.elementType());
+  return b.cast(
+      b.create<MulOp>(b.cast(sum, type),
+                      times(b.cast(x.scale, type), b.cast(w.scale, type))),
+      x.scale.elementType());
 }
 
 static void narrow(Operation *op, const ConstantValues &constants) {
@@ -118,19 +134,24 @@ static void narrow(Operation *op, const ConstantValues &constants) {
   Tensor left = op->getOperand(0), right = op->getOperand(1);
   int64_t groups = conv ? static_cast<int64_t>(conv.getGroups()) : 1;
   auto weights = right.getDefiningOp<DequantizeOp>();
-  if (!weights || !constants.contains(weights.getInput()) || (conv ? bool(conv.getFill()) : right.rank() != 2) ||
-      (groups > 1 && mod(right.size(-1), groups * Target::panelWidth) != 0 && right.isFloat()))
+  if (!weights || !constants.contains(weights.getInput()) ||
+      (conv ? bool(conv.getFill()) : right.rank() != 2) ||
+      (groups > 1 && mod(right.size(-1), groups * Target::panelWidth) != 0 &&
+       right.isFloat()))
     return;
   Axes depthAxes = axisRange(0, right.rank() - 1);
-  if (right.isFloat() && product(ArrayRef(right.shape()).drop_back()).getOffset() > maxExactDepth)
+  if (right.isFloat() &&
+      product(ArrayRef(right.shape()).drop_back()).getOffset() > maxExactDepth)
     return;
 
   OpBuilder builder(op);
   TensorBuilder b(builder, op->getLoc());
-  auto x = matchQuantized(b, left, axisRange(conv ? 0 : left.rank() - 1, left.rank()));
+  auto x = matchQuantized(b, left,
+                          axisRange(conv ? 0 : left.rank() - 1, left.rank()));
   auto w = matchQuantized(b, right, depthAxes);
   if (x && w)
-    op->getResult(0).replaceAllUsesWith(sumProducts(b, op, *x, *w, depthAxes, groups));
+    op->getResult(0).replaceAllUsesWith(
+        sumProducts(b, op, *x, *w, depthAxes, groups));
 }
 
 namespace {

@@ -3,7 +3,8 @@
 // interleaved into words, and a few columns are each stored by themselves.
 //
 // Requires: views are under the ops that widen weights.
-// Ensures:  the packing is ordinary ops, left for `nn-evaluate-constants`, under
+// Ensures:  the packing is ordinary ops, left for `nn-evaluate-constants`,
+// under
 //           an `nn.unpack` that gives back the original tensor.
 // Skips:    convolutions whose groups do not fill whole panels, and products
 //           that are constant themselves.
@@ -28,16 +29,19 @@ struct Packing {
 };
 } // namespace
 
-static Tensor pack(OpBuilder &builder, Location loc, Tensor weights, Packing packing) {
+static Tensor pack(OpBuilder &builder, Location loc, Tensor weights,
+                   Packing packing) {
   if (Operation *widening = weights.getDefiningOp(); isWidening(widening)) {
     IRMapping mapping;
-    mapping.map(widening->getOperand(0), pack(builder, loc, widening->getOperand(0), packing));
+    mapping.map(widening->getOperand(0),
+                pack(builder, loc, widening->getOperand(0), packing));
     return Value(builder.clone(*widening, mapping)->getResult(0));
   }
   TensorBuilder b(builder, loc);
   auto [axis, width, interleave] = packing;
   int64_t last = weights.rank() - 1;
-  Dim panels = ceilDiv(weights.size(last), width), rows = ceilDiv(weights.size(-2), interleave);
+  Dim panels = ceilDiv(weights.size(last), width),
+      rows = ceilDiv(weights.size(-2), interleave);
   Tensor x = b.pad(weights, last, 0, panels * width - weights.size(last));
   x = b.pad(x, last - 1, 0, rows * interleave - weights.size(-2));
 
@@ -50,20 +54,25 @@ static Tensor pack(OpBuilder &builder, Location loc, Tensor weights, Packing pac
   Shape packed = x.shape();
   packed.pop_back();
   packed.back() = width * interleave;
-  return b.create<UnpackOp>(weights.type(), b.reshape(x, packed), axis, interleave);
+  return b.create<UnpackOp>(weights.type(), b.reshape(x, packed), axis,
+                            interleave);
 }
 
 static std::optional<Packing> choosePacking(Operation *op, Tensor weights) {
   int64_t axis = isa<MatMulOp>(op) ? weights.rank() - 2 : 0;
-  int64_t columns = weights.size(-1).getOffset(), depth = weights.size(-2).getOffset();
-  if (auto conv = dyn_cast<ConvOp>(op); conv && conv.getGroups() > 1 &&
-      columns % (static_cast<int64_t>(conv.getGroups()) * Target::panelWidth) != 0)
+  int64_t columns = weights.size(-1).getOffset(),
+          depth = weights.size(-2).getOffset();
+  if (auto conv = dyn_cast<ConvOp>(op);
+      conv && conv.getGroups() > 1 &&
+      columns % (static_cast<int64_t>(conv.getGroups()) * Target::panelWidth) !=
+          0)
     return std::nullopt;
   if (weights.elementType() != Tensor(op->getOperand(0)).elementType())
     return Packing{axis, Target::panelWidth, Target::wordBytes};
   if (matchUniform(weights))
     return std::nullopt;
-  bool isNarrow = columns <= Target::maxDotColumns && depth >= Target::panelWidth && !isa<WinogradOp>(op);
+  bool isNarrow = columns <= Target::maxDotColumns &&
+                  depth >= Target::panelWidth && !isa<WinogradOp>(op);
   return Packing{axis, isNarrow ? 1 : Target::panelWidth, 1};
 }
 
@@ -72,12 +81,14 @@ struct PackWeights : impl::PackWeightsBase<PackWeights> {
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
     for (Operation *op : allOps(body)) {
-      if (!isa<MatMulOp, ConvOp, WinogradOp>(op) || constants.contains(op->getResult(0)))
+      if (!isa<MatMulOp, ConvOp, WinogradOp>(op) ||
+          constants.contains(op->getResult(0)))
         continue;
       // Matrices that repeat over a batch are packed once.
       Tensor operand = op->getOperand(1), weights = operand;
       if (auto repeated = operand.getDefiningOp<BroadcastOp>();
-          repeated && isa<MatMulOp>(op) && Tensor(repeated.getInput()).size(-1) == operand.size(-1) &&
+          repeated && isa<MatMulOp>(op) &&
+          Tensor(repeated.getInput()).size(-1) == operand.size(-1) &&
           Tensor(repeated.getInput()).size(-2) == operand.size(-2))
         weights = repeated.getInput();
       if (!constants.contains(weights) || weights.numElements() == 0)
@@ -85,7 +96,8 @@ struct PackWeights : impl::PackWeightsBase<PackWeights> {
       if (std::optional<Packing> packing = choosePacking(op, weights)) {
         OpBuilder builder(op);
         Tensor packed = pack(builder, op->getLoc(), weights, *packing);
-        op->setOperand(1, TensorBuilder(builder, op->getLoc()).broadcast(packed, operand.shape()));
+        op->setOperand(1, TensorBuilder(builder, op->getLoc())
+                              .broadcast(packed, operand.shape()));
       }
     }
     eraseDeadOps(body);

@@ -87,24 +87,30 @@ static Tensor rebuild(Operation *op, ArrayRef<int64_t> order) {
       });
 }
 
-/// Gives `op`, which reads `transpose`, as a transpose of channels-last data, or null.
+/// Gives `op`, which reads `transpose`, as a transpose of channels-last data,
+/// or null.
 static TransposeOp sinkThrough(Operation *op, TransposeOp transpose) {
   OpBuilder builder(op);
   Tensor source = transpose.getInput();
   if (auto reshape = dyn_cast<ReshapeOp>(op)) {
-    auto swapped = reshapeFirst(source.shape(), transpose.getOrder(), shapeOf(reshape.getType()));
+    auto swapped = reshapeFirst(source.shape(), transpose.getOrder(),
+                                shapeOf(reshape.getType()));
     if (!swapped || llvm::is_sorted(swapped->order))
       return nullptr;
-    return TransposeOp::create(builder, op->getLoc(),
-                               TensorBuilder(builder, op->getLoc()).reshape(source, swapped->shape),
-                               swapped->order);
+    return TransposeOp::create(
+        builder, op->getLoc(),
+        TensorBuilder(builder, op->getLoc()).reshape(source, swapped->shape),
+        swapped->order);
   }
   if (auto next = dyn_cast<TransposeOp>(op)) {
-    SmallVector<int64_t> order = applyPermutation(transpose.getOrder(), next.getOrder());
+    SmallVector<int64_t> order =
+        applyPermutation(transpose.getOrder(), next.getOrder());
     return TransposeOp::create(builder, op->getLoc(), source, order);
   }
   Tensor moved = rebuild(op, invertPermutationVector(transpose.getOrder()));
-  return moved ? TransposeOp::create(builder, op->getLoc(), moved, transpose.getOrder()) : nullptr;
+  return moved ? TransposeOp::create(builder, op->getLoc(), moved,
+                                     transpose.getOrder())
+               : nullptr;
 }
 
 namespace {
@@ -115,7 +121,9 @@ struct PropagateLayout : impl::PropagateLayoutBase<PropagateLayout> {
     for (Operation *op : allOps(body)) {
       if (op->getNumResults() != 1)
         continue;
-      if (isa<ConvOp, PoolOp>(op) || (isPointwise(op) && llvm::any_of(op->getOperands(), isChannelsLast))) {
+      if (isa<ConvOp, PoolOp>(op) ||
+          (isPointwise(op) &&
+           llvm::any_of(op->getOperands(), isChannelsLast))) {
         channelsLast.insert(op->getResult(0));
         continue;
       }

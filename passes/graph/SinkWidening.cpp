@@ -35,12 +35,15 @@ static void swapWithWidening(Operation *view) {
   OpBuilder builder(view);
   TensorBuilder b(builder, view->getLoc());
   Shape shape = Tensor(view->getResult(0)).shape();
-  auto operands = llvm::map_to_vector(source->getOperands(), [&](Tensor x) -> Value {
-    Tensor element = stripViews(x);
-    return element.numElements() == 1 ? b.broadcast(b.reshape(element, {}), shape)
-                                      : applyTo(builder, view, x);
-  });
-  view->replaceAllUsesWith(clone(builder, source, view->getResultTypes(), operands));
+  auto operands =
+      llvm::map_to_vector(source->getOperands(), [&](Tensor x) -> Value {
+        Tensor element = stripViews(x);
+        return element.numElements() == 1
+                   ? b.broadcast(b.reshape(element, {}), shape)
+                   : applyTo(builder, view, x);
+      });
+  view->replaceAllUsesWith(
+      clone(builder, source, view->getResultTypes(), operands));
 }
 
 /// True if quantizing gives back what was dequantized, and keeps its order.
@@ -51,13 +54,15 @@ static bool areInverse(QuantizeOp quantize, DequantizeOp dequantize) {
          scale == matchUniform(dequantize.getScale()) &&
          zero == matchUniform(dequantize.getZero()) &&
          dequantize.getType().getElementType().isF32() &&
-         quantize.getType().getElementType() == Tensor(dequantize.getInput()).elementType();
+         quantize.getType().getElementType() ==
+             Tensor(dequantize.getInput()).elementType();
 }
 
 /// quantize(dequantize(x)) is x, also with a pooling between them.
 static void cancelRequantization(QuantizeOp op) {
   auto pool = op.getInput().getDefiningOp<PoolOp>();
-  auto source = (pool ? Value(pool.getInput()) : op.getInput()).getDefiningOp<DequantizeOp>();
+  auto source = (pool ? Value(pool.getInput()) : op.getInput())
+                    .getDefiningOp<DequantizeOp>();
   if (!source || !areInverse(op, source))
     return;
   OpBuilder builder(op);
@@ -86,7 +91,8 @@ static void makeUnsigned(DequantizeOp op, const ConstantValues &constants) {
   OpBuilder builder(op);
   if (Tensor shifted = quantizeUnsigned(builder, input)) {
     op.getInputMutable().assign(shifted);
-    op.getZeroMutable().assign(TensorBuilder(builder, op.getLoc()).flipSignedness(op.getZero()));
+    op.getZeroMutable().assign(
+        TensorBuilder(builder, op.getLoc()).flipSignedness(op.getZero()));
   }
 }
 

@@ -24,25 +24,32 @@ constexpr int64_t plentyOfRows = 64;
 static int64_t typicalProduct(Tensor x, ArrayRef<int64_t> axes) {
   int64_t count = 1;
   for (int64_t axis : axes)
-    count = std::min(count * std::min<int64_t>(x.size(axis).estimate(axis == 0 && x.rank() > 1 ? 1 : typicalLength), 1 << 20),
-                     int64_t(1) << 40);
+    count =
+        std::min(count * std::min<int64_t>(
+                             x.size(axis).estimate(
+                                 axis == 0 && x.rank() > 1 ? 1 : typicalLength),
+                             1 << 20),
+                 int64_t(1) << 40);
   return count;
 }
 
 static void split(ReduceOp op) {
   Tensor x = op.getInput();
   ArrayRef<int64_t> axes = op.getAxes();
-  const int64_t *outer = llvm::find_if(axes, [&](int64_t axis) { return typicalProduct(x, axis) > 1; });
+  const int64_t *outer = llvm::find_if(
+      axes, [&](int64_t axis) { return typicalProduct(x, axis) > 1; });
   if (outer == axes.end() || computeType(x.elementType()) != x.elementType() ||
       typicalProduct(x, axisRange(0, x.rank())) < 4 * Target::taskElements ||
-      typicalProduct(op.getResult(), axisRange(0, x.rank() - 1)) >= plentyOfRows)
+      typicalProduct(op.getResult(), axisRange(0, x.rank() - 1)) >=
+          plentyOfRows)
     return;
   ArrayRef<int64_t> inner(outer + 1, axes.end());
   if (typicalProduct(x, inner) < Target::panelWidth / 2)
     return;
   OpBuilder builder(op);
   TensorBuilder b(builder, op.getLoc());
-  op.replaceAllUsesWith(b.reduce(op.getKind(), b.reduce(op.getKind(), x, inner), axes));
+  op.replaceAllUsesWith(
+      b.reduce(op.getKind(), b.reduce(op.getKind(), x, inner), axes));
 }
 
 namespace {
@@ -50,7 +57,8 @@ struct SplitReductions : impl::SplitReductionsBase<SplitReductions> {
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
     for (Operation *op : allOps(body))
-      if (auto reduce = dyn_cast<ReduceOp>(op); reduce && !constants.contains(reduce))
+      if (auto reduce = dyn_cast<ReduceOp>(op);
+          reduce && !constants.contains(reduce))
         split(reduce);
     eraseDeadOps(body);
   }

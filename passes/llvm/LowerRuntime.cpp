@@ -116,7 +116,8 @@ Block *EntryLowering::branchUnless(Value condition) {
   Block *before = createBlock(rest);
   rest->replaceAllUsesWith(before);
   for (BlockArgument argument : rest->getArguments())
-    argument.replaceAllUsesWith(before->addArgument(argument.getType(), argument.getLoc()));
+    argument.replaceAllUsesWith(
+        before->addArgument(argument.getType(), argument.getLoc()));
   rest->eraseArguments(0, rest->getNumArguments());
   before->getOperations().splice(before->end(), rest->getOperations(),
                                  rest->begin(), position);
@@ -191,7 +192,9 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
                              {number(reserve.getBlock()), reserve.getSize()})};
       })
       .Case([&](rt::StoreOp store) -> Values {
-        callOrReturn("oc_rt_store", {number(store.getBlock()), store.getOffset(), op->getOperand(1), store.getSize()});
+        callOrReturn("oc_rt_store",
+                     {number(store.getBlock()), store.getOffset(),
+                      op->getOperand(1), store.getSize()});
         return {};
       })
       .Case([&](rt::SwapOp swap) -> Values {
@@ -202,7 +205,9 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
         return {call("oc_rt_block", pointer, number(block.getBlock()))};
       })
       .Case([&](rt::ReportOp report) -> Values {
-        call("oc_rt_report", nullptr, {text(report.getKernel()), text(report.getNodes()), spill(op->getOperands())});
+        call("oc_rt_report", nullptr,
+             {text(report.getKernel()), text(report.getNodes()),
+              spill(op->getOperands())});
         return {};
       })
       .Case([&](rt::OutputOp output) -> Values {

@@ -33,15 +33,13 @@ public:
     Slot wanted{typicalBytes(kernel.getResult()), kernel.isReservedLate()};
     auto misfit = [&](int64_t number) {
       const Slot &slot = slots[number];
-      return std::tuple(slot.isLate != wanted.isLate,
-                        slot.bytes < wanted.bytes,
+      return std::tuple(slot.isLate != wanted.isLate, slot.bytes < wanted.bytes,
                         std::abs(slot.bytes - wanted.bytes));
     };
     // Among equals the last one freed wins, as it may still be in a cache.
     auto best =
         std::ranges::min_element(free.rbegin(), free.rend(), {}, misfit);
-    if (best == free.rend() ||
-        slots[*best].isLate != wanted.isLate) {
+    if (best == free.rend() || slots[*best].isLate != wanted.isLate) {
       slots.push_back(wanted);
       return std::ssize(slots) - 1;
     }

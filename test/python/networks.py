@@ -53,21 +53,21 @@ def transformer():
 
 
 def quantized():
-    """Its scales are powers of two, so that every engine rounds alike."""
+    """Its scales are powers of two and its weights unsigned, so that the peer is exact too."""
     body = """
         q = QuantizeLinear(x, step, zero)
-        c = QLinearConv<pads = [1, 1, 1, 1]>(q, step, zero, filter, small, none, coarse, zero)
+        c = QLinearConv<pads = [1, 1, 1, 1]>(q, step, zero, filter, small, mid, coarse, zero)
         p = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(c)
         t = Transpose<perm = [0, 2, 3, 1]>(p)
-        y = MatMulInteger(t, head, zero)"""
+        y = MatMulInteger(t, head, zero, mid)"""
     weights = {
         "step": 2.0**-5,
         "small": 2.0**-9,
         "coarse": 2.0**-4,
         "zero": np.uint8(117),
-        "none": np.int8(0),
-        "filter": random(72, 18, 3, 3, dtype=np.int8),
-        "head": random(72, 35, dtype=np.int8),
+        "mid": np.uint8(128),
+        "filter": random(72, 18, 3, 3, dtype=np.uint8),
+        "head": random(72, 35, dtype=np.uint8),
     }
     return build("float[n,18,h,w] x", body, **weights), {"x": random(2, 18, 21, 30)}
 

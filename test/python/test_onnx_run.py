@@ -63,7 +63,9 @@ def test_bench_reports_latency():
 def test_profile_and_trace_name_each_kernels_nodes():
     model = build("float[64,96] x", "[layer] p = MatMul(x, w) [gate] y = Relu(p)", w=random(96, 80))
     flags = ["--profile", "--trace", "trace.json", "--bench-time", "0.01", "--threads", "1"]
-    assert re.search(r"% (compute|memory) +matmul_0 +layer, gate\n", tool("onnx-run", save(model), *flags))
+    assert re.search(
+        r"% (compute|memory) +matmul_0 +layer, gate\n", tool("onnx-run", save(model), *flags)
+    )
     [event] = json.loads(Path("trace.json").read_text())["traceEvents"]
     assert (event["ph"], event["args"]["operations"]) == ("X", 2 * 64 * 96 * 80)
 
@@ -77,4 +79,6 @@ def test_profile_and_trace_name_each_kernels_nodes():
     ],
 )
 def test_flags_that_cannot_apply_to_a_library(flags, message):
-    assert message in tool("onnx-run", library(build("float[n] x", "y = Relu(x)")), *flags, status=2)
+    assert message in tool(
+        "onnx-run", library(build("float[n] x", "y = Relu(x)")), *flags, status=2
+    )

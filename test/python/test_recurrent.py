@@ -10,7 +10,7 @@ from harness import build, check, compiled, random
 @pytest.mark.parametrize(
     ("operator", "gates", "attributes"),
     [
-        ("RNN", 1, 'activations = ["Relu", "LeakyRelu"], activation_alpha = [0.3]'),
+        ("RNN", 1, 'activations = ["LeakyRelu", "Relu"], activation_alpha = [0.3]'),
         ("GRU", 3, "linear_before_reset = 0"),
         ("GRU", 3, "linear_before_reset = 1, clip = 0.8"),
         ("LSTM", 4, "clip = 0.9"),

@@ -87,7 +87,7 @@ def test_denormals_are_flushed_in_products_alone():
 def test_a_chain_of_slices_keeps_a_simple_size():
     body = " ".join(f"x{i + 1} = Slice(x{i}, one, last)" for i in range(40))
     model = build("float[n] x0", body, "x40", one=ints(1), last=ints(-1))
-    assert "max(n - 80, 0)" in emit(model, "nn")
+    assert "max(0, n - 80)" in emit(model, "nn")
     check(model, {"x0": random(100)}, {"x0": random(9)})
 
 

@@ -21,7 +21,12 @@ def tile_side(model, *flags):
 
 @pytest.mark.parametrize(
     ("channels", "features", "pads"),
-    [(64, 64, "1, 1, 1, 1"), (37, 51, "0, 2, 1, 0"), (128, 100, "1, 1, 1, 1"), (24, 16, "0, 0, 0, 0")],
+    [
+        (64, 64, "1, 1, 1, 1"),
+        (37, 51, "0, 2, 1, 0"),
+        (128, 100, "1, 1, 1, 1"),
+        (24, 16, "0, 0, 0, 0"),
+    ],
 )
 def test_any_size_matches_the_direct_form(channels, features, pads):
     model = convolution(("n", channels, "h", "w"), features, f"pads = [{pads}]")

@@ -14,7 +14,8 @@ namespace oc {
 
 /// The best rate of some rounds in which every thread calls `work`, which gives
 /// the units that it has done.
-static double bestRate(unsigned threads, const std::function<double(unsigned)> &work) {
+static double bestRate(unsigned threads,
+                       const std::function<double(unsigned)> &work) {
   using Clock = std::chrono::steady_clock;
   constexpr int rounds = 8;
   std::vector<double> units(threads);
@@ -50,8 +51,13 @@ static double bestRate(unsigned threads, const std::function<double(unsigned)> &
 
 static double multiplyFloats(unsigned) {
   if (!__builtin_cpu_supports("fma"))
-    return 4 * OC_REPEAT("xorps %%xmm\\sum, %%xmm\\sum\nmulps %%xmm\\sum, %%xmm\\sum");
-  asm volatile("vzeroall" ::: "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
+    return 4 *
+           OC_REPEAT(
+               "xorps %%xmm\\sum, %%xmm\\sum\nmulps %%xmm\\sum, %%xmm\\sum");
+  asm volatile("vzeroall" ::
+                   : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6",
+                     "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13",
+                     "xmm14", "xmm15");
   if (__builtin_cpu_supports("avx512f"))
     return 32 * OC_REPEAT("vfmadd231ps %%zmm14, %%zmm15, %%zmm\\sum");
   return 16 * OC_REPEAT("vfmadd231ps %%ymm14, %%ymm15, %%ymm\\sum");
@@ -70,14 +76,16 @@ static double multiplyBytes(unsigned) {
 }
 
 /// Reads four streams at once, which is faster than one.
-__attribute__((target_clones("avx512f", "avx2", "default"))) static void readAll(const char *data, size_t bytes) {
+__attribute__((target_clones("avx512f", "avx2", "default"))) static void
+readAll(const char *data, size_t bytes) {
   using Line = uint64_t __attribute__((vector_size(64), aligned(1)));
   constexpr size_t streams = 4;
   std::array<Line, streams> sums{};
   size_t length = bytes / streams;
   for (size_t offset = 0; offset < length; offset += sizeof(Line))
     for (size_t stream = 0; stream < streams; ++stream)
-      sums[stream] ^= *reinterpret_cast<const Line *>(data + stream * length + offset);
+      sums[stream] ^=
+          *reinterpret_cast<const Line *>(data + stream * length + offset);
   asm volatile("" ::"m"(sums));
 }
 
@@ -87,12 +95,15 @@ Limits::Limits(unsigned threads)
 
 double Limits::bandwidth(int64_t workingSet) {
   // Beyond the largest size, no cache helps.
-  constexpr int64_t smallest = 16 << 10, largest = 512 << 20, bytesPerRound = 64 << 20;
-  uint64_t share = std::bit_floor<uint64_t>(std::max(std::min(workingSet, largest) / threads, smallest));
+  constexpr int64_t smallest = 16 << 10, largest = 512 << 20,
+                    bytesPerRound = 64 << 20;
+  uint64_t share = std::bit_floor<uint64_t>(
+      std::max(std::min(workingSet, largest) / threads, smallest));
   double &rate = bandwidths[share];
   if (rate == 0) {
     std::vector<char> memory(share * threads + 64, 1);
-    const char *start = memory.data() + -reinterpret_cast<uintptr_t>(memory.data()) % 64;
+    const char *start =
+        memory.data() + -reinterpret_cast<uintptr_t>(memory.data()) % 64;
     rate = bestRate(threads, [&](unsigned thread) {
       uint64_t done = 0;
       for (; done < bytesPerRound; done += share)

@@ -15,13 +15,18 @@ static int64_t lengthOf(ArrayRef<OcKernelRun> call) {
   return call.empty() ? 0 : call.back().end_ns - call.front().start_ns;
 }
 
-Profile::Profile(const onnx_compile::Model &model, ArrayRef<OcTensor> inputs, uint32_t threads, double seconds) {
-  auto observe = [](void *call, const OcKernelRun *run) { static_cast<Call *>(call)->push_back(*run); };
+Profile::Profile(const onnx_compile::Model &model, ArrayRef<OcTensor> inputs,
+                 uint32_t threads, double seconds) {
+  auto observe = [](void *call, const OcKernelRun *run) {
+    static_cast<Call *>(call)->push_back(*run);
+  };
   Call current;
-  onnx_compile::Session session(model, {.threads = threads, .user = &current, .observe = observe});
+  onnx_compile::Session session(
+      model, {.threads = threads, .user = &current, .observe = observe});
   session.run(inputs); // It allocates, and starts the threads.
   size_t runs = 0;
-  for (double total = 0; calls.size() < minProfiledCalls || (total < seconds && runs < maxProfiledRuns);) {
+  for (double total = 0; calls.size() < minProfiledCalls ||
+                         (total < seconds && runs < maxProfiledRuns);) {
     current.clear();
     session.run(inputs);
     calls.push_back(current);
@@ -49,20 +54,28 @@ struct Row {
 } // namespace
 
 /// Weights are read once in a call, so they come from wherever all of them fit.
-static Row summarize(const OcKernelRun &run, double seconds, int64_t allWeights, Limits &limits) {
+static Row summarize(const OcKernelRun &run, double seconds, int64_t allWeights,
+                     Limits &limits) {
   auto real = [](int64_t count) { return static_cast<double>(count); };
-  double computing = real(run.operations) / limits.floatOperations + real(run.byte_operations) / limits.byteOperations;
+  double computing = real(run.operations) / limits.floatOperations +
+                     real(run.byte_operations) / limits.byteOperations;
   double reading = real(run.data_bytes) / limits.bandwidth(run.data_bytes) +
                    real(run.weight_bytes) / limits.bandwidth(allWeights);
-  return {seconds, real(run.operations + run.byte_operations), real(run.data_bytes + run.weight_bytes),
-          computing > reading ? computing : 0, computing > reading ? 0 : reading};
+  return {seconds, real(run.operations + run.byte_operations),
+          real(run.data_bytes + run.weight_bytes),
+          computing > reading ? computing : 0,
+          computing > reading ? 0 : reading};
 }
 
-static void printRow(raw_ostream &os, const Row &row, double total, StringRef kernel, StringRef nodes) {
+static void printRow(raw_ostream &os, const Row &row, double total,
+                     StringRef kernel, StringRef nodes) {
   double seconds = std::max(row.seconds, 1e-9);
-  os << llvm::formatv("{0,10:f4} {1,6:p1} {2,8:f1} {3,7:f1} {4,5:p0} {5,-7} {6,-13} ", 1e3 * row.seconds,
-                      row.seconds / std::max(total, 1e-9), 1e-9 * row.operations / seconds, 1e-9 * row.bytes / seconds,
-                      (row.computing + row.reading) / seconds, row.computing > row.reading ? "compute" : "memory", kernel);
+  os << llvm::formatv(
+      "{0,10:f4} {1,6:p1} {2,8:f1} {3,7:f1} {4,5:p0} {5,-7} {6,-13} ",
+      1e3 * row.seconds, row.seconds / std::max(total, 1e-9),
+      1e-9 * row.operations / seconds, 1e-9 * row.bytes / seconds,
+      (row.computing + row.reading) / seconds,
+      row.computing > row.reading ? "compute" : "memory", kernel);
   for (char c : nodes)
     os << (llvm::isASCII(c) && !llvm::isPrint(c) ? ' ' : c);
   os << '\n';
@@ -86,15 +99,21 @@ void Profile::printTable(raw_ostream &os) const {
       if (call.size() == typical.size())
         times.push_back(lengthOf(call[position]));
     llvm::sort(times);
-    Row row = summarize(run, 1e-9 * static_cast<double>(times[times.size() / 2]), allWeights, limits);
+    Row row =
+        summarize(run, 1e-9 * static_cast<double>(times[times.size() / 2]),
+                  allWeights, limits);
     rows[{run.kernel, run.nodes}].add(row);
     total.add(row);
   }
 
-  os << llvm::formatv("limits with {0} thread(s): {1:f0} GFLOP/s, {2:f0} GOP/s on bytes, {3:f0} GB/s for {4:f1} MB of weights\n",
-                      threads, 1e-9 * limits.floatOperations, 1e-9 * limits.byteOperations,
-                      1e-9 * limits.bandwidth(allWeights), 1e-6 * static_cast<double>(allWeights))
-     << "        ms   time  GFLOP/s    GB/s limit bound   kernel        nodes\n";
+  os << llvm::formatv("limits with {0} thread(s): {1:f0} GFLOP/s, {2:f0} GOP/s "
+                      "on bytes, {3:f0} GB/s for {4:f1} MB of weights\n",
+                      threads, 1e-9 * limits.floatOperations,
+                      1e-9 * limits.byteOperations,
+                      1e-9 * limits.bandwidth(allWeights),
+                      1e-6 * static_cast<double>(allWeights))
+     << "        ms   time  GFLOP/s    GB/s limit bound   kernel        "
+        "nodes\n";
   for (const auto &[key, row] : rows)
     printRow(os, row, total.seconds, key.first, key.second);
   printRow(os, total, total.seconds, "total", "");
@@ -102,7 +121,9 @@ void Profile::printTable(raw_ostream &os) const {
 
 void Profile::printTrace(raw_ostream &os) const {
   const Call &typical = calls[calls.size() / 2];
-  auto microseconds = [](int64_t nanoseconds) { return 1e-3 * static_cast<double>(nanoseconds); };
+  auto microseconds = [](int64_t nanoseconds) {
+    return 1e-3 * static_cast<double>(nanoseconds);
+  };
   llvm::json::Array events;
   for (const OcKernelRun &run : typical)
     events.push_back(llvm::json::Object{
@@ -112,11 +133,14 @@ void Profile::printTrace(raw_ostream &os) const {
         {"tid", 1},
         {"ts", microseconds(run.start_ns - typical.front().start_ns)},
         {"dur", microseconds(lengthOf(run))},
-        {"args", llvm::json::Object{{"nodes", std::string(run.nodes)},
-                                    {"threads", run.threads},
-                                    {"operations", run.operations + run.byte_operations},
-                                    {"bytes", run.data_bytes + run.weight_bytes}}}});
-  os << llvm::json::Value(llvm::json::Object{{"traceEvents", std::move(events)}}) << '\n';
+        {"args", llvm::json::Object{
+                     {"nodes", std::string(run.nodes)},
+                     {"threads", run.threads},
+                     {"operations", run.operations + run.byte_operations},
+                     {"bytes", run.data_bytes + run.weight_bytes}}}});
+  os << llvm::json::Value(
+            llvm::json::Object{{"traceEvents", std::move(events)}})
+     << '\n';
 }
 
 } // namespace oc

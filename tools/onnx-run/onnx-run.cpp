@@ -52,12 +52,15 @@ struct Flags {
       "threads", category,
       cl::desc("The most threads to use (default: all CPUs)")};
   cl::opt<bool> bench{"bench", category, cl::desc("Time repeated calls")};
-  cl::opt<double> benchTime{"bench-time", cl::value_desc("seconds"),
-                            cl::init(2), category,
-                            cl::desc("How long --bench or --profile takes (default 2)")};
-  cl::opt<bool> profile{"profile", category, cl::desc("Time each kernel, beside the machine's limits")};
-  cl::opt<std::string> trace{"trace", cl::value_desc("file.json"), category,
-                             cl::desc("Write a call's kernels as a trace for Perfetto")};
+  cl::opt<double> benchTime{
+      "bench-time", cl::value_desc("seconds"), cl::init(2), category,
+      cl::desc("How long --bench or --profile takes (default 2)")};
+  cl::opt<bool> profile{
+      "profile", category,
+      cl::desc("Time each kernel, beside the machine's limits")};
+  cl::opt<std::string> trace{
+      "trace", cl::value_desc("file.json"), category,
+      cl::desc("Write a call's kernels as a trace for Perfetto")};
 };
 } // namespace
 
@@ -173,9 +176,12 @@ static void printSummary(const Array &array) {
 }
 
 /// With a library, sizes only shape the seeded inputs.
-static void checkLibraryOptions(const Model &model, const CompileOptions &options) {
-  if (!options.optimize || !options.winograd || options.cpu != CompileOptions().cpu)
-    throw UsageError("a library is already compiled, so -O0, --cpu and --no-winograd cannot apply");
+static void checkLibraryOptions(const Model &model,
+                                const CompileOptions &options) {
+  if (!options.optimize || !options.winograd ||
+      options.cpu != CompileOptions().cpu)
+    throw UsageError("a library is already compiled, so -O0, --cpu and "
+                     "--no-winograd cannot apply");
   std::set<StringRef> names, symbols;
   for (const OcValueInfo &input : model.inputs()) {
     names.insert(input.name);
@@ -183,10 +189,12 @@ static void checkLibraryOptions(const Model &model, const CompileOptions &option
       if (dim.symbol)
         symbols.insert(dim.symbol);
   }
-  auto require = [](const auto &given, const std::set<StringRef> &known, StringRef kind) {
+  auto require = [](const auto &given, const std::set<StringRef> &known,
+                    StringRef kind) {
     for (const std::string &name : llvm::make_first_range(given))
       if (!known.contains(name))
-        throw UsageError(llvm::formatv("the model has no {0} '{1}', only [{2}]", kind, name, llvm::join(known, ", ")));
+        throw UsageError(llvm::formatv("the model has no {0} '{1}', only [{2}]",
+                                       kind, name, llvm::join(known, ", ")));
   };
   require(options.dims, symbols, "dynamic size");
   require(options.shapes, names, "input");
@@ -195,7 +203,8 @@ static void checkLibraryOptions(const Model &model, const CompileOptions &option
 static Model loadModel(const std::string &path, const CompileOptions &options) {
   llvm::file_magic kind = llvm::file_magic::unknown;
   if (fs::path(path).extension() == ".so" ||
-      (!llvm::identify_magic(path, kind) && kind == llvm::file_magic::elf_shared_object)) {
+      (!llvm::identify_magic(path, kind) &&
+       kind == llvm::file_magic::elf_shared_object)) {
     Model model = Model::load(path);
     checkLibraryOptions(model, options);
     return model;
@@ -242,7 +251,10 @@ static void run(const Flags &flags, const CompileOptions &options) {
   if (flags.profile)
     profile.printTable(llvm::outs());
   if (!flags.trace.empty())
-    blaming(path, [&] { writeOutput(flags.trace, [&](raw_ostream &os) { profile.printTrace(os); }); });
+    blaming(path, [&] {
+      writeOutput(flags.trace,
+                  [&](raw_ostream &os) { profile.printTrace(os); });
+    });
 }
 
 int main(int argc, char **argv) {
