@@ -88,17 +88,20 @@ static uint64_t poolSize(const llvm::Module &module) {
 }
 
 void addDescriptor(llvm::Module &module, const Signature &signature,
-                   ArrayRef<std::string> exportedNames) {
+                   uint64_t weightBytes, ArrayRef<std::string> exportedNames) {
   DescriptorBuilder b(module);
   llvm::Function *entry = module.getFunction(rt::RTDialect::entryName);
   if (!entry)
     throw Error("the IR has no entry function");
-  llvm::Constant *model = b.addressOf(
-      b.record({b.getInt64(OC_ABI_VERSION), b.getInt64(signature.inputs.size()),
-                b.array(signature.inputs), b.getInt64(signature.outputs.size()),
-                b.array(signature.outputs),
-                module.getOrInsertGlobal("oc_rt_functions", b.getPtrTy()),
-                b.addressOf(b.record({entry, b.getInt64(poolSize(module))}))}));
+  llvm::Constant *model = b.addressOf(b.record(
+      {b.getInt64(OC_ABI_VERSION), b.getInt64(signature.inputs.size()),
+       b.array(signature.inputs), b.getInt64(signature.outputs.size()),
+       b.array(signature.outputs),
+       module.getOrInsertGlobal("oc_rt_functions", b.getPtrTy()),
+       b.addressOf(b.record(
+           {entry, b.getInt64(poolSize(module)),
+            module.getOrInsertGlobal(rt::RTDialect::weightsName, b.getInt8Ty()),
+            b.getInt64(weightBytes)}))}));
 
   for (const std::string &name : exportedNames) {
     auto *getter = llvm::Function::Create(

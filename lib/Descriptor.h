@@ -29,6 +29,6 @@ struct Signature {
 /// Defines the model's `OcModel`, and a function of each of `exportedNames`
 /// that returns it.
 void addDescriptor(llvm::Module &module, const Signature &signature,
-                   ArrayRef<std::string> exportedNames);
+                   uint64_t weightBytes, ArrayRef<std::string> exportedNames);
 
 } // namespace oc

@@ -10,6 +10,8 @@
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h"
 
+#include <sys/mman.h>
+
 namespace oc {
 
 using namespace llvm::orc;
@@ -24,10 +26,12 @@ struct LoadedModel {
 static std::unique_ptr<llvm::WritableMemoryBuffer>
 loadWeights(const Weights &weights) {
   auto memory = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
-      weights.size(), "", llvm::Align(Target::cacheLineBytes));
+      weights.size(), "", llvm::Align(weights.alignment()));
   if (!memory)
     throw Error("cannot allocate " + std::to_string(weights.size()) +
                 " bytes of weights");
+  // The advice that a context gives comes too late for pages that are written.
+  madvise(memory->getBufferStart(), weights.size(), MADV_HUGEPAGE);
   weights.forEach([&](uint64_t offset, StringRef data) {
     llvm::copy(data, memory->getBufferStart() + offset);
   });

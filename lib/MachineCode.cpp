@@ -2,11 +2,15 @@
 
 #include "lib/Descriptor.h"
 #include "lib/Errors.h"
+#include "lib/Weights.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/Passes.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -69,6 +73,25 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   passes.run(module, modules);
 }
 
+/// LLVM's usual code generator, but for its scheduler. That moves the loads of
+/// an unrolled register tile up until they spill.
+static void addCodeGenerator(llvm::legacy::PassManager &passes,
+                             llvm::TargetMachine &machine,
+                             llvm::raw_pwrite_stream &os,
+                             llvm::CodeGenFileType type) {
+  llvm::TargetPassConfig *config = machine.createPassConfig(passes);
+  auto *info = new llvm::MachineModuleInfoWrapperPass(&machine);
+  passes.add(config);
+  passes.add(info);
+  config->setDisableVerify(true);
+  config->disablePass(&llvm::MachineSchedulerID);
+  config->addISelPasses();
+  config->addMachinePasses();
+  config->setInitialized();
+  machine.addAsmPrinter(passes, os, nullptr, type, info->getMMI().getContext());
+  passes.add(llvm::createFreeMachineFunctionPass());
+}
+
 static nn::Bytes generate(llvm::Module &module, const Target &target,
                           llvm::CodeGenFileType type) {
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(target);
@@ -76,7 +99,7 @@ static nn::Bytes generate(llvm::Module &module, const Target &target,
   SmallVector<char, 0> bytes;
   llvm::raw_svector_ostream os(bytes);
   llvm::legacy::PassManager passes;
-  machine->addPassesToEmitFile(passes, os, nullptr, type);
+  addCodeGenerator(passes, *machine, os, type);
   passes.run(module);
   return std::make_unique<llvm::SmallVectorMemoryBuffer>(
       std::move(bytes),
@@ -91,7 +114,8 @@ MachineCode::MachineCode(ModuleOp lowered, const Target &target,
     throw Error("the IR cannot be translated to LLVM");
   module->setTargetTriple(llvm::Triple(target.triple));
   module->setDataLayout(createMachine(target)->createDataLayout());
-  addDescriptor(*module, Signature(lowered), exportedNames);
+  addDescriptor(*module, Signature(lowered), Weights(lowered).size(),
+                exportedNames);
 
   std::string vectorBits = std::to_string(8 * target.vectorBytes);
   for (llvm::Function &function : *module) {

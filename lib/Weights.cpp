@@ -21,6 +21,11 @@ Weights::Weights(ModuleOp lowered) {
   }
 }
 
+uint64_t Weights::alignment() const {
+  constexpr uint64_t hugePage = 2 << 20;
+  return bytes >= 8 * hugePage ? hugePage : Target::cacheLineBytes;
+}
+
 void Weights::forEach(function_ref<void(uint64_t, StringRef)> visit) const {
   for (auto [offset, constant] : constants)
     visit(offset, valueOrThrow(nn::readConstant(constant))->getBuffer());
@@ -37,7 +42,7 @@ struct alignas(Target::cacheLineBytes) ObjectHead {
 };
 } // namespace
 
-static ObjectHead makeHead(uint64_t weightBytes) {
+static ObjectHead makeHead(uint64_t weightBytes, uint64_t alignment) {
   enum Section : uint8_t { Data = 1, Symbols, Names };
   ObjectHead head;
   std::memset(&head, 0, sizeof head);
@@ -62,7 +67,7 @@ static ObjectHead makeHead(uint64_t weightBytes) {
                          .sh_flags = SHF_ALLOC,
                          .sh_offset = sizeof head,
                          .sh_size = weightBytes,
-                         .sh_addralign = Target::cacheLineBytes};
+                         .sh_addralign = alignment};
   head.sections[Symbols] = {.sh_name = addName(".symtab"),
                             .sh_type = SHT_SYMTAB,
                             .sh_offset = offsetof(ObjectHead, symbols),
@@ -82,7 +87,7 @@ static ObjectHead makeHead(uint64_t weightBytes) {
 }
 
 void Weights::writeObject(raw_ostream &os) const {
-  ObjectHead head = makeHead(bytes);
+  ObjectHead head = makeHead(bytes, alignment());
   os.write(reinterpret_cast<const char *>(&head), sizeof head);
   uint64_t written = 0;
   forEach([&](uint64_t offset, StringRef data) {

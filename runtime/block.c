@@ -7,20 +7,23 @@
 
 enum { HUGE_PAGE = 2 << 20 };
 
+void oc_prefer_huge_pages(const void *data, size_t bytes) {
+  if (bytes >= HUGE_PAGE && (uintptr_t)data % HUGE_PAGE == 0)
+    madvise((void *)data, bytes, MADV_HUGEPAGE);
+}
+
 bool oc_block_reserve(OcBlock *block, size_t bytes) {
   if (block->data && bytes <= block->capacity)
     return true;
   oc_block_free(block);
   if (bytes > PTRDIFF_MAX / 2)
     return false;
-  // Huge pages save a fault for each 4 KiB on first use, and TLB misses later.
   bool huge = bytes >= HUGE_PAGE;
   size_t capacity = oc_align(bytes + 1, OC_CACHE_LINE);
   void *data = NULL;
   if (posix_memalign(&data, huge ? HUGE_PAGE : OC_CACHE_LINE, capacity) != 0)
     return false;
-  if (huge)
-    madvise(data, capacity, MADV_HUGEPAGE);
+  oc_prefer_huge_pages(data, capacity);
   *block = (OcBlock){data, capacity};
   return true;
 }

@@ -23,6 +23,10 @@ bool oc_block_extend(OcBlock *block, size_t kept, size_t bytes);
 
 void oc_block_free(OcBlock *block);
 
+/// Huge pages save a fault for each 4 KiB on first use, and TLB misses later.
+/// This has no effect unless `data` starts on one.
+void oc_prefer_huge_pages(const void *data, size_t bytes);
+
 static inline size_t oc_align(size_t bytes, size_t alignment) {
   return (bytes + alignment - 1) / alignment * alignment;
 }

@@ -61,6 +61,9 @@ static OcStatus create(const OcModel *model, const OcOptions *options,
   OcCall *call = allocate_call(model);
   if (!call)
     return OC_OUT_OF_MEMORY;
+  const OcProgram *program = model->program;
+  oc_prefer_huge_pages(program->weights, program->weight_bytes);
+
   // The caller's header may be older or newer than this library.
   if (options)
     memcpy(&call->options, options,

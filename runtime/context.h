@@ -15,6 +15,8 @@ typedef struct OcProgram {
   void (*entry)(OcCall *call);
   /// One more than the largest number of a block that it uses.
   size_t pool_size;
+  const void *weights;
+  size_t weight_bytes;
 } OcProgram;
 
 typedef struct OcInputState {

@@ -94,9 +94,9 @@ public:
     columns = floorDiv(pixels.pop_back_val(), batches);
     rows = product(pixels);
     depth = join(window.taps, depth);
-    hasEvenRows =
-        product(window.taps) == 1 &&
-        product(window.inputSizes) == product(ArrayRef(pixels).drop_front());
+    Dim area = product(ArrayRef(pixels).drop_front());
+    hasEvenRows = product(window.taps) == 1 &&
+                  (area.isConstant() || area == product(window.inputSizes));
     if (window.isPadded())
       padding = kernel.allocateFilled(left.elementType(), right.size(-2),
                                       kernel.elements.fillOf(op));

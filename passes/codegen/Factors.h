@@ -35,7 +35,7 @@ public:
   Type sumType;
   /// If set, a step along the depth is a 32-bit word of four bytes.
   bool inWords = false;
-  /// True if finding a row takes no division, as it does for a window.
+  /// True if finding a row is cheap. For a window it takes divisions and tests.
   bool hasEvenRows = true;
   Dim batches, rows, columns;
   /// The axes that are summed over.

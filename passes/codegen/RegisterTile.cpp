@@ -65,7 +65,8 @@ void RegisterTile::accumulate(function_ref<Number(int64_t)> left,
 void RegisterTile::steps(const Dim &count, function_ref<void(Dim)> body) {
   // A core that runs two threads is bound by instructions, counters included.
   // Small tiles are for the edges of a matrix, or else bound by memory.
-  bool isLarge = std::ssize(sums) * 3 > space.code.target.accumulators * 2;
+  bool isLarge = std::ssize(sums) * 3 >= space.code.target.accumulators * 2 &&
+                 !(inWords && space.code.target.byteDot.empty());
   space.unrolledLoop(count, isLarge ? 4 : 1, sums, body);
 }
 
