@@ -2,6 +2,8 @@
 
 #include "passes/codegen/ByteProducts.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
 namespace oc::codegen {
 
 TileShape TileShape::choose(const Code &code, const Dim &rows,
@@ -67,7 +69,15 @@ void RegisterTile::steps(const Dim &count, function_ref<void(Dim)> body) {
   // Small tiles are for the edges of a matrix, or else bound by memory.
   bool isLarge = std::ssize(sums) * 3 >= space.code.target.accumulators * 2 &&
                  !(inWords && space.code.target.byteDot.empty());
-  space.unrolledLoop(count, isLarge ? 4 : 1, sums, body);
+  if (!isLarge)
+    return space.loop(count, sums, body);
+  space.unrolledLoop(count, 4, sums, [&](const Dim &step) {
+    body(step);
+    // This costs no instruction. Without it LLVM would take the next step's
+    // loads, which are adjacent, along with this one's, and spill them.
+    LLVM::FenceOp::create(space.code, LLVM::AtomicOrdering::seq_cst,
+                          "singlethread");
+  });
 }
 
 Dim RegisterTile::offsetOf(size_t sum, const Dim &pitch) const {
