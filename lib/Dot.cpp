@@ -37,6 +37,10 @@ void DotPrinter::printText(StringRef text) {
        llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text))
     printable.append(c == '\\' ? 2 : 1,
                      llvm::isASCII(c) && !llvm::isPrint(c) ? ' ' : c);
+  for (StringRef noCharacter : {"\xEF\xBF\xBE", "\xEF\xBF\xBF"})
+    for (size_t at = 0;
+         (at = printable.find(noCharacter, at)) != StringRef::npos;)
+      printable.replace(at, noCharacter.size(), " ");
   llvm::printHTMLEscaped(printable.empty() ? " " : printable, os);
 }
 

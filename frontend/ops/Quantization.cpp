@@ -15,7 +15,7 @@ static Tensor spreadParameter(Builder &b, Tensor parameter, Tensor x,
   if (parameter.numElements() == 1 || x.rank() == 0)
     return b.broadcast(b.requireScalar(parameter, what), x.shape());
   axis = normalizeAxes(axis, x.rank()).front();
-  parameter = b.requireLength(parameter, x.size(axis), what);
+  parameter = b.broadcastOnto(parameter, x.size(axis), what);
   return b.broadcast(b.alongAxis(parameter, axis, x.rank()), x.shape());
 }
 
@@ -142,7 +142,16 @@ static void convertQLinearMatMul(Node &node, Builder &b) {
   Tensor lhs = centered(node, b, 0, 2, -2), rhs = centered(node, b, 3, 5, -1);
   Tensor leftScale = factorParameter(b, node.floatInput(1), lhs, -2);
   Tensor rightScale = factorParameter(b, node.floatInput(4), rhs, -1);
-  setRequantized(node, b, matMul(b, lhs, rhs), leftScale, rightScale);
+  // A product with a vector lacks that vector's axis.
+  auto dropAxis = [&](Tensor scale, int64_t fromEnd) {
+    Shape shape = scale.shape();
+    if (scale.rank() >= fromEnd)
+      shape.erase(shape.end() - fromEnd);
+    return b.reshape(scale, shape);
+  };
+  setRequantized(node, b, matMul(b, lhs, rhs),
+                 rhs.rank() == 1 ? dropAxis(leftScale, 1) : leftScale,
+                 lhs.rank() == 1 ? dropAxis(rightScale, 2) : rightScale);
 }
 
 static void convertQLinearConv(Node &node, Builder &b) {

@@ -8,16 +8,22 @@ namespace oc::codegen {
 
 using namespace nn;
 
-static UnpackOp findPacked(Value weights) {
-  while (isWidening(weights.getDefiningOp()) ||
-         weights.getDefiningOp<BroadcastOp>())
-    weights = weights.getDefiningOp()->getOperand(0);
-  return weights.getDefiningOp<UnpackOp>();
+/// The ops that widen or repeat `weights`, and last the one under them, if any.
+static SmallVector<Operation *> traceWeights(Value weights) {
+  SmallVector<Operation *> ops{weights.getDefiningOp()};
+  while (isWidening(ops.back()) || isa_and_present<BroadcastOp>(ops.back()))
+    ops.push_back(ops.back()->getOperand(0).getDefiningOp());
+  return ops;
 }
 
 Factors::Factors(Kernel &kernel, Tensor left, Tensor right)
-    : left(left), right(right), packed(findPacked(right)),
+    : left(left), right(right),
       sumType(computeType(kernel.domain().elementType())), kernel(kernel) {
+  SmallVector<Operation *> ops = traceWeights(right);
+  packed = dyn_cast_if_present<UnpackOp>(ops.pop_back_val());
+  // The last panel is whole, but the scales of quantized weights end early.
+  hasWholeVectors = packed && packed.getWidth() % kernel.code.lanes == 0 &&
+                    llvm::none_of(ops, llvm::IsaPred<DequantizeOp>);
   Dim length = right.size(-2);
   inWords = packed && packed.getInterleave() == Target::wordBytes &&
             left.elementType() != right.elementType() &&

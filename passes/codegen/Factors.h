@@ -31,6 +31,8 @@ public:
   Tensor left, right;
   /// The view of packed weights that `right` is or is widened from, or null.
   nn::UnpackOp packed;
+  /// True if a vector of `right` may be read past its last column.
+  bool hasWholeVectors = false;
   /// What the products are added in.
   Type sumType;
   /// If set, a step along the depth is a 32-bit word of four bytes.

@@ -175,10 +175,7 @@ Index Product::inDepth(const Dim &pass, Index step) const {
 }
 
 Product::Columns Product::findColumns(const Place &place) {
-  // The last panel is whole, but the scales of quantized weights end early.
-  bool isWhole = mod(columns, lanes) == 0 ||
-                 (factors.packed && factors.packed.getWidth() % lanes == 0 &&
-                  !factors.right.getDefiningOp<DequantizeOp>());
+  bool isWhole = mod(columns, lanes) == 0 || factors.hasWholeVectors;
   Columns found{shape.columnsFrom(space, place.firstVector, columns), {}};
   for (const Dim &column : found.positions)
     found.masks.push_back(isWhole ? Mask() : space.below(column, columns));

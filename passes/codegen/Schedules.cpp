@@ -26,9 +26,12 @@ static void emitProduct(Kernel &kernel, Factors &factors) {
 template <typename Op>
 static void emitWindows(Kernel &kernel, Op op) {
   Window window(op);
-  Dim pixels = product(spatialPart(kernel.domain().shape()));
-  bool hasInput =
-      product(window.inputSizes).estimate(0) > 0 || pixels.estimate(0) == 0;
+  Shape shape = kernel.domain().shape();
+  bool hasInput = true;
+  for (auto [size, count] :
+       llvm::zip_equal(window.inputSizes, spatialPart(shape)))
+    hasInput &= size.bounds().low > 0 ||
+                (size.estimate(0) == 0 && count.estimate(0) == 0);
   if (window.taps.back().bounds().high <= Target::maxStencilTaps &&
       window.taps.back().isConstant() && hasInput)
     emitStencil(kernel, op);

@@ -5,7 +5,7 @@
 // Ensures:  results change by rounding only.
 // Skips:    a convolution with a second user; integers and half types, whose
 //           scaled weights would lose precision; weights that are stored
-//           narrow; and a scale that is not finite.
+//           narrow; and a scale that is tiny or not finite.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/TensorBuilder.h"
@@ -18,19 +18,24 @@ namespace oc {
 
 using namespace nn;
 
+/// A smaller scale might make a weight denormal, which a convolution flushes.
+constexpr double smallestScale = 0x1p-60;
+
+/// True if all elements are finite, and either zero or at least `smallest`.
 template <typename Float>
-static bool allFinite(StringRef bytes) {
-  for (size_t at = 0; at < bytes.size(); at += sizeof(Float))
-    if (!std::isfinite(llvm::bit_cast<Float>(
-            *reinterpret_cast<const std::array<char, sizeof(Float)> *>(
-                bytes.data() + at))))
+static bool areOrdinary(StringRef bytes, double smallest) {
+  for (size_t at = 0; at < bytes.size(); at += sizeof(Float)) {
+    Float x = 0;
+    std::memcpy(&x, bytes.data() + at, sizeof x);
+    if (!std::isfinite(x) || (x != 0 && std::abs(x) < smallest))
       return false;
+  }
   return true;
 }
 
 /// The finite constant that `value` repeats over all but its last axis, or
 /// null.
-static Tensor matchPerChannel(Value value) {
+static Tensor matchPerChannel(Value value, double smallest) {
   if (auto broadcast = value.getDefiningOp<BroadcastOp>())
     value = broadcast.getInput();
   Tensor tensor = value;
@@ -40,10 +45,9 @@ static Tensor matchPerChannel(Value value) {
     return {};
   std::optional<Bytes> bytes =
       llvm::expectedToOptional(readConstant(constant.getValue()));
-  bool isFinite = bytes && (tensor.elementType().isF32()
-                                ? allFinite<float>((*bytes)->getBuffer())
-                                : allFinite<double>((*bytes)->getBuffer()));
-  return isFinite ? tensor : Tensor();
+  auto *check =
+      tensor.elementType().isF32() ? areOrdinary<float> : areOrdinary<double>;
+  return bytes && check((*bytes)->getBuffer(), smallest) ? tensor : Tensor();
 }
 
 namespace {
@@ -62,7 +66,8 @@ static SmallVector<Step> matchSteps(Value value) {
     unsigned side = use.getOperandNumber();
     if (!isa<AddOp, MulOp>(op) && !(isa<SubOp>(op) && side == 0))
       break;
-    Tensor constant = matchPerChannel(op->getOperand(1 - side));
+    Tensor constant = matchPerChannel(op->getOperand(1 - side),
+                                      isa<MulOp>(op) ? smallestScale : 0);
     if (!constant)
       break;
     steps.push_back({op, constant});

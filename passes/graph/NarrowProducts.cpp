@@ -98,8 +98,9 @@ static Tensor sumProducts(TensorBuilder &b, Operation *op, Quantized x,
   auto word = [&](Tensor bytes) { return b.cast(bytes, b.int32Type()); };
   auto times = [&](Tensor left, Tensor right) {
     Shape joint = join(Shape(left.rank() - right.rank(), 1), right.shape());
-    for (auto [size, other] : llvm::zip_equal(joint, left.shape()))
-      size = size == 1 ? other : size;
+    for (auto [size, other, whole] :
+         llvm::zip_equal(joint, left.shape(), shape))
+      size = size == 1 && other == 1 ? size : whole;
     return b.broadcast(
         b.create<MulOp>(b.broadcast(left, joint), b.broadcast(right, joint)),
         shape);

@@ -82,3 +82,10 @@ def test_flags_that_cannot_apply_to_a_library(flags, message):
     assert message in tool(
         "onnx-run", library(build("float[n] x", "y = Relu(x)")), *flags, status=2
     )
+
+
+def test_a_trace_takes_a_name_that_is_not_utf8():
+    model = build("float[4] x", "[abcd] y = Relu(x)")
+    Path("odd.onnx").write_bytes(model.SerializeToString().replace(b"abcd", b"ab\xff\xfe"))
+    tool("onnx-run", "odd.onnx", "--trace", "trace.json", "--bench-time", "0")
+    assert json.loads(Path("trace.json").read_text())["traceEvents"][0]["args"]["nodes"][:2] == "ab"

@@ -80,3 +80,27 @@ def test_dynamic_quantization():
     model = build("float[n,m] x", "y, s, z = DynamicQuantizeLinear(x)", "y, s, z")
     inputs = [random(300, 70), abs(random(3, 5)), np.zeros((2, 2), np.float32)]
     check(model, *({"x": x} for x in inputs), error=0)
+
+
+def test_a_dynamic_number_of_parameters_may_be_one():
+    w = random(32, 2, 2, 2, dtype=np.uint8)
+    body = "y = ConvInteger<group = 2>(x, w, zero, zeros)"
+    model = build("uint8[1,4,3,3] x, uint8[k] zeros", body, w=w, zero=np.uint8(0))
+    check(model, {"x": random(1, 4, 3, 3, dtype=np.uint8), "zeros": np.uint8([7])})
+    model = build("float[3,4] x, float[k] scale", "y = QuantizeLinear(x, scale)")
+    check(model, {"x": random(3, 4), "scale": np.float32([0.125])})
+
+
+def test_a_quantized_vector_times_a_matrix_with_a_scale_for_each_column():
+    weights = {"w": random(7, 5, dtype=np.uint8), "scales": np.float32([1, 2, 4, 8, 16]) / 1024}
+    body = "y = QLinearMatMul(x, one, mid, w, scales, mids, one, mid)"
+    mid = np.uint8(128)
+    model = build("uint8[7] x", body, one=1.0, mid=mid, mids=np.full(5, mid), **weights)
+    check(model, {"x": random(7, dtype=np.uint8)})
+
+
+def test_scales_under_a_broadcast_are_not_read_past_their_end():
+    body = "d = DequantizeLinear<axis = 2>(w, s) y = MatMul(x, d)"
+    model = build("float[3,2,30,16] x", body, w=random(2, 16, 69, dtype=np.int8), s=random(69))
+    assert "vector.maskedload %arg2" in emit(model, "loops")
+    check(model, {"x": random(3, 2, 30, 16)})

@@ -1,5 +1,6 @@
 """Convolution and pooling."""
 
+import numpy as np
 import pytest
 
 from harness import build, check, emit, random, refusal
@@ -66,3 +67,19 @@ def test_max_pool_with_indices(attributes):
 def test_refuses_filters_that_do_not_fit():
     message = refusal(build("float[1,4,8,8] x", "y = Conv(x, w)", w=random(2, 3, 3, 3)))
     assert "weights of shape [2, 3, 3, 3] with group 1 do not fit input shape" in message
+
+
+def test_a_window_over_nothing_but_padding_reads_no_input():
+    body = "t = Transpose<perm = [0, 3, 1, 2]>(x) y = Conv<group = 8, pads = [0, 1, 0, 1]>(t, w)"
+    model = build("float[1,h,w,8] x", body, w=random(8, 1, 3, 1))
+    check(model, {"x": random(1, 5, 0, 8)}, expected=lambda x: np.zeros((1, 8, 3, 2), np.float32))
+
+
+def test_a_tiny_scale_is_not_folded_into_the_weights():
+    model = build(
+        "float[1,5,6,6] x",
+        "c = Conv(x, w) y = Mul(c, s)",
+        w=random(9, 5, 1, 1, scale=1e-3),
+        s=1e-36,
+    )
+    check(model, {"x": random(1, 5, 6, 6, scale=1e6)})

@@ -134,7 +134,9 @@ void Profile::printTrace(raw_ostream &os) const {
         {"ts", microseconds(run.start_ns - typical.front().start_ns)},
         {"dur", microseconds(lengthOf(run))},
         {"args", llvm::json::Object{
-                     {"nodes", std::string(run.nodes)},
+                     {"nodes", llvm::json::isUTF8(run.nodes)
+                                   ? run.nodes
+                                   : llvm::json::fixUTF8(run.nodes)},
                      {"threads", run.threads},
                      {"operations", run.operations + run.byte_operations},
                      {"bytes", run.data_bytes + run.weight_bytes}}}});
