@@ -73,7 +73,7 @@ def test_the_flag_keeps_an_infinity_to_its_own_windows():
 def test_the_documented_error_bound(offset, taps):
     x, w = random(1, 64, 24, 24).clip(-1, 1) + offset, random(64, 64, 3, 3)
     w.reshape(64, -1)[:, :-taps] = 0
-    [y] = compiled(convolution(x.shape, 64, "group = 1")).run(None, {"x": x})
+    [y] = compiled(build("float[1,64,24,24] x", "y = Conv(x, w)", w=w)).run(None, {"x": x})
     windows = np.lib.stride_tricks.sliding_window_view(x.astype(np.float64), (3, 3), (2, 3))
     exact = np.einsum("nchwij,fcij->nfhw", windows, w.astype(np.float64))
     assert np.abs(y - exact).max() <= 1e-5 * np.abs(x).max() * np.abs(w).sum((1, 2, 3)).max()
