@@ -119,7 +119,7 @@ Tensor Builder::requireShape(Tensor x, ArrayRef<Dim> shape, StringRef what) {
 }
 
 static void requireIntegers(Tensor x) {
-  if (x.isFloat() || x.elementType().isInteger(1))
+  if (x.isFloat() || x.isBool() || isCode(x.elementType()))
     refuse("expected integers, but got {0}", x.elementType());
 }
 
@@ -137,6 +137,12 @@ void Builder::requireIndices(Tensor indices, const Dim &size) {
     require(1 - isLess(index, -size), message, {index, size});
   for (const Dim &index : *highest)
     require(isLess(index, size), message, {index, size});
+}
+
+Tensor Builder::resolveIndices(Tensor indices, const Dim &size) {
+  requireIndices(indices, size);
+  indices = cast(indices, int64Type());
+  return select(less(indices, 0.0), add(indices, index(size)), indices);
 }
 
 void Builder::requireSameType(Tensor a, Tensor b) {
@@ -181,7 +187,7 @@ Shape Builder::readIntegers(Tensor x) {
   Tensor flat = reshape(x, x.numElements());
   Shape elements;
   for (int64_t i = 0; i < x.type().getNumElements(); ++i)
-    elements.push_back(bind(element(flat, i)));
+    elements.push_back(bind(pick(flat, 0, i)));
   return elements;
 }
 
@@ -210,7 +216,13 @@ std::optional<SmallVector<double>> Builder::readReals(Tensor x) {
   });
 }
 
-Dim Builder::abbreviate(const Dim &size) {
+Dim Builder::readFlag(Tensor x, StringRef what) {
+  if (!x.isBool())
+    refuse("{0} has type {1}, but must be boolean", what, x.elementType());
+  return isLess(0, readInteger(cast(x, int64Type()), what));
+}
+
+Dim Builder::shorten(const Dim &size) {
   // A new symbol hides how a size relates to the inputs' shapes, and its memory
   // cannot be planned ahead. With data in it, little is lost.
   int64_t symbols = 0;
@@ -219,7 +231,7 @@ Dim Builder::abbreviate(const Dim &size) {
     return size;
   auto [known, isNew] = scope.abbreviations.try_emplace(size);
   if (isNew)
-    known->second = nn::max(bind(scalar(size, int64Type())), 0);
+    known->second = bind(index(size));
   return known->second;
 }
 
@@ -277,54 +289,72 @@ Tensor Builder::select(Tensor condition, const Operand &ifTrue,
                           broadcast(y, shape));
 }
 
-Tensor Builder::element(Tensor vector, int64_t position) {
-  return reshape(slice(vector, 0, position, 1), {});
-}
-
 Tensor Builder::gather(Tensor x, Tensor indices, int64_t axis) {
   return create<GatherOp>(x, ValueRange(indices), axis);
 }
 
-void Builder::fill(Block &block, function_ref<void()> build) {
+Tensor Builder::gather(Tensor x, ArrayRef<Tensor> coordinates, int64_t axis) {
+  Shape shape;
+  for (Tensor coordinate : coordinates)
+    shape = broadcastShapes(shape, coordinate.shape());
+  auto spread = llvm::map_to_vector(
+      coordinates, [&](Tensor c) -> Value { return broadcast(c, shape); });
+  return create<GatherOp>(x, spread, axis);
+}
+
+Tensor Builder::around(Tensor x, int64_t axis) {
+  Shape shape = x.shape();
+  return reshape(x, {product(ArrayRef(shape).take_front(axis)), shape[axis],
+                     product(ArrayRef(shape).drop_front(axis + 1))});
+}
+
+Tensor Builder::insertAxis(Tensor x, int64_t axis) {
+  Shape shape = x.shape();
+  shape.insert(shape.begin() + axis, 1);
+  return reshape(x, shape);
+}
+
+Tensor Builder::pick(Tensor x, int64_t axis, const Dim &position) {
+  Shape shape = x.shape();
+  shape.erase(shape.begin() + axis);
+  return reshape(slice(x, axis, position, 1), shape);
+}
+
+Tensor Builder::moveAxis(Tensor x, int64_t from, int64_t to) {
+  Axes order = axisRange(0, x.rank());
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + to, from);
+  return transpose(x, order);
+}
+
+Tensor Builder::globalConstant(Block &body, TypedAttr value) {
   OpBuilder::InsertionGuard guard(builder);
-  llvm::SaveAndRestore outer(scope);
+  if (builder.getInsertionBlock() != &body)
+    builder.setInsertionPointToStart(&body);
+  return constant(value);
+}
+
+void Builder::fill(Block &block, const Dim &assumption,
+                   function_ref<void()> build) {
+  OpBuilder::InsertionGuard guard(builder);
+  llvm::SaveAndRestore outerScope(scope);
+  llvm::SaveAndRestore outerLocation(loc);
+  scope.established.insert(assumption);
   builder.setInsertionPointToEnd(&block);
   build();
 }
 
-Builder::Tensors
-Builder::repeat(const Dim &count, ArrayRef<Tensor> state,
-                function_ref<Tensors(Dim, ArrayRef<Tensor>)> body) {
-  if (count == 1) {
-    Tensors results = body(0, state);
-    for (Tensor &further : llvm::drop_begin(results, state.size()))
-      further = reshape(further, join(count, further.shape()));
-    return results;
-  }
-
-  std::string name = newSymbol();
-  Dim step = Dim::data(name);
-  auto block = std::make_unique<Block>();
-  Tensors arguments, next;
-  for (Tensor first : state)
-    arguments.push_back(Value(block->addArgument(first.type(), loc)));
-  fill(*block, [&] {
-    next = body(step, arguments);
-    ExitOp::create(builder, loc, llvm::to_vector_of<Value>(next),
-                   dimsAttr(step + 1));
+void Builder::adopt(Region &region, Block &draft) {
+  auto owner = llvm::find_if(llvm::reverse(drafts), [&](const auto &block) {
+    return block.get() == &draft;
   });
+  region.push_back(owner->release());
+  drafts.erase(std::prev(owner.base()));
+}
 
-  SmallVector<Type> types(block->getArgumentTypes());
-  for (Tensor further : llvm::drop_begin(next, state.size()))
-    types.push_back(
-        tensorType(join(count, further.shape()), further.elementType()));
-  auto loop =
-      LoopOp::create(builder, loc, types, llvm::to_vector_of<Value>(state),
-                     builder.getStrArrayAttr({name}), dimsAttr(Dim(0)),
-                     dimsAttr(isLess(step, count)));
-  loop.getRegion().push_back(block.release());
-  return llvm::map_to_vector(loop.getResults(),
-                             [](Value result) { return Tensor(result); });
+void Builder::discardDrafts() {
+  for (const std::unique_ptr<Block> &block : drafts)
+    block->dropAllReferences();
 }
 
 } // namespace oc::frontend

@@ -7,6 +7,7 @@
 #include "dialects/nn/TensorBuilder.h"
 #include "frontend/Refusal.h"
 
+#include <list>
 #include <map>
 #include <set>
 #include <variant>
@@ -19,6 +20,7 @@ using nn::Dim;
 using nn::Shape;
 using nn::Tensor;
 using nn::toString;
+using Tensors = SmallVector<Tensor>;
 
 /// Adds to `nn::TensorBuilder` what a model's nodes need: numpy's broadcasting,
 /// checks at compile time or else at run time, and folding of shape arithmetic.
@@ -27,6 +29,9 @@ public:
   explicit Builder(OpBuilder &builder)
       : TensorBuilder(builder, builder.getUnknownLoc()) {}
 
+  ~Builder() override { discardDrafts(); }
+
+  Location getLocation() const { return loc; }
   void setLocation(Location location) { loc = location; }
 
   /// Refuses the model if `condition` is false, and checks it at run time if it
@@ -46,18 +51,33 @@ public:
   Tensor requireShape(Tensor x, ArrayRef<Dim> shape, StringRef what);
   /// Requires that all `indices` are in `[-size, size)`.
   void requireIndices(Tensor indices, const Dim &size);
+  /// The same, and returns them as `i64` counted from the front.
+  Tensor resolveIndices(Tensor indices, const Dim &size);
+  /// True if `condition` must hold here, also because of an earlier check.
+  bool isKnown(const Dim &condition) const {
+    return condition == 1 || scope.established.contains(condition);
+  }
   static void requireSameType(Tensor a, Tensor b);
 
   /// The elements of a small integer tensor. Those that do not fold are read at
   /// run time, each into a new symbol.
   Shape readIntegers(Tensor x);
+  /// The same for a tensor of one element, and for one boolean.
+  Dim readInteger(Tensor x, StringRef what) {
+    return readIntegers(requireScalar(x, what)).front();
+  }
+  Dim readFlag(Tensor x, StringRef what);
   /// The same for sizes, which must not be negative.
   Shape readShape(Tensor x);
   /// The elements of a small tensor, if they are known at compile time.
   std::optional<SmallVector<double>> readReals(Tensor x);
   /// Gives a size with a long expression a symbol of its own, which keeps the
   /// expressions that are built on it small.
-  Dim abbreviate(const Dim &size);
+  Dim abbreviate(const Dim &size) { return nn::max(shorten(size), 0); }
+  /// The same for an integer that may be negative.
+  Dim shorten(const Dim &value);
+  /// `value` as an `i64` of rank 0.
+  Tensor index(const Dim &value) { return scalar(value, int64Type()); }
   /// `sizes` as a vector of `i64`.
   Tensor vectorOf(ArrayRef<Dim> sizes);
 
@@ -96,33 +116,89 @@ public:
   Tensor less(const Operand &x, const Operand &y) {
     return apply<nn::LessOp>(x, y);
   }
+  Tensor lessEqual(const Operand &x, const Operand &y) {
+    return apply<nn::LessEqualOp>(x, y);
+  }
+  Tensor equal(const Operand &x, const Operand &y) {
+    return apply<nn::EqualOp>(x, y);
+  }
+  Tensor both(const Operand &x, const Operand &y) {
+    return apply<nn::AndOp>(x, y);
+  }
+  Tensor either(const Operand &x, const Operand &y) {
+    return apply<nn::OrOp>(x, y);
+  }
+  Tensor clamp(Tensor x, const Operand &low, const Operand &high) {
+    return min(max(x, low), high);
+  }
+  /// True where the integer `x` is in `[0, size)`.
+  Tensor isInside(Tensor x, const Dim &size) {
+    return both(lessEqual(0.0, x), less(x, scalar(size, x.elementType())));
+  }
+  Tensor invert(Tensor x) { return create<nn::NotOp>(x); }
+  Tensor neg(Tensor x) { return create<nn::NegOp>(x); }
+  Tensor abs(Tensor x) { return create<nn::AbsOp>(x); }
+  Tensor exp(Tensor x) { return create<nn::ExpOp>(x); }
+  Tensor log(Tensor x) { return create<nn::LogOp>(x); }
+  Tensor sqrt(Tensor x) { return create<nn::SqrtOp>(x); }
+  Tensor floor(Tensor x) { return create<nn::FloorOp>(x); }
+  Tensor sum(Tensor x, ArrayRef<int64_t> axes) {
+    return reduce(nn::Reduction::Sum, x, axes);
+  }
+  Tensor bitcast(Tensor x, Type type) {
+    return create<nn::BitcastOp>(nn::tensorType(x.shape(), type), x);
+  }
   Tensor select(Tensor condition, const Operand &ifTrue,
                 const Operand &ifFalse);
 
   /// `x` in the type that its arithmetic is done in.
   Tensor widen(Tensor x) { return cast(x, nn::computeType(x.elementType())); }
-  /// The element at `position` in a vector, as a tensor of rank 0.
-  Tensor element(Tensor vector, int64_t position);
+
   /// Indexes one axis, without checking `indices`.
   Tensor gather(Tensor x, Tensor indices, int64_t axis);
 
-  using Tensors = SmallVector<Tensor>;
-  /// Runs `body` for each step in `[0, count)`. It returns the next state, then
-  /// any further tensors. The result is the last state, then each further
-  /// tensor's values along a new first axis. Shapes stay the same throughout.
-  Tensors repeat(const Dim &count, ArrayRef<Tensor> state,
-                 function_ref<Tensors(Dim step, ArrayRef<Tensor> state)> body);
+  /// Indexes consecutive axes with `coordinates`, which broadcast together.
+  Tensor gather(Tensor x, ArrayRef<Tensor> coordinates, int64_t axis);
+  Tensor scatter(Tensor matrix, Tensor rows, Tensor updates,
+                 std::optional<nn::Reduction> kind = {}) {
+    return create<nn::ScatterOp>(
+        matrix, rows, updates,
+        kind ? nn::ReductionAttr::get(getContext(), *kind) : nullptr);
+  }
+  Tensor flatten(Tensor x) { return reshape(x, x.numElements()); }
+  /// `x` with three axes: all before `axis`, that one, and all after it.
+  Tensor around(Tensor x, int64_t axis);
+  Tensor insertAxis(Tensor x, int64_t axis);
+  /// Takes one position on an axis, and leaves the axis out.
+  Tensor pick(Tensor x, int64_t axis, const Dim &position);
+  Tensor moveAxis(Tensor x, int64_t from, int64_t to);
+  Tensor reverse(Tensor x, int64_t axis) {
+    return slice(x, axis, x.size(axis) - 1, x.size(axis), -1);
+  }
+  /// Each position on one axis of `shape`, in a shape that broadcasts onto it.
+  Tensor positions(ArrayRef<Dim> shape, int64_t axis) {
+    return alongAxis(iota(shape[axis]), axis, std::ssize(shape));
+  }
+
+  /// A constant that can be used anywhere in the function whose body is given.
+  Tensor globalConstant(Block &body, TypedAttr value);
+  std::string newSymbol() { return "v" + std::to_string(boundSymbols++); }
+  OpBuilder &ops() { return builder; }
+  /// A block for the body of control flow, which may never be used.
+  Block &draft() { return *drafts.emplace_back(std::make_unique<Block>()); }
+  /// Runs `build` with new ops going into `block`, where `assumption` holds.
+  /// The block's checks and symbols do not hold after it.
+  void fill(Block &block, const Dim &assumption, function_ref<void()> build);
+  void adopt(Region &region, Block &draft);
+  /// Makes the drafts that were not adopted stop using other values.
+  void discardDrafts();
 
 protected:
   Tensor finish(Operation *op) override;
 
 private:
   std::pair<Tensor, Tensor> align(const Operand &lhs, const Operand &rhs);
-  std::string newSymbol() { return "v" + std::to_string(boundSymbols++); }
   Dim bind(Tensor scalar);
-  /// Runs `build` with new ops going into `block`, whose checks and symbols do
-  /// not hold after it.
-  void fill(Block &block, function_ref<void()> build);
   DenseElementsAttr evaluate(Tensor x);
 
   nn::ConstantValues constants;
@@ -133,6 +209,8 @@ private:
     std::map<Dim, Dim, nn::DimOrder> abbreviations;
   } scope;
   int64_t boundSymbols = 0;
+  /// They outlive the import, since `constants` may hold their values.
+  std::list<std::unique_ptr<Block>> drafts;
 };
 
 } // namespace oc::frontend

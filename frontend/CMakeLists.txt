@@ -1,26 +1,48 @@
 oc_add_component(
   OCFrontend
+  AxisList.cpp
   Builder.cpp
+  Codes.cpp
+  Datum.cpp
+  Flow.cpp
+  Functions.cpp
   GraphOrder.cpp
   Importer.cpp
   Inputs.cpp
   ModelFile.cpp
   Node.cpp
   Registry.cpp
+  Scope.cpp
   ShapeFolding.cpp
+  Support.cpp
   TensorData.cpp
   ops/Activations.cpp
   ops/Attention.cpp
+  ops/Control.cpp
+  ops/Convolutions.cpp
+  ops/Einsum.cpp
   ops/Elementwise.cpp
+  ops/Fourier.cpp
+  ops/Gathers.cpp
   ops/Generators.cpp
   ops/Indexing.cpp
+  ops/Interpolation.cpp
   ops/Matrices.cpp
   ops/Normalizations.cpp
   ops/Pad.cpp
+  ops/Pools.cpp
   ops/Quantization.cpp
+  ops/Random.cpp
   ops/Recurrent.cpp
   ops/Reductions.cpp
   ops/Resize.cpp
+  ops/Selections.cpp
+  ops/Sequences.cpp
   ops/Shapes.cpp
+  ops/Signals.cpp
+  ops/Transcendentals.cpp
   ops/Windows.cpp
+  ops/microsoft/Attention.cpp
+  ops/microsoft/Fused.cpp
+  ops/microsoft/Quantized.cpp
   LINK OCNNDialect ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)

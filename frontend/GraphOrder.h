@@ -19,7 +19,9 @@ namespace oc::frontend {
 std::string nodeName(const onnx::NodeProto &node);
 
 /// Puts each node after those that it reads, and otherwise keeps the file's
-/// order. Refuses cycles, and names that are defined twice or never.
-SmallVector<const onnx::NodeProto *> sortNodes(const onnx::GraphProto &graph);
+/// order. Refuses cycles, names that are defined twice, and unless the graph
+/// `isNested` in another, names that it does not define.
+SmallVector<const onnx::NodeProto *> sortNodes(const onnx::GraphProto &graph,
+                                               bool isNested);
 
 } // namespace oc::frontend

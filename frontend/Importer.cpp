@@ -1,168 +1,88 @@
 #include "frontend/Importer.h"
 
-#include "frontend/GraphOrder.h"
 #include "frontend/Inputs.h"
 #include "frontend/ModelFile.h"
-#include "frontend/Registry.h"
+#include "frontend/Scope.h"
+#include "frontend/Support.h"
+#include "onnx_compile/model.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "onnx/onnx_pb.h"
-#include "llvm/ADT/MapVector.h"
 
 namespace oc::frontend {
 
-/// The newest opset whose changes the converters account for.
-constexpr int64_t newestOpset = 27;
+/// Functions and branches may expand a model to this many nodes more than
+/// `expansion` times its own.
+constexpr int64_t spareNodes = 200000, expansion = 16;
 
-static bool isDefaultDomain(StringRef domain) {
-  return domain.empty() || domain == "ai.onnx";
+/// The attributes of the function's arguments or results that stand for a
+/// value.
+static SmallVector<DictionaryAttr> describePorts(OpBuilder &b, StringRef name,
+                                                 const Datum &kind) {
+  auto port = [&](const Twine &portName, OcForm form) {
+    NamedAttrList attributes;
+    attributes.set(nn::NNDialect::nameAttrName, b.getStringAttr(portName));
+    if (form != OC_TENSOR)
+      attributes.set(nn::NNDialect::formAttrName, b.getI64IntegerAttr(form));
+    return attributes.getDictionary(b.getContext());
+  };
+  if (!kind.sequence)
+    return {port(name, kind.presence ? OC_OPTIONAL : OC_TENSOR)};
+  return {
+      port(name, OC_ELEMENTS),
+      port(name + ":shapes", kind.presence ? OC_OPTIONAL_SHAPES : OC_SHAPES)};
 }
 
-namespace {
-class Importer {
-public:
-  Importer(const ModelFile &file, MLIRContext &context)
-      : file(file), graph(file.getModel().graph()), opBuilder(&context),
-        builder(opBuilder) {}
+static void importGraph(const ModelFile &file, const ImportOptions &options,
+                        func::FuncOp function) {
+  const onnx::GraphProto &graph = file.getModel().graph();
+  int64_t nodes = checkSupport(file.getModel());
+  Block &body = *function.addEntryBlock();
+  auto ops = OpBuilder::atBlockEnd(&body);
+  Builder b(ops);
+  Import import{file, b, body, /*depth=*/0, spareNodes + expansion * nodes};
+  Scope scope(import, graph, readOpsets(file.getModel().opset_import()));
 
-  OwningOpRef<ModuleOp> run(const ImportOptions &options);
-
-private:
-  void readOpset();
-  Converter findConverterFor(const onnx::NodeProto &node) const;
-  void refuseUnsupportedOperators() const;
-  void convert(const onnx::NodeProto &proto);
-  Tensor lookUp(const std::string &name);
-  DictionaryAttr nameAttributes(StringRef name);
-
-  const ModelFile &file;
-  const onnx::GraphProto &graph;
-  OpBuilder opBuilder;
-  Builder builder;
-  int64_t opset = 0;
-  llvm::StringMap<Tensor> values;
-};
-} // namespace
-
-void Importer::readOpset() {
-  for (const onnx::OperatorSetIdProto &entry : file.getModel().opset_import())
-    if (isDefaultDomain(entry.domain()))
-      opset = entry.version();
-  if (opset > newestOpset)
-    refuse("the model has opset {0}, and the newest supported one is {1}",
-           opset, newestOpset);
-}
-
-Converter Importer::findConverterFor(const onnx::NodeProto &node) const {
-  return isDefaultDomain(node.domain())
-             ? Registry::get().find(node.op_type(), opset)
-             : nullptr;
-}
-
-void Importer::refuseUnsupportedOperators() const {
-  llvm::MapVector<std::pair<StringRef, StringRef>,
-                  SmallVector<const onnx::NodeProto *>>
-      unsupported;
-  for (const onnx::NodeProto &node : graph.node())
-    if (!findConverterFor(node))
-      unsupported[{node.domain(), node.op_type()}].push_back(&node);
-  if (unsupported.empty())
-    return;
-
-  std::string list;
-  for (const auto &[key, nodes] : unsupported) {
-    auto [domain, type] = key;
-    list += isDefaultDomain(domain)
-                ? llvm::formatv("\n  {0} (opset {1})", type, opset).str()
-                : llvm::formatv("\n  {0} (domain {1})", type, domain).str();
-    list += llvm::formatv(": node '{0}'", nodeName(*nodes.front()));
-    if (nodes.size() > 1)
-      list += llvm::formatv(" and {0} more", nodes.size() - 1);
+  SmallVector<DictionaryAttr> inputPorts, outputPorts;
+  for (const Input &input : readInputs(graph, options, *b.getContext())) {
+    Tensors arguments;
+    for (Type type : input.types)
+      arguments.push_back(Value(body.addArgument(type, b.getLocation())));
+    ArrayRef<Tensor> parts = arguments;
+    scope.define(input.name, input.kind.unflatten(b, parts));
+    inputPorts.append(describePorts(ops, input.name, input.kind));
   }
-  refuse("unsupported operators:{0}", list);
-}
-
-/// Initializers are imported when first used, so an unused one costs nothing.
-Tensor Importer::lookUp(const std::string &name) {
-  Tensor &value = values[name];
-  if (!value)
-    value = builder.constant(file.readInitializer(name, *builder.getContext()));
-  return value;
-}
-
-void Importer::convert(const onnx::NodeProto &proto) {
-  std::string name = nodeName(proto);
-  builder.setLocation(
-      NameLoc::get(opBuilder.getStringAttr(name),
-                   NameLoc::get(opBuilder.getStringAttr(proto.op_type()))));
-  try {
-    SmallVector<Tensor> inputs;
-    for (const std::string &input : proto.input())
-      inputs.push_back(input.empty() ? Tensor() : lookUp(input));
-    Node node(proto, opset, inputs, file, builder);
-    findConverterFor(proto)(node, builder);
-    for (auto [output, value] : llvm::zip(proto.output(), node.finish()))
-      if (!output.empty())
-        values[output] = value;
-  } catch (const Refusal &refusal) {
-    refuse("node '{0}' ({1}, opset {2}): {3}", name, proto.op_type(), opset,
-           refusal.what());
+  SmallVector<Value> results;
+  for (auto [declared, value] : llvm::zip(graph.output(), scope.run())) {
+    if (!value)
+      refuse("nothing defines output '{0}'", declared.name());
+    llvm::append_range(results, value.flatten(b));
+    outputPorts.append(describePorts(ops, declared.name(), value));
   }
-}
-
-DictionaryAttr Importer::nameAttributes(StringRef name) {
-  return opBuilder.getDictionaryAttr(opBuilder.getNamedAttr(
-      nn::NNDialect::nameAttrName, opBuilder.getStringAttr(name)));
-}
-
-OwningOpRef<ModuleOp> Importer::run(const ImportOptions &options) {
-  readOpset();
-  refuseUnsupportedOperators();
-  SmallVector<const onnx::NodeProto *> nodes = sortNodes(graph);
-
-  Location loc = opBuilder.getUnknownLoc();
-  OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
-  (*module)->setAttr(nn::NNDialect::versionAttrName,
-                     opBuilder.getI64IntegerAttr(nn::NNDialect::formatVersion));
-  opBuilder.setInsertionPointToEnd(module->getBody());
-  auto function = func::FuncOp::create(opBuilder, loc, "main",
-                                       opBuilder.getFunctionType({}, {}));
-  Block *body = function.addEntryBlock();
-  opBuilder.setInsertionPointToEnd(body);
-
-  SmallVector<DictionaryAttr> inputNames, outputNames;
-  for (const Input &input : readInputs(graph, options, *loc.getContext())) {
-    values[input.name] = body->addArgument(input.type, loc);
-    inputNames.push_back(nameAttributes(input.name));
-  }
-  for (const onnx::NodeProto *node : nodes)
-    convert(*node);
-
-  builder.setLocation(loc);
-  SmallVector<Value> outputs;
-  for (const onnx::ValueInfoProto &output : graph.output()) {
-    outputs.push_back(lookUp(output.name()));
-    outputNames.push_back(nameAttributes(output.name()));
-  }
-  func::ReturnOp::create(opBuilder, loc, outputs);
-  function.setType(opBuilder.getFunctionType(body->getArgumentTypes(),
-                                             ValueRange(outputs).getTypes()));
-  function.setAllArgAttrs(inputNames);
-  function.setAllResultAttrs(outputNames);
-  nn::eraseDeadOps(*body);
-  return module;
+  func::ReturnOp::create(ops, b.getLocation(), results);
+  function.setType(ops.getFunctionType(body.getArgumentTypes(),
+                                       ValueRange(results).getTypes()));
+  function.setAllArgAttrs(inputPorts);
+  function.setAllResultAttrs(outputPorts);
 }
 
 ImportedModel importModel(StringRef path, const ImportOptions &options,
                           MLIRContext &context) {
   context.loadDialect<nn::NNDialect, func::FuncDialect>();
+  Location loc = UnknownLoc::get(&context);
+  OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
+  auto ops = OpBuilder::atBlockEnd(module->getBody());
+  (*module)->setAttr(nn::NNDialect::versionAttrName,
+                     ops.getI64IntegerAttr(nn::NNDialect::formatVersion));
+  auto function =
+      func::FuncOp::create(ops, loc, "main", ops.getFunctionType({}, {}));
   try {
     ModelFile file(path);
-    OwningOpRef<ModuleOp> module = Importer(file, context).run(options);
+    importGraph(file, options, function);
+    nn::eraseDeadOps(function.front());
     return {std::move(module),
             {file.getDataFiles().begin(), file.getDataFiles().end()}};
-  } catch (const Refusal &refusal) {
-    emitError(UnknownLoc::get(&context), refusal.what());
+  } catch (const std::runtime_error &problem) {
+    emitError(loc, problem.what());
     return {};
   }
 }

@@ -12,7 +12,6 @@
 
 namespace oc::frontend {
 
-using nn::Dim;
 using Dimension = onnx::TensorShapeProto::Dimension;
 
 static const auto &dimensionsOf(const onnx::ValueInfoProto &input) {
@@ -29,10 +28,11 @@ public:
   InputReader(ArrayRef<const onnx::ValueInfoProto *> inputs,
               const ImportOptions &options);
 
-  RankedTensorType typeOf(const onnx::ValueInfoProto &input,
-                          MLIRContext &context);
+  Input read(const onnx::ValueInfoProto &input, MLIRContext &context);
 
 private:
+  Shape shapeOf(const std::string &name, const onnx::TypeProto::Tensor &type,
+                bool sharesSizes);
   void fixShape(const onnx::ValueInfoProto &input, ArrayRef<int64_t> shape);
   Dim sizeOf(const Dimension &dim, std::string nameIfUnnamed);
 
@@ -97,28 +97,64 @@ Dim InputReader::sizeOf(const Dimension &dim, std::string nameIfUnnamed) {
   return Dim::size(nameIfUnnamed);
 }
 
-RankedTensorType InputReader::typeOf(const onnx::ValueInfoProto &input,
-                                     MLIRContext &context) {
-  if (!input.type().has_tensor_type())
-    refuse("only tensors are supported, not sequences, maps or optionals");
-  Type element = elementType(input.type().tensor_type().elem_type(), context);
-  nn::Shape shape;
-  if (auto fixed = options.shapes.find(input.name());
-      fixed != options.shapes.end())
+Shape InputReader::shapeOf(const std::string &name,
+                           const onnx::TypeProto::Tensor &type,
+                           bool sharesSizes) {
+  Shape shape;
+  if (auto fixed = options.shapes.find(name); fixed != options.shapes.end())
     shape.assign(fixed->second.begin(), fixed->second.end());
-  else if (!input.type().tensor_type().has_shape())
+  else if (!type.has_shape())
     refuse("its rank is unknown; give its shape with --shape");
   else
-    for (auto [axis, dim] : llvm::enumerate(dimensionsOf(input)))
-      shape.push_back(
-          sizeOf(dim, llvm::formatv("{0}_{1}", input.name(), axis)));
+    for (auto [axis, dim] : llvm::enumerate(type.shape().dim()))
+      shape.push_back(sizeOf(sharesSizes || isStatic(dim) ? dim : Dimension(),
+                             llvm::formatv("{0}_{1}", name, axis)));
   checkShape(shape);
-  return nn::tensorType(shape, element);
+  return shape;
 }
 
-SmallVector<Input> readInputs(const onnx::GraphProto &graph,
-                              const ImportOptions &options,
-                              MLIRContext &context) {
+Input InputReader::read(const onnx::ValueInfoProto &declared,
+                        MLIRContext &context) {
+  Input input{declared.name()};
+  auto ownSize = [&](StringRef what) {
+    return sizeOf({}, input.name + "_" + what.str());
+  };
+  const onnx::TypeProto *type = &declared.type();
+  Shape leading;
+  if (type->has_optional_type()) {
+    type = &type->optional_type().elem_type();
+    input.kind.presence = 1;
+    leading.push_back(ownSize("present"));
+  }
+  bool isSequence = type->has_sequence_type();
+  if (isSequence)
+    type = &type->sequence_type().elem_type();
+  if (!type->has_tensor_type())
+    refuse("only tensors and sequences of them are supported, either of which "
+           "may be optional");
+
+  const onnx::TypeProto::Tensor &tensor = type->tensor_type();
+  Type element = elementType(tensor.elem_type(), context);
+  if (!isSequence) {
+    // The sizes of an absent tensor mean nothing, so they bind no other input.
+    input.types = {nn::tensorType(
+        nn::join(leading, shapeOf(input.name, tensor, leading.empty())),
+        element)};
+    return input;
+  }
+  input.kind.sequence =
+      Sequence{element, tensor.has_shape() ? tensor.shape().dim_size()
+                                           : Sequence::anyRank};
+  input.types = {
+      nn::tensorType(ownSize("elements"), element),
+      nn::tensorType(nn::join(leading, {ownSize("length"), ownSize("rank")}),
+                     IntegerType::get(&context, 64))};
+  return input;
+}
+
+SmallVector<Input, 0> readInputs(const onnx::GraphProto &graph,
+                                 const ImportOptions &options,
+                                 MLIRContext &context) {
   llvm::StringSet<> initializers;
   for (const onnx::TensorProto &initializer : graph.initializer())
     initializers.insert(initializer.name());
@@ -128,10 +164,10 @@ SmallVector<Input> readInputs(const onnx::GraphProto &graph,
       declared.push_back(&input);
 
   InputReader reader(declared, options);
-  SmallVector<Input> inputs;
+  SmallVector<Input, 0> inputs;
   for (const onnx::ValueInfoProto *input : declared) {
     try {
-      inputs.push_back({input->name(), reader.typeOf(*input, context)});
+      inputs.push_back(reader.read(*input, context));
     } catch (const Refusal &refusal) {
       refuse("input '{0}': {1}", input->name(), refusal.what());
     }

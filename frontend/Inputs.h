@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "frontend/Datum.h"
 #include "frontend/Importer.h"
 
 namespace onnx {
@@ -12,12 +13,15 @@ namespace oc::frontend {
 
 struct Input {
   std::string name;
-  RankedTensorType type;
+  /// Says only what kind of value it is.
+  Datum kind;
+  /// The types of the tensors that stand for it.
+  SmallVector<Type, 2> types;
 };
 
 /// The inputs that a caller supplies: those that are not also initializers.
-SmallVector<Input> readInputs(const onnx::GraphProto &graph,
-                              const ImportOptions &options,
-                              MLIRContext &context);
+SmallVector<Input, 0> readInputs(const onnx::GraphProto &graph,
+                                 const ImportOptions &options,
+                                 MLIRContext &context);
 
 } // namespace oc::frontend

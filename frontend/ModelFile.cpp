@@ -101,8 +101,6 @@ ModelFile::ModelFile(StringRef givenPath)
     parseBinary((*file)->getBuffer());
   if (!model->has_graph())
     refuse("the file has no graph: it is empty, or not an ONNX model");
-  for (const onnx::TensorProto &tensor : model->graph().initializer())
-    initializers[tensor.name()] = &tensor;
 }
 
 ModelFile::~ModelFile() = default;
@@ -137,15 +135,16 @@ static TypedAttr referTo(StringRef file, uint64_t offset, uint64_t length,
   llvm::Expected<nn::Bytes> bytes = nn::readConstant(blob);
   if (!bytes)
     refuse("{0}", llvm::toString(bytes.takeError()));
-  if (length > nn::maxInlineBytes)
+  if (length > nn::maxInlineBytes &&
+      elementsPerByte(type.getElementType()) == 1)
     return blob;
-  return nn::makeConstant(type, std::move(*bytes));
+  return nn::makeConstant(type, spreadElements(std::move(*bytes), type));
 }
 
 TypedAttr ModelFile::readExternal(const onnx::TensorProto &tensor,
                                   RankedTensorType type) const {
   StringRef location;
-  uint64_t offset = 0, length = nn::byteSize(type).getOffset();
+  uint64_t offset = 0, length = storedBytes(type);
   for (const onnx::StringStringEntryProto &entry : tensor.external_data()) {
     StringRef key = entry.key(), value = entry.value();
     if (key == "location")
@@ -169,11 +168,6 @@ TypedAttr ModelFile::readTensor(const onnx::TensorProto &tensor,
   } catch (const Refusal &refusal) {
     refuse("tensor '{0}': {1}", tensor.name(), refusal.what());
   }
-}
-
-TypedAttr ModelFile::readInitializer(StringRef name,
-                                     MLIRContext &context) const {
-  return readTensor(*initializers.at(name), context);
 }
 
 } // namespace oc::frontend

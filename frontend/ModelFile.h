@@ -27,8 +27,6 @@ public:
 
   const onnx::ModelProto &getModel() const { return *model; }
 
-  /// The initializer must exist.
-  TypedAttr readInitializer(StringRef name, MLIRContext &context) const;
   /// Reads a tensor of this model, whose data may be external.
   TypedAttr readTensor(const onnx::TensorProto &tensor,
                        MLIRContext &context) const;
@@ -49,7 +47,7 @@ private:
 
   std::string path;
   std::unique_ptr<onnx::ModelProto> model;
-  llvm::StringMap<const onnx::TensorProto *> initializers;
+
   /// Raw data that was left in the file.
   DenseMap<const onnx::TensorProto *, Span> rawData;
   mutable std::set<std::string> dataFiles;

@@ -1,27 +1,49 @@
 #include "frontend/Node.h"
 
+#include "frontend/Flow.h"
+#include "frontend/GraphOrder.h"
 #include "frontend/ModelFile.h"
+#include "frontend/Registry.h"
+#include "frontend/Scope.h"
+#include "frontend/TensorData.h"
 
 #include "onnx/onnx_pb.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace oc::frontend {
 
 using onnx::AttributeProto;
 
-Node::Node(const onnx::NodeProto &proto, int64_t opset, ArrayRef<Tensor> inputs,
-           const ModelFile &file, Builder &builder)
-    : proto(proto), version(opset), operands(inputs), file(file),
-      builder(builder), results(proto.output_size()) {
+Node::Node(const onnx::NodeProto &proto, int64_t opset, ArrayRef<Datum> inputs,
+           Scope &scope, function_ref<Data(Data)> continuation)
+    : proto(proto), version(opset), operatorName(proto.op_type()),
+      operands(inputs), scope(scope), builder(scope.import.builder),
+      continuation(continuation), results(proto.output_size()) {
   if (opset < 6)
     ignore("consumed_inputs"); // a hint about reusing memory
 }
 
-StringRef Node::type() const { return proto.op_type(); }
+std::string Node::name() const { return nodeName(proto); }
+
+Datum Node::datum(size_t number) {
+  usedInputs = std::max(usedInputs, number + 1);
+  return number < operands.size() ? operands[number] : Datum();
+}
 
 Tensor Node::optionalInput(size_t number) {
-  usedInputs = std::max(usedInputs, number + 1);
-  return number < operands.size() ? operands[number] : Tensor();
+  Datum value = datum(number);
+  if (value.sequence || value.presence)
+    refuse("input {0} is {1}, but must be a tensor", number, value.describe());
+  return value.tensor;
+}
+
+Sequence Node::sequenceInput(size_t number) {
+  Datum value = datum(number);
+  if (!value.sequence || value.presence)
+    refuse("input {0} is {1}, but must be a sequence", number,
+           value ? value.describe() : "missing");
+  return *value.sequence;
 }
 
 Tensor Node::input(size_t number) {
@@ -33,7 +55,9 @@ Tensor Node::input(size_t number) {
 
 Tensor Node::floatInput(size_t number, int64_t minRank) {
   Tensor value = input(number);
-  const std::string &name = proto.input(static_cast<int>(number));
+  StringRef name = number < size_t(proto.input_size())
+                       ? StringRef(proto.input(static_cast<int>(number)))
+                       : "";
   if (!value.isFloat())
     refuse("input '{0}' has type {1}, and only floating-point types are "
            "supported",
@@ -120,7 +144,20 @@ SmallVector<StringRef> Node::texts(StringRef attribute) {
 Tensor Node::tensor(StringRef attribute) {
   const auto *found =
       find(attribute, AttributeProto::TENSOR, /*required=*/true);
-  return builder.constant(file.readTensor(found->t(), *builder.getContext()));
+  return builder.constant(
+      scope.import.file.readTensor(found->t(), *builder.getContext()));
+}
+
+Type Node::elementType(StringRef attribute, Type fallback) {
+  int64_t code =
+      integer(attribute, fallback ? std::optional<int64_t>(0) : std::nullopt);
+  return code == 0 && fallback
+             ? fallback
+             : frontend::elementType(code, *builder.getContext());
+}
+
+const onnx::TypeProto &Node::typeProto(StringRef attribute) {
+  return find(attribute, AttributeProto::TYPE_PROTO, /*required=*/true)->tp();
 }
 
 int64_t Node::axis(StringRef attribute, Tensor x,
@@ -139,26 +176,45 @@ Shape Node::integerList(StringRef attribute, size_t number, int64_t since) {
   return list ? builder.readIntegers(list) : Shape();
 }
 
-Axes Node::axisList(size_t number, int64_t since, int64_t rank, bool areNew) {
-  Axes axes;
-  for (const Dim &axis : integerList("axes", number, since)) {
-    if (!axis.isConstant())
-      refuse("axes that are only known at run time are not supported");
-    axes.push_back(axis.getOffset());
-  }
-  return normalizeAxes(axes, areNew ? rank + std::ssize(axes) : rank);
+AxisList Node::axisList(size_t number, int64_t since, int64_t rank,
+                        bool areNew) {
+  Shape axes = integerList("axes", number, since);
+  return {builder, axes, areNew ? rank + std::ssize(axes) : rank};
 }
 
-Axes normalizeAxes(ArrayRef<int64_t> axes, int64_t rank) {
-  Axes normalized;
-  for (int64_t axis : axes) {
-    if (axis < -rank || axis >= rank)
-      refuse("axis {0} is outside a shape of rank {1}", axis, rank);
-    if (llvm::is_contained(normalized, (axis + rank) % rank))
-      refuse("axis {0} is named twice", axis);
-    normalized.push_back((axis + rank) % rank);
-  }
-  return normalized;
+Data Node::call(StringRef attribute, ArrayRef<Datum> arguments) {
+  return scope.call(
+      find(attribute, AttributeProto::GRAPH, /*required=*/true)->g(),
+      arguments);
+}
+
+void Node::branch(const Dim &condition, StringRef ifTrue, StringRef ifFalse) {
+  auto side = [&](StringRef attribute) {
+    const onnx::GraphProto *body =
+        &find(attribute, AttributeProto::GRAPH, /*required=*/true)->g();
+    return [this, body] { return scope.call(*body, {}, continuation); };
+  };
+  results = frontend::branch(builder, condition, side(ifTrue), side(ifFalse));
+  continuation = nullptr;
+}
+
+void Node::expand() {
+  usedInputs = operands.size();
+  for (const AttributeProto &attribute : proto.attribute())
+    ignore(attribute.name());
+  results = scope.expand(proto, operands);
+}
+
+Tensor Node::convertAs(StringRef type, int64_t opset, ArrayRef<Tensor> inputs) {
+  Data data(inputs.begin(), inputs.end());
+  llvm::SaveAndRestore ownType(operatorName, type);
+  llvm::SaveAndRestore ownOpset(version, opset);
+  llvm::SaveAndRestore ownInputs(operands, ArrayRef<Datum>(data));
+  llvm::SaveAndRestore ownCount(usedInputs);
+  if (results.empty())
+    refuse("it has no output");
+  Registry::get().find("", type, opset)(*this, builder);
+  return results.front().tensor;
 }
 
 bool Node::wantsOutput(size_t number) const {
@@ -166,22 +222,24 @@ bool Node::wantsOutput(size_t number) const {
          !proto.output(static_cast<int>(number)).empty();
 }
 
-void Node::setOutput(Tensor value, size_t number) {
+void Node::setOutput(Datum value, size_t number) {
   if (number < results.size())
-    results[number] = value;
+    results[number] = std::move(value);
 }
 
-ArrayRef<Tensor> Node::finish() {
+Data Node::finish() {
   for (const AttributeProto &attribute : proto.attribute())
     if (!used.contains(attribute.name()))
       refuse("attribute '{0}' is not supported", attribute.name());
   for (auto [number, name] : llvm::enumerate(proto.input()))
     if (number >= usedInputs && !name.empty())
       refuse("input {0} ('{1}') is one too many", number, name);
+  if (!continuation)
+    return results;
   for (auto [number, name] : llvm::enumerate(proto.output()))
     if (!name.empty() && !results[number])
       refuse("output {0} ('{1}') is not supported", number, name);
-  return results;
+  return continuation(results);
 }
 
 } // namespace oc::frontend

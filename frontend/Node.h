@@ -3,26 +3,31 @@
 
 #pragma once
 
-#include "frontend/Builder.h"
+#include "frontend/AxisList.h"
+#include "frontend/Datum.h"
 
 #include "llvm/ADT/StringSet.h"
 
 namespace onnx {
 class AttributeProto;
+class GraphProto;
 class NodeProto;
+class TypeProto;
 } // namespace onnx
 
 namespace oc::frontend {
 
-class ModelFile;
+class Scope;
 
 class Node {
 public:
-  Node(const onnx::NodeProto &proto, int64_t opset, ArrayRef<Tensor> inputs,
-       const ModelFile &file, Builder &builder);
+  Node(const onnx::NodeProto &proto, int64_t opset, ArrayRef<Datum> inputs,
+       Scope &scope, function_ref<Data(Data)> continuation);
 
   /// The operator, such as "Conv".
-  StringRef type() const;
+  StringRef type() const { return operatorName; }
+  /// The node's name or, if it has none, that of its first output.
+  std::string name() const;
   int64_t opset() const { return version; }
 
   Tensor input(size_t number);
@@ -32,6 +37,11 @@ public:
   Tensor optionalInput(size_t number);
   /// All inputs, of which there is at least one.
   SmallVector<Tensor> inputs();
+
+  size_t inputCount() const { return operands.size(); }
+  /// An input of any kind, which is false if it is omitted.
+  Datum datum(size_t number);
+  Sequence sequenceInput(size_t number);
 
   bool has(StringRef attribute) const;
   /// Without a fallback an attribute is required.
@@ -46,6 +56,9 @@ public:
   SmallVector<float> reals(StringRef attribute);
   SmallVector<StringRef> texts(StringRef attribute);
   Tensor tensor(StringRef attribute);
+  /// The element type that an attribute names.
+  Type elementType(StringRef attribute, Type fallback = {});
+  const onnx::TypeProto &typeProto(StringRef attribute);
   /// An axis of `x`, counted from the front.
   int64_t axis(StringRef attribute, Tensor x,
                std::optional<int64_t> fallback = {});
@@ -55,18 +68,27 @@ public:
   /// A list that was an attribute until it became an input in opset `since`.
   /// Empty if it is absent.
   Shape integerList(StringRef attribute, size_t number, int64_t since);
-  /// Such a list of axes, which must be known at compile time. They are made
-  /// non-negative for `rank`, or with `areNew` for that rank plus their count.
-  Axes axisList(size_t number, int64_t since, int64_t rank,
-                bool areNew = false);
+  /// Such a list of axes of `rank`, or with `areNew` of that plus their count.
+  AxisList axisList(size_t number, int64_t since, int64_t rank,
+                    bool areNew = false);
+
+  /// Runs the graph in an attribute.
+  Data call(StringRef attribute, ArrayRef<Datum> arguments);
+  /// Gives the outputs from one of two graphs. See `Scope::Continuation`.
+  void branch(const Dim &condition, StringRef ifTrue, StringRef ifFalse);
+  /// Gives the outputs by the function with which ONNX defines the operator.
+  void expand();
+  /// The first output of a standard operator on other inputs, with the node's
+  /// attributes. It sets the node's outputs too.
+  Tensor convertAs(StringRef type, int64_t opset, ArrayRef<Tensor> inputs);
 
   size_t outputCount() const { return results.size(); }
   bool wantsOutput(size_t number) const;
-  void setOutput(Tensor value, size_t number = 0);
+  void setOutput(Datum value, size_t number = 0);
 
-  /// Returns the outputs. Refuses if the converter left an attribute or input
-  /// unread, or an output unset, since the result might then be wrong.
-  ArrayRef<Tensor> finish();
+  /// Continues with the outputs. Refuses if the converter left an attribute or
+  /// input unread, or an output unset, since the result might then be wrong.
+  Data finish();
 
 private:
   const onnx::AttributeProto *find(StringRef attribute, int type,
@@ -74,15 +96,15 @@ private:
 
   const onnx::NodeProto &proto;
   int64_t version;
-  ArrayRef<Tensor> operands;
-  const ModelFile &file;
+  StringRef operatorName;
+  ArrayRef<Datum> operands;
+  Scope &scope;
   Builder &builder;
-  SmallVector<Tensor> results;
+  /// Null once it has run, and then `results` are its own.
+  function_ref<Data(Data)> continuation;
+  Data results;
   llvm::StringSet<> used;
   size_t usedInputs = 0;
 };
-
-/// Counts each of `axes` from the front, and refuses repeats and strays.
-Axes normalizeAxes(ArrayRef<int64_t> axes, int64_t rank);
 
 } // namespace oc::frontend

@@ -7,29 +7,50 @@ const Registry &Registry::get() {
     Registry all;
     registerActivations(all);
     registerAttention(all);
+    registerControl(all);
+    registerConvolutions(all);
+    registerEinsum(all);
     registerElementwise(all);
+    registerGathers(all);
     registerGenerators(all);
     registerIndexing(all);
+    registerInterpolation(all);
     registerMatrices(all);
+    registerMicrosoftAttention(all);
+    registerMicrosoftFused(all);
+    registerMicrosoftQuantized(all);
     registerNormalizations(all);
     registerPad(all);
+    registerPools(all);
     registerQuantization(all);
+    registerRandom(all);
     registerRecurrent(all);
     registerReductions(all);
     registerResize(all);
+    registerSelections(all);
+    registerSequences(all);
     registerShapes(all);
-    registerWindows(all);
+    registerSignals(all);
+    registerTranscendentals(all);
     return all;
   }();
   return registry;
 }
 
-Converter Registry::find(StringRef op, int64_t opset) const {
-  auto versions = converters.find(op);
-  if (versions == converters.end())
+void Registry::add(StringRef op, int64_t since, Converter converter,
+                   StringRef limits) {
+  Entry &entry = entries[op.str()];
+  entry.converters[since] = converter;
+  entry.limits = limits;
+}
+
+Converter Registry::find(StringRef domain, StringRef op, int64_t opset) const {
+  auto entry = entries.find((domain + (domain.empty() ? "" : ".") + op).str());
+  if (entry == entries.end() || op.contains('.'))
     return nullptr;
-  auto newer = versions->second.upper_bound(opset);
-  return newer == versions->second.begin() ? nullptr : std::prev(newer)->second;
+  const std::map<int64_t, Converter> &versions = entry->second.converters;
+  auto newer = versions.upper_bound(opset);
+  return newer == versions.begin() ? nullptr : std::prev(newer)->second;
 }
 
 } // namespace oc::frontend

@@ -40,17 +40,29 @@ using MaybeDim = std::optional<Dim>;
 
 static Dim magnitude(const Dim &x) { return max(max(x, -x), 0); }
 
+static MaybeDim truncatedQuotient(const Dim &a, const Dim &b) {
+  if (a.bounds().low == INT64_MIN || b.bounds().low == INT64_MIN)
+    return std::nullopt;
+  Dim sign = (1 - 2 * isLess(a, 0)) * (1 - 2 * isLess(b, 0));
+  return sign * floorDiv(magnitude(a), magnitude(b));
+}
+
 static MaybeDim foldPointwise(Operation *op, ArrayRef<Dim> x) {
+  if (isa<AndOp, OrOp, XorOp, NotOp>(op) && !Tensor(op->getResult(0)).isBool())
+    return std::nullopt;
   return TypeSwitch<Operation *, MaybeDim>(op)
       .Case([&](AddOp) { return x[0] + x[1]; })
       .Case([&](SubOp) { return x[0] - x[1]; })
       .Case<MulOp, AndOp>([&](auto) { return x[0] * x[1]; })
-      .Case([&](DivOp) -> MaybeDim {
-        if (x[0].bounds().low == INT64_MIN || x[1].bounds().low == INT64_MIN)
+      .Case([&](DivOp) { return truncatedQuotient(x[0], x[1]); })
+      .Case([&](RemOp) -> MaybeDim {
+        MaybeDim quotient = truncatedQuotient(x[0], x[1]);
+        if (!quotient)
           return std::nullopt;
-        Dim sign = (1 - 2 * isLess(x[0], 0)) * (1 - 2 * isLess(x[1], 0));
-        return sign * floorDiv(magnitude(x[0]), magnitude(x[1]));
+        Dim rest = x[0] - *quotient * x[1];
+        return x[0].bounds().low >= 0 ? max(rest, 0) : rest;
       })
+      .Case([&](XorOp) { return 1 - isEqual(x[0], x[1]); })
       .Case([&](NegOp) { return -x[0]; })
       .Case([&](AbsOp) { return max(x[0], -x[0]); })
       .Case([&](MinOp) { return min(x[0], x[1]); })
@@ -78,6 +90,7 @@ public:
 private:
   MaybeDim operandAt(size_t number, ArrayRef<Dim> index) const;
   MaybeDim concatAt(ConcatOp concat, Index index) const;
+  Dim reduceAt(ReduceOp reduce, ArrayRef<Dim> index) const;
   MaybeDim gatherAt(GatherOp gather, ArrayRef<Dim> index) const;
 
   Operation *op;
@@ -117,7 +130,29 @@ MaybeDim Folder::gatherAt(GatherOp gather, ArrayRef<Dim> index) const {
   return operandAt(0, join(source, index.drop_front(axis + rank)));
 }
 
+/// The input is not empty.
+Dim Folder::reduceAt(ReduceOp reduce, ArrayRef<Dim> index) const {
+  MaybeDim total;
+  for (auto [offset, x] : llvm::enumerate(operands[0])) {
+    Index target = delinearize(static_cast<int64_t>(offset),
+                               shapeOf(reduce.getInput().getType()));
+    for (int64_t axis : reduce.getAxes())
+      target[axis] = 0;
+    if (ArrayRef(target) != index)
+      continue;
+    Reduction kind = reduce.getKind();
+    total = !total                       ? x
+            : kind == Reduction::Sum     ? *total + x
+            : kind == Reduction::Product ? *total * x
+            : kind == Reduction::Max     ? max(*total, x)
+                                         : min(*total, x);
+  }
+  return *total;
+}
+
 MaybeDim Folder::resultAt(const Index &index) const {
+  if (auto reduce = dyn_cast<ReduceOp>(op); reduce && !operands[0].empty())
+    return reduceAt(reduce, index);
   if (auto view = dyn_cast<ViewOpInterface>(op))
     return operandAt(0, view.getSourceIndex(index));
   if (auto concat = dyn_cast<ConcatOp>(op))

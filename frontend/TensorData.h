@@ -19,6 +19,12 @@ int32_t elementTypeCode(StringRef name);
 
 /// Refuses a shape with a negative size, or too many elements to address.
 void checkShape(ArrayRef<nn::Dim> shape);
+/// ONNX stores elements of 2 and 4 bits several to a byte, the first lowest.
+int64_t elementsPerByte(Type element);
+int64_t storedBytes(RankedTensorType type);
+/// Gives each of the stored elements bytes of its own.
+nn::Bytes spreadElements(nn::Bytes stored, RankedTensorType type);
+
 /// Refuses a length that is not that of a tensor of `type`.
 void checkByteCount(RankedTensorType type, uint64_t length);
 

@@ -22,7 +22,8 @@ static SmallVector<ValueInfo, 1> readValues(ModuleOp module,
     values.push_back(
         {cast<StringAttr>(entry[0]),
          static_cast<OcType>(frontend::elementTypeCode(type.getElementType())),
-         nn::shapeOf(type)});
+         nn::shapeOf(type),
+         static_cast<OcForm>(cast<IntegerAttr>(entry[2]).getInt())});
   }
   return values;
 }
@@ -63,7 +64,8 @@ public:
 
   llvm::Constant *describe(const ValueInfo &value) {
     return record({text(value.name), getInt32(value.type),
-                   getInt32(value.shape.size()), array(value.shape)});
+                   getInt32(value.shape.size()), array(value.shape),
+                   getInt32(value.form)});
   }
 
   llvm::Constant *array(const auto &items) {

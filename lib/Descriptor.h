@@ -17,6 +17,7 @@ struct ValueInfo {
   StringRef name;
   OcType type;
   nn::Shape shape;
+  OcForm form;
 };
 
 struct Signature {

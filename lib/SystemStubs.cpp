@@ -14,8 +14,9 @@ constexpr SystemLibrary libraries[] = {
      "calloc clock_gettime close free getpid madvise memcpy memmove memset "
      "open posix_memalign read sched_yield sigfillset strlen syscall "
      "vsnprintf"},
-    {"libm.so.6", "ceil ceilf cos cosf erf exp floor floorf log pow powf "
-                  "roundeven roundevenf sin sinf tanh"},
+    {"libm.so.6",
+     "atan fmod fmodf ceil ceilf cos cosf erf exp floor floorf log pow powf "
+     "roundeven roundevenf sin sinf tanh"},
     {"libpthread.so.0", "pthread_create pthread_join pthread_sigmask"},
 };
 

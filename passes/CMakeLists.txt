@@ -25,8 +25,12 @@ oc_add_component(
   codegen/Reduction.cpp
   codegen/RegisterTile.cpp
   codegen/Rows.cpp
+  codegen/Scan.cpp
+  codegen/Scatter.cpp
   codegen/Schedules.cpp
+  codegen/Sort.cpp
   codegen/Stencil.cpp
+  codegen/Suppress.cpp
   codegen/Traffic.cpp
   codegen/Window.cpp
   codegen/Winograd.cpp

@@ -12,7 +12,8 @@ set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
 
 # The built package is links to the sources, the extension, and the compiler.
 file(MAKE_DIRECTORY ${package})
-foreach(name __init__.py _cache.py _native.pyi _session.py py.typed)
+foreach(name __init__.py _cache.py _native.pyi _session.py _values.py backend.py
+             py.typed)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/onnx_compile/${name}
        ${package}/${name} SYMBOLIC)
 endforeach()

@@ -38,7 +38,7 @@ nb::object decode(std::string_view text) {
 struct Port {
   explicit Port(const OcValueInfo &info)
       : info(&info), name(decode(info.name)) {
-    if (info.type == OC_BFLOAT16)
+    if (info.type >= OC_BFLOAT16)
       nb::module_::import_("ml_dtypes");
     dtype = nb::module_::import_("numpy").attr("dtype")(
         oc_type_info(info.type).name);
@@ -52,7 +52,8 @@ struct Port {
     nb::list shape;
     for (const OcDim &dim : std::span(info->dims, info->rank))
       shape.append(dim.symbol ? decode(dim.symbol) : nb::int_(dim.size));
-    return nb::make_tuple(name, oc_type_info(info->type).name, shape);
+    return nb::make_tuple(name, oc_type_info(info->type).name, shape,
+                          int(info->form));
   }
 
   const OcValueInfo *info;

@@ -24,7 +24,7 @@ def NN_ReduceOp : NN_AnchorOp<"reduce", [InferTypeOpAdaptor]> {
 }
 
 def NN_PoolOp : NN_AnchorOp<"pool"> {
-  let summary = "Takes the largest element of each sliding window";
+  let summary = "Takes the sum or the largest element of each sliding window";
   let description = [{
     `input` is `[batch, spatial..., channels]`. On each spatial axis, tap `t` of
     the window for position `i` is at `i * stride + t * dilation - pad`. Taps

@@ -111,7 +111,7 @@ std::optional<double> matchUniform(Value tensor) {
 /// one build machine to the next.
 static bool usesLibm(Operation *op) {
   return isa<PowOp, SinOp, CosOp>(op) ||
-         (isa<ExpOp, LogOp, SigmoidOp, TanhOp, ErfOp, GeluOp, SoftmaxOp,
+         (isa<ExpOp, LogOp, AtanOp, SigmoidOp, TanhOp, ErfOp, GeluOp, SoftmaxOp,
               AttentionOp>(op) &&
           Tensor(op->getResult(0)).elementType().isF64());
 }

@@ -25,7 +25,23 @@ def NN_LoopOp : NN_Op<"loop", [MemoryEffects<[MemWrite]>, SingleBlock]> {
   let hasRegionVerifier = 1;
 }
 
-def NN_ExitOp : NN_Op<"exit", [Pure, Terminator, HasParent<"LoopOp">]> {
+def NN_IfOp : NN_Op<"if", [MemoryEffects<[MemWrite]>, SingleBlock]> {
+  let summary = "Runs its first body if a condition is not zero, else its second";
+  let description = [{
+    That body's `nn.exit` gives the results and the values of `symbols`.
+  }];
+  let arguments = (ins NN_DimsAttr:$condition, StrArrayAttr:$symbols);
+  let results = (outs Variadic<NN_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$if_true, SizedRegion<1>:$if_false);
+  let assemblyFormat = [{
+    $condition `binds` $symbols attr-dict `:` `(` type($results) `)` $if_true
+    `else` $if_false
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def NN_ExitOp : NN_Op<"exit", [
+    Pure, Terminator, ParentOneOf<["IfOp", "LoopOp"]>]> {
   let summary = "Ends a body, with tensors and a value for each symbol";
   let arguments = (ins Variadic<NN_Tensor>:$tensors, NN_DimsAttr:$values);
   let assemblyFormat = "`(` $tensors `)` $values attr-dict (`:` type($tensors)^)?";

@@ -29,6 +29,10 @@ def NN_Dialect : Dialect {
     /// Gives the model's name for an argument or result of its function.
     static constexpr ::llvm::StringLiteral nameAttrName = "nn.name";
 
+    /// Says how an argument or result stands for a sequence or an optional: it
+    /// is one of `OcForm`'s values.
+    static constexpr ::llvm::StringLiteral formAttrName = "nn.form";
+
     /// Set by whoever can run code; see `evaluateConstants`.
     Evaluator evaluator;
   }];
@@ -69,19 +73,28 @@ def NN_BlobAttr : AttrDef<NN_Dialect, "Blob", [TypedAttrInterface]> {
 
 def NN_Reduction : I32EnumAttr<"Reduction", "how elements are combined", [
     I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Max", 1, "max">,
-    I32EnumAttrCase<"Min", 2, "min">]> {
+    I32EnumAttrCase<"Min", 2, "min">,
+    I32EnumAttrCase<"Product", 3, "product">]> {
   let cppNamespace = "::oc::nn";
 }
 
 def NN_Pooling : I32EnumAttr<"Pooling", "what is taken from a window", [
-    I32EnumAttrCase<"Max", 0, "max">, I32EnumAttrCase<"ArgMax", 1, "argmax">]> {
+    I32EnumAttrCase<"Max", 0, "max">, I32EnumAttrCase<"ArgMax", 1, "argmax">,
+    I32EnumAttrCase<"Sum", 2, "sum">]> {
   let cppNamespace = "::oc::nn";
 }
 
 defvar NN_Floats = [F16, BF16, F32, F64];
-defvar NN_Numbers = NN_Floats # [I8, I16, I32, I64, UI8, UI16, UI32, UI64];
+defvar NN_Integers = [I8, I16, I32, I64, UI8, UI16, UI32, UI64];
+defvar NN_Numbers = NN_Floats # NN_Integers;
+// Codes are only moved and bitcast. Each takes the low bits of a byte.
+defvar NN_Codes = [F8E4M3FN, F8E4M3FNUZ, F8E5M2, F8E5M2FNUZ, F8E8M0FNU,
+                   F4E2M1FN, I<4>, UI<4>, I<2>, UI<2>];
 
-def NN_Tensor : RankedTensorOf<NN_Numbers # [I1]>;
+def NN_Tensor : RankedTensorOf<NN_Numbers # [I1] # NN_Codes>;
+def NN_ValueTensor : RankedTensorOf<NN_Numbers # [I1]>;
+def NN_BitsTensor : RankedTensorOf<NN_Integers # [I1]>;
+def NN_IntegerTensor : RankedTensorOf<NN_Integers>;
 def NN_NumberTensor : RankedTensorOf<NN_Numbers>;
 def NN_FloatTensor : RankedTensorOf<NN_Floats>;
 def NN_QuantizedTensor : RankedTensorOf<[I8, I16, UI8, UI16]>;

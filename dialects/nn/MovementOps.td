@@ -80,6 +80,24 @@ def NN_UnpackOp : NN_ViewOp<"unpack"> {
   let hasVerifier = 1;
 }
 
+def NN_FieldsOp : NN_Op<"fields", [Pure]> {
+  let summary = "Splits the rows of a matrix of words into rows of bit fields";
+  let description = [{
+    Row `i` of the result is field `i mod n` of row `i floordiv n`, where a word
+    has `n` fields of `bits` each and the lowest is the first. Weights under this
+    op stay packed in memory.
+  }];
+  let arguments = (ins 2DTensorOf<[I32]>:$input, I64Attr:$bits);
+  let results = (outs 2DTensorOf<[UI8]>:$result);
+  let extraClassDeclaration = [{
+    int64_t getFieldsPerWord() { return 32 / int64_t(getBits()); }
+  }];
+  let assemblyFormat = [{
+    $input `bits` `=` $bits attr-dict `:` type($input) `to` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
 def NN_ConcatOp : NN_Op<"concat", [Pure, InferTypeOpAdaptor,
                                    SameOperandsAndResultElementType]> {
   let summary = "Joins tensors along an axis";

@@ -49,6 +49,8 @@ Value stripViews(Value value) {
 }
 
 bool isWidening(Operation *op) {
+  if (isa_and_present<FieldsOp>(op))
+    return true;
   return isa_and_present<CastOp, DequantizeOp>(op) &&
          byteWidth(Tensor(op->getResult(0)).elementType()) >
              byteWidth(Tensor(op->getOperand(0)).elementType());
@@ -57,7 +59,9 @@ bool isWidening(Operation *op) {
 bool isStoredNarrow(Value value) {
   Operation *op = stripViews(value).getDefiningOp();
   return isWidening(op) &&
-         stripViews(op->getOperand(0)).getDefiningOp<ConstantOp>();
+         (stripViews(op->getOperand(0)).getDefiningOp<ConstantOp>() ||
+          (op->getOperand(0).getDefiningOp<FieldsOp>() &&
+           isStoredNarrow(op->getOperand(0))));
 }
 
 static void appendOps(Block &block, SmallVectorImpl<Operation *> &ops) {

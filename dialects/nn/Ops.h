@@ -37,8 +37,8 @@ Value stripReshapes(Value value);
 /// The value under any chain of views.
 Value stripViews(Value value);
 
-/// True for a cast or dequantization whose elements take more bytes than its
-/// first operand's.
+/// True for a cast, dequantization or `nn.fields` whose result takes more bytes
+/// than its first operand.
 bool isWidening(Operation *op);
 
 /// True for a view of weights that are widened as they are read.

@@ -10,6 +10,7 @@ include "dialects/nn/AnchorOps.td"
 include "dialects/nn/ControlOps.td"
 include "dialects/nn/MovementOps.td"
 include "dialects/nn/PointwiseOps.td"
+include "dialects/nn/SerialOps.td"
 include "dialects/nn/StructureOps.td"
 
 #endif

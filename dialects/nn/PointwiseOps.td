@@ -27,14 +27,14 @@ class NN_CompareOp<string mnemonic, string doc>
     : NN_Op<mnemonic, [Pure, NN_Pointwise, AllTypesMatch<["lhs", "rhs"]>,
                        NN_BoolsLike<"lhs", "result">]> {
   let summary = doc;
-  let arguments = (ins NN_Tensor:$lhs, NN_Tensor:$rhs);
+  let arguments = (ins NN_ValueTensor:$lhs, NN_ValueTensor:$rhs);
   let results = (outs NN_BoolTensor:$result);
   let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($lhs)";
 }
 
 def NN_NegOp : NN_UnaryOp<"neg", NN_NumberTensor, "Negation">;
 def NN_AbsOp : NN_UnaryOp<"abs", NN_NumberTensor, "Absolute value">;
-def NN_NotOp : NN_UnaryOp<"not", NN_BoolTensor, "Logical negation">;
+def NN_NotOp : NN_UnaryOp<"not", NN_BitsTensor, "Inverts each bit">;
 def NN_FloorOp : NN_UnaryOp<"floor", NN_FloatTensor, "Rounds down">;
 def NN_CeilOp : NN_UnaryOp<"ceil", NN_FloatTensor, "Rounds up">;
 def NN_RoundOp : NN_UnaryOp<"round", NN_FloatTensor,
@@ -44,6 +44,7 @@ def NN_ExpOp : NN_UnaryOp<"exp", NN_FloatTensor, "e to the power of x">;
 def NN_LogOp : NN_UnaryOp<"log", NN_FloatTensor, "Natural logarithm">;
 def NN_SinOp : NN_UnaryOp<"sin", NN_FloatTensor, "Sine">;
 def NN_CosOp : NN_UnaryOp<"cos", NN_FloatTensor, "Cosine">;
+def NN_AtanOp : NN_UnaryOp<"atan", NN_FloatTensor, "Inverse tangent">;
 def NN_SigmoidOp : NN_UnaryOp<"sigmoid", NN_FloatTensor, "1 / (1 + exp(-x))">;
 def NN_TanhOp : NN_UnaryOp<"tanh", NN_FloatTensor, "Hyperbolic tangent">;
 def NN_ErfOp : NN_UnaryOp<"erf", NN_FloatTensor, "Gauss error function">;
@@ -53,13 +54,20 @@ def NN_AddOp : NN_BinaryOp<"add", NN_NumberTensor, "Sum">;
 def NN_SubOp : NN_BinaryOp<"sub", NN_NumberTensor, "Difference">;
 def NN_MulOp : NN_BinaryOp<"mul", NN_NumberTensor, "Product">;
 def NN_DivOp : NN_BinaryOp<"div", NN_NumberTensor, "Quotient; integers round toward zero, and give any value for a zero divisor">;
+def NN_RemOp : NN_BinaryOp<"rem", NN_NumberTensor,
+    "What is left of a division that rounds toward zero, as C's fmod">;
 def NN_PowOp : NN_BinaryOp<"pow", NN_FloatTensor, "Power, as C's pow"> {
   let hasCanonicalizeMethod = 1;
 }
 def NN_MinOp : NN_BinaryOp<"min", NN_NumberTensor, "Minimum; NaN if either operand is">;
 def NN_MaxOp : NN_BinaryOp<"max", NN_NumberTensor, "Maximum; NaN if either operand is">;
-def NN_AndOp : NN_BinaryOp<"and", NN_BoolTensor, "Logical conjunction">;
-def NN_OrOp : NN_BinaryOp<"or", NN_BoolTensor, "Logical disjunction">;
+def NN_AndOp : NN_BinaryOp<"and", NN_BitsTensor, "Conjunction of each bit">;
+def NN_OrOp : NN_BinaryOp<"or", NN_BitsTensor, "Disjunction of each bit">;
+def NN_XorOp : NN_BinaryOp<"xor", NN_BitsTensor, "Exclusive or of each bit">;
+def NN_ShiftLeftOp : NN_BinaryOp<"shift_left", NN_IntegerTensor,
+    "Shifts by `rhs` modulo the type's width">;
+def NN_ShiftRightOp : NN_BinaryOp<"shift_right", NN_IntegerTensor,
+    "Shifts by `rhs` modulo the type's width, and keeps a sign">;
 
 def NN_EqualOp : NN_CompareOp<"equal", "lhs == rhs; false for NaN">;
 def NN_LessOp : NN_CompareOp<"less", "lhs < rhs; false for NaN">;
@@ -84,10 +92,18 @@ def NN_CastOp : NN_Op<"cast", [Pure, NN_Pointwise]> {
     rounding toward zero, saturating to 64 bits (NaN gives 0) and then wrapping.
     Integers wrap. Anything but zero becomes true.
   }];
+  let arguments = (ins NN_ValueTensor:$input);
+  let results = (outs NN_ValueTensor:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input) `to` type($result)";
+  let hasFolder = 1;
+  let hasVerifier = 1;
+}
+
+def NN_BitcastOp : NN_Op<"bitcast", [Pure, NN_Pointwise]> {
+  let summary = "Reads each element's bytes as another type of the same size";
   let arguments = (ins NN_Tensor:$input);
   let results = (outs NN_Tensor:$result);
   let assemblyFormat = "$input attr-dict `:` type($input) `to` type($result)";
-  let hasFolder = 1;
   let hasVerifier = 1;
 }
 

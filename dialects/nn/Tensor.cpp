@@ -39,6 +39,12 @@ Type boolsLike(Type type) {
   return tensorType(shapeOf(tensor), IntegerType::get(type.getContext(), 1));
 }
 
+bool isCode(Type elementType) {
+  if (auto real = dyn_cast<FloatType>(elementType))
+    return real.getWidth() <= 8;
+  return elementType.isInteger(2) || elementType.isInteger(4);
+}
+
 int64_t byteWidth(Type elementType) {
   return llvm::divideCeil(elementType.getIntOrFloatBitWidth(), 8);
 }

@@ -16,6 +16,8 @@ Shape shapeOf(Type tensorType);
 /// The type of booleans in the shape of `type`.
 Type boolsLike(Type type);
 
+/// True for the floats of at most 8 bits and the integers of 2 and 4.
+bool isCode(Type elementType);
 /// The bytes that one element takes in memory.
 int64_t byteWidth(Type elementType);
 /// The bytes that a tensor takes in memory.
@@ -47,7 +49,10 @@ public:
     return shape()[axis < 0 ? axis + rank() : axis];
   }
   Dim numElements() const { return product(shape()); }
-  bool isFloat() const { return mlir::isa<FloatType>(elementType()); }
+  bool isFloat() const {
+    return mlir::isa<FloatType>(elementType()) && !isCode(elementType());
+  }
+  bool isBool() const { return elementType().isInteger(1); }
 };
 
 } // namespace oc::nn

@@ -2,6 +2,7 @@
 // types that follow from them.
 
 #include "dialects/nn/Constants.h"
+#include "dialects/nn/Indexing.h"
 #include "dialects/nn/Ops.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -28,6 +29,50 @@ static LogicalResult verifySameShape(Op op) {
 }
 
 LogicalResult CastOp::verify() { return verifySameShape(*this); }
+LogicalResult BitcastOp::verify() {
+  if (byteWidth(getInput().getType().getElementType()) !=
+      byteWidth(getType().getElementType()))
+    return emitOpError("cannot change the size of an element");
+  return verifySameShape(*this);
+}
+
+LogicalResult FieldsOp::verify() {
+  Tensor words = getInput();
+  if (!llvm::is_contained({2U, 4U, 8U}, getBits()) ||
+      shapeOf(getType()) !=
+          Shape{words.size(0) * getFieldsPerWord(), words.size(1)})
+    return emitOpError("expected 2, 4 or 8 bits, and a row for each field");
+  return success();
+}
+
+LogicalResult ScatterOp::verify() {
+  Tensor input = getInput();
+  if (input.rank() != 2 ||
+      Tensor(getUpdates()).shape() !=
+          Shape{Tensor(getIndices()).size(0), input.size(1)})
+    return emitOpError(
+        "expected a matrix, and a row of updates for each index");
+  if (getKind() && isCode(input.elementType()))
+    return emitOpError("cannot combine elements of this type");
+  return success();
+}
+
+LogicalResult SortOp::verify() {
+  Tensor input = getInput(), result = getResult();
+  if (input.size(0) != result.size(0) ||
+      isLess(input.size(1), result.size(1)) == 1)
+    return emitOpError("expected the same rows, and no longer ones");
+  return success();
+}
+
+LogicalResult SuppressOp::verify() {
+  if (getCandidates().getType() != getType() ||
+      Tensor(getBoxes()).shape() != join(shapeOf(getType()), Dim(4)))
+    return emitOpError(
+        "expected four coordinates and a result for each candidate");
+  return success();
+}
+
 LogicalResult QuantizeOp::verify() { return verifySameShape(*this); }
 LogicalResult DequantizeOp::verify() { return verifySameShape(*this); }
 
@@ -318,6 +363,26 @@ LogicalResult CheckOp::verify() {
   return success();
 }
 
+static SmallVector<Type> elements(TypeRange types) {
+  return llvm::map_to_vector(
+      types, [](Type type) { return getElementTypeOrSelf(type); });
+}
+
+LogicalResult IfOp::verifyRegions() {
+  if (getCondition().getValues().size() != 1)
+    return emitOpError("expected one condition");
+  for (Region *region : getRegions()) {
+    Block &body = region->front();
+    auto exit = body.empty() ? nullptr : dyn_cast<ExitOp>(body.back());
+    if (!exit || body.getNumArguments() != 0 ||
+        exit.getValues().getValues().size() != getSymbols().size() ||
+        elements(exit.getTensors().getTypes()) != elements(getResultTypes()))
+      return emitOpError(
+          "has a body that does not fit its symbols and results");
+  }
+  return success();
+}
+
 LogicalResult LoopOp::verifyRegions() {
   Block &body = *getBody();
   auto exit = body.empty() ? nullptr : dyn_cast<ExitOp>(body.back());
@@ -326,10 +391,7 @@ LogicalResult LoopOp::verifyRegions() {
                         exit.getValues().getValues().size()}))
     return emitOpError(
         "expected one condition, and a first and a next value for each symbol");
-  auto elements = [](TypeRange types) {
-    return llvm::map_to_vector(
-        types, [](Type type) { return getElementTypeOrSelf(type); });
-  };
+
   if (getInits().size() > getNumResults() ||
       !llvm::equal(body.getArgumentTypes(),
                    TypeRange(getResults()).take_front(getInits().size())) ||

@@ -24,7 +24,7 @@ def RT_Dialect : Dialect {
     /// The symbol at the start of the weights.
     static constexpr ::llvm::StringLiteral weightsName = "oc_weights";
     /// On the module: the names and tensor types of the inputs and outputs,
-    /// each as an array of `[name, type]`.
+    /// each as an array of `[name, type, form]`.
     static constexpr ::llvm::StringLiteral inputsAttrName = "rt.inputs";
     static constexpr ::llvm::StringLiteral outputsAttrName = "rt.outputs";
     /// On the module, once these ops are lowered: an array of

@@ -3,17 +3,22 @@
 #include "frontend/ops/Activations.h"
 
 #include "frontend/Registry.h"
+#include "frontend/ops/Transcendentals.h"
 
 #include <numbers>
 
 namespace oc::frontend {
 
-Tensor softplus(Builder &b, Tensor x) {
-  // max(x, 0) + log(1 + e), with e so small at times that the sum loses it.
-  Tensor e = b.create<nn::ExpOp>(b.create<nn::NegOp>(b.create<nn::AbsOp>(x)));
-  Tensor sum = b.add(e, 1.0), kept = b.sub(sum, 1.0);
-  Tensor corrected = b.mul(b.create<nn::LogOp>(sum), b.div(e, kept));
-  return b.add(b.max(x, 0.0), b.select(b.less(0.0, kept), corrected, e));
+static Tensor softplus(Builder &b, Tensor x) {
+  return b.add(b.max(x, 0.0), logOfOnePlus(b, b.exp(b.neg(b.abs(x)))));
+}
+
+static Tensor exponentialLinear(Builder &b, Tensor x, double alpha) {
+  return b.select(b.less(x, 0.0), b.mul(expMinusOne(b, x), alpha), x);
+}
+
+static Tensor hardSigmoid(Builder &b, Tensor x, double alpha, double beta) {
+  return b.clamp(b.add(b.mul(x, alpha), beta), 0.0, 1.0);
 }
 
 static const Activation activations[] = {
@@ -23,18 +28,37 @@ static const Activation activations[] = {
      [](Builder &b, Tensor x, double alpha, double beta) {
        return b.add(b.mul(x, alpha), beta);
      }},
-    {"Elu",
+    {"Celu",
      1,
      {1},
      [](Builder &b, Tensor x, double alpha, double) {
        return b.select(b.less(x, 0.0),
-                       b.mul(b.sub(b.create<nn::ExpOp>(x), 1.0), alpha), x);
+                       b.mul(expMinusOne(b, b.div(x, alpha)), alpha), x);
      }},
-    {"HardSigmoid",
-     2,
-     {0.2F, 0.5F},
-     [](Builder &b, Tensor x, double alpha, double beta) {
-       return b.min(b.max(b.add(b.mul(x, alpha), beta), 0.0), 1.0);
+    {"Elu",
+     1,
+     {1},
+     [](Builder &b, Tensor x, double alpha, double) {
+       return exponentialLinear(b, x, alpha);
+     }},
+    {"HardSigmoid", 2, {0.2F, 0.5F}, hardSigmoid},
+    {"HardSwish",
+     0,
+     {},
+     [](Builder &b, Tensor x, double, double) {
+       return b.mul(x, hardSigmoid(b, x, 1. / 6, 0.5));
+     }},
+    {"Mish",
+     0,
+     {},
+     [](Builder &b, Tensor x, double, double) {
+       return b.mul(x, b.create<nn::TanhOp>(softplus(b, x)));
+     }},
+    {"Swish",
+     1,
+     {1},
+     [](Builder &b, Tensor x, double alpha, double) {
+       return b.mul(x, b.create<nn::SigmoidOp>(b.mul(x, alpha)));
      }},
     {"LeakyRelu",
      1,
@@ -102,6 +126,22 @@ static void convertActivation(Node &node, Builder &b) {
       b.cast(activation.apply(b, b.widen(x), alpha, beta), x.elementType()));
 }
 
+static void convertSelu(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0),
+         y = exponentialLinear(b, b.widen(x), node.real("alpha", 1.67326319F));
+  node.setOutput(
+      b.cast(b.mul(y, node.real("gamma", 1.05070102F)), x.elementType()));
+}
+
+static void convertShrink(Node &node, Builder &b) {
+  Tensor input = node.input(0),
+         x = input.isFloat() ? b.widen(input) : b.cast(input, b.doubleType());
+  double bias = node.real("bias", 0), threshold = node.real("lambd", 0.5);
+  Tensor y = b.select(b.less(x, -threshold), b.add(x, bias),
+                      b.select(b.less(threshold, x), b.sub(x, bias), 0.0));
+  node.setOutput(b.cast(y, input.elementType()));
+}
+
 static void convertRelu(Node &node, Builder &b) {
   node.setOutput(b.max(node.input(0), 0.0));
 }
@@ -148,39 +188,75 @@ static void convertClip(Node &node, Builder &b) {
   node.setOutput(x);
 }
 
-static void convertGelu(Node &node, Builder &b) {
-  Tensor input = node.floatInput(0);
-  if (node.choice("approximate", {"none", "tanh"}) == "none")
-    return node.setOutput(b.create<nn::GeluOp>(input));
-  Tensor x = b.widen(input);
+Tensor approximateGelu(Builder &b, Tensor x) {
+  // (1 + tanh(u)) / 2 is sigmoid(2u).
   Tensor cubic = b.add(x, b.mul(b.mul(b.mul(x, x), x), 0.044715));
-  Tensor gate =
-      b.create<nn::TanhOp>(b.mul(cubic, std::sqrt(2 / std::numbers::pi)));
-  node.setOutput(
-      b.cast(b.mul(b.mul(x, 0.5), b.add(gate, 1.0)), input.elementType()));
+  return b.mul(x, b.create<nn::SigmoidOp>(
+                      b.mul(cubic, 2 * std::sqrt(2 / std::numbers::pi))));
+}
+
+static void convertGelu(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0);
+  bool isExact = node.choice("approximate", {"none", "tanh"}) == "none";
+  node.setOutput(isExact
+                     ? b.create<nn::GeluOp>(x)
+                     : b.cast(approximateGelu(b, b.widen(x)), x.elementType()));
 }
 
 /// Opset 13 narrowed Softmax to one axis. Earlier versions normalize over
 /// `axis` and all axes after it together.
-static void convertSoftmax(Node &node, Builder &b) {
-  Tensor x = node.floatInput(0);
+static Axes softmaxAxes(Node &node, Tensor x) {
   bool oneAxis = node.opset() >= 13;
   int64_t first = node.axis("axis", x, /*fallback=*/oneAxis ? -1 : 1);
-  node.setOutput(b.create<nn::SoftmaxOp>(
-      x, axisRange(first, oneAxis ? first + 1 : x.rank())));
+  return axisRange(first, oneAxis ? first + 1 : x.rank());
+}
+
+static void convertSoftmax(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0);
+  node.setOutput(b.create<nn::SoftmaxOp>(x, softmaxAxes(node, x)));
+}
+
+static void convertLogSoftmax(Node &node, Builder &b) {
+  Tensor input = node.floatInput(0), x = b.widen(input);
+  Axes axes = softmaxAxes(node, x);
+  x = b.sub(x, b.reduce(nn::Reduction::Max, x, axes));
+  node.setOutput(
+      b.cast(b.sub(x, b.log(b.sum(b.exp(x), axes))), input.elementType()));
+}
+
+static void convertHardmax(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0);
+  Axes axes = softmaxAxes(node, x);
+  Shape shape(x.rank(), 1);
+  for (int64_t axis : axes)
+    shape[axis] = x.size(axis);
+  Tensor positions = b.reshape(b.iota(nn::product(shape)), shape);
+  Tensor isLargest = b.equal(x, b.reduce(nn::Reduction::Max, x, axes));
+  Tensor first = b.reduce(
+      nn::Reduction::Min,
+      b.select(isLargest, positions, b.index(nn::product(shape))), axes);
+  node.setOutput(b.cast(b.equal(positions, first), x.elementType()));
 }
 
 void registerActivations(Registry &registry) {
+  registry.add("Celu", 12, convertActivation);
   registry.add("Clip", 1, convertClip);
   registry.add("Elu", 1, convertActivation);
   registry.add("Gelu", 20, convertGelu);
   registry.add("HardSigmoid", 1, convertActivation);
+  registry.add("HardSwish", 14, convertActivation);
+  registry.add("Hardmax", 1, convertHardmax);
   registry.add("LeakyRelu", 1, convertActivation);
+  registry.add("LogSoftmax", 1, convertLogSoftmax);
+  registry.add("Mish", 18, convertActivation);
   registry.add("PRelu", 1, convertPRelu);
   registry.add("Relu", 1, convertRelu);
+  registry.add("Selu", 1, convertSelu);
+  registry.add("Shrink", 9, convertShrink);
   registry.add("Softmax", 1, convertSoftmax);
   registry.add("Softplus", 1, convertActivation);
   registry.add("Softsign", 1, convertActivation);
+  registry.add("Swish", 24, convertActivation);
   registry.add("ThresholdedRelu", 10, convertActivation);
 }
 

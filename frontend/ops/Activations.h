@@ -17,7 +17,7 @@ struct Activation {
   Tensor (*apply)(Builder &, Tensor x, double alpha, double beta);
 };
 
-/// log(1 + exp(x)), which is accurate for all `x`.
-Tensor softplus(Builder &b, Tensor x);
+/// GELU by way of tanh.
+Tensor approximateGelu(Builder &b, Tensor x);
 
 } // namespace oc::frontend

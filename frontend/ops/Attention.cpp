@@ -30,6 +30,58 @@ Tensor appendToPast(Builder &b, Tensor past, Tensor fresh) {
   return b.concat({b.requireShape(past, shape, "the past"), fresh}, 2);
 }
 
+Tensor rotate(Builder &b, Tensor x, Tensor cosines, Tensor sines,
+              bool isInterleaved) {
+  b.require(cosines.rank() == 3 ? nn::isLess(2 * cosines.size(2), x.size(3) + 1)
+                                : 0,
+            "cosines of shape {} do not fit heads of shape {}",
+            {cosines.shape(), x.shape()});
+  Dim pairs = cosines.size(2);
+  auto part = [&](int64_t which) {
+    return b.widen(b.slice(x, 3, isInterleaved ? which : which * pairs, pairs,
+                           isInterleaved ? 2 : 1));
+  };
+  Tensor first = part(0), second = part(1);
+  sines = b.requireShape(sines, cosines.shape(), "the sines");
+  cosines = b.broadcastOnto(b.insertAxis(b.widen(cosines), 1), first.shape(),
+                            "the cosines");
+  sines = b.broadcast(b.insertAxis(b.widen(sines), 1), first.shape());
+  Tensors parts{b.sub(b.mul(first, cosines), b.mul(second, sines)),
+                b.add(b.mul(first, sines), b.mul(second, cosines))};
+  if (isInterleaved)
+    parts = {b.reshape(
+        b.concat({b.insertAxis(parts[0], 4), b.insertAxis(parts[1], 4)}, 4),
+        {x.size(0), x.size(1), x.size(2), 2 * pairs})};
+  parts.push_back(b.widen(b.slice(x, 3, 2 * pairs, x.size(3) - 2 * pairs)));
+  return b.cast(b.concat(parts, 3), x.elementType());
+}
+
+Tensor rotateAt(Builder &b, Tensor x, Tensor positions, Tensor cosines,
+                Tensor sines, bool isInterleaved) {
+  b.require(cosines.rank() == 2,
+            "the table of cosines has shape {}, but must be a matrix",
+            {cosines.shape()});
+  sines = b.requireShape(sines, cosines.shape(), "the table of sines");
+  b.requireIndices(positions, cosines.size(0));
+  return rotate(b, x, b.gather(cosines, positions, 0),
+                b.gather(sines, positions, 0), isInterleaved);
+}
+
+static void convertRotaryEmbedding(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0), cosines = node.floatInput(1, 2),
+         sines = node.floatInput(2), positions = node.optionalInput(3);
+  int64_t heads = node.integer("num_heads", 0),
+          rotated = node.integer("rotary_embedding_dim", 0);
+  Tensor y = x.rank() == 4 ? x : splitHeads(b, x, heads);
+  cosines = b.requireSize(cosines, cosines.rank() - 1,
+                          nn::floorDiv(rotated ? rotated : y.size(3), 2),
+                          "cos_cache");
+  bool isInterleaved = node.flag("interleaved");
+  y = positions ? rotateAt(b, y, positions, cosines, sines, isInterleaved)
+                : rotate(b, y, cosines, sines, isInterleaved);
+  node.setOutput(x.rank() == 4 ? y : mergeHeads(b, y));
+}
+
 AttentionBias::AttentionBias(Builder &b, Tensor query, Tensor key)
     : shape{query.size(0), query.size(1), query.size(2), key.size(2)}, b(b),
       type(nn::computeType(query.elementType())) {}
@@ -155,6 +207,9 @@ static void convertAttention(Node &node, Builder &b) {
 
 void registerAttention(Registry &registry) {
   registry.add("Attention", 23, convertAttention);
+  registry.addDefined("LinearAttention", 27);
+  registry.add("RotaryEmbedding", 23, convertRotaryEmbedding);
+  registry.addDefined("ai.onnx.preview.FlexAttention", 1);
 }
 
 } // namespace oc::frontend

@@ -14,6 +14,15 @@ Tensor mergeHeads(Builder &b, Tensor x);
 /// Appends `fresh` to `past`, which may be null, along the sequence axis.
 Tensor appendToPast(Builder &b, Tensor past, Tensor fresh);
 
+/// Rotates the pairs in the first elements of each head of `[batch, heads,
+/// sequence, size]`. The cosines and sines are `[batch or 1, sequence, pairs]`.
+Tensor rotate(Builder &b, Tensor x, Tensor cosines, Tensor sines,
+              bool isInterleaved);
+/// The same with the rows of two tables at `positions`, `[batch or 1,
+/// sequence]`.
+Tensor rotateAt(Builder &b, Tensor x, Tensor positions, Tensor cosines,
+                Tensor sines, bool isInterleaved);
+
 /// Which keys each query of `[batch, heads, queries, keys]` attends to.
 class AttentionBias {
 public:

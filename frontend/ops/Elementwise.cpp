@@ -1,5 +1,6 @@
 // Arithmetic, comparisons, logic and casts.
 
+#include "frontend/Codes.h"
 #include "frontend/Registry.h"
 #include "frontend/ShapeFolding.h"
 #include "frontend/TensorData.h"
@@ -49,24 +50,82 @@ static void convertVariadic(Node &node, Builder &b) {
   node.setOutput(result);
 }
 
+static void convertMean(Node &node, Builder &b) {
+  Tensor total = b.widen(node.floatInput(0));
+  for (Tensor next : llvm::drop_begin(node.inputs()))
+    total = b.add(total, b.widen(next));
+  node.setOutput(b.cast(b.div(total, static_cast<double>(node.inputCount())),
+                        node.input(0).elementType()));
+}
+
+static void requireDivisor(Builder &b, Tensor divisor, Tensor result) {
+  if (divisor.isFloat())
+    return;
+  Tensor isZero = b.cast(b.equal(divisor, 0.0), b.int64Type());
+  if (!knownElements(isZero))
+    isZero = b.reduce(nn::Reduction::Max, isZero, axisRange(0, isZero.rank()));
+  Dim isUnused = nn::isEqual(result.numElements(), 0);
+  for (const Dim &zero : b.readIntegers(isZero))
+    b.require(nn::max(nn::isLess(zero, 1), isUnused),
+              "integer division by zero");
+}
+
 static void convertDiv(Node &node, Builder &b) {
-  Tensor divisor = secondOperand(node, b);
-  Tensor quotient = b.div(node.input(0), divisor);
-  if (!divisor.isFloat()) {
-    Tensor isZero = b.cast(b.apply<nn::EqualOp>(divisor, 0.0), b.int64Type());
-    if (!knownElements(isZero))
-      isZero =
-          b.reduce(nn::Reduction::Max, isZero, axisRange(0, isZero.rank()));
-    Dim isUnused = nn::isEqual(quotient.numElements(), 0);
-    for (const Dim &zero : b.readIntegers(isZero))
-      b.require(nn::max(nn::isLess(zero, 1), isUnused),
-                "integer division by zero");
-  }
+  Tensor divisor = secondOperand(node, b),
+         quotient = b.div(node.input(0), divisor);
+  requireDivisor(b, divisor, quotient);
   node.setOutput(quotient);
 }
 
+/// Without `fmod` the result has the divisor's sign.
+static void convertMod(Node &node, Builder &b) {
+  Tensor divisor = node.input(1),
+         rest = b.apply<nn::RemOp>(node.input(0), divisor);
+  requireDivisor(b, divisor, rest);
+  if (node.flag("fmod"))
+    return node.setOutput(rest);
+  Tensor isOpposed = b.either(b.both(b.less(rest, 0.0), b.less(0.0, divisor)),
+                              b.both(b.less(0.0, rest), b.less(divisor, 0.0)));
+  node.setOutput(b.select(isOpposed, b.add(rest, divisor), rest));
+}
+
+static void convertBitShift(Node &node, Builder &b) {
+  Tensor x = node.input(0), amount = node.input(1);
+  node.text("direction");
+  Tensor y = node.choice("direction", {"LEFT", "RIGHT"}) == "LEFT"
+                 ? b.apply<nn::ShiftLeftOp>(x, amount)
+                 : b.apply<nn::ShiftRightOp>(x, amount);
+  node.setOutput(b.select(
+      b.less(amount, double(x.elementType().getIntOrFloatBitWidth())), y, 0.0));
+}
+
+/// Wraps as multiplication does. A negative power rounds toward zero.
+static Tensor integerPower(Builder &b, Tensor base, Tensor exponent) {
+  exponent = b.cast(exponent, b.int64Type());
+  Tensor power = b.full(b.broadcastShapes(base.shape(), exponent.shape()),
+                        base.elementType(), 1);
+  if (std::optional<double> times = nn::matchUniform(exponent);
+      times >= 0 && times <= 8) {
+    for (int i = 0; i < *times; ++i)
+      power = b.mul(power, base);
+    return power;
+  }
+  // From 64 on, only a base of -1, 0 or 1 does not overflow, so parity is
+  // enough.
+  Tensor magnitude = b.abs(exponent), square = base;
+  magnitude = b.min(magnitude, b.either(b.both(magnitude, 1.0), 126.0));
+  for (double bit = 1; bit <= 64; bit *= 2, square = b.mul(square, square))
+    power = b.select(b.less(0.0, b.both(magnitude, bit)), b.mul(power, square),
+                     power);
+  return b.select(
+      b.both(b.less(exponent, 0.0), b.invert(b.equal(b.abs(base), 1.0))), 0.0,
+      power);
+}
+
 static void convertPow(Node &node, Builder &b) {
-  Tensor base = node.floatInput(0), exponent = secondOperand(node, b);
+  Tensor base = node.input(0), exponent = secondOperand(node, b);
+  if (!base.isFloat() && !exponent.isFloat())
+    return node.setOutput(integerPower(b, base, exponent));
   // The exponent has a type of its own, whose values must not be rounded.
   Type type = nn::computeType(base.elementType());
   bool isExact = nn::computeType(exponent.elementType()).isF32();
@@ -75,7 +134,7 @@ static void convertPow(Node &node, Builder &b) {
     double value = b.readReals(exponent)->front();
     isExact = static_cast<float>(value) == value;
   }
-  if (!isExact)
+  if (!isExact || !base.isFloat())
     type = b.doubleType();
   Tensor power = b.apply<nn::PowOp>(b.cast(base, type), b.cast(exponent, type));
   node.setOutput(b.cast(power, base.elementType()));
@@ -86,48 +145,101 @@ static void convertReciprocal(Node &node, Builder &b) {
 }
 
 static void convertIsNaN(Node &node, Builder &b) {
-  Tensor x = node.floatInput(0);
+  Tensor x = decode(b, node.input(0));
   node.setOutput(b.create<nn::NotOp>(b.create<nn::EqualOp>(x, x)));
+}
+
+static void convertIsInf(Node &node, Builder &b) {
+  Tensor x = decode(b, node.input(0)),
+         found = b.full(x.shape(), b.boolType(), 0);
+  if (!x.isFloat())
+    refuse("the input has type {0}, but must be floating-point",
+           x.elementType());
+  if (node.flag("detect_positive", true))
+    found = b.equal(x, HUGE_VAL);
+  if (node.flag("detect_negative", true))
+    found = b.either(found, b.equal(x, -HUGE_VAL));
+  node.setOutput(found);
+}
+
+static void convertSign(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  node.setOutput(
+      b.select(b.less(0.0, x), 1.0, b.select(b.less(x, 0.0), -1.0, b.abs(x))));
+}
+
+static void convertErf(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  node.setOutput(
+      b.cast(b.create<nn::ErfOp>(x.isFloat() ? x : b.cast(x, b.doubleType())),
+             x.elementType()));
 }
 
 static void convertWhere(Node &node, Builder &b) {
   node.setOutput(b.select(node.input(0), node.input(1), node.input(2)));
 }
 
+static void castTo(Node &node, Builder &b, Type type) {
+  Narrowing narrowing{node.flag("saturate", true),
+                      node.choice("round_mode", {"up", "down", "nearest"}),
+                      /*saturatesInfinity=*/node.opset() >= 24};
+  node.setOutput(convertType(b, node.input(0), type, narrowing));
+}
+
 static void convertCast(Node &node, Builder &b) {
-  // These two concern only the 8-bit floats.
-  node.ignore("saturate");
-  node.ignore("round_mode");
-  int64_t code =
-      node.opset() < 6 ? elementTypeCode(node.text("to")) : node.integer("to");
-  node.setOutput(b.cast(node.input(0), elementType(code, *b.getContext())));
+  castTo(node, b,
+         node.opset() < 6
+             ? elementType(elementTypeCode(node.text("to")), *b.getContext())
+             : node.elementType("to"));
+}
+
+static void convertCastLike(Node &node, Builder &b) {
+  castTo(node, b, node.input(1).elementType());
+}
+
+static void convertBitCast(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  Type type = node.elementType("to");
+  if (elementsPerByte(type) != elementsPerByte(x.elementType()))
+    refuse("types {0} and {1} differ in size", x.elementType(), type);
+  node.setOutput(b.bitcast(x, type));
 }
 
 static void convertIdentity(Node &node, Builder &) {
-  node.setOutput(node.input(0));
+  node.setOutput(node.datum(0) ? node.datum(0) : node.input(0));
 }
 
 void registerElementwise(Registry &registry) {
   registry.add("Abs", 1, convertUnary<nn::AbsOp>);
   registry.add("Add", 1, convertBinary<nn::AddOp>);
   registry.add("And", 1, convertBinary<nn::AndOp>);
+  registry.add("BitCast", 26, convertBitCast);
+  registry.add("BitShift", 11, convertBitShift);
+  registry.add("BitwiseAnd", 18, convertBinary<nn::AndOp>);
+  registry.add("BitwiseNot", 18, convertUnary<nn::NotOp>);
+  registry.add("BitwiseOr", 18, convertBinary<nn::OrOp>);
+  registry.add("BitwiseXor", 18, convertBinary<nn::XorOp>);
   registry.add("Cast", 1, convertCast);
+  registry.add("CastLike", 15, convertCastLike);
   registry.add("Ceil", 1, convertFloatUnary<nn::CeilOp>);
   registry.add("Cos", 7, convertFloatUnary<nn::CosOp>);
   registry.add("Div", 1, convertDiv);
   registry.add("Equal", 1, convertBinary<nn::EqualOp>);
-  registry.add("Erf", 9, convertFloatUnary<nn::ErfOp>);
+  registry.add("Erf", 9, convertErf);
   registry.add("Exp", 1, convertFloatUnary<nn::ExpOp>);
   registry.add("Floor", 1, convertFloatUnary<nn::FloorOp>);
   registry.add("Greater", 1, convertSwapped<nn::LessOp>);
   registry.add("GreaterOrEqual", 12, convertSwapped<nn::LessEqualOp>);
   registry.add("Identity", 1, convertIdentity);
+  registry.add("IsInf", 10, convertIsInf);
   registry.add("IsNaN", 9, convertIsNaN);
   registry.add("Less", 1, convertBinary<nn::LessOp>);
   registry.add("LessOrEqual", 12, convertBinary<nn::LessEqualOp>);
   registry.add("Log", 1, convertFloatUnary<nn::LogOp>);
   registry.add("Max", 1, convertVariadic<nn::MaxOp>);
+  registry.add("Mean", 1, convertMean);
   registry.add("Min", 1, convertVariadic<nn::MinOp>);
+  registry.add("Mod", 10, convertMod);
   registry.add("Mul", 1, convertBinary<nn::MulOp>);
   registry.add("Neg", 1, convertUnary<nn::NegOp>);
   registry.add("Not", 1, convertUnary<nn::NotOp>);
@@ -136,12 +248,14 @@ void registerElementwise(Registry &registry) {
   registry.add("Reciprocal", 1, convertReciprocal);
   registry.add("Round", 11, convertFloatUnary<nn::RoundOp>);
   registry.add("Sigmoid", 1, convertFloatUnary<nn::SigmoidOp>);
+  registry.add("Sign", 9, convertSign);
   registry.add("Sin", 7, convertFloatUnary<nn::SinOp>);
   registry.add("Sqrt", 1, convertFloatUnary<nn::SqrtOp>);
   registry.add("Sub", 1, convertBinary<nn::SubOp>);
   registry.add("Sum", 1, convertVariadic<nn::AddOp>);
   registry.add("Tanh", 1, convertFloatUnary<nn::TanhOp>);
   registry.add("Where", 9, convertWhere);
+  registry.add("Xor", 1, convertBinary<nn::XorOp>);
 }
 
 } // namespace oc::frontend

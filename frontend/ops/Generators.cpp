@@ -71,10 +71,52 @@ static void convertRange(Node &node, Builder &b) {
       b.cast(b.add(start, b.mul(steps, delta)), node.input(0).elementType()));
 }
 
+/// How far above the main diagonal each element of the last two axes is.
+static Tensor diagonalsOf(Builder &b, Tensor x) {
+  b.require(x.rank() >= 2, "shape {} has no matrix", {x.shape()});
+  return b.sub(b.iota(x.size(-1)), b.alongAxis(b.iota(x.size(-2)), 0, 2));
+}
+
+static void convertEyeLike(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  b.require(x.rank() == 2, "expected a matrix, but got shape {}", {x.shape()});
+  node.setOutput(
+      b.cast(b.equal(diagonalsOf(b, x), b.index(node.integer("k", 0))),
+             node.elementType("dtype", x.elementType())));
+}
+
+static void convertTrilu(Node &node, Builder &b) {
+  Tensor x = node.input(0), diagonals = diagonalsOf(b, x);
+  Tensor k =
+      node.optionalInput(1) ? b.requireScalar(node.input(1), "k") : b.index(0);
+  node.setOutput(b.select(node.flag("upper", true) ? b.lessEqual(k, diagonals)
+                                                   : b.lessEqual(diagonals, k),
+                          x, 0.0));
+}
+
+static void convertOneHot(Node &node, Builder &b) {
+  Tensor indices = b.cast(node.input(0), b.int64Type()),
+         values = b.requireLength(node.input(2), 2, "values");
+  Dim depth = b.readShape(b.cast(b.requireScalar(node.input(1), "depth"),
+                                 b.int64Type()))
+                  .front();
+  int64_t axis = node.axis("axis", b.insertAxis(indices, 0), -1);
+  indices = b.insertAxis(
+      b.select(b.less(indices, 0.0), b.add(indices, b.index(depth)), indices),
+      axis);
+  Tensor isHot =
+      b.equal(indices, b.alongAxis(b.iota(depth), axis, indices.rank()));
+  node.setOutput(b.select(isHot, b.pick(values, 0, 1), b.pick(values, 0, 0)));
+}
+
 void registerGenerators(Registry &registry) {
+  registry.addDefined("AffineGrid", 20);
   registry.add("Constant", 1, convertConstant);
   registry.add("ConstantOfShape", 9, convertConstantOfShape);
-  registry.add("Range", 11, convertRange);
+  registry.add("EyeLike", 9, convertEyeLike);
+  registry.add("OneHot", 9, convertOneHot);
+  registry.add("Range", 11, convertRange, "stash_type must be 1.");
+  registry.add("Trilu", 14, convertTrilu);
 }
 
 } // namespace oc::frontend

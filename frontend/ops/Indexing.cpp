@@ -47,17 +47,19 @@ static void convertSlice(Node &node, Builder &b) {
   Tensor x = node.input(0);
   Shape starts = node.integerList("starts", 1, /*since=*/10);
   Shape ends = node.integerList("ends", 2, /*since=*/10);
-  Axes axes = node.axisList(3, /*since=*/10, x.rank());
+  AxisList axes = node.axisList(3, /*since=*/10, x.rank());
   Shape steps = node.integerList("steps", 4, /*since=*/10);
   if (axes.empty())
-    axes = normalizeAxes(axisRange(0, std::ssize(starts)), x.rank());
+    axes = AxisList::first(b, std::ssize(starts), x.rank());
   if (steps.empty())
     steps.assign(starts.size(), 1);
   if (!llvm::all_equal({starts.size(), ends.size(), axes.size(), steps.size()}))
     refuse("there are {0} starts, {1} ends, {2} axes and {3} steps",
            starts.size(), ends.size(), axes.size(), steps.size());
-  for (auto [axis, start, end, step] : llvm::zip(axes, starts, ends, steps))
-    x = sliceAxis(b, x, axis, start, end, step);
+  for (int64_t axis : axisRange(0, x.rank()))
+    x = sliceAxis(b, x, axis, axes.choose(axis, starts, 0),
+                  axes.choose(axis, ends, INT64_MAX),
+                  axes.choose(axis, steps, 1));
   node.setOutput(x);
 }
 
@@ -116,43 +118,8 @@ static void convertConcat(Node &node, Builder &b) {
   node.setOutput(b.create<nn::ConcatOp>(parts, axis));
 }
 
-static void convertGather(Node &node, Builder &b) {
-  Tensor x = node.input(0), indices = node.input(1);
-  int64_t axis = node.axis("axis", x, 0);
-  b.requireIndices(indices, x.size(axis));
-  node.setOutput(b.gather(x, indices, axis));
-}
-
-static void convertGatherND(Node &node, Builder &b) {
-  Tensor x = node.input(0), indices = node.input(1);
-  int64_t batchRank = node.integer("batch_dims", 0), last = indices.rank() - 1;
-  int64_t depth = last < 0 ? 0 : indices.size(last).asConstant().value_or(0);
-  if (batchRank < 0 || batchRank > last || depth < 1 ||
-      batchRank + depth > x.rank())
-    refuse(
-        "indices of shape {0} with batch_dims {1} do not fit data of shape {2}",
-        toString(indices.shape()), batchRank, toString(x.shape()));
-
-  Shape shape = indices.shape();
-  shape.pop_back();
-  SmallVector<Value> coordinates;
-  for (int64_t axis : axisRange(0, batchRank)) {
-    x = b.requireSize(x, axis, shape[axis], "the data");
-    coordinates.push_back(
-        b.broadcast(b.alongAxis(b.iota(shape[axis]), axis, last), shape));
-  }
-  for (int64_t k : axisRange(0, depth)) {
-    Tensor coordinate = b.reshape(b.slice(indices, last, k, 1), shape);
-    b.requireIndices(coordinate, x.size(batchRank + k));
-    coordinates.push_back(coordinate);
-  }
-  node.setOutput(b.create<nn::GatherOp>(x, coordinates, /*axis=*/0));
-}
-
 void registerIndexing(Registry &registry) {
   registry.add("Concat", 1, convertConcat);
-  registry.add("Gather", 1, convertGather);
-  registry.add("GatherND", 11, convertGatherND);
   registry.add("Slice", 1, convertSlice);
   registry.add("Split", 1, convertSplit);
 }

@@ -2,6 +2,7 @@
 
 #include "frontend/ops/Matrices.h"
 
+#include "frontend/Flow.h"
 #include "frontend/Registry.h"
 
 namespace oc::frontend {
@@ -74,7 +75,42 @@ static void convertGemm(Node &node, Builder &b) {
   node.setOutput(b.cast(y, lhs.elementType()));
 }
 
+/// Gaussian elimination, with the largest element of each column as its pivot.
+static void convertDet(Node &node, Builder &b) {
+  Tensor input = node.floatInput(0, /*minRank=*/2);
+  Shape batch(ArrayRef(input.shape()).drop_back(2));
+  Dim count = nn::product(batch), size = input.size(-1);
+  Tensor x = b.reshape(
+      b.widen(b.requireSize(input, input.rank() - 2, size, "the input")),
+      {count, size, size});
+  Tensor rows = b.positions(x.shape(), 1), samples = b.positions({count, 1}, 0);
+
+  Tensors end = repeat(
+      b, size, {x, b.full({count, 1, 1}, x.elementType(), 1)},
+      [&](const Dim &step, ArrayRef<Tensor> state) {
+        Tensor matrix = state[0], top = b.index(step);
+        Tensor weights = b.select(b.less(rows, top), -1.0,
+                                  b.abs(b.slice(matrix, 2, step, 1)));
+        Tensor isBest =
+            b.invert(b.less(weights, b.reduce(nn::Reduction::Max, weights, 1)));
+        Tensor best =
+            b.reduce(nn::Reduction::Max, b.select(isBest, rows, top), 1);
+        Tensor pivotRow =
+                   b.gather(matrix, {samples, b.reshape(best, {count, 1})}, 0),
+               pivot = b.slice(pivotRow, 2, step, 1);
+        matrix =
+            b.select(b.equal(rows, best), b.slice(matrix, 1, step, 1), matrix);
+        Tensor factors = b.select(b.equal(pivot, 0.0), 0.0,
+                                  b.div(b.slice(matrix, 2, step, 1), pivot));
+        return Tensors{
+            b.sub(matrix, b.mul(factors, pivotRow)),
+            b.mul(state[1], b.select(b.equal(best, top), pivot, b.neg(pivot)))};
+      });
+  node.setOutput(b.cast(b.reshape(end[1], batch), input.elementType()));
+}
+
 void registerMatrices(Registry &registry) {
+  registry.add("Det", 11, convertDet);
   registry.add("Gemm", 1, convertGemm);
   registry.add("MatMul", 1, convertMatMul);
 }

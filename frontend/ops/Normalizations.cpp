@@ -111,11 +111,60 @@ static void convertLayerNormalization(Node &node, Builder &b) {
   node.setOutput(b.cast(b.div(1.0, deviation), b.floatType()), 2);
 }
 
+/// The result has the type of the scale.
+static void convertRMSNormalization(Node &node, Builder &b) {
+  requireFloatStash(node);
+  Tensor x = b.widen(node.floatInput(0)), scale = node.floatInput(1);
+  Tensor meanSquare =
+      b.mean(b.mul(x, x), axisRange(node.axis("axis", x, -1), x.rank()));
+  Tensor factor = b.inverseDeviation(meanSquare, epsilon(node));
+  Tensor y =
+      b.mul(b.mul(x, factor), b.broadcastOnto(b.cast(scale, x.elementType()),
+                                              x.shape(), "the scale"));
+  node.setOutput(b.cast(y, scale.elementType()));
+}
+
+static void convertMeanVarianceNormalization(Node &node, Builder &b) {
+  Tensor input = node.floatInput(0), x = b.widen(input);
+  Axes axes = normalizeAxes(
+      node.has("axes") ? node.integers("axes") : Axes{0, 2, 3}, x.rank());
+  llvm::sort(axes);
+  x = b.sub(x, b.mean(x, axes));
+  node.setOutput(
+      b.cast(b.div(x, b.add(b.sqrt(b.mean(b.mul(x, x), axes)), 1e-9)),
+             input.elementType()));
+}
+
+static void convertLRN(Node &node, Builder &b) {
+  Tensor input = node.floatInput(0, /*minRank=*/2),
+         x = b.around(b.widen(input), 1);
+  int64_t size = node.integer("size");
+  if (size < 1 || size > INT32_MAX)
+    refuse("size {0} is not positive, or is too large", size);
+  Tensor sums =
+      b.create<nn::PoolOp>(x.type(), nn::Pooling::Sum, b.mul(x, x), Axes{size},
+                           Axes{1}, Axes{1}, b.dimsAttr(Dim((size - 1) / 2)));
+  Tensor base =
+      b.add(b.mul(sums, node.real("alpha", 1e-4F) / static_cast<double>(size)),
+            node.real("bias", 1));
+  Tensor y = b.mul(x, b.exp(b.mul(b.log(base), -node.real("beta", 0.75))));
+  node.setOutput(b.reshape(b.cast(y, input.elementType()), input.shape()));
+}
+
 void registerNormalizations(Registry &registry) {
-  registry.add("BatchNormalization", 1, convertBatchNormalization);
-  registry.add("GroupNormalization", 18, convertGroupNormalization);
+  StringRef stash = "stash_type must be 1.";
+  registry.add("BatchNormalization", 1, convertBatchNormalization,
+               "Training mode is refused.");
+  registry.add("GroupNormalization", 18, convertGroupNormalization, stash);
   registry.add("InstanceNormalization", 1, convertInstanceNormalization);
-  registry.add("LayerNormalization", 17, convertLayerNormalization);
+  registry.add("LRN", 1, convertLRN);
+  // ONNX Runtime's optimizer writes this and the simplified one at any opset.
+  registry.add("LayerNormalization", 1, convertLayerNormalization, stash);
+  registry.add("MeanVarianceNormalization", 9,
+               convertMeanVarianceNormalization);
+  registry.add("RMSNormalization", 23, convertRMSNormalization, stash);
+  registry.add("SimplifiedLayerNormalization", 1, convertRMSNormalization,
+               stash);
 }
 
 } // namespace oc::frontend

@@ -59,9 +59,9 @@ static void convertPad(Node &node, Builder &b) {
   StringRef mode = node.choice("mode", {"constant", "reflect", "edge", "wrap"});
   Shape pads =
       node.integerList(node.opset() < 2 ? "paddings" : "pads", 1, /*since=*/11);
-  Axes axes = node.axisList(3, /*since=*/11, x.rank());
+  AxisList axes = node.axisList(3, /*since=*/11, x.rank());
   if (axes.empty() && !(pads.empty() && node.optionalInput(3)))
-    axes = axisRange(0, x.rank());
+    axes = AxisList::first(b, x.rank(), x.rank());
   if (pads.size() != 2 * axes.size())
     refuse("there are {0} pads for {1} axes", pads.size(), axes.size());
 
@@ -74,11 +74,17 @@ static void convertPad(Node &node, Builder &b) {
     Builder::requireSameType(x, fill);
     fill = b.requireScalar(fill, "constant_value");
   }
-  for (auto [i, axis] : llvm::enumerate(axes))
-    x = padAxis(b, x, axis, pads[i], pads[axes.size() + i], mode, fill);
+  ArrayRef<Dim> before = ArrayRef(pads).take_front(axes.size()),
+                after = ArrayRef(pads).take_back(axes.size());
+  for (int64_t axis : axisRange(0, x.rank()))
+    x = padAxis(b, x, axis, axes.choose(axis, before, 0),
+                axes.choose(axis, after, 0), mode, fill);
   node.setOutput(x);
 }
 
-void registerPad(Registry &registry) { registry.add("Pad", 1, convertPad); }
+void registerPad(Registry &registry) {
+  registry.addDefined("CenterCropPad", 18);
+  registry.add("Pad", 1, convertPad);
+}
 
 } // namespace oc::frontend

@@ -1,8 +1,10 @@
 // Linear quantization, and the operators on quantized tensors. Their products
 // are written on dequantized operands, which a pass turns back into bytes.
 
+#include "frontend/ops/Quantization.h"
+
+#include "frontend/Codes.h"
 #include "frontend/Registry.h"
-#include "frontend/TensorData.h"
 #include "frontend/ops/Matrices.h"
 #include "frontend/ops/Windows.h"
 
@@ -35,39 +37,51 @@ static Tensor linearParameter(Node &node, Builder &b, Tensor parameter,
       0, x.size(axis));
 }
 
-/// The element type that an attribute names, or else `fallback`.
-static Type chosenType(Node &node, StringRef attribute, Type fallback) {
-  int64_t code = node.integer(attribute, 0);
-  return code == 0 ? fallback : elementType(code, *fallback.getContext());
-}
-
 static void convertQuantizeLinear(Node &node, Builder &b) {
-  node.ignore("saturate"); // concerns only the 8-bit floats
-  Tensor x = node.input(0), scale = node.input(1), zero = node.optionalInput(2);
-  Type type = chosenType(node, "output_dtype",
-                         zero ? zero.elementType() : b.uint8Type());
-  Type precision = chosenType(
-      node, "precision", scale.isFloat() ? scale.elementType() : b.floatType());
+  Tensor x = node.input(0), scale = decode(b, node.input(1)),
+         zero = node.optionalInput(2);
+  Type type = node.elementType("output_dtype",
+                               zero ? zero.elementType() : b.uint8Type());
+  Type precision = node.elementType(
+      "precision", scale.isFloat() ? scale.elementType() : b.floatType());
   if (!zero)
     zero = b.full({}, type, 0);
   if (zero.elementType() != type)
     refuse("output_dtype is {0}, but the zero point has type {1}", type,
            zero.elementType());
-  node.setOutput(b.create<nn::QuantizeOp>(
-      b.cast(x, precision),
-      linearParameter(node, b, b.cast(scale, precision), x, "the scale"),
-      linearParameter(node, b, zero, x, "the zero point")));
+  x = b.cast(x, precision);
+  scale = linearParameter(node, b, b.cast(scale, precision), x, "the scale");
+  zero = linearParameter(node, b, decode(b, zero), x, "the zero point");
+  Narrowing narrowing{.saturates = node.flag("saturate", true)};
+  if (zero.isFloat()) {
+    Tensor scaled = b.cast(b.div(x, scale), b.doubleType());
+    // Adding a zero would lose the sign of another.
+    scaled = b.select(b.equal(zero, 0.0), scaled,
+                      b.add(scaled, b.cast(zero, b.doubleType())));
+    return node.setOutput(convertType(b, scaled, type, narrowing));
+  }
+  Tensor y = b.create<nn::QuantizeOp>(x, scale, zero);
+  if (nn::isCode(type)) {
+    double range =
+               std::ldexp(1, static_cast<int>(type.getIntOrFloatBitWidth())),
+           lowest = type.isUnsignedInteger() ? 0 : -range / 2;
+    y = convertType(b, b.clamp(y, lowest, lowest + range - 1), type);
+  }
+  node.setOutput(y);
 }
 
 static void convertDequantizeLinear(Node &node, Builder &b) {
-  Tensor x = node.input(0), scale = node.floatInput(1),
+  Tensor x = node.input(0), scale = decode(b, node.input(1)),
          zero = node.optionalInput(2);
-  Type type = chosenType(node, "output_dtype", scale.elementType());
-  zero = linearParameter(node, b, zero ? zero : b.full({}, x.elementType(), 0),
-                         x, "the zero point");
+  Type type = node.elementType("output_dtype", scale.elementType());
+  if (zero)
+    Builder::requireSameType(x, zero);
+  x = decode(b, x);
+  zero = linearParameter(
+      node, b, zero ? decode(b, zero) : b.full({}, x.elementType(), 0), x,
+      "the zero point");
   scale = linearParameter(node, b, b.widen(scale), x, "the scale");
-  Builder::requireSameType(x, zero);
-  Tensor y = x.elementType().isInteger(32)
+  Tensor y = nn::byteWidth(x.elementType()) > 2
                  ? b.mul(b.cast(b.sub(x, zero), scale.elementType()), scale)
                  : b.create<nn::DequantizeOp>(x, scale, zero);
   node.setOutput(b.cast(y, type));
@@ -78,8 +92,7 @@ static Tensor quantizeWhole(Builder &b, Tensor x, Tensor scale, Tensor zero) {
                                   b.broadcast(zero, x.shape()));
 }
 
-static void convertDynamicQuantizeLinear(Node &node, Builder &b) {
-  Tensor x = node.floatInput(0);
+std::array<Tensor, 3> quantizeDynamically(Builder &b, Tensor x) {
   auto extreme = [&](nn::Reduction kind) {
     return b.reshape(b.reduce(kind, x, axisRange(0, x.rank())), {});
   };
@@ -89,9 +102,13 @@ static void convertDynamicQuantizeLinear(Node &node, Builder &b) {
       b.select(b.apply<nn::EqualOp>(range, 0.0), 1.0, b.div(range, 255.0));
   Tensor zero = quantizeWhole(b, b.create<nn::NegOp>(low), scale,
                               b.full({}, b.uint8Type(), 0));
-  node.setOutput(quantizeWhole(b, x, scale, zero));
-  node.setOutput(scale, 1);
-  node.setOutput(zero, 2);
+  return {quantizeWhole(b, x, scale, zero), scale, zero};
+}
+
+static void convertDynamicQuantizeLinear(Node &node, Builder &b) {
+  for (auto [number, output] :
+       llvm::enumerate(quantizeDynamically(b, node.floatInput(0))))
+    node.setOutput(output, number);
 }
 
 /// A parameter of a matrix or a filter, in a shape that broadcasts onto it. A

@@ -1,13 +1,12 @@
 // RNN, GRU and LSTM. The inputs of all steps are multiplied at once, and a loop
 // for each direction does the rest.
 
+#include "frontend/Flow.h"
 #include "frontend/Registry.h"
 #include "frontend/ops/Activations.h"
 
 namespace oc::frontend {
 namespace {
-
-using Tensors = Builder::Tensors;
 
 /// One direction's parameters, and what a step does with them.
 struct Cell {
@@ -45,8 +44,7 @@ public:
   /// An input of shape `[directions, rest...]`, or else zeros.
   Tensor parameter(size_t number, ArrayRef<Dim> rest, StringRef what);
   Tensor ofDirection(Tensor all, int64_t direction) {
-    return b.reshape(b.slice(all, 0, direction, 1),
-                     ArrayRef(all.shape()).drop_front());
+    return b.pick(all, 0, direction);
   }
   void convert(size_t stateCount, Step step);
 
@@ -152,10 +150,9 @@ Tensors Recurrence::sweep(const Cell &cell, Tensor inputs,
   Dim steps = x.size(0);
   bool isBackward = isReversed || cell.direction == 1;
   Tensors results =
-      b.repeat(steps, start, [&](const Dim &turn, ArrayRef<Tensor> state) {
+      repeat(b, steps, start, [&](const Dim &turn, ArrayRef<Tensor> state) {
         Dim time = isBackward ? steps - 1 - turn : turn;
-        Tensor input = b.reshape(b.slice(inputs, 0, time, 1),
-                                 {inputs.size(1), inputs.size(2)});
+        Tensor input = b.pick(inputs, 0, time);
         Tensors next = step(cell, input, state);
         Tensor output = next.front();
         if (lengths) {
@@ -169,7 +166,7 @@ Tensors Recurrence::sweep(const Cell &cell, Tensor inputs,
         return next;
       });
   if (isBackward)
-    results.back() = b.slice(results.back(), 0, steps - 1, steps, -1);
+    results.back() = b.reverse(results.back(), 0);
   return results;
 }
 

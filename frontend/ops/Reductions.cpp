@@ -4,57 +4,161 @@
 
 namespace oc::frontend {
 
-using Reducer = function_ref<Tensor(Tensor, ArrayRef<int64_t>)>;
+/// Gives its result in any type, with a size of 1 on `axes`, which may be none.
+using Reducer = Tensor (*)(Builder &, Tensor x, ArrayRef<int64_t> axes);
 
-/// The axes became an input in opset `axesInputSince`.
-static void convertReduction(Node &node, Builder &b, int64_t axesInputSince,
-                             Reducer reducer) {
-  Tensor x = node.input(0);
-  Axes axes = node.axisList(1, axesInputSince, x.rank());
-  if (!node.flag("noop_with_empty_axes") && axes.empty())
-    axes = axisRange(0, x.rank());
-  llvm::sort(axes);
-  Tensor y = reducer(x, axes);
-  Shape shape = y.shape();
-  if (!node.flag("keepdims", true))
-    for (int64_t axis : llvm::reverse(axes))
-      shape.erase(shape.begin() + axis);
-  node.setOutput(b.reshape(y, shape));
-}
-
-static void convertReduceSum(Node &node, Builder &b) {
-  convertReduction(node, b, 13, [&](Tensor x, ArrayRef<int64_t> axes) {
-    return b.reduce(nn::Reduction::Sum, x, axes);
-  });
-}
-
-static void convertReduceMean(Node &node, Builder &b) {
-  convertReduction(node, b, 18, [&](Tensor x, ArrayRef<int64_t> axes) {
-    return b.mean(x, axes);
-  });
+/// `x` in a type in which a root or a logarithm can be taken.
+static Tensor asReal(Builder &b, Tensor x) {
+  return x.isFloat() ? b.widen(x) : b.cast(x, b.doubleType());
 }
 
 template <nn::Reduction Kind>
-static void convertReduceExtreme(Node &node, Builder &b) {
-  convertReduction(node, b, 18, [&](Tensor x, ArrayRef<int64_t> axes) {
-    Type type = x.elementType();
-    if (type == b.boolType())
-      x = b.cast(x, IntegerType::get(b.getContext(), 8, IntegerType::Unsigned));
-    return b.cast(b.reduce(Kind, x, axes), type);
-  });
+static Tensor reducePlainly(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+  return b.reduce(Kind, x.isBool() ? b.cast(x, b.uint8Type()) : x, axes);
 }
 
-static void convertGlobalAveragePool(Node &node, Builder &b) {
+static Tensor reduceMean(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+  return b.mean(x, axes);
+}
+
+static Tensor reduceL1(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+  return b.sum(b.abs(x), axes);
+}
+
+static Tensor reduceSumSquare(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+  x = b.widen(x);
+  return b.sum(b.mul(x, x), axes);
+}
+
+static Tensor reduceL2(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+  return b.sqrt(reduceSumSquare(b, asReal(b, x), axes));
+}
+
+static Tensor reduceLogSum(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+  return b.log(b.sum(asReal(b, x), axes));
+}
+
+static Tensor reduceLogSumExp(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+  x = asReal(b, x);
+  Tensor peak = b.reduce(nn::Reduction::Max, x, axes);
+  peak = b.select(b.less(b.abs(peak), HUGE_VAL), peak, 0.0);
+  return b.add(b.log(b.sum(b.exp(b.sub(x, peak)), axes)), peak);
+}
+
+/// The axes became an input in opset `AxesInputSince`.
+template <Reducer Reduce, int64_t AxesInputSince = 18>
+static void convertReduction(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  AxisList axes = node.axisList(1, AxesInputSince, x.rank());
+  if (!node.flag("noop_with_empty_axes") && axes.empty())
+    axes = AxisList::first(b, x.rank(), x.rank());
+
+  // An axis that only the call decides on is split into a part that stays and
+  // one that is reduced. One of the two has size 1.
+  Shape split, kept;
+  Axes reduced;
+  for (int64_t axis : axisRange(0, x.rank())) {
+    Dim isReduced = axes.contains(axis);
+    kept.push_back(b.abbreviate(nn::choose(isReduced, 1, x.size(axis))));
+    if (isReduced != 1)
+      split.push_back(kept.back());
+    if (isReduced != 0) {
+      reduced.push_back(std::ssize(split));
+      split.push_back(b.abbreviate(nn::choose(isReduced, x.size(axis), 1)));
+    }
+  }
+  Tensor y = b.cast(Reduce(b, b.reshape(x, split), reduced), x.elementType());
+  node.setOutput(b.reshape(
+      y, node.flag("keepdims", true) ? kept : axes.dropFrom(x.shape())));
+}
+
+template <Reducer Reduce>
+static void convertGlobalPool(Node &node, Builder &b) {
   Tensor x = node.floatInput(0, /*minRank=*/2);
-  node.setOutput(b.mean(x, axisRange(2, x.rank())));
+  node.setOutput(Reduce(b, x, axisRange(2, x.rank())));
+}
+
+static void convertGlobalLpPool(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0, /*minRank=*/2);
+  auto p = static_cast<double>(node.integer("p", 2));
+  Tensor total =
+      b.sum(b.apply<nn::PowOp>(b.abs(b.widen(x)), p), axisRange(2, x.rank()));
+  node.setOutput(b.cast(b.apply<nn::PowOp>(total, 1 / p), x.elementType()));
+}
+
+static void convertLpNormalization(Node &node, Builder &b) {
+  Tensor input = node.floatInput(0), x = b.widen(input);
+  int64_t p = node.integer("p", 2);
+  if (p != 1 && p != 2)
+    refuse("p is {0}, but must be 1 or 2", p);
+  Tensor norm = (p == 1 ? reduceL1 : reduceL2)(b, x, node.axis("axis", x, -1));
+  node.setOutput(b.cast(b.select(b.equal(norm, 0.0), 0.0, b.div(x, norm)),
+                        input.elementType()));
+}
+
+/// A NaN counts as the extreme.
+template <nn::Reduction Kind>
+static void convertArgExtreme(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  int64_t axis = node.axis("axis", x, 0);
+  Dim size = x.size(axis);
+  Tensor isExtreme =
+      b.either(b.equal(x, b.reduce(Kind, x, axis)), b.invert(b.equal(x, x)));
+  Type type = size.bounds().high < INT32_MAX ? b.int32Type() : b.int64Type();
+  Tensor positions = b.cast(b.positions(x.shape(), axis), type);
+  Tensor y =
+      node.flag("select_last_index")
+          ? b.reduce(nn::Reduction::Max, b.select(isExtreme, positions, 0.0),
+                     axis)
+          : b.reduce(nn::Reduction::Min,
+                     b.select(isExtreme, positions, b.scalar(size, type)),
+                     axis);
+  b.require(nn::max(nn::isLess(0, size), nn::isEqual(y.numElements(), 0)),
+            "axis {} is empty", {Dim(axis)});
+  y = b.cast(y, b.int64Type());
+  node.setOutput(node.flag("keepdims", true) ? y : b.pick(y, axis, 0));
+}
+
+template <nn::Reduction Kind>
+static void convertCumulative(Node &node, Builder &b) {
+  Tensor input = node.input(0);
+  Tensor x = b.reshape(
+      input, AxisList(b, b.readInteger(node.input(1), "axis"), input.rank())
+                 .around(input.shape()));
+  bool isReversed = node.flag("reverse");
+  if (isReversed)
+    x = b.reverse(x, 1);
+  if (node.flag("exclusive"))
+    x = b.slice(
+        b.pad(x, 1, 1, 0,
+              b.full({}, x.elementType(), Kind == nn::Reduction::Product)),
+        1, 0, x.size(1));
+  x = b.create<nn::ScanOp>(Kind, x);
+  node.setOutput(b.reshape(isReversed ? b.reverse(x, 1) : x, input.shape()));
 }
 
 void registerReductions(Registry &registry) {
-  registry.add("GlobalAveragePool", 1, convertGlobalAveragePool);
-  registry.add("ReduceMax", 1, convertReduceExtreme<nn::Reduction::Max>);
-  registry.add("ReduceMean", 1, convertReduceMean);
-  registry.add("ReduceMin", 1, convertReduceExtreme<nn::Reduction::Min>);
-  registry.add("ReduceSum", 1, convertReduceSum);
+  using enum nn::Reduction;
+  registry.add("ArgMax", 1, convertArgExtreme<Max>);
+  registry.add("ArgMin", 1, convertArgExtreme<Min>);
+  registry.add("CumProd", 26, convertCumulative<Product>);
+  registry.add("CumSum", 11, convertCumulative<Sum>);
+  registry.add("GlobalAveragePool", 1, convertGlobalPool<reduceMean>);
+  registry.add("GlobalLpPool", 2, convertGlobalLpPool);
+  registry.add("GlobalMaxPool", 1, convertGlobalPool<reducePlainly<Max>>);
+  registry.add("LpNormalization", 1, convertLpNormalization);
+  registry.addDefined("NegativeLogLikelihoodLoss", 12);
+  registry.add("ReduceL1", 1, convertReduction<reduceL1>);
+  registry.add("ReduceL2", 1, convertReduction<reduceL2>);
+  registry.add("ReduceLogSum", 1, convertReduction<reduceLogSum>);
+  registry.add("ReduceLogSumExp", 1, convertReduction<reduceLogSumExp>);
+  registry.add("ReduceMax", 1, convertReduction<reducePlainly<Max>>);
+  registry.add("ReduceMean", 1, convertReduction<reduceMean>);
+  registry.add("ReduceMin", 1, convertReduction<reducePlainly<Min>>);
+  registry.add("ReduceProd", 1, convertReduction<reducePlainly<Product>>);
+  registry.add("ReduceSum", 1, convertReduction<reducePlainly<Sum>, 13>);
+  registry.add("ReduceSumSquare", 1, convertReduction<reduceSumSquare>);
+  registry.addDefined("SoftmaxCrossEntropyLoss", 12);
 }
 
 } // namespace oc::frontend

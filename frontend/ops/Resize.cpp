@@ -4,6 +4,7 @@
 // inference do, because their rounding decides which pixel is nearest.
 
 #include "frontend/Registry.h"
+#include "frontend/ops/Interpolation.h"
 
 namespace oc::frontend {
 namespace {
@@ -30,7 +31,7 @@ private:
   Tensor sample(Tensor x, const ResizedAxis &resized, Tensor positions);
   Tensor nearest(Tensor x, const ResizedAxis &resized, Tensor at);
   Tensor linear(Tensor x, const ResizedAxis &resized, Tensor at);
-  Tensor antialiased(Tensor x, const ResizedAxis &resized, Tensor at);
+  Tensor filtered(Tensor x, const ResizedAxis &resized, Tensor at);
   Tensor isOutside(const ResizedAxis &resized, Tensor at);
 
   Node &node;
@@ -38,12 +39,13 @@ private:
   SmallVector<ResizedAxis> plan;
   StringRef mode, transform, rounding, policy;
   bool antialias, excludeOutside;
-  double extrapolation;
+  double extrapolation, cubicCoefficient;
 };
 } // namespace
 
 Resizer::Resizer(Node &node, Builder &b)
-    : node(node), b(b), mode(node.choice("mode", {"nearest", "linear"})),
+    : node(node), b(b),
+      mode(node.choice("mode", {"nearest", "linear", "cubic"})),
       transform(
           node.choice("coordinate_transformation_mode",
                       {"half_pixel", "half_pixel_symmetric",
@@ -56,8 +58,8 @@ Resizer::Resizer(Node &node, Builder &b)
                          {"stretch", "not_larger", "not_smaller"})),
       antialias(node.flag("antialias")),
       excludeOutside(node.flag("exclude_outside")),
-      extrapolation(node.real("extrapolation_value", 0)) {
-  node.ignore("cubic_coeff_a");
+      extrapolation(node.real("extrapolation_value", 0)),
+      cubicCoefficient(node.real("cubic_coeff_a", -0.75)) {
   if (node.opset() < 11)
     transform = "asymmetric";
 }
@@ -78,7 +80,7 @@ void Resizer::planFromScales(Tensor scales) {
   std::optional<SmallVector<double>> known = b.readReals(scales);
   for (auto [i, resized] : llvm::enumerate(plan)) {
     if (!known) {
-      resized.scale = b.cast(b.element(scales, int64_t(i)), b.floatType());
+      resized.scale = b.cast(b.pick(scales, 0, int64_t(i)), b.floatType());
       Tensor isPositive = b.cast(b.less(0.0, resized.scale), b.int64Type());
       b.require(nn::isLess(0, b.readIntegers(isPositive).front()),
                 "a scale is not positive");
@@ -190,17 +192,24 @@ Tensor Resizer::linear(Tensor x, const ResizedAxis &resized, Tensor at) {
       b.add(b.mul(first, b.sub(1.0, weight)), b.mul(second, weight)), first);
 }
 
-/// When shrinking, the triangular filter widens to cover all of the input.
-Tensor Resizer::antialiased(Tensor x, const ResizedAxis &resized, Tensor at) {
-  Tensor slope =
-      b.select(b.less(0.0, real(resized.to)), b.min(resized.scale, 1.0), 1.0);
-  Dim radius = readSize(b.create<nn::CeilOp>(b.div(1.0, slope)));
+/// With `antialias`, the filter widens when shrinking to cover all of the
+/// input.
+Tensor Resizer::filtered(Tensor x, const ResizedAxis &resized, Tensor at) {
+  Tensor slope = b.full({}, b.floatType(), 1);
+  if (antialias)
+    slope =
+        b.select(b.less(0.0, real(resized.to)), b.min(resized.scale, 1.0), 1.0);
+  bool isCubic = mode == "cubic";
+  Dim radius = antialias
+                   ? readSize(b.create<nn::CeilOp>(b.div(1.0 + isCubic, slope)))
+                   : 2;
   Tensor offsets =
       b.sub(b.cast(b.iota(2 * radius), b.floatType()), real(radius - 1));
   at = b.alongAxis(at, 0, 2);
   Tensor taps = b.add(b.create<nn::FloorOp>(at), offsets);
-  Tensor distances = b.create<nn::AbsOp>(b.sub(taps, at));
-  Tensor weights = b.max(b.sub(1.0, b.mul(distances, slope)), 0.0);
+  Tensor distances = b.mul(b.abs(b.sub(taps, at)), slope);
+  Tensor weights = isCubic ? cubicWeight(b, distances, cubicCoefficient)
+                           : b.max(b.sub(1.0, distances), 0.0);
   if (excludeOutside)
     weights = b.select(isOutside(resized, taps), 0.0, weights);
   weights = b.div(weights, b.reduce(nn::Reduction::Sum, weights, 1));
@@ -208,8 +217,8 @@ Tensor Resizer::antialiased(Tensor x, const ResizedAxis &resized, Tensor at) {
   Shape spread =
       nn::join(weights.shape(), Shape(x.rank() - resized.axis - 1, 1));
   weights = b.reshape(b.cast(weights, x.elementType()), spread);
-  Tensor products = b.select(b.less(0.0, weights),
-                             b.mul(sample(x, resized, taps), weights), 0.0);
+  Tensor products = b.select(b.equal(weights, 0.0), 0.0,
+                             b.mul(sample(x, resized, taps), weights));
   Shape shape = x.shape();
   shape[resized.axis] = resized.to;
   return b.reshape(b.reduce(nn::Reduction::Sum, products, resized.axis + 1),
@@ -217,7 +226,7 @@ Tensor Resizer::antialiased(Tensor x, const ResizedAxis &resized, Tensor at) {
 }
 
 Tensor Resizer::run() {
-  Tensor input = mode == "nearest" ? node.input(0) : node.floatInput(0);
+  Tensor input = node.input(0);
   Axes axes = node.has("axes")
                   ? normalizeAxes(node.integers("axes"), input.rank())
                   : axisRange(0, input.rank());
@@ -236,12 +245,17 @@ Tensor Resizer::run() {
     Tensor region = b.cast(
         b.requireLength(node.floatInput(1), 2 * count, "roi"), b.floatType());
     for (auto [i, resized] : llvm::zip(axisRange(0, count), plan)) {
-      resized.regionStart = b.element(region, i);
-      resized.regionEnd = b.element(region, count + i);
+      resized.regionStart = b.pick(region, 0, i);
+      resized.regionEnd = b.pick(region, 0, count + i);
     }
   }
 
-  Tensor x = mode == "nearest" ? input : b.widen(input);
+  Tensor x = input;
+  if (mode != "nearest")
+    x = x.isFloat()
+            ? b.widen(x)
+            : b.cast(x, nn::byteWidth(x.elementType()) < 4 ? b.floatType()
+                                                           : b.doubleType());
   for (const ResizedAxis &resized : plan) {
     if (resized.isUnchanged && !crops)
       continue;
@@ -252,10 +266,17 @@ Tensor Resizer::run() {
     if (mode == "nearest")
       x = nearest(x, resized, at);
     else
-      x = antialias ? antialiased(x, resized, at) : linear(x, resized, at);
+      x = antialias || mode == "cubic" ? filtered(x, resized, at)
+                                       : linear(x, resized, at);
     if (crops)
       x = b.select(b.alongAxis(isOutside(resized, at), resized.axis, x.rank()),
                    extrapolation, x);
+  }
+  if (auto integer = dyn_cast<IntegerType>(input.elementType());
+      integer && x.isFloat()) {
+    double range = std::ldexp(1, static_cast<int>(integer.getWidth())),
+           lowest = integer.isUnsigned() ? 0 : -range / 2;
+    x = b.clamp(b.create<nn::RoundOp>(x), lowest, lowest + range - 1);
   }
   return b.cast(x, input.elementType());
 }
@@ -264,8 +285,18 @@ static void convertResize(Node &node, Builder &b) {
   node.setOutput(Resizer(node, b).run());
 }
 
+static void convertUpsample(Node &node, Builder &b) {
+  SmallVector<double> listed = llvm::to_vector_of<double>(node.reals("scales"));
+  node.convertAs("Resize", 10,
+                 {node.input(0), node.opset() < 9
+                                     ? b.reals(listed, Dim(std::ssize(listed)))
+                                     : node.input(1)});
+}
+
 void registerResize(Registry &registry) {
-  registry.add("Resize", 10, convertResize);
+  registry.add("Resize", 10, convertResize,
+               "Coordinates are computed in float32.");
+  registry.add("Upsample", 7, convertUpsample);
 }
 
 } // namespace oc::frontend

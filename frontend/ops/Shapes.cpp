@@ -70,34 +70,37 @@ static void convertFlatten(Node &node, Builder &b) {
 
 static void convertSqueeze(Node &node, Builder &b) {
   Tensor x = node.input(0);
-  Axes axes = node.axisList(1, /*since=*/13, x.rank());
+  AxisList axes = node.axisList(1, /*since=*/13, x.rank());
   Shape shape;
   for (int64_t axis : axisRange(0, x.rank())) {
-    Dim size = x.size(axis);
-    if (llvm::is_contained(axes, axis)) {
-      x = b.requireSize(x, axis, 1, "the input");
-    } else if (!axes.empty()) {
-      shape.push_back(size);
-    } else if (size != 1) {
-      // The result's rank is fixed, so a dynamic axis has to stay.
-      b.require(1 - nn::isEqual(size, 1),
-                "axis {} has size 1, which changes the result's rank; name the "
-                "axes, or fix the size with --dim",
-                {Dim(axis)});
-      shape.push_back(size);
-    }
+    Dim size = x.size(axis), isOne = nn::isEqual(size, 1);
+    b.require(nn::max(isOne, 1 - axes.contains(axis)),
+              "the input has shape {}, but axis {} must have size 1",
+              {x.shape(), Dim(axis)});
+    if (!axes.empty() || size == 1)
+      continue;
+    // The result's rank is fixed, so a dynamic axis has to stay.
+    b.require(1 - isOne,
+              "axis {} has size 1, which changes the result's rank; name the "
+              "axes, or fix the size with --dim",
+              {Dim(axis)});
+    shape.push_back(size);
   }
+  if (axes.empty())
+    return node.setOutput(b.reshape(x, shape));
+  // Slicing shows the type that the axes have size 1.
+  shape = axes.dropFrom(x.shape());
+  for (int64_t axis : axisRange(0, x.rank()))
+    if (axes.contains(axis) == 1)
+      x = b.slice(x, axis, 0, 1);
   node.setOutput(b.reshape(x, shape));
 }
 
 static void convertUnsqueeze(Node &node, Builder &b) {
   Tensor x = node.input(0);
-  Axes axes = node.axisList(1, /*since=*/13, x.rank(), /*areNew=*/true);
-  llvm::sort(axes);
-  Shape shape = x.shape();
-  for (int64_t axis : axes)
-    shape.insert(shape.begin() + axis, 1);
-  node.setOutput(b.reshape(x, shape));
+  node.setOutput(
+      b.reshape(x, node.axisList(1, /*since=*/13, x.rank(), /*areNew=*/true)
+                       .insertInto(x.shape())));
 }
 
 static void convertExpand(Node &node, Builder &b) {
@@ -141,13 +144,55 @@ static void convertDepthToSpace(Node &node, Builder &b) {
       b.reshape(x, {batch, channels, height * block, width * block}));
 }
 
+static void convertSpaceToDepth(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  int64_t block = node.integer("blocksize");
+  b.require(x.rank() == 4 && block >= 1 && llvm::isInt<24>(block)
+                ? nn::isEqual(nn::mod(x.size(2), block), 0) *
+                      nn::isEqual(nn::mod(x.size(3), block), 0)
+                : 0,
+            "blocksize {} does not fit input shape {}",
+            {Dim(block), x.shape()});
+  Dim batch = x.size(0), channels = x.size(1);
+  Dim height = nn::floorDiv(x.size(2), block),
+      width = nn::floorDiv(x.size(3), block);
+  x = b.slice(b.slice(x, 2, 0, height * block), 3, 0, width * block);
+  x = b.transpose(b.reshape(x, {batch, channels, height, block, width, block}),
+                  {0, 3, 5, 1, 2, 4});
+  node.setOutput(
+      b.reshape(x, {batch, channels * block * block, height, width}));
+}
+
+static void convertSize(Node &node, Builder &b) {
+  node.setOutput(b.index(node.input(0).numElements()));
+}
+
+static void convertTile(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  Shape repeats =
+            b.readShape(b.requireLength(node.input(1), x.rank(), "repeats")),
+        single, spread, tiled;
+  for (auto [times, size] : llvm::zip(repeats, x.shape())) {
+    single.append({1, size});
+    spread.append({times, size});
+    tiled.push_back(times * size);
+  }
+  node.setOutput(b.reshape(b.broadcast(b.reshape(x, single), spread), tiled));
+}
+
 void registerShapes(Registry &registry) {
   registry.add("DepthToSpace", 1, convertDepthToSpace);
   registry.add("Expand", 8, convertExpand);
   registry.add("Flatten", 1, convertFlatten);
-  registry.add("Reshape", 1, convertReshape);
+  registry.add("Reshape", 1, convertReshape,
+               "Without allowzero, a call fails if a size that is computed "
+               "from shapes is 0 and would copy another.");
   registry.add("Shape", 1, convertShape);
-  registry.add("Squeeze", 1, convertSqueeze);
+  registry.add("Size", 1, convertSize);
+  registry.add("SpaceToDepth", 1, convertSpaceToDepth);
+  registry.add("Squeeze", 1, convertSqueeze,
+               "Without axes, a call fails if a dynamic size is 1.");
+  registry.add("Tile", 6, convertTile);
   registry.add("Transpose", 1, convertTranspose);
   registry.add("Unsqueeze", 1, convertUnsqueeze);
 }

@@ -1,10 +1,45 @@
-// The convolution that several operators share.
+// What convolutions and poolings share. ONNX has channels first and the dialect
+// has them last; the transposes between neighbouring layers cancel later.
 
 #pragma once
 
 #include "frontend/Node.h"
 
 namespace oc::frontend {
+
+inline Tensor channelsLast(Builder &b, Tensor x) {
+  return b.moveAxis(x, 1, x.rank() - 1);
+}
+inline Tensor channelsFirst(Builder &b, Tensor x) {
+  return b.moveAxis(x, x.rank() - 1, 1);
+}
+
+/// The sizes after the batch and the channels, of which there must be some.
+Shape spatialShape(Builder &b, Tensor x);
+
+/// An attribute with `count` entries, each at least `least`, its default.
+Axes perAxis(Node &node, StringRef name, size_t count, int64_t least);
+
+/// Where a window is placed along each spatial axis.
+struct Placement {
+  /// As the node's attributes say.
+  Placement(Node &node, Builder &b, ArrayRef<Dim> sizes, ArrayRef<Dim> window,
+            bool ceilMode = false);
+
+  /// The type of a channels-last result.
+  RankedTensorType resultType(const Dim &batch, const Dim &channels,
+                              Type element) const {
+    return nn::tensorType(nn::join(nn::join(batch, counts), channels), element);
+  }
+  /// The position on `axis` of each tap of each window, in a shape that
+  /// broadcasts onto `[window..., counts...]`.
+  Tensor tapPositions(Builder &b, int64_t axis) const;
+
+  Shape window;
+  Axes strides, dilations;
+  Shape leadingPads, trailingPads, counts;
+  bool isUnpadded = false;
+};
 
 /// Convolves channels-first data as the node's attributes say. `bias` may be
 /// null.

@@ -33,7 +33,8 @@ typedef enum OcStatus {
   OC_OUT_OF_MEMORY = 4
 } OcStatus;
 
-/// The values are those of ONNX's `TensorProto.DataType`. A boolean is a byte.
+/// The values are those of ONNX's `TensorProto.DataType`. A boolean is a byte,
+/// and an element of fewer than 8 bits is the low bits of one.
 typedef enum OcType {
   OC_FLOAT32 = 1,
   OC_UINT8 = 2,
@@ -47,8 +48,34 @@ typedef enum OcType {
   OC_FLOAT64 = 11,
   OC_UINT32 = 12,
   OC_UINT64 = 13,
-  OC_BFLOAT16 = 16
+  OC_BFLOAT16 = 16,
+  OC_FLOAT8_E4M3FN = 17,
+  OC_FLOAT8_E4M3FNUZ = 18,
+  OC_FLOAT8_E5M2 = 19,
+  OC_FLOAT8_E5M2FNUZ = 20,
+  OC_UINT4 = 21,
+  OC_INT4 = 22,
+  OC_FLOAT4_E2M1FN = 23,
+  OC_FLOAT8_E8M0FNU = 24,
+  OC_UINT2 = 25,
+  OC_INT2 = 26
 } OcType;
+
+/// Every input and output is passed as tensors. A sequence takes two.
+typedef enum OcForm {
+  OC_TENSOR = 0,
+  /// An optional tensor, with an added first axis of size 0 or 1.
+  OC_OPTIONAL = 1,
+  /// The elements of all tensors in a sequence, in one vector. Its shapes
+  /// follow.
+  OC_ELEMENTS = 2,
+  /// An `int64` matrix with the shape of a tensor in each row, filled up with
+  /// -1. Its name is the sequence's and ":shapes".
+  OC_SHAPES = 3,
+  /// The same for an optional sequence, with an added first axis of size 0
+  /// or 1.
+  OC_OPTIONAL_SHAPES = 4
+} OcForm;
 
 /// One axis of an input or output.
 typedef struct OcDim {
@@ -64,6 +91,7 @@ typedef struct OcValueInfo {
   OcType type;
   uint32_t rank;
   const OcDim *dims;
+  OcForm form;
 } OcValueInfo;
 
 /// A view of elements that someone else owns.
@@ -186,19 +214,40 @@ static inline const char *oc_message(const OcContext *context) {
 }
 
 typedef struct OcTypeInfo {
-  /// As in numpy, such as "float32".
+  /// As in numpy or `ml_dtypes`, such as "float32".
   const char *name;
   /// The bytes of one element. It is 0 for a type that is not known.
   size_t size;
 } OcTypeInfo;
 
 static inline OcTypeInfo oc_type_info(OcType type) {
-  static const OcTypeInfo types[] = {
-      {"unknown", 0}, {"float32", 4}, {"uint8", 1},   {"int8", 1},
-      {"uint16", 2},  {"int16", 2},   {"int32", 4},   {"int64", 8},
-      {"unknown", 0}, {"bool", 1},    {"float16", 2}, {"float64", 8},
-      {"uint32", 4},  {"uint64", 8},  {"unknown", 0}, {"unknown", 0},
-      {"bfloat16", 2}};
+  static const OcTypeInfo types[] = {{"unknown", 0},
+                                     {"float32", 4},
+                                     {"uint8", 1},
+                                     {"int8", 1},
+                                     {"uint16", 2},
+                                     {"int16", 2},
+                                     {"int32", 4},
+                                     {"int64", 8},
+                                     {"unknown", 0},
+                                     {"bool", 1},
+                                     {"float16", 2},
+                                     {"float64", 8},
+                                     {"uint32", 4},
+                                     {"uint64", 8},
+                                     {"unknown", 0},
+                                     {"unknown", 0},
+                                     {"bfloat16", 2},
+                                     {"float8_e4m3fn", 1},
+                                     {"float8_e4m3fnuz", 1},
+                                     {"float8_e5m2", 1},
+                                     {"float8_e5m2fnuz", 1},
+                                     {"uint4", 1},
+                                     {"int4", 1},
+                                     {"float4_e2m1fn", 1},
+                                     {"float8_e8m0fnu", 1},
+                                     {"uint2", 1},
+                                     {"int2", 1}};
   return types[(size_t)type < sizeof types / sizeof *types ? (size_t)type : 0];
 }
 

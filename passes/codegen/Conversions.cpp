@@ -148,6 +148,14 @@ Number castTo(Number x, Type element) {
                   element.isUnsignedInteger());
 }
 
+Number reinterpret(Number x, Type from, Type to) {
+  Number stored = toStorage(x, from);
+  return fromStorage(stored.type() == storageType(to)
+                         ? stored
+                         : stored.convert<BitcastOp>(storageType(to)),
+                     to);
+}
+
 Number toIndex(Number integer) {
   Type index = integer.code().getIndexType();
   return withSign(integer.isUnsigned() ? integer.convert<IndexCastUIOp>(index)

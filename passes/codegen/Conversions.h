@@ -19,6 +19,9 @@ Number roundTo(Number x, Type element);
 /// `nn.cast`.
 Number castTo(Number x, Type element);
 
+/// `nn.bitcast`.
+Number reinterpret(Number x, Type from, Type to);
+
 Number toIndex(Number integer);
 /// An index as an integer or boolean of the `nn` element type `element`.
 Number fromIndex(Number index, Type element);

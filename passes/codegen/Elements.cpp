@@ -67,7 +67,9 @@ Number Elements::compute(Operation *op, ArrayRef<Dim> index, Mask mask) {
       .Case([&](DimOp dim) { return computeDim(dim, index); })
       .Case([&](ConcatOp concat) { return computeConcat(concat, index, mask); })
       .Case([&](GatherOp gather) { return computeGather(gather, index, mask); })
-      .Case([&](PoolOp pool) { return computePool(pool, index, mask); })
+      .Case([&](FieldsOp fields) { return computeFields(fields, index, mask); })
+      .Case(
+          [&](PoolOp pool) { return rounded(computePool(pool, index, mask)); })
       .Case([&](ReduceOp reduce) {
         return rounded(computeReduce(reduce, index, mask));
       })
@@ -107,6 +109,8 @@ void Elements::where(Number condition, Mask mask,
 Number Elements::computeConstant(ConstantOp op) {
   auto value = cast<DenseElementsAttr>(op.getValue());
   Type element = value.getElementType();
+  if (isCode(element))
+    return Number::of(code, element, value.getRawData().front());
   if (isa<FloatType>(element))
     return Number::of(code, element,
                       value.getSplatValue<FloatAttr>().getValueAsDouble());
@@ -140,6 +144,17 @@ Number Elements::computeConcat(ConcatOp op, ArrayRef<Dim> index, Mask mask) {
     position = position - size;
   }
   return result;
+}
+
+Number Elements::computeFields(FieldsOp op, ArrayRef<Dim> index, Mask mask) {
+  auto bits = static_cast<int64_t>(op.getBits());
+  Number word =
+      get(op.getInput(), {floorDiv(index[0], op.getFieldsPerWord()), index[1]},
+          mask);
+  Number shift = fromIndex(
+      space.evaluate(mod(index[0], op.getFieldsPerWord()) * bits), word.type());
+  return castTo((word >> shift) & ((1 << bits) - 1),
+                op.getType().getElementType());
 }
 
 Number Elements::computeGather(GatherOp op, ArrayRef<Dim> index, Mask mask) {
@@ -181,7 +196,7 @@ Number Elements::computePool(PoolOp op, ArrayRef<Dim> index, Mask mask) {
   Window window(op);
   bool wantsPosition = op.getKind() == Pooling::ArgMax;
   SmallVector<Number, 2> best{
-      shapedFor(index, identityOf(code, Reduction::Max, input.elementType()))};
+      shapedFor(index, identityOf(code, reductionOf(op), input.elementType()))};
   if (wantsPosition)
     best.push_back(shapedFor(index, space.evaluate(-1)));
 
@@ -198,7 +213,7 @@ Number Elements::computePool(PoolOp op, ArrayRef<Dim> index, Mask mask) {
             select(wins, space.evaluate(linearize(source, window.inputSizes)),
                    best[1]);
       }
-      best[0] = maximum(best[0], x);
+      best[0] = combine(reductionOf(op), best[0], x);
     });
   });
   return wantsPosition ? fromIndex(best[1], code.getI64Type()) : best[0];

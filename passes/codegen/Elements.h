@@ -34,6 +34,7 @@ private:
   Number computeConstant(nn::ConstantOp op);
   Number computeDim(nn::DimOp op, ArrayRef<Dim> index);
   Number computeConcat(nn::ConcatOp op, ArrayRef<Dim> index, Mask mask);
+  Number computeFields(nn::FieldsOp op, ArrayRef<Dim> index, Mask mask);
   Number computeGather(nn::GatherOp op, ArrayRef<Dim> index, Mask mask);
   Number computeReduce(nn::ReduceOp op, ArrayRef<Dim> index, Mask mask);
   Number computePool(nn::PoolOp op, ArrayRef<Dim> index, Mask mask);

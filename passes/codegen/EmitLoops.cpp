@@ -81,6 +81,7 @@ private:
   void emitCheck(CheckOp check);
   LogicalResult emitLaunch(KernelOp kernel);
   LogicalResult emitLoop(LoopOp loop);
+  LogicalResult emitIf(IfOp op);
   LogicalResult emitOp(Operation *op);
   LogicalResult emitOps(Block &block);
   /// Copies `tensor` into a block of the pool, and returns where it ends.
@@ -88,6 +89,7 @@ private:
   /// Makes `tensors` the contents of every other block, from `firstBlock` on.
   void setState(uint64_t firstBlock, ValueRange tensors);
   void bindBlocks(uint64_t firstBlock, ValueRange tensors);
+  void defineSymbols(ArrayAttr names, ArrayRef<Number> values);
 
   func::FuncOp model;
   Code code;
@@ -235,6 +237,34 @@ void EntryEmitter::bindBlocks(uint64_t firstBlock, ValueRange tensors) {
     buffers[tensor] = rt::BlockOp::create(code, bufferType, firstBlock + 2 * i);
 }
 
+void EntryEmitter::defineSymbols(ArrayAttr names, ArrayRef<Number> values) {
+  for (auto [name, value] :
+       llvm::zip(names.getAsValueRange<StringAttr>(), values))
+    space.redefine(Dim::data(name), value);
+}
+
+LogicalResult EntryEmitter::emitIf(IfOp op) {
+  uint64_t firstBlock = std::exchange(blocks, blocks + 2 * op.getNumResults());
+  SmallVector<Number> values(op.getSymbols().size(), space.evaluate(0));
+  Number holds = space.isTrue(op.getCondition().getValues().front());
+  LogicalResult status = success();
+  for (Region *region : op.getRegions()) {
+    code.when(region == &op.getIfTrue() ? holds : ~holds, values, [&] {
+      if (failed(status) || failed(status = emitOps(region->front())))
+        return;
+      auto exit = cast<ExitOp>(region->front().back());
+      for (auto [i, tensor] : llvm::enumerate(exit.getTensors()))
+        store(firstBlock + 2 * i, space.evaluate(0), tensor);
+      for (auto [value, given] :
+           llvm::zip(values, exit.getValues().getValues()))
+        value = space.evaluate(given);
+    });
+  }
+  defineSymbols(op.getSymbols(), values);
+  bindBlocks(firstBlock, op.getResults());
+  return status;
+}
+
 LogicalResult EntryEmitter::emitLoop(LoopOp loop) {
   auto exit = cast<ExitOp>(loop.getBody()->back());
   size_t stateCount = loop.getInits().size(),
@@ -248,18 +278,13 @@ LogicalResult EntryEmitter::emitLoop(LoopOp loop) {
   for (const Dim &start : loop.getStarts().getValues())
     carried.push_back(space.evaluate(start));
   carried.append(loop.getNumResults() - stateCount, space.evaluate(0));
-  auto defineSymbols = [&] {
-    for (auto [name, value] :
-         llvm::zip(loop.getSymbols().getAsValueRange<StringAttr>(), carried))
-      space.redefine(Dim::data(name), value);
-  };
   auto condition = [&] {
-    defineSymbols();
+    defineSymbols(loop.getSymbols(), carried);
     return space.isTrue(loop.getCondition().getValues().front());
   };
   LogicalResult status = success();
   code.loopWhile(carried, condition, [&] {
-    defineSymbols();
+    defineSymbols(loop.getSymbols(), carried);
     bindBlocks(firstBlock, loop.getBody()->getArguments());
     if (failed(status = emitOps(*loop.getBody())))
       return;
@@ -271,7 +296,7 @@ LogicalResult EntryEmitter::emitLoop(LoopOp loop) {
     for (auto [value, next] : llvm::zip(carried, exit.getValues().getValues()))
       value = space.evaluate(next);
   });
-  defineSymbols();
+  defineSymbols(loop.getSymbols(), carried);
   bindBlocks(firstBlock, loop.getResults());
   return status;
 }
@@ -281,6 +306,8 @@ LogicalResult EntryEmitter::emitOp(Operation *op) {
     return emitLaunch(kernel);
   if (auto loop = dyn_cast<LoopOp>(op))
     return emitLoop(loop);
+  if (auto branches = dyn_cast<IfOp>(op))
+    return emitIf(branches);
   if (auto constant = dyn_cast<ConstantOp>(op)) {
     buffers[constant] =
         rt::WeightOp::create(code, bufferType, constant.getValue());
@@ -327,15 +354,22 @@ LogicalResult EntryEmitter::emit() {
 
 static void recordSignature(ModuleOp module, func::FuncOp model) {
   Builder builder(module);
+  auto describe = [&](DictionaryAttr attributes, const Twine &fallback,
+                      Type type) {
+    auto form = attributes
+                    ? attributes.getAs<IntegerAttr>(NNDialect::formAttrName)
+                    : nullptr;
+    return builder.getArrayAttr(
+        {nameIn(attributes, fallback, module.getContext()), TypeAttr::get(type),
+         form ? form : builder.getI64IntegerAttr(0)});
+  };
   SmallVector<Attribute> inputs, outputs;
   for (auto [number, type] : llvm::enumerate(model.getArgumentTypes()))
     inputs.push_back(
-        builder.getArrayAttr({inputName(model, number), TypeAttr::get(type)}));
+        describe(model.getArgAttrDict(number), "input" + Twine(number), type));
   for (auto [number, type] : llvm::enumerate(model.getResultTypes()))
-    outputs.push_back(builder.getArrayAttr(
-        {nameIn(model.getResultAttrDict(number), "output" + Twine(number),
-                module.getContext()),
-         TypeAttr::get(type)}));
+    outputs.push_back(describe(model.getResultAttrDict(number),
+                               "output" + Twine(number), type));
   module->setAttr(rt::RTDialect::inputsAttrName, builder.getArrayAttr(inputs));
   module->setAttr(rt::RTDialect::outputsAttrName,
                   builder.getArrayAttr(outputs));

@@ -58,6 +58,8 @@ public:
   Code code;
   IndexSpace space;
   Elements elements;
+  /// Only a kernel without an epilogue may use this in place of `finish`.
+  Buffer result;
 
 private:
   Buffer viewScratch(Type element, const Dim &start, const Dim &count);
@@ -66,7 +68,6 @@ private:
   Tensor domainValue;
   /// The ops that depend on the domain, in order.
   SetVector<Operation *> epilogue;
-  Buffer result;
   Value scratch, firstTask, endTask;
   Demands demands;
 };

@@ -114,6 +114,23 @@ static Number sine(Number x, double phase, StringRef libmName) {
 Number sin(Number x) { return sine(x, 0, "sin"); }
 Number cos(Number x) { return sine(x, 0.5, "cos"); }
 
+Number atan(Number x) {
+  if (x.type().isF64())
+    return x.code().callLibm("atan", x);
+  // Turning by an eighth or a quarter leaves |r| <= tan(pi / 8).
+  Number a = abs(x), isSteep = a > std::numbers::sqrt2 + 1,
+         isFlat = a < std::numbers::sqrt2 - 1;
+  Number r =
+      select(isFlat, a, select(isSteep, -1, a - 1) / select(isSteep, a, a + 1));
+  Number turn = select(
+      isFlat, 0,
+      select(isSteep, std::numbers::pi / 2, a.literal(std::numbers::pi / 4)));
+  // Taylor's series
+  Number series = polynomial(r * r, {-1. / 3, 1. / 5, -1. / 7, 1. / 9, -1. / 11,
+                                     1. / 13, -1. / 15, 1. / 17});
+  return copySign(turn + multiplyAdd(r * r * r, series, r), x);
+}
+
 Number sigmoid(Number x) {
   if (x.type().isF64())
     return 1 / (1 + exp(-x));

@@ -14,6 +14,7 @@ Number log(Number x);
 /// These two call libm for an f32 beyond a million.
 Number sin(Number x);
 Number cos(Number x);
+Number atan(Number x);
 Number sigmoid(Number x);
 Number tanh(Number x);
 Number erf(Number x);

@@ -16,6 +16,8 @@ Number Number::of(Code &code, Type type, const Number &literal) {
   auto as = [&]<typename T>(T) {
     return std::visit([](auto x) { return static_cast<T>(x); }, literal.plain);
   };
+  if (nn::isCode(type))
+    type = code.getIntegerType(8, /*isSigned=*/false);
   if (isa<FloatType>(type))
     return {code,
             code.constant(code.getFloatAttr(nn::computeType(type), as(0.0)))};

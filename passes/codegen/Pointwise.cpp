@@ -28,6 +28,17 @@ static Number dequantize(Number x, Number scale, Number zero) {
   return castTo(castTo(x, word) - castTo(zero, word), scale.type()) * scale;
 }
 
+static Number remainder(Number x, Number y) {
+  if (!x.isFloat())
+    return x - x / y * y;
+  unify({&x, &y});
+  return x.with(arith::RemFOp::create(x.code(), x.value(), y.value()));
+}
+
+static Number shiftAmount(Number y) {
+  return y & (y.type().getIntOrFloatBitWidth() - 1);
+}
+
 Number computePointwise(Operation *op, ArrayRef<Number> operands) {
   Type element = nn::Tensor(op->getResult(0)).elementType();
   Number x = operands.front(), y = operands.back();
@@ -66,6 +77,15 @@ Number computePointwise(Operation *op, ArrayRef<Number> operands) {
       .Case([&](nn::MaxOp) { return maximum(x, y); })
       .Case([&](nn::AndOp) { return x & y; })
       .Case([&](nn::OrOp) { return x | y; })
+      .Case([&](nn::XorOp) { return x ^ y; })
+      .Case([&](nn::ShiftLeftOp) { return x << shiftAmount(y); })
+      .Case([&](nn::ShiftRightOp) { return x >> shiftAmount(y); })
+      .Case([&](nn::RemOp) { return remainder(x, y); })
+      .Case([&](nn::AtanOp) { return rounded(atan(x)); })
+      .Case([&](nn::BitcastOp cast) {
+        return reinterpret(x, cast.getInput().getType().getElementType(),
+                           element);
+      })
       .Case([&](nn::EqualOp) { return x == y; })
       .Case([&](nn::LessOp) { return x < y; })
       .Case([&](nn::LessEqualOp) { return x <= y; })

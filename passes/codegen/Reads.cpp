@@ -30,6 +30,9 @@ void ReadFinder::visit(Tensor tensor, ArrayRef<Dim> index) {
   } else if (auto prelu = dyn_cast<PReluOp>(op)) {
     visit(prelu.getInput(), index);
     visit(prelu.getSlope(), index[prelu.getAxis()]);
+  } else if (auto fields = dyn_cast<FieldsOp>(op)) {
+    visit(fields.getInput(),
+          {floorDiv(index[0], fields.getFieldsPerWord()), index[1]});
   } else if (auto gather = dyn_cast<GatherOp>(op)) {
     size_t axis = gather.getAxis(),
            rank = Tensor(gather.getIndices()[0]).rank();

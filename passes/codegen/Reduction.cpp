@@ -5,8 +5,8 @@ namespace oc::codegen {
 using nn::Reduction;
 
 Number identityOf(Code &code, Reduction kind, Type element) {
-  if (kind == Reduction::Sum)
-    return Number::of(code, element, 0);
+  if (kind == Reduction::Sum || kind == Reduction::Product)
+    return Number::of(code, element, int(kind == Reduction::Product));
   bool lowest = kind == Reduction::Max;
   if (isa<FloatType>(element))
     return Number::of(code, element, lowest ? -HUGE_VAL : HUGE_VAL);
@@ -20,6 +20,8 @@ Number identityOf(Code &code, Reduction kind, Type element) {
 Number combine(Reduction kind, Number a, Number b) {
   if (kind == Reduction::Sum)
     return a + b;
+  if (kind == Reduction::Product)
+    return a * b;
   return kind == Reduction::Max ? maximum(a, b) : minimum(a, b);
 }
 

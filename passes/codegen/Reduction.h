@@ -3,12 +3,19 @@
 #pragma once
 
 #include "dialects/nn/Dialect.h"
+#include "dialects/nn/Ops.h"
 #include "passes/codegen/IndexSpace.h"
 
 namespace oc::codegen {
 
 /// The result of reducing no elements of the `nn` type `element`.
 Number identityOf(Code &code, nn::Reduction kind, Type element);
+/// How a pooling combines its taps.
+inline nn::Reduction reductionOf(nn::PoolOp pool) {
+  return pool.getKind() == nn::Pooling::Sum ? nn::Reduction::Sum
+                                            : nn::Reduction::Max;
+}
+
 Number combine(nn::Reduction kind, Number a, Number b);
 
 /// Each lane's reduction of `term(i)` for `i` in `[0, count)`. `identity` has

@@ -88,6 +88,10 @@ void emitSchedule(Kernel &kernel, bool plain) {
           emitLoopNest(kernel);
       })
       .Case<SoftmaxOp, NormalizeOp>([&](auto op) { emitRows(kernel, op); })
+      .Case([&](ScanOp op) { emitScan(kernel, op); })
+      .Case([&](ScatterOp op) { emitScatter(kernel, op); })
+      .Case([&](SortOp op) { emitSort(kernel, op); })
+      .Case([&](SuppressOp op) { emitSuppress(kernel, op); })
       .Case([&](AttentionOp op) { emitAttention(kernel, op); });
 }
 

@@ -30,6 +30,11 @@ void emitStencil(Kernel &kernel, nn::PoolOp op);
 
 void emitWinograd(Kernel &kernel, nn::WinogradOp op);
 
+void emitScan(Kernel &kernel, nn::ScanOp op);
+void emitScatter(Kernel &kernel, nn::ScatterOp op);
+void emitSort(Kernel &kernel, nn::SortOp op);
+void emitSuppress(Kernel &kernel, nn::SuppressOp op);
+
 /// Both products and the softmax for a strip of queries at a time, so that the
 /// scores never leave the cache.
 void emitAttention(Kernel &kernel, nn::AttentionOp op);

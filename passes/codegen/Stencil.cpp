@@ -51,6 +51,7 @@ private:
   /// Null for a pooling.
   Tensor filter;
   Dim depth = 1, featuresPerGroup = 1;
+  Reduction pooling = Reduction::Sum;
   Number identity, fill;
   bool skipsPadding = true;
   Buffer results;
@@ -75,7 +76,8 @@ Stencil::Stencil(Kernel &kernel, Op op)
     fill = castTo(kernel.elements.fillOf(op), type);
     skipsPadding = !op.getFill();
   } else {
-    identity = fill = identityOf(kernel.code, Reduction::Max, type);
+    pooling = reductionOf(op);
+    identity = fill = identityOf(kernel.code, pooling, type);
   }
 }
 
@@ -132,7 +134,7 @@ void Stencil::addRow(Run run, ArrayRef<Dim> place, ArrayRef<Dim> tap,
             type);
       for (auto [pixel, sum] : llvm::enumerate(sums)) {
         Number x = read(static_cast<int64_t>(pixel) * stride + t * dilation);
-        sum = filter ? multiplyAdd(x, weight, sum) : maximum(sum, x);
+        sum = filter ? multiplyAdd(x, weight, sum) : combine(pooling, sum, x);
       }
     }
   });

@@ -126,7 +126,10 @@ static Access operandAccess(OpOperand &operand) {
       })
       .Case([&](GatherOp gather) { return gatherAccess(gather, isFirst); })
       .Case([&](PReluOp) { return isFirst ? Access::Once : Access::Repeated; })
-      .Case<PoolOp, BroadcastOp>([](auto) { return Access::Repeated; })
+
+      .Case<SortOp, SuppressOp>([](auto) { return Access::Singly; })
+      .Case<PoolOp, BroadcastOp, FieldsOp>(
+          [](auto) { return Access::Repeated; })
       .Case([](UnpackOp) { return Access::Memory; })
       .Default([](Operation *) { return Access::Once; });
 }
@@ -161,7 +164,7 @@ void Planner::growEpilogue(Operation *anchor) {
     return llvm::is_contained(ops, v.getDefiningOp());
   };
 
-  while (!plain) {
+  while (!plain && !isa<ScatterOp>(anchor)) {
     Operation *last = ops.back();
     liveUses -= llvm::count_if(last->getOperands(), isTaken);
     // Quantized values are smaller to store, and cheap to dequantize.

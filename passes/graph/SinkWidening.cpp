@@ -30,7 +30,7 @@ static bool rearranges(Operation *op) {
 static void swapWithWidening(Operation *view) {
   Operation *source = view->getOperand(0).getDefiningOp();
   if (!isa_and_present<DequantizeOp>(source) &&
-      !(isWidening(source) && isStoredNarrow(view->getOperand(0))))
+      !(isa_and_present<CastOp>(source) && isStoredNarrow(view->getOperand(0))))
     return;
   OpBuilder builder(view);
   TensorBuilder b(builder, view->getLoc());

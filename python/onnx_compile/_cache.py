@@ -47,7 +47,7 @@ def _prerequisites(depfile: Path) -> list[str]:
     return [re.sub(r"\\([ #])|\$(\$)", r"\1\2", line) for line in lines]
 
 
-def _compile(model: Path, library: Path) -> list[str]:
+def compile_library(model: Path, library: Path) -> list[str]:
     """Returns the model's external data files, relative to its folder."""
     depfile = library.with_suffix(".d")
     result = subprocess.run(
@@ -85,7 +85,7 @@ def cached_library(path: str) -> str:
             Path(scratch, "model.so"),
             Path(scratch, "model.json"),
         )
-        data = _compile(model, new_library)
+        data = compile_library(model, new_library)
         new_listing.write_text(json.dumps(data))
         library = new_library.replace(library_for(data))
         new_listing.replace(listing)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-from ._native import Library
-
-_ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
+from ._native import Error, Library
+from ._values import NodeArg, group
 
 
 class SessionOptions:
@@ -17,21 +17,6 @@ class SessionOptions:
     def __init__(self) -> None:
         self.intra_op_num_threads: int = 0
         """The most threads that a call uses. 0 means the CPUs that are available."""
-
-
-class NodeArg(NamedTuple):
-    """An input or output. A size that is known only in a call is given by its symbol."""
-
-    name: str
-    type: str
-    shape: list[int | str]
-
-
-def _node_args(values: list[tuple[str, str, list[int | str]]]) -> list[NodeArg]:
-    return [
-        NodeArg(name, f"tensor({_ONNX_TYPE_NAMES.get(dtype, dtype)})", shape)
-        for name, dtype, shape in values
-    ]
 
 
 class InferenceSession(Library):
@@ -55,9 +40,32 @@ class InferenceSession(Library):
 
             path = cached_library(path)
         super().__init__(path, threads)
+        self._input_values, self._output_values = group(self._inputs()), group(self._outputs())
+        # Calls on plain tensors go straight to the library.
+        if any(v.is_sequence or v.is_optional for v in self._input_values + self._output_values):
+            self.run = self._run_packed  # type: ignore[method-assign]
 
     def get_inputs(self) -> list[NodeArg]:
-        return _node_args(self._inputs())
+        return [value.describe() for value in self._input_values]
 
     def get_outputs(self) -> list[NodeArg]:
-        return _node_args(self._outputs())
+        return [value.describe() for value in self._output_values]
+
+    def _run_packed(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: object = None,
+    ) -> list[Any]:
+        feed = dict(input_feed)
+        for value in self._input_values:
+            if value.name in feed or value.is_optional:
+                feed |= value.pack(feed.get(value.name))
+        tensors = iter(super().run(None, feed))
+        results = [(value.name, value.unpack(tensors)) for value in self._output_values]
+        if not output_names:
+            return [result for _, result in results]
+        try:
+            return [dict(results)[name] for name in output_names]
+        except KeyError as unknown:
+            raise Error(f"the model has no output {unknown}") from None

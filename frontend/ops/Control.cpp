@@ -1,0 +1,138 @@
+// If, Loop and Scan.
+
+#include "frontend/Flow.h"
+#include "frontend/Registry.h"
+
+namespace oc::frontend {
+
+static void convertIf(Node &node, Builder &b) {
+  node.branch(b.readFlag(node.input(0), "the condition"), "then_branch",
+              "else_branch");
+}
+
+/// Splits a body's outputs into `stateCount` values and tensors to collect.
+static Iteration splitOutputs(ArrayRef<Datum> outputs, size_t stateCount) {
+  if (outputs.size() < stateCount)
+    refuse("the body has too few outputs for the {0} values that it carries",
+           stateCount);
+  Iteration split{1, Data(outputs.take_front(stateCount))};
+  for (const Datum &output : outputs.drop_front(stateCount)) {
+    if (!output.tensor || output.presence)
+      refuse("only tensors can be collected from the body");
+    split.collected.push_back(output.tensor);
+  }
+  return split;
+}
+
+static void convertLoop(Node &node, Builder &b) {
+  Tensor limit = node.optionalInput(0), condition = node.optionalInput(1);
+  Iteration start{condition ? b.readFlag(condition, "the condition") : 1};
+  for (size_t number = 2; number < node.inputCount(); ++number)
+    start.state.push_back(node.datum(number));
+  std::optional<Dim> count;
+  if (limit)
+    count = b.readInteger(limit, "the trip count");
+
+  Iteration end =
+      loop(b, count, start, [&](const Dim &step, const Data &state) {
+        Data arguments{b.index(step), b.full({}, b.boolType(), 1)};
+        arguments.append(state);
+        Data outputs = node.call("body", arguments);
+        if (outputs.empty() || !outputs.front().tensor)
+          refuse("the body's first output must be its condition");
+        Iteration next =
+            splitOutputs(ArrayRef(outputs).drop_front(), state.size());
+        // As in ONNX Runtime, it counts even if the loop was given no
+        // condition.
+        next.proceeds =
+            b.readFlag(outputs.front().tensor, "the body's condition");
+        return next;
+      });
+  end.state.append(end.collected.begin(), end.collected.end());
+  for (auto [number, value] : llvm::enumerate(end.state))
+    node.setOutput(value, number);
+}
+
+/// An attribute with an entry, by default 0, for each of `count` tensors.
+static Axes perTensor(Node &node, StringRef name, size_t count) {
+  Axes values = node.has(name) ? node.integers(name) : Axes(count, 0);
+  if (values.size() != count)
+    refuse("{0} has {1} entries for {2} tensors", name, values.size(), count);
+  return values;
+}
+
+/// `inputs` are the state, then `scanCount` tensors to go along.
+static Tensors scan(Node &node, Builder &b, ArrayRef<Tensor> inputs,
+                    size_t scanCount) {
+  Tensors scanned(inputs.take_back(scanCount));
+  Axes directions =
+      perTensor(node, node.opset() < 9 ? "directions" : "scan_input_directions",
+                scanCount);
+  for (auto [x, axis, isReversed] :
+       llvm::zip(scanned, perTensor(node, "scan_input_axes", scanCount),
+                 directions)) {
+    x = b.moveAxis(x, normalizeAxes(axis, x.rank()).front(), 0);
+    x = b.requireSize(isReversed ? b.reverse(x, 0) : x, 0,
+                      scanned.front().size(0), "a scanned input");
+  }
+  Iteration start{1, Data(inputs.begin(), inputs.end() - scanCount)};
+  Iteration end = loop(
+      b, scanned.front().size(0), start, [&](const Dim &step, Data arguments) {
+        for (Tensor x : scanned)
+          arguments.push_back(b.pick(x, 0, step));
+        return splitOutputs(node.call("body", arguments), start.state.size());
+      });
+
+  Tensors results =
+      llvm::map_to_vector(end.state, [](const Datum &x) { return x.tensor; });
+  size_t count = end.collected.size();
+  for (auto [y, axis, isReversed] :
+       llvm::zip(end.collected, perTensor(node, "scan_output_axes", count),
+                 perTensor(node, "scan_output_directions", count)))
+    results.push_back(b.moveAxis(isReversed ? b.reverse(y, 0) : y, 0,
+                                 normalizeAxes(axis, y.rank()).front()));
+  return results;
+}
+
+/// In opset 8 every input has a batch axis.
+static void convertScan(Node &node, Builder &b) {
+  bool isBatched = node.opset() < 9;
+  if (isBatched && node.optionalInput(0))
+    refuse("sequence_lens is not supported");
+  Tensors inputs;
+  for (size_t number = isBatched; number < node.inputCount(); ++number)
+    inputs.push_back(node.input(number));
+  auto scanCount = static_cast<size_t>(node.integer("num_scan_inputs"));
+  if (scanCount < 1 || scanCount > inputs.size())
+    refuse("num_scan_inputs is {0}, but there are {1} inputs",
+           node.integer("num_scan_inputs"), inputs.size());
+
+  auto scanBatch = [&] {
+    for (Tensor x : inputs)
+      b.require(x.rank() > 0 ? nn::isEqual(x.size(0), inputs.front().size(0))
+                             : 0,
+                "shape {} lacks the batch axis", {x.shape()});
+    return repeat(b, inputs.front().size(0), {},
+                  [&](const Dim &sample, ArrayRef<Tensor>) {
+                    return scan(node, b,
+                                llvm::map_to_vector(inputs,
+                                                    [&](Tensor x) {
+                                                      return b.pick(x, 0,
+                                                                    sample);
+                                                    }),
+                                scanCount);
+                  });
+  };
+  for (auto [number, value] : llvm::enumerate(
+           isBatched ? scanBatch() : scan(node, b, inputs, scanCount)))
+    node.setOutput(value, number);
+}
+
+void registerControl(Registry &registry) {
+  registry.add("If", 1, convertIf,
+               "If the branches differ in rank, the model's outputs must not.");
+  registry.add("Loop", 1, convertLoop, "A carried tensor keeps its rank.");
+  registry.add("Scan", 8, convertScan, "Opset 8's sequence_lens is refused.");
+}
+
+} // namespace oc::frontend

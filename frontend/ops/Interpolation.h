@@ -1,0 +1,27 @@
+// Reading a picture between its pixels.
+
+#pragma once
+
+#include "frontend/Builder.h"
+
+namespace oc::frontend {
+
+/// A pixel on one axis, at a whole position that is still a float. It counts
+/// only where `isInside`. That and `weight` may be null.
+struct Tap {
+  Tensor position, weight, isInside;
+};
+using Taps = SmallVector<Tap, 2>;
+
+Taps linearTaps(Builder &b, Tensor at);
+/// The weight of Keys' cubic filter with coefficient `a`, at a distance that is
+/// not negative.
+Tensor cubicWeight(Builder &b, Tensor distance, double a);
+Taps zeroOutside(Builder &b, Taps taps, const Dim &size);
+
+/// Sums the weighted pixels of channels-last `x`, for each choice of a tap from
+/// every axis. Positions beyond an edge read that edge. All positions broadcast
+/// together with `sample`, and the result has that shape and then the channels.
+Tensor interpolate(Builder &b, Tensor x, Tensor sample, ArrayRef<Taps> axes);
+
+} // namespace oc::frontend

@@ -1,0 +1,143 @@
+// Pooling, and the operators that put windows back.
+
+#include "frontend/Registry.h"
+#include "frontend/ops/Windows.h"
+
+namespace oc::frontend {
+
+static Axes kernelShape(Node &node, size_t rank) {
+  if (!node.has("kernel_shape"))
+    refuse("attribute 'kernel_shape' is missing");
+  return perAxis(node, "kernel_shape", rank, 1);
+}
+
+static Placement placePool(Node &node, Builder &b, Tensor x) {
+  Shape sizes = spatialShape(b, x);
+  return {node, b, sizes,
+          llvm::to_vector_of<Dim>(kernelShape(node, sizes.size())),
+          node.flag("ceil_mode")};
+}
+
+static Tensor pool(Builder &b, nn::Pooling kind, Tensor x,
+                   const Placement &at) {
+  Type element = kind == nn::Pooling::ArgMax ? b.int64Type() : x.elementType();
+  Axes window = llvm::map_to_vector<4>(at.window, std::mem_fn(&Dim::getOffset));
+  return channelsFirst(
+      b, b.create<nn::PoolOp>(at.resultType(x.size(0), x.size(1), element),
+                              kind, channelsLast(b, x), window, at.strides,
+                              at.dilations, b.dimsAttr(at.leadingPads)));
+}
+
+/// Turns row-major positions within one channel of `x` into MaxPool's indices.
+static Tensor flatIndices(Builder &b, Tensor positions, Tensor x,
+                          bool columnMajor) {
+  Shape spatial = spatialShape(b, x);
+  if (columnMajor) {
+    Tensor rest = positions;
+    positions = b.index(0);
+    for (const Dim &size : llvm::reverse(spatial)) {
+      positions = b.add(b.mul(positions, b.index(size)),
+                        b.apply<nn::RemOp>(rest, b.index(size)));
+      rest = b.div(rest, b.index(size));
+    }
+  }
+  Shape planes = nn::join({x.size(0), x.size(1)}, Shape(spatial.size(), 1));
+  Tensor plane = b.reshape(b.iota(nn::product(planes)), planes);
+  return b.add(b.mul(plane, b.index(nn::product(spatial))), positions);
+}
+
+static void convertMaxPool(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  Placement at = placePool(node, b, x);
+  node.setOutput(pool(b, nn::Pooling::Max, x, at));
+  bool columnMajor = node.flag("storage_order");
+  if (node.wantsOutput(1))
+    node.setOutput(
+        flatIndices(b, pool(b, nn::Pooling::ArgMax, x, at), x, columnMajor), 1);
+}
+
+static void convertAveragePool(Node &node, Builder &b) {
+  Tensor input = node.floatInput(0), x = b.widen(input);
+  Placement at = placePool(node, b, x);
+  Tensor sums = pool(b, nn::Pooling::Sum, x, at),
+         counts = b.scalar(nn::product(at.window), x.elementType());
+  // What `ceil_mode` adds beyond the padding never counts.
+  if (bool countsPads = node.flag("count_include_pad"); !at.isUnpadded) {
+    Shape counted{1, 1};
+    for (auto [size, before, after] :
+         llvm::zip(spatialShape(b, x), at.leadingPads, at.trailingPads))
+      counted.push_back(countsPads ? size + std::exchange(before, 0) + after
+                                   : size);
+    counts = pool(b, nn::Pooling::Sum, b.full(counted, x.elementType(), 1), at);
+  }
+  node.setOutput(b.cast(b.div(sums, counts), input.elementType()));
+}
+
+static void convertLpPool(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0);
+  auto p = static_cast<double>(node.integer("p", 2));
+  Tensor sums =
+      pool(b, nn::Pooling::Sum, b.apply<nn::PowOp>(b.abs(b.widen(x)), p),
+           placePool(node, b, x));
+  node.setOutput(b.cast(p == 2 ? b.sqrt(sums) : b.apply<nn::PowOp>(sums, 1 / p),
+                        x.elementType()));
+}
+
+static void convertMaxUnpool(Node &node, Builder &b) {
+  Tensor x = node.input(0),
+         indices = b.requireShape(node.input(1), x.shape(), "I");
+  size_t rank = spatialShape(b, x).size();
+  Axes window = kernelShape(node, rank),
+       strides = perAxis(node, "strides", rank, 1),
+       pads = perAxis(node, "pads", 2 * rank, 0);
+  Shape shape = x.shape();
+  for (auto [axis, size] : llvm::enumerate(llvm::drop_begin(shape, 2)))
+    size = nn::max((size - 1) * strides[axis] + window[axis] - pads[axis] -
+                       pads[rank + axis],
+                   0);
+  if (Tensor given = node.optionalInput(2))
+    shape = b.readShape(b.requireLength(given, x.rank(), "output_shape"));
+  Tensor y = b.scatter(b.full({nn::product(shape), 1}, x.elementType(), 0),
+                       b.flatten(b.resolveIndices(indices, nn::product(shape))),
+                       b.reshape(x, {x.numElements(), 1}));
+  node.setOutput(b.reshape(y, shape));
+}
+
+static void convertCol2Im(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  Shape sizes = b.readShape(node.input(1));
+  Shape window = b.readShape(
+      b.requireLength(node.input(2), std::ssize(sizes), "block_shape"));
+  b.require(x.rank() == 3 && !sizes.empty(),
+            "input shape {} does not fit image shape {}", {x.shape(), sizes});
+  Placement at(node, b, sizes, window);
+  Dim taps = nn::product(window),
+      channels = b.abbreviate(nn::floorDiv(x.size(1), taps)),
+      blocks = nn::product(at.counts);
+  x = b.requireShape(x, {x.size(0), channels * taps, blocks}, "the input");
+
+  Tensor pixels = b.index(0), isInside = b.full({}, b.boolType(), 1);
+  for (int64_t axis : axisRange(0, std::ssize(sizes))) {
+    Tensor positions = at.tapPositions(b, axis);
+    pixels = b.add(b.mul(pixels, b.index(sizes[axis])), positions);
+    isInside = b.both(isInside, b.isInside(positions, sizes[axis]));
+  }
+  Dim planes = x.size(0) * channels;
+  Tensor y =
+      b.scatter(b.full({nn::product(sizes), planes}, x.elementType(), 0),
+                b.flatten(b.select(isInside, pixels, -1.0)),
+                b.transpose(b.reshape(x, {planes, taps * blocks}), {1, 0}),
+                nn::Reduction::Sum);
+  node.setOutput(b.reshape(b.transpose(y, {1, 0}),
+                           nn::join({x.size(0), channels}, sizes)));
+}
+
+void registerPools(Registry &registry) {
+  registry.add("AveragePool", 1, convertAveragePool);
+  registry.add("Col2Im", 18, convertCol2Im);
+  registry.add("LpPool", 2, convertLpPool);
+  registry.add("MaxPool", 1, convertMaxPool);
+  registry.add("MaxUnpool", 9, convertMaxUnpool);
+}
+
+} // namespace oc::frontend

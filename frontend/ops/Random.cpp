@@ -1,0 +1,145 @@
+// The random operators. Each element is a hash of the seed and its position, so
+// a model has no state and every call gives the same draw.
+
+#include "frontend/Registry.h"
+
+#include "llvm/Support/xxhash.h"
+
+#include <numbers>
+
+namespace oc::frontend {
+
+/// A node without a seed gets one from its name.
+static uint64_t seedOf(Node &node) {
+  return llvm::xxh3_64bits(
+      node.has("seed")
+          ? std::to_string(llvm::bit_cast<uint32_t>(node.real("seed")))
+          : node.name());
+}
+
+/// Values in [0, 1), from the SplitMix64 generator, in `f32` or `f64`.
+static Tensor uniformValues(Builder &b, uint64_t seed, ArrayRef<Dim> shape,
+                            Type type) {
+  Type word = b.ops().getIntegerType(64, /*isSigned=*/false);
+  auto number = [&](uint64_t value) {
+    return b.integers(Dim(static_cast<int64_t>(value)), {}, word);
+  };
+  auto shifted = [&](Tensor x, double bits) {
+    return b.apply<nn::ShiftRightOp>(x, bits);
+  };
+  Tensor x = b.add(b.mul(b.cast(b.iota(nn::product(shape)), word),
+                         number(0x9e3779b97f4a7c15)),
+                   number(seed));
+  x = b.mul(b.apply<nn::XorOp>(x, shifted(x, 30)), number(0xbf58476d1ce4e5b9));
+  x = b.mul(b.apply<nn::XorOp>(x, shifted(x, 27)), number(0x94d049bb133111eb));
+  x = b.apply<nn::XorOp>(x, shifted(x, 31));
+  int digits = type.isF64() ? 53 : 24;
+  Tensor integer = b.cast(shifted(x, 64 - digits),
+                          type.isF64() ? b.int64Type() : b.int32Type());
+  return b.reshape(b.mul(b.cast(integer, type), std::ldexp(1, -digits)), shape);
+}
+
+using Distribution = Tensor (*)(Node &, Builder &, ArrayRef<Dim> shape, Type);
+
+static Tensor drawUniform(Node &node, Builder &b, ArrayRef<Dim> shape,
+                          Type type) {
+  double low = node.real("low", 0), high = node.real("high", 1);
+  return b.add(b.mul(uniformValues(b, seedOf(node), shape, type), high - low),
+               low);
+}
+
+/// By the method of Box and Muller.
+static Tensor drawNormal(Node &node, Builder &b, ArrayRef<Dim> shape,
+                         Type type) {
+  Tensor radius = b.sqrt(b.mul(
+      b.log(b.sub(1.0, uniformValues(b, seedOf(node), shape, type))), -2.0));
+  Tensor angle =
+      b.mul(uniformValues(b, ~seedOf(node), shape, type), 2 * std::numbers::pi);
+  return b.add(
+      b.mul(b.mul(radius, b.create<nn::CosOp>(angle)), node.real("scale", 1)),
+      node.real("mean", 0));
+}
+
+static void setDrawn(Node &node, Builder &b, Distribution draw,
+                     ArrayRef<Dim> shape, Type fallback) {
+  Type type = node.elementType("dtype", fallback);
+  if (!isa<FloatType>(type) || nn::isCode(type))
+    refuse("cannot draw values of type {0}", type);
+  node.setOutput(b.cast(draw(node, b, shape, nn::computeType(type)), type));
+}
+
+template <Distribution Draw>
+static void convertRandom(Node &node, Builder &b) {
+  Shape shape =
+      b.readShape(b.vectorOf(llvm::to_vector_of<Dim>(node.integers("shape"))));
+  setDrawn(node, b, Draw, shape, b.floatType());
+}
+
+template <Distribution Draw>
+static void convertRandomLike(Node &node, Builder &b) {
+  setDrawn(node, b, Draw, node.input(0).shape(), node.input(0).elementType());
+}
+
+static void convertBernoulli(Node &node, Builder &b) {
+  Tensor input = node.floatInput(0), chance = b.widen(input);
+  Tensor draws =
+      uniformValues(b, seedOf(node), chance.shape(), chance.elementType());
+  node.setOutput(b.cast(b.less(draws, chance),
+                        node.elementType("dtype", input.elementType())));
+}
+
+static void convertMultinomial(Node &node, Builder &b) {
+  Tensor logits = b.cast(node.floatInput(0), b.doubleType());
+  int64_t samples = node.integer("sample_size", 1);
+  b.require(logits.rank() == 2 && samples >= 0,
+            "cannot draw {} samples from shape {}",
+            {Dim(samples), logits.shape()});
+  Tensor bounds = b.create<nn::ScanOp>(
+      nn::Reduction::Sum,
+      b.insertAxis(b.create<nn::SoftmaxOp>(logits, Axes{1}), 2));
+  Tensor draws = uniformValues(b, seedOf(node), {logits.size(0), 1, samples},
+                               b.doubleType());
+  Tensor passed = b.lessEqual(
+      bounds, b.mul(draws, b.reduce(nn::Reduction::Max, bounds, 1)));
+  node.setOutput(
+      b.pick(b.sum(b.cast(passed, node.elementType("dtype", b.int32Type())), 1),
+             1, 0));
+}
+
+/// Before opset 12 nothing says that a model is in training.
+static void convertDropout(Node &node, Builder &b) {
+  Tensor x = node.input(0), ratio = node.optionalInput(1),
+         training = node.optionalInput(2);
+  node.ignore("ratio");
+  node.ignore("is_test");
+  uint64_t seed = node.has("seed")
+                      ? llvm::xxh3_64bits(std::to_string(node.integer("seed")))
+                      : seedOf(node);
+  Tensor kept =
+      b.full(x.shape(), node.opset() < 10 ? x.elementType() : b.boolType(), 1);
+  if (training && nn::matchUniform(training) != 0) {
+    Type type = nn::computeType(x.elementType());
+    ratio = ratio ? b.cast(b.requireScalar(ratio, "ratio"), type)
+                  : b.full({}, type, 0.5);
+    ratio = b.select(b.requireScalar(training, "training_mode"), ratio, 0.0);
+    kept = b.lessEqual(ratio, uniformValues(b, seed, x.shape(), type));
+    x = b.cast(b.select(kept, b.div(b.widen(x), b.sub(1.0, ratio)), 0.0),
+               x.elementType());
+  }
+  node.setOutput(x);
+  node.setOutput(kept, 1);
+}
+
+void registerRandom(Registry &registry) {
+  StringRef repeats = "Every call gives the same draw.";
+  registry.add("Bernoulli", 15, convertBernoulli, repeats);
+  registry.add("Dropout", 1, convertDropout,
+               "In training mode every call gives the same draw.");
+  registry.add("Multinomial", 7, convertMultinomial, repeats);
+  registry.add("RandomNormal", 1, convertRandom<drawNormal>, repeats);
+  registry.add("RandomNormalLike", 1, convertRandomLike<drawNormal>, repeats);
+  registry.add("RandomUniform", 1, convertRandom<drawUniform>, repeats);
+  registry.add("RandomUniformLike", 1, convertRandomLike<drawUniform>, repeats);
+}
+
+} // namespace oc::frontend

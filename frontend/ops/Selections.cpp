@@ -1,0 +1,211 @@
+// Operators that sort or select elements, so that their results' sizes may
+// depend on the data.
+
+#include "frontend/Flow.h"
+#include "frontend/Registry.h"
+
+namespace oc::frontend {
+
+/// Integers in the order of `x`, where both zeros are equal and NaN is largest.
+static Tensor sortKeys(Builder &b, Tensor x) {
+  if (!x.isFloat())
+    return x.isBool() ? b.cast(x, b.uint8Type()) : x;
+  x = b.widen(x);
+  auto width = x.elementType().getIntOrFloatBitWidth();
+  Tensor magnitude = b.bitcast(b.select(b.equal(x, x), b.abs(x), NAN),
+                               b.ops().getIntegerType(width));
+  return b.select(b.less(x, 0.0), b.neg(magnitude), magnitude);
+}
+
+/// The positions of the first `count` elements in each row of a matrix, once it
+/// is sorted.
+static Tensor sortedPositions(Builder &b, Tensor rows, const Dim &count,
+                              bool descending) {
+  Tensor keys = sortKeys(b, rows);
+  return b.create<nn::SortOp>(
+      nn::tensorType({rows.size(0), count}, b.int64Type()),
+      descending ? b.invert(keys) : keys);
+}
+
+static Tensor sortedPositions(Builder &b, Tensor vector) {
+  return b.flatten(sortedPositions(b, b.insertAxis(vector, 0), vector.size(0),
+                                   /*descending=*/false));
+}
+
+static Tensor gatherInRows(Builder &b, Tensor rows, Tensor positions) {
+  return b.gather(rows, {b.positions(positions.shape(), 0), positions}, 0);
+}
+
+/// For each of a vector of booleans, how many are true up to and with it.
+static Tensor runningCount(Builder &b, Tensor flags) {
+  return b.flatten(b.create<nn::ScanOp>(
+      nn::Reduction::Sum, b.around(b.cast(flags, b.int64Type()), 0)));
+}
+
+static Tensor truePositions(Builder &b, Tensor flags) {
+  Dim count = nn::max(
+      b.readIntegers(b.sum(b.cast(flags, b.int64Type()), 0)).front(), 0);
+  Tensor places = b.select(flags, b.sub(runningCount(b, flags), 1.0), -1.0);
+  return b.flatten(b.scatter(b.full({count, 1}, b.int64Type(), 0), places,
+                             b.insertAxis(b.iota(flags.size(0)), 1)));
+}
+
+/// Each axis's coordinate for row-major `offsets` into `shape`, on a new axis.
+static Tensor coordinatesOf(Builder &b, Tensor offsets, ArrayRef<Dim> shape,
+                            int64_t axis) {
+  offsets = b.insertAxis(offsets, axis);
+  Tensors coordinates{b.slice(offsets, axis, 0, 0)};
+  for (auto [i, size] : llvm::enumerate(shape))
+    coordinates.push_back(b.apply<nn::RemOp>(
+        b.div(offsets, b.index(nn::product(shape.drop_front(i + 1)))),
+        b.index(size)));
+  return b.concat(coordinates, axis);
+}
+
+static void convertNonZero(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  node.setOutput(coordinatesOf(
+      b, truePositions(b, b.flatten(b.cast(x, b.boolType()))), x.shape(), 0));
+}
+
+static void convertCompress(Node &node, Builder &b) {
+  Tensor x = node.has("axis") ? node.input(0) : b.flatten(node.input(0)),
+         flags = node.input(1);
+  int64_t axis = node.axis("axis", x, 0);
+  b.require(flags.rank() == 1 && flags.isBool(),
+            "the condition has shape {}, but must be a vector of booleans",
+            {flags.shape()});
+  node.setOutput(
+      b.gather(x,
+               truePositions(b, b.slice(flags, 0, 0,
+                                        nn::min(flags.size(0), x.size(axis)))),
+               axis));
+}
+
+static void convertTopK(Node &node, Builder &b) {
+  Tensor x = node.input(0);
+  int64_t axis = node.axis("axis", x, -1);
+  node.ignore("sorted");
+  Dim k = node.opset() < 10 ? node.integer("k")
+                            : b.readInteger(node.input(1), "K"),
+      length = x.size(axis);
+  b.require(nn::isLess(-1, k) * nn::isLess(k, length + 1),
+            "k is {}, but the axis has size {}", {k, length});
+  x = b.moveAxis(x, axis, x.rank() - 1);
+  Shape shape = x.shape();
+  shape.back() = nn::max(k, 0);
+  Tensor rows =
+      b.reshape(x, {nn::product(ArrayRef(shape).drop_back()), length});
+  Tensor positions =
+      sortedPositions(b, rows, shape.back(), node.flag("largest", true));
+  auto restore = [&](Tensor y) {
+    return b.moveAxis(b.reshape(y, shape), x.rank() - 1, axis);
+  };
+  node.setOutput(restore(gatherInRows(b, rows, positions)));
+  node.setOutput(restore(positions), 1);
+}
+
+static void convertUnique(Node &node, Builder &b) {
+  Tensor x = node.has("axis") ? node.input(0) : b.flatten(node.input(0));
+  int64_t axis = node.axis("axis", x, 0);
+  Tensor slices = b.around(x, axis);
+  Dim count = x.size(axis), width = slices.size(0) * slices.size(2);
+  Tensor keys =
+      sortKeys(b, b.reshape(b.moveAxis(slices, 1, 0), {count, width}));
+
+  // Stable sorts by each column, from the last, give the lexicographic order.
+  Tensor order =
+      repeat(b, width, b.iota(count),
+             [&](const Dim &step, ArrayRef<Tensor> state) {
+               Tensor column =
+                   b.gather(b.pick(keys, 1, width - 1 - step), state[0], 0);
+               return Tensors{
+                   b.gather(state[0], sortedPositions(b, column), 0)};
+             })
+          .front();
+  Tensor places = b.iota(count),
+         previous = b.gather(order, b.max(b.sub(places, 1.0), 0.0), 0);
+  Tensor differs = b.cast(
+      b.invert(b.equal(b.gather(keys, order, 0), b.gather(keys, previous, 0))),
+      b.uint8Type());
+  Tensor isFirst = b.either(
+      b.cast(b.flatten(b.reduce(nn::Reduction::Max, differs, 1)), b.boolType()),
+      b.equal(places, 0.0));
+
+  Tensor starts = truePositions(b, isFirst),
+         firsts = b.gather(order, starts, 0);
+  Tensor counts = b.sub(
+      b.slice(b.pad(starts, 0, 0, 1, b.index(count)), 0, 1, starts.size(0)),
+      starts);
+  Tensor inverse = b.gather(b.sub(runningCount(b, isFirst), 1.0),
+                            sortedPositions(b, order), 0);
+  if (!node.flag("sorted", true)) {
+    Tensor appearance = sortedPositions(b, firsts);
+    firsts = b.gather(firsts, appearance, 0);
+    counts = b.gather(counts, appearance, 0);
+    inverse = b.gather(sortedPositions(b, appearance), inverse, 0);
+  }
+  for (auto [number, output] : llvm::enumerate(
+           Tensors{b.gather(x, firsts, axis), firsts, inverse, counts}))
+    node.setOutput(output, number);
+}
+
+/// Boxes with their lower corner first.
+static Tensor orderCorners(Builder &b, Tensor boxes, bool areCentered) {
+  Tensor first = b.slice(boxes, 2, 0, 2), second = b.slice(boxes, 2, 2, 2);
+  if (areCentered)
+    return b.concat(
+        {b.sub(first, b.mul(second, 0.5)), b.add(first, b.mul(second, 0.5))},
+        2);
+  return b.concat({b.min(first, second), b.max(first, second)}, 2);
+}
+
+static void convertNonMaxSuppression(Node &node, Builder &b) {
+  Tensor scores = b.cast(node.floatInput(1, 3), b.floatType());
+  Dim batch = scores.size(0), classes = scores.size(1), count = scores.size(2);
+  scores = b.reshape(b.requireShape(scores, {batch, classes, count}, "scores"),
+                     {batch * classes, count});
+  Tensor boxes = b.requireShape(b.cast(node.floatInput(0), b.floatType()),
+                                {batch, count, 4}, "boxes");
+  auto option = [&](size_t number, Type type, StringRef what) {
+    Tensor given = node.optionalInput(number);
+    return given ? b.cast(b.requireScalar(given, what), type)
+                 : b.full({}, type, 0);
+  };
+
+  // Only as many boxes are sorted as pass the threshold in some row.
+  Tensor passes = b.equal(scores, scores);
+  if (node.optionalInput(4))
+    passes = b.less(option(4, b.floatType(), "score_threshold"), scores);
+  Tensor passing = b.sum(b.cast(passes, b.int32Type()), 1);
+  Dim most = nn::max(
+      b.readIntegers(b.reduce(nn::Reduction::Max, passing, 0)).front(), 0);
+  Tensor keys = sortKeys(b, scores);
+  Tensor order = sortedPositions(b, b.select(passes, keys, double(INT32_MIN)),
+                                 most, /*descending=*/true);
+
+  Tensor samples = b.div(b.positions(order.shape(), 0), b.index(classes));
+  Tensor sorted =
+      b.gather(orderCorners(b, boxes, node.flag("center_point_box")),
+               {samples, order}, 0);
+  Tensor candidates = b.less(b.iota(most), b.cast(passing, b.int64Type()));
+  Tensor kept = b.create<nn::SuppressOp>(
+      candidates.type(), sorted, candidates,
+      option(3, b.floatType(), "iou_threshold"),
+      option(2, b.int64Type(), "max_output_boxes_per_class"));
+  Tensor chosen = truePositions(b, b.flatten(kept));
+  node.setOutput(b.concat(
+      {coordinatesOf(b, b.div(chosen, b.index(most)), {batch, classes}, 1),
+       b.insertAxis(b.gather(b.flatten(order), chosen, 0), 1)},
+      1));
+}
+
+void registerSelections(Registry &registry) {
+  registry.add("Compress", 9, convertCompress);
+  registry.add("NonMaxSuppression", 10, convertNonMaxSuppression);
+  registry.add("NonZero", 9, convertNonZero);
+  registry.add("TopK", 1, convertTopK, "NaN counts as the largest value.");
+  registry.add("Unique", 11, convertUnique, "All NaNs count as one value.");
+}
+
+} // namespace oc::frontend

@@ -1,0 +1,245 @@
+// Sequences and optionals. A sequence whose tensors are known at compile time
+// costs nothing, and any other is packed.
+
+#include "frontend/Flow.h"
+#include "frontend/Registry.h"
+#include "frontend/TensorData.h"
+
+#include "onnx/onnx_pb.h"
+
+namespace oc::frontend {
+
+/// Counts a position from the front. It must be below the length plus `beyond`.
+static Dim resolvePosition(Builder &b, const Sequence &sequence,
+                           const Dim &position, int64_t beyond) {
+  Dim length = sequence.length();
+  b.require(
+      nn::isLess(-length - 1, position) * nn::isLess(position, length + beyond),
+      "position {} is outside a sequence of length {}", {position, length});
+  return b.abbreviate(position + nn::isLess(position, 0) * length);
+}
+
+/// Where a tensor of a packed sequence starts. A caller may have given the
+/// shapes.
+static Dim offsetOf(Builder &b, const Sequence &sequence, const Dim &position) {
+  Tensor before = b.slice(sequence.shapes, 0, 0, position);
+  Dim offset =
+      b.readIntegers(
+           b.sum(b.reduce(nn::Reduction::Product, b.abs(before), 1), 0))
+          .front();
+  b.require(nn::isLess(-1, offset) *
+                nn::isLess(offset, sequence.elements.size(0) + 1),
+            "a sequence has fewer elements than its shapes say");
+  return nn::max(offset, 0);
+}
+
+static Tensor itemAt(Builder &b, Sequence sequence, const Dim &position) {
+  if (sequence.items && position.isConstant())
+    return (*sequence.items)[position.getOffset()];
+  if (sequence.rank < 0)
+    refuse("the sequence's tensors have no one rank that is known at compile "
+           "time");
+  sequence = sequence.packed(b);
+  Tensor row = b.pad(b.pick(sequence.shapes, 0, position), 0, 0,
+                     sequence.rank + 1, b.index(-1));
+  b.require(
+      nn::isLess(b.readIntegers(b.pick(row, 0, sequence.rank)).front(), 0),
+      "a tensor in the sequence has more than {} axes", {Dim(sequence.rank)});
+  Shape shape = b.readShape(b.slice(row, 0, 0, sequence.rank));
+  Dim offset = offsetOf(b, sequence, position);
+  b.require(
+      nn::isLess(offset + nn::product(shape), sequence.elements.size(0) + 1),
+      "a sequence has fewer elements than its shapes say");
+  return b.reshape(b.slice(sequence.elements, 0, offset, nn::product(shape)),
+                   shape);
+}
+
+/// Replaces `removed` tensors from `position` on by `added`.
+static Sequence splice(Builder &b, Sequence sequence, const Dim &position,
+                       int64_t removed, ArrayRef<Tensor> added) {
+  Sequence middle = Sequence::of(sequence.element, added);
+  if (sequence.items && position.isConstant()) {
+    Tensor *first = sequence.items->begin() + position.getOffset();
+    sequence.items->insert(sequence.items->erase(first, first + removed),
+                           added.begin(), added.end());
+    return Sequence::of(sequence.element, *sequence.items);
+  }
+  sequence = sequence.packed(b);
+  middle = middle.packed(b);
+  auto replace = [&](Tensor whole, const Dim &from, const Dim &to,
+                     Tensor part) {
+    return b.concat({b.slice(whole, 0, 0, from), part,
+                     b.slice(whole, 0, to, nn::max(whole.size(0) - to, 0))},
+                    0);
+  };
+  auto offsetAt = [&](const Dim &place) {
+    return place == sequence.length() ? sequence.elements.size(0)
+                                      : offsetOf(b, sequence, place);
+  };
+  Dim width = nn::max(sequence.shapes.size(1), middle.shapes.size(1));
+  auto widened = [&](Tensor shapes) {
+    return b.pad(shapes, 1, 0, width - shapes.size(1), b.index(-1));
+  };
+  return {sequence.element, Sequence::joinRanks(sequence.rank, middle.rank),
+          std::nullopt,
+          replace(sequence.elements, offsetAt(position),
+                  offsetAt(position + removed), middle.elements),
+          replace(widened(sequence.shapes), position, position + removed,
+                  widened(middle.shapes))};
+}
+
+static void convertSequenceEmpty(Node &node, Builder &b) {
+  node.setOutput(Sequence::of(node.elementType("dtype", b.floatType()), {}));
+}
+
+static void convertSequenceConstruct(Node &node, Builder &) {
+  node.setOutput(Sequence::of(node.input(0).elementType(), node.inputs()));
+}
+
+static void convertSequenceLength(Node &node, Builder &b) {
+  node.setOutput(b.index(node.sequenceInput(0).length()));
+}
+
+static void convertSequenceAt(Node &node, Builder &b) {
+  Sequence sequence = node.sequenceInput(0);
+  node.setOutput(
+      itemAt(b, sequence,
+             resolvePosition(b, sequence,
+                             b.readInteger(node.input(1), "the position"), 0)));
+}
+
+static void convertSequenceInsert(Node &node, Builder &b) {
+  Sequence sequence = node.sequenceInput(0);
+  Tensor given = node.optionalInput(2);
+  Dim position = given
+                     ? resolvePosition(b, sequence,
+                                       b.readInteger(given, "the position"), 1)
+                     : sequence.length();
+  node.setOutput(splice(b, sequence, position, 0, node.input(1)));
+}
+
+static void convertSequenceErase(Node &node, Builder &b) {
+  Sequence sequence = node.sequenceInput(0);
+  Tensor given = node.optionalInput(1);
+  node.setOutput(splice(
+      b, sequence,
+      resolvePosition(b, sequence,
+                      given ? b.readInteger(given, "the position") : -1, 0),
+      1, {}));
+}
+
+static void convertConcatFromSequence(Node &node, Builder &b) {
+  Sequence sequence = node.sequenceInput(0);
+  b.require(nn::isLess(0, sequence.length()), "the sequence is empty");
+  auto part = [&](const Dim &position) {
+    Tensor item = itemAt(b, sequence, position);
+    return node.flag("new_axis")
+               ? b.insertAxis(item, node.axis("axis", b.insertAxis(item, 0)))
+               : item;
+  };
+  if (sequence.items) {
+    node.convertAs(
+        "Concat", 13,
+        llvm::map_to_vector(axisRange(0, std::ssize(*sequence.items)), part));
+    return;
+  }
+  Iteration end =
+      loop(b, sequence.length() - 1, {1, {part(0)}},
+           [&](const Dim &step, const Data &joined) {
+             return Iteration{
+                 1,
+                 {node.convertAs("Concat", 13,
+                                 {joined.front().tensor, part(step + 1)})}};
+           });
+  node.setOutput(end.state.front());
+}
+
+static void convertSplitToSequence(Node &node, Builder &b) {
+  constexpr int64_t maxListed = 256;
+  Tensor x = node.input(0), split = node.optionalInput(1);
+  int64_t axis = node.axis("axis", x, 0);
+  bool dropsAxis = !node.flag("keepdims", true) && !split,
+       isEven = !split || split.rank() == 0;
+  Dim size = x.size(axis),
+      chunk = split && isEven ? b.readInteger(split, "split") : 1;
+  b.require(nn::isLess(0, chunk), "split is {}, but must be positive", {chunk});
+  Dim count = isEven ? b.abbreviate(nn::ceilDiv(size, nn::max(chunk, 1)))
+                     : split.size(0);
+  if (!isEven)
+    b.require(nn::isEqual(b.readInteger(b.sum(split, 0), "split"), size),
+              "split does not add up to the axis's size {}", {size});
+
+  auto part = [&](const Dim &number) {
+    if (dropsAxis)
+      return b.pick(x, axis, number);
+    Dim start =
+        isEven ? number * chunk
+               : b.readInteger(b.sum(b.slice(split, 0, 0, number), 0), "split");
+    Dim length = isEven ? nn::min(chunk, size - start)
+                        : b.readInteger(b.pick(split, 0, number), "split");
+    b.require(nn::isLess(-1, length) * nn::isLess(start + length, size + 1),
+              "split has a part of size {}", {length});
+    return b.slice(x, axis, start, b.abbreviate(length));
+  };
+  if (count.isConstant() && count.getOffset() <= maxListed)
+    return node.setOutput(Sequence::of(
+        x.elementType(),
+        llvm::map_to_vector(axisRange(0, count.getOffset()), part)));
+  Iteration end = loop(
+      b, count, {1, {Sequence::of(x.elementType(), {})}},
+      [&](const Dim &step, const Data &state) {
+        const Sequence &parts = *state.front().sequence;
+        return Iteration{1, {splice(b, parts, parts.length(), 0, part(step))}};
+      });
+  node.setOutput(end.state.front());
+}
+
+static void convertOptional(Node &node, Builder &b) {
+  Datum value = node.datum(0);
+  Dim presence = value ? value.presence.value_or(1) : 0;
+  node.ignore("type");
+  if (!value) {
+    const onnx::TypeProto &type = node.typeProto("type");
+    const auto &tensor =
+        (type.has_sequence_type() ? type.sequence_type().elem_type() : type)
+            .tensor_type();
+    Type element = elementType(tensor.elem_type(), *b.getContext());
+    value = type.has_sequence_type()
+                ? Datum(Sequence::of(element, {}))
+                : b.full(Shape(tensor.shape().dim_size(), 0), element, 0);
+  }
+  value.presence = presence;
+  node.setOutput(value);
+}
+
+static void convertOptionalHasElement(Node &node, Builder &b) {
+  Datum value = node.datum(0);
+  node.setOutput(
+      b.integers(value ? value.presence.value_or(1) : 0, {}, b.boolType()));
+}
+
+static void convertOptionalGetElement(Node &node, Builder &b) {
+  Datum value = node.datum(0);
+  b.require(value ? value.presence.value_or(1) : 0, "the optional is empty");
+  value.presence.reset();
+  node.setOutput(value);
+}
+
+void registerSequences(Registry &registry) {
+  StringRef oneRank = "Unless the tensors are known at compile time, they must "
+                      "have one known rank.";
+  registry.add("ConcatFromSequence", 11, convertConcatFromSequence, oneRank);
+  registry.add("Optional", 15, convertOptional);
+  registry.add("OptionalGetElement", 15, convertOptionalGetElement);
+  registry.add("OptionalHasElement", 15, convertOptionalHasElement);
+  registry.add("SequenceAt", 11, convertSequenceAt, oneRank);
+  registry.add("SequenceConstruct", 11, convertSequenceConstruct);
+  registry.add("SequenceEmpty", 11, convertSequenceEmpty);
+  registry.add("SequenceErase", 11, convertSequenceErase);
+  registry.add("SequenceInsert", 11, convertSequenceInsert);
+  registry.add("SequenceLength", 11, convertSequenceLength);
+  registry.addDefined("SequenceMap", 17, oneRank);
+  registry.add("SplitToSequence", 11, convertSplitToSequence);
+}
+
+} // namespace oc::frontend

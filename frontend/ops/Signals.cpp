@@ -1,0 +1,176 @@
+// Spectra, and the windows and filters that go with them.
+
+#include "frontend/Registry.h"
+#include "frontend/ops/Fourier.h"
+
+#include <numbers>
+
+namespace oc::frontend {
+
+/// The last axis has the real part and perhaps the imaginary one.
+static Complex splitParts(Builder &b, Tensor x) {
+  int64_t last = x.rank() - 1;
+  if (x.size(last) != 1 && x.size(last) != 2)
+    refuse("the signal has shape {0}, but its last size must be 1 or 2",
+           toString(x.shape()));
+  x = b.widen(x);
+  return {b.pick(x, last, 0),
+          x.size(last) == 2 ? b.pick(x, last, 1) : Tensor()};
+}
+
+static Tensor joinParts(Builder &b, const Complex &x, Type type) {
+  Complex columns = x.map([&](Tensor part) {
+    return b.insertAxis(b.cast(part, type), part.rank());
+  });
+  return x.imaginary
+             ? b.concat({columns.real, columns.imaginary}, x.real.rank())
+             : columns.real;
+}
+
+/// Cuts axis 1 to `length`, or fills it up with zeros.
+static Complex fitLength(Builder &b, const Complex &x, const Dim &length) {
+  return x.map([&](Tensor part) {
+    return b.slice(b.pad(part, 1, 0, nn::max(length - part.size(1), 0)), 1, 0,
+                   length);
+  });
+}
+
+/// The whole spectrum of a real signal, from its first half.
+static Complex mirrorSpectrum(Builder &b, const Complex &half,
+                              const Dim &length) {
+  Tensor bins = b.iota(length), mirrored = b.sub(b.index(length), bins);
+  Complex whole =
+      fitLength(b, half, nn::floorDiv(length, 2) + 1).map([&](Tensor part) {
+        return b.gather(part, b.min(bins, mirrored), 1);
+      });
+  if (whole.imaginary)
+    whole.imaginary = b.select(b.insertAxis(b.less(mirrored, bins), 1),
+                               b.neg(whole.imaginary), whole.imaginary);
+  return whole;
+}
+
+static void convertDFT(Node &node, Builder &b) {
+  Tensor input = node.floatInput(0, /*minRank=*/2),
+         givenLength = node.optionalInput(1), givenAxis = node.optionalInput(2);
+  Dim axis = node.opset() < 20 ? node.integer("axis", 1)
+             : givenAxis       ? b.readInteger(givenAxis, "axis")
+                               : -2;
+  AxisList axes(b, axis, input.rank());
+  b.require(1 - axes.contains(input.rank() - 1),
+            "the last axis holds the parts, and cannot be transformed");
+  bool isInverse = node.flag("inverse"), isOneSided = node.flag("onesided");
+
+  Complex x = splitParts(b, input);
+  Shape shape = x.real.shape(), around = axes.around(shape);
+  x = x.map([&](Tensor part) { return b.reshape(part, around); });
+  Dim length =
+      givenLength
+          ? b.readShape(b.requireScalar(givenLength, "dft_length")).front()
+      : isInverse && isOneSided ? nn::max(2 * around[1] - 2, 0)
+                                : around[1];
+  x = isInverse && isOneSided ? mirrorSpectrum(b, x, length)
+                              : fitLength(b, x, length);
+  if (isInverse && x.imaginary)
+    x.imaginary = b.neg(x.imaginary);
+  Complex y = fourierTransform(b, x);
+  if (isInverse) {
+    Tensor count = b.scalar(length, y.real.elementType());
+    y = {b.div(y.real, count),
+         isOneSided ? Tensor() : b.div(b.neg(y.imaginary), count)};
+  } else if (isOneSided) {
+    y = y.map([&](Tensor part) {
+      return b.slice(part, 1, 0, nn::floorDiv(length, 2) + 1);
+    });
+  }
+  for (auto [position, size] :
+       llvm::zip(axisRange(0, std::ssize(shape)), shape))
+    size = b.abbreviate(axes.choose(position, y.real.size(1), size));
+  node.setOutput(
+      joinParts(b, y.map([&](Tensor part) { return b.reshape(part, shape); }),
+                input.elementType()));
+}
+
+static void convertSTFT(Node &node, Builder &b) {
+  Tensor signal = node.floatInput(0), window = node.optionalInput(2),
+         givenLength = node.optionalInput(3);
+  if (signal.rank() == 2)
+    signal = b.insertAxis(signal, 2);
+  b.require(signal.rank() == 3, "the signal has shape {}, but needs three axes",
+            {signal.shape()});
+  Dim step = b.readInteger(node.input(1), "frame_step"),
+      samples = signal.size(1);
+  Dim length = window ? window.numElements() : samples;
+  if (givenLength) {
+    Dim given =
+        b.readShape(b.requireScalar(givenLength, "frame_length")).front();
+    b.require(window ? nn::isEqual(given, length) : 1,
+              "frame_length is {}, but the window has {} elements",
+              {given, length});
+    length = window ? length : given;
+  }
+  b.require(nn::isLess(0, step) * nn::isLess(length, samples + 1),
+            "frames of {} at steps of {} do not fit {} samples",
+            {length, step, samples});
+  Dim batch = signal.size(0),
+      frames =
+          b.abbreviate(nn::floorDiv(samples - length, nn::max(step, 1)) + 1);
+
+  Tensor places = b.add(b.mul(b.alongAxis(b.iota(frames), 0, 2), b.index(step)),
+                        b.iota(length));
+  Complex x = splitParts(b, signal).map([&](Tensor part) {
+    part = b.gather(part, places, 1);
+    return b.reshape(window ? b.mul(part, b.widen(b.flatten(window))) : part,
+                     {batch * frames, length, 1});
+  });
+  Dim bins = node.flag("onesided", true) ? nn::floorDiv(length, 2) + 1 : length;
+  Complex y = fourierTransform(b, x).map([&](Tensor part) {
+    return b.reshape(b.slice(part, 1, 0, bins), {batch, frames, bins});
+  });
+  node.setOutput(joinParts(b, y, signal.elementType()));
+}
+
+/// Triangles whose corners are evenly spaced in mels, and rounded down to bins.
+static void convertMelWeightMatrix(Node &node, Builder &b) {
+  auto real = [&](size_t number) {
+    return b.cast(b.requireScalar(node.input(number), "an input"),
+                  b.doubleType());
+  };
+  auto size = [&](size_t number) {
+    return b.readShape(b.requireScalar(node.input(number), "an input")).front();
+  };
+  auto scaleOf = [&](Tensor hertz) {
+    return b.log(b.add(b.div(hertz, 700.0), 1.0));
+  };
+  Dim filters = size(0), bins = nn::floorDiv(size(1), 2) + 1;
+  Tensor lowest = scaleOf(real(3)),
+         step = b.div(b.sub(scaleOf(real(4)), lowest), b.add(real(0), 2.0));
+  Tensor hertz = b.mul(
+      b.sub(
+          b.exp(b.add(b.mul(b.cast(b.iota(filters + 2), b.doubleType()), step),
+                      lowest)),
+          1.0),
+      700.0);
+  Tensor corners = b.floor(b.div(b.mul(b.add(real(1), 1.0), hertz), real(2)));
+  Tensor left = b.slice(corners, 0, 0, filters),
+         peak = b.slice(corners, 0, 1, filters),
+         right = b.slice(corners, 0, 2, filters);
+  Tensor bin = b.cast(b.alongAxis(b.iota(bins), 0, 2), b.doubleType());
+  Tensor slope =
+      b.select(b.less(bin, peak), b.div(b.sub(bin, left), b.sub(peak, left)),
+               b.div(b.sub(right, bin), b.sub(right, peak)));
+  Tensor y = b.select(b.equal(bin, peak), 1.0, b.max(slope, 0.0));
+  node.setOutput(b.cast(y, node.elementType("output_datatype", b.floatType())));
+}
+
+void registerSignals(Registry &registry) {
+  registry.addDefined("BlackmanWindow", 17);
+  registry.add("DFT", 17, convertDFT,
+               "The last size of the input must be fixed.");
+  registry.addDefined("HammingWindow", 17);
+  registry.addDefined("HannWindow", 17);
+  registry.add("MelWeightMatrix", 17, convertMelWeightMatrix);
+  registry.add("STFT", 17, convertSTFT,
+               "The last size of the signal must be fixed.");
+}
+
+} // namespace oc::frontend

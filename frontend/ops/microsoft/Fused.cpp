@@ -1,0 +1,154 @@
+// The operators into which ONNX Runtime's optimizer fuses standard ones.
+
+#include "frontend/Registry.h"
+#include "frontend/ops/Activations.h"
+#include "frontend/ops/Matrices.h"
+
+#include <numbers>
+
+namespace oc::frontend {
+
+/// Adds an input to `x` if it is given.
+static Tensor addInput(Node &node, Builder &b, Tensor x, size_t number) {
+  Tensor addend = node.optionalInput(number);
+  return addend ? b.add(x, b.broadcastOnto(b.widen(addend), x.shape(),
+                                           "an addend"))
+                : x;
+}
+
+static void convertBiasGelu(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0);
+  node.setOutput(b.cast(b.create<nn::GeluOp>(addInput(node, b, b.widen(x), 1)),
+                        x.elementType()));
+}
+
+static void convertFastGelu(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0);
+  node.setOutput(b.cast(approximateGelu(b, addInput(node, b, b.widen(x), 1)),
+                        x.elementType()));
+}
+
+static void convertQuickGelu(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0);
+  node.setOutput(b.cast(Activation::named("Swish").apply(
+                            b, b.widen(x), node.real("alpha", 1.702F), 0),
+                        x.elementType()));
+}
+
+/// Normalizes the last axis, and applies the scale in input `scaleInput`.
+static Tensor normalizeRows(Node &node, Builder &b, Tensor x, size_t scaleInput,
+                            bool isCentered) {
+  double epsilon = node.real("epsilon", 1e-12F);
+  Axes last{x.rank() - 1};
+  Tensor y =
+      isCentered
+          ? b.create<nn::NormalizeOp>(x, last, APFloat(epsilon))
+          : b.mul(x, b.inverseDeviation(b.mean(b.mul(x, x), last), epsilon));
+  return b.mul(y, b.requireLength(b.widen(node.floatInput(scaleInput)),
+                                  x.size(-1), "gamma"));
+}
+
+template <bool IsCentered>
+static void convertSkipNormalization(Node &node, Builder &b) {
+  Tensor input = node.floatInput(0, /*minRank=*/1);
+  node.input(1);
+  Tensor sum = addInput(node, b, addInput(node, b, b.widen(input), 1),
+                        IsCentered ? 4 : 3);
+  Tensor y = normalizeRows(node, b, sum, 2, IsCentered);
+  node.setOutput(
+      b.cast(IsCentered ? addInput(node, b, y, 3) : y, input.elementType()));
+  node.setOutput(b.cast(sum, input.elementType()), 3);
+}
+
+static void convertEmbedLayerNormalization(Node &node, Builder &b) {
+  node.ignore("mask_index_type");
+  Tensor words = node.input(0), segments = node.optionalInput(1),
+         mask = node.optionalInput(7), positions = node.optionalInput(8);
+  b.require(words.rank() == 2, "input_ids has shape {}, but needs two axes",
+            {words.shape()});
+  auto embed = [&](size_t number, Tensor indices) {
+    Tensor table = node.floatInput(number, /*minRank=*/2);
+    b.requireIndices(indices, table.size(0));
+    return b.widen(b.gather(
+        table, b.broadcastOnto(indices, words.shape(), "a tensor of ids"), 0));
+  };
+  Tensor sum = b.add(embed(2, words),
+                     embed(3, positions ? positions : b.iota(words.size(1))));
+  if (segments)
+    sum = b.add(sum, embed(4, segments));
+  Type type = node.input(2).elementType();
+  node.setOutput(b.cast(
+      addInput(node, b, normalizeRows(node, b, sum, 5, /*isCentered=*/true), 6),
+      type));
+  mask = mask ? b.equal(b.requireShape(mask, words.shape(), "the mask"), 1.0)
+              : b.full(words.shape(), b.boolType(), 0);
+  node.setOutput(b.flatten(b.sum(b.cast(mask, b.int32Type()), 1)), 1);
+  node.setOutput(b.cast(sum, type), 2);
+}
+
+static void convertFusedMatMul(Node &node, Builder &b) {
+  auto operand = [&](size_t number, StringRef batchFlag, StringRef flag) {
+    Tensor x = node.floatInput(number);
+    bool movesBatch = node.flag(batchFlag), isTransposed = node.flag(flag);
+    if (x.rank() < 2)
+      return b.widen(x);
+    x = movesBatch ? b.moveAxis(x, 0, x.rank() - 2) : x;
+    return b.widen(isTransposed ? b.moveAxis(x, x.rank() - 1, x.rank() - 2)
+                                : x);
+  };
+  Tensor lhs = operand(0, "transBatchA", "transA"),
+         rhs = operand(1, "transBatchB", "transB");
+  node.setOutput(b.cast(b.mul(matMul(b, lhs, rhs), node.real("alpha", 1)),
+                        node.input(0).elementType()));
+}
+
+/// `parameters` replace the defaults of the function that the node names.
+static void setActivated(Node &node, Builder &b, Tensor x,
+                         ArrayRef<float> parameters) {
+  StringRef name = node.has("activation") ? node.text("activation") : "";
+  if (name == "Clip" && parameters.size() == 2) {
+    x = b.clamp(x, parameters[0], parameters[1]);
+  } else if (!name.empty()) {
+    Activation activation = Activation::named(name);
+    llvm::copy(parameters.take_front(2), activation.defaults.begin());
+    x = activation.apply(b, x, activation.defaults[0], activation.defaults[1]);
+  }
+  node.setOutput(b.cast(x, node.input(0).elementType()));
+}
+
+static void convertFusedConv(Node &node, Builder &b) {
+  Tensor y = node.convertAs(
+      "Conv", 11, {node.input(0), node.input(1), node.optionalInput(2)});
+  setActivated(node, b, addInput(node, b, b.widen(y), 3),
+               node.reals("activation_params"));
+}
+
+static void convertFusedGemm(Node &node, Builder &b) {
+  Tensor y = node.convertAs(
+      "Gemm", 13, {node.floatInput(0), node.input(1), node.optionalInput(2)});
+  SmallVector<float> parameters;
+  for (StringRef name : {"activation_alpha", "activation_beta"})
+    if (node.has(name))
+      parameters.push_back(node.real(name));
+  setActivated(node, b, b.widen(y), parameters);
+}
+
+void registerMicrosoftFused(Registry &registry) {
+  StringRef statistics =
+      "The mean and the inverse deviation are refused as outputs.";
+  registry.add("com.microsoft.BiasGelu", 1, convertBiasGelu);
+  registry.add("com.microsoft.EmbedLayerNormalization", 1,
+               convertEmbedLayerNormalization);
+  registry.add("com.microsoft.FastGelu", 1, convertFastGelu);
+  registry.add("com.microsoft.FusedConv", 1, convertFusedConv);
+  registry.add("com.microsoft.FusedGemm", 1, convertFusedGemm);
+  registry.add("com.microsoft.FusedMatMul", 1, convertFusedMatMul);
+  registry.add("com.microsoft.Gelu", 1, convertBiasGelu);
+  registry.add("com.microsoft.QuickGelu", 1, convertQuickGelu);
+  registry.add("com.microsoft.SkipLayerNormalization", 1,
+               convertSkipNormalization<true>, statistics);
+  registry.add("com.microsoft.SkipSimplifiedLayerNormalization", 1,
+               convertSkipNormalization<false>, statistics);
+}
+
+} // namespace oc::frontend

@@ -1,0 +1,207 @@
+// The quantized operators of ONNX Runtime's own domain. Most dequantize, apply
+// a standard operator and quantize again.
+
+#include "frontend/Registry.h"
+#include "frontend/ops/Matrices.h"
+#include "frontend/ops/Quantization.h"
+#include "frontend/ops/Windows.h"
+
+namespace oc::frontend {
+
+/// The parameters broadcast onto `x`, and `zero` may be null.
+static Tensor dequantized(Builder &b, Tensor x, Tensor scale, Tensor zero) {
+  auto spread = [&](Tensor parameter) {
+    return b.broadcastOnto(
+        parameter.numElements() == 1 ? b.reshape(parameter, {}) : parameter,
+        x.shape(), "a scale or zero point");
+  };
+  return b.create<nn::DequantizeOp>(
+      x, spread(b.widen(scale)),
+      spread(zero ? zero : b.full({}, x.elementType(), 0)));
+}
+
+/// The input of that number, whose scale and zero point follow it.
+static Tensor dequantizedInput(Node &node, Builder &b, size_t number) {
+  return dequantized(b, node.input(number), node.floatInput(number + 1),
+                     node.optionalInput(number + 2));
+}
+
+/// The zero point follows the scale, and without one the type is `like`'s.
+static void setQuantized(Node &node, Builder &b, Tensor y, size_t scaleInput,
+                         Tensor like) {
+  Tensor scale =
+             b.requireScalar(node.floatInput(scaleInput), "the result's scale"),
+         zero = node.optionalInput(scaleInput + 1);
+  zero = zero ? b.requireScalar(zero, "the result's zero point")
+              : b.full({}, like.elementType(), 0);
+  node.setOutput(b.create<nn::QuantizeOp>(
+      y, b.broadcast(b.widen(scale), y.shape()), b.broadcast(zero, y.shape())));
+}
+
+static StringRef plainName(Node &node) {
+  return node.type().drop_front(StringRef("QLinear").size());
+}
+
+static void convertQuantizedUnary(Node &node, Builder &b) {
+  bool isChannelsLast = node.flag("channels_last") && node.input(0).rank() > 2;
+  Tensor x = dequantizedInput(node, b, 0);
+  Tensor y = node.convertAs(plainName(node), node.integer("opset", 13),
+                            isChannelsLast ? channelsFirst(b, x) : x);
+  setQuantized(node, b, isChannelsLast ? channelsLast(b, y) : y, 3,
+               node.input(0));
+}
+
+static void convertQuantizedBinary(Node &node, Builder &b) {
+  Tensor y = node.convertAs(
+      plainName(node), 13,
+      {dequantizedInput(node, b, 0), dequantizedInput(node, b, 3)});
+  setQuantized(node, b, y, 6, node.input(0));
+}
+
+static void convertQLinearWhere(Node &node, Builder &b) {
+  Tensor x = dequantizedInput(node, b, 1), y = dequantizedInput(node, b, 4);
+  setQuantized(node, b, b.select(node.input(0), x, y), 7, node.input(1));
+}
+
+static void convertQLinearConcat(Node &node, Builder &b) {
+  Tensors parts;
+  for (size_t number = 2; number < node.inputCount(); number += 3)
+    parts.push_back(dequantizedInput(node, b, number));
+  setQuantized(node, b, node.convertAs("Concat", 13, parts), 0, node.input(2));
+}
+
+static void convertQGemm(Node &node, Builder &b) {
+  auto matrix = [&](size_t number, StringRef flag) {
+    Tensor x = node.input(number);
+    b.require(x.rank() == 2, "expected a matrix, but got shape {}",
+              {x.shape()});
+    return dequantized(b, node.flag(flag) ? b.transpose(x, {1, 0}) : x,
+                       node.floatInput(number + 1),
+                       node.optionalInput(number + 2));
+  };
+  Tensor lhs = matrix(0, "transA"), y = matMul(b, lhs, matrix(3, "transB"));
+  if (Tensor bias = node.optionalInput(6))
+    y = b.add(y, b.broadcastOnto(b.mul(b.cast(bias, y.elementType()),
+                                       b.mul(node.input(1), node.input(4))),
+                                 y.shape(), "C"));
+  y = b.mul(y, node.real("alpha", 1));
+  node.optionalInput(7) ? setQuantized(node, b, y, 7, node.input(0))
+                        : node.setOutput(y);
+}
+
+static void setBiased(Node &node, Builder &b, Tensor y, size_t biasInput,
+                      Type type) {
+  if (Tensor bias = node.optionalInput(biasInput))
+    y = b.add(y, b.requireLength(b.widen(bias), y.size(-1), "the bias"));
+  node.setOutput(b.cast(y, type));
+}
+
+static void convertMatMulIntegerToFloat(Node &node, Builder &b) {
+  Tensor lhs =
+      dequantized(b, node.input(0), node.floatInput(2), node.optionalInput(4));
+  Tensor rhs =
+      dequantized(b, node.input(1), node.floatInput(3), node.optionalInput(5));
+  setBiased(node, b, matMul(b, lhs, rhs), 6, node.input(2).elementType());
+}
+
+static void convertDynamicQuantizeMatMul(Node &node, Builder &b) {
+  auto [bytes, scale, zero] = quantizeDynamically(b, node.floatInput(0));
+  Tensor lhs = dequantized(b, bytes, scale, zero);
+  setBiased(node, b, matMul(b, lhs, dequantizedInput(node, b, 1)), 4,
+            node.input(0).elementType());
+}
+
+/// The fields of `bits` each in the rows of `bytes`, as the columns of a
+/// matrix.
+static Tensor fieldsOf(Builder &b, Tensor bytes, int64_t bits) {
+  Dim columns = bytes.size(0), words = nn::ceilDiv(bytes.size(1), 4);
+  bytes = b.cast(b.pad(bytes, 1, 0, 4 * words - bytes.size(1)), b.int32Type());
+  Tensor shifts = b.integers({0, 8, 16, 24}, Dim(4), b.int32Type());
+  Tensor packed =
+      b.pick(b.sum(b.apply<nn::ShiftLeftOp>(
+                       b.reshape(bytes, {columns, words, 4}), shifts),
+                   2),
+             2, 0);
+  return b.create<nn::FieldsOp>(
+      nn::tensorType({words * (32 / bits), columns}, b.uint8Type()),
+      b.transpose(packed, {1, 0}), bits);
+}
+
+static void convertMatMulNBits(Node &node, Builder &b) {
+  node.ignore("accuracy_level"); // the least that is allowed
+  int64_t depth = node.integer("K"), columns = node.integer("N"),
+          bits = node.integer("bits", 4), block = node.integer("block_size");
+  if (!llvm::is_contained({2, 4, 8}, bits) || block < 16 ||
+      !llvm::isPowerOf2_64(block) ||
+      !llvm::all_of(
+          Axes{depth, columns, block},
+          [](int64_t size) { return size > 0 && size <= INT32_MAX; }))
+    refuse("K = {0}, N = {1}, bits = {2} and block_size = {3} are not valid",
+           depth, columns, bits, block);
+  if (node.optionalInput(4))
+    refuse("g_idx is not supported");
+  int64_t blocks = llvm::divideCeilSigned(depth, block);
+  auto perColumn = [&](Tensor x, int64_t count, StringRef what) {
+    return b.reshape(b.requireLength(b.flatten(x), columns * count, what),
+                     {columns, count});
+  };
+  auto perRow = [&](Tensor perBlock) {
+    return b.repeatEach(perBlock, 0, block);
+  };
+
+  Tensor input = node.floatInput(0, /*minRank=*/1),
+         zeros = node.optionalInput(3);
+  Tensor codes = fieldsOf(
+      b, perColumn(node.input(1), blocks * block * bits / 8, "B"), bits);
+  Tensor scales = b.widen(perRow(
+      b.transpose(perColumn(node.floatInput(2), blocks, "scales"), {1, 0})));
+  Tensor weights;
+  if (zeros && zeros.isFloat()) {
+    zeros = b.widen(
+        perRow(b.transpose(perColumn(zeros, blocks, "zero_points"), {1, 0})));
+    weights = b.mul(b.sub(b.cast(codes, scales.elementType()), zeros), scales);
+  } else {
+    if (zeros)
+      zeros = perRow(b.slice(
+          fieldsOf(b,
+                   perColumn(zeros, llvm::divideCeilSigned(blocks * bits, 8),
+                             "zero_points"),
+                   bits),
+          0, 0, blocks));
+    weights = b.create<nn::DequantizeOp>(
+        codes, scales, zeros ? zeros : b.fullLike(codes, 1 << (bits - 1)));
+  }
+  Tensor x = b.widen(b.requireSize(input, input.rank() - 1, depth, "A"));
+  setBiased(
+      node, b,
+      matMul(b, b.pad(x, x.rank() - 1, 0, blocks * block - depth), weights), 5,
+      input.elementType());
+}
+
+static void convertAsStandard(Node &node, Builder &) {
+  node.convertAs(node.type(), 21,
+                 {node.input(0), node.input(1), node.optionalInput(2)});
+}
+
+void registerMicrosoftQuantized(Registry &registry) {
+  registry.add("com.microsoft.DequantizeLinear", 1, convertAsStandard);
+  registry.add("com.microsoft.DynamicQuantizeMatMul", 1,
+               convertDynamicQuantizeMatMul);
+  registry.add("com.microsoft.MatMulIntegerToFloat", 1,
+               convertMatMulIntegerToFloat);
+  registry.add(
+      "com.microsoft.MatMulNBits", 1, convertMatMulNBits,
+      "It computes in float32 at every accuracy_level. g_idx is refused.");
+  registry.add("com.microsoft.QGemm", 1, convertQGemm);
+  for (StringRef name :
+       {"AveragePool", "GlobalAveragePool", "LeakyRelu", "Sigmoid", "Softmax"})
+    registry.add("com.microsoft.QLinear" + name.str(), 1,
+                 convertQuantizedUnary);
+  registry.add("com.microsoft.QLinearAdd", 1, convertQuantizedBinary);
+  registry.add("com.microsoft.QLinearConcat", 1, convertQLinearConcat);
+  registry.add("com.microsoft.QLinearMul", 1, convertQuantizedBinary);
+  registry.add("com.microsoft.QLinearWhere", 1, convertQLinearWhere);
+  registry.add("com.microsoft.QuantizeLinear", 1, convertAsStandard);
+}
+
+} // namespace oc::frontend

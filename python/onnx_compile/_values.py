@@ -1,0 +1,96 @@
+"""A model's inputs and outputs, and the tensors that stand for its sequences and optionals.
+
+`OcForm` in `model.h` describes those tensors.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._native import Error
+
+_OPTIONAL, _ELEMENTS, _OPTIONAL_SHAPES = 1, 2, 4
+_ONNX_TYPE_NAMES = {
+    "float32": "float",
+    "float64": "double",
+    "float4_e2m1fn": "float4e2m1",
+    "float8_e8m0fnu": "float8e8m0",
+}
+
+
+class NodeArg(NamedTuple):
+    """An input or output. A size that is known only in a call is given by its symbol."""
+
+    name: str
+    type: str
+    shape: list[int | str]
+
+
+class Value(NamedTuple):
+    name: str
+    dtype: str
+    shape: list[int | str]
+    is_sequence: bool
+    is_optional: bool
+
+    def describe(self) -> NodeArg:
+        kind = f"tensor({_ONNX_TYPE_NAMES.get(self.dtype, self.dtype.replace('_', ''))})"
+        kind = f"seq({kind})" if self.is_sequence else kind
+        return NodeArg(self.name, f"optional({kind})" if self.is_optional else kind, self.shape)
+
+    def pack(self, given: Any) -> dict[str, Any]:
+        if not self.is_sequence:
+            if not self.is_optional:
+                return {self.name: given}
+            if given is not None:
+                return {self.name: self._array(given)[np.newaxis]}
+            sizes = [size if isinstance(size, int) else 0 for size in self.shape]
+            return {self.name: np.empty([0, *sizes], self.dtype)}
+        if not isinstance(given, list | tuple) and not (given is None and self.is_optional):
+            raise Error(f"input '{self.name}' is a sequence, so it takes a list of arrays")
+        items = [self._array(item) for item in given or []]
+        shapes = np.full((len(items), max((item.ndim for item in items), default=0)), -1, np.int64)
+        for row, item in zip(shapes, items, strict=True):
+            row[: item.ndim] = item.shape
+        if self.is_optional:
+            shapes = shapes[np.newaxis][: given is not None]
+        elements = np.concatenate([np.empty(0, self.dtype), *(item.ravel() for item in items)])
+        return {self.name: elements, f"{self.name}:shapes": shapes}
+
+    def unpack(self, tensors: Iterator[Any]) -> Any:
+        """Takes this value's own tensors from the iterator."""
+        elements = next(tensors) if self.is_sequence else None
+        last = next(tensors)
+        if self.is_optional:
+            if len(last) == 0:
+                return None
+            last = last[0, ...]
+        if elements is None:
+            return last
+        items, start = [], 0
+        for row in last:
+            shape = row[row >= 0].tolist()
+            items.append(elements[start : start + prod(shape)].reshape(shape))
+            start += prod(shape)
+        return items
+
+    def _array(self, given: Any) -> Any:
+        if isinstance(given, np.ndarray) and given.dtype.name != self.dtype:
+            raise Error(
+                f"input '{self.name}' has type {given.dtype}, but the model takes {self.dtype}"
+            )
+        return np.asarray(given, self.dtype)
+
+
+def group(tensors: list[tuple[str, str, list[int | str], int]]) -> list[Value]:
+    values, rest = [], iter(tensors)
+    for name, dtype, shape, form in rest:
+        if form == _ELEMENTS:
+            values.append(Value(name, dtype, [], True, next(rest)[3] == _OPTIONAL_SHAPES))
+        else:
+            values.append(Value(name, dtype, shape[form == _OPTIONAL :], False, form == _OPTIONAL))
+    return values

@@ -1,0 +1,76 @@
+"""ONNX's backend interface, which its test suite runs on. This module needs the `onnx` package."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import onnx
+from onnx.backend.base import Backend, BackendRep, namedtupledict
+
+from ._cache import compile_library
+from ._session import InferenceSession
+
+
+class Prepared(BackendRep):
+    def __init__(self, session: InferenceSession) -> None:
+        self.session = session
+
+    def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """`inputs` is a mapping, a list in the model's order, or the one array."""
+        if not isinstance(inputs, Mapping):
+            names = [value.name for value in self.session.get_inputs()]
+            values = inputs if isinstance(inputs, list | tuple) else [inputs]
+            inputs = dict(zip(names, values, strict=True))
+        outputs = namedtupledict("Outputs", [value.name for value in self.session.get_outputs()])
+        return outputs(*self.session.run(None, inputs))
+
+
+class OnnxCompileBackend(Backend):
+    @classmethod
+    def supports_device(cls, device: str) -> bool:
+        return device.split(":")[0] == "CPU"
+
+    @classmethod
+    def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> Prepared:
+        if not cls.supports_device(device):
+            raise ValueError(f"device {device} is not supported, only CPU")
+        with tempfile.TemporaryDirectory() as scratch:
+            source, library = Path(scratch, "model.onnx"), Path(scratch, "model.so")
+            onnx.save(model, source)
+            compile_library(source, library)
+            return Prepared(InferenceSession(library))
+
+    @classmethod
+    def run_node(
+        cls,
+        node: onnx.NodeProto,
+        inputs: Any,
+        device: str = "CPU",
+        outputs_info: Any = None,
+        **kwargs: Any,
+    ) -> tuple[Any, ...]:
+        """`inputs` has an array for each input that the node names."""
+        feed = dict(zip(filter(None, node.input), inputs, strict=True))
+        declared = [
+            onnx.helper.make_tensor_value_info(
+                name, onnx.helper.np_dtype_to_tensor_dtype(array.dtype), array.shape
+            )
+            for name, array in feed.items()
+        ]
+        outputs = [onnx.ValueInfoProto(name=name) for name in node.output if name]
+        version = kwargs.get("opset_version", onnx.defs.onnx_opset_version())
+        model = onnx.helper.make_model(
+            onnx.helper.make_graph([node], "node", declared, outputs),
+            opset_imports=[onnx.helper.make_opsetid("", version)],
+        )
+        return cls.prepare(model, device).run(feed)
+
+
+is_compatible = OnnxCompileBackend.is_compatible
+prepare = OnnxCompileBackend.prepare
+run_model = OnnxCompileBackend.run_model
+run_node = OnnxCompileBackend.run_node
+supports_device = OnnxCompileBackend.supports_device
