@@ -2,6 +2,7 @@
 
 #include "frontend/Inputs.h"
 #include "frontend/ModelFile.h"
+#include "frontend/Registry.h"
 #include "frontend/Scope.h"
 #include "frontend/Support.h"
 #include "onnx_compile/model.h"
@@ -63,6 +64,12 @@ static void importGraph(const ModelFile &file, const ImportOptions &options,
                                        ValueRange(results).getTypes()));
   function.setAllArgAttrs(inputPorts);
   function.setAllResultAttrs(outputPorts);
+}
+
+void printOperators(raw_ostream &os) {
+  for (const auto &[name, entry] : Registry::get().all())
+    os << name << '\t' << entry.converters.begin()->first << '\t'
+       << entry.limits << '\n';
 }
 
 ImportedModel importModel(StringRef path, const ImportOptions &options,

@@ -27,6 +27,10 @@ struct ImportedModel {
   std::vector<std::string> dataFiles;
 };
 
+/// Prints a line for each supported operator: its name, its first opset and its
+/// limits, with tabs between them.
+void printOperators(raw_ostream &os);
+
 /// Large weights are not read: the module refers to the files that hold them.
 ImportedModel importModel(StringRef path, const ImportOptions &options,
                           MLIRContext &context);

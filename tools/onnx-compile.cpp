@@ -1,5 +1,6 @@
 // Compiles an ONNX model into a shared library, or to any stage on the way.
 
+#include "frontend/Importer.h"
 #include "lib/Compilation.h"
 #include "lib/Header.h"
 #include "lib/StagedFile.h"
@@ -54,6 +55,13 @@ struct Flags {
   cl::opt<std::string> name{
       "name", cl::value_desc("name"), cl::cat(toolCategory()),
       cl::desc("Export <name>_model; by default the name is the library's")};
+  cl::opt<bool> listOperators{
+      "list-operators", cl::cat(toolCategory()),
+      cl::desc("Print each supported operator, its first opset and its limits"),
+      cl::callback([](const bool &) {
+        frontend::printOperators(llvm::outs());
+        std::exit(0);
+      })};
   cl::opt<std::string> depfile{
       "depfile", cl::value_desc("file"), cl::cat(toolCategory()),
       cl::desc("List the files that were read, as a rule for Make")};

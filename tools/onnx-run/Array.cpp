@@ -29,7 +29,8 @@ Array Array::random(OcType type, std::vector<int64_t> shape,
   size_t width = oc_type_info(type).size;
   for (size_t offset = 0; offset < array.bytes.size(); offset += width) {
     uint64_t bits = generator() >> 63;
-    if (const llvm::fltSemantics *semantics = array.floatSemantics()) {
+    if (const llvm::fltSemantics *semantics = array.floatSemantics();
+        semantics && width > 1) {
       APFloat value(std::ldexp(static_cast<double>(generator() >> 11), -52) -
                     1);
       bool inexact = false;
@@ -56,19 +57,41 @@ const llvm::fltSemantics *Array::floatSemantics() const {
     return &APFloat::IEEEsingle();
   case OC_FLOAT64:
     return &APFloat::IEEEdouble();
+  case OC_FLOAT8_E4M3FN:
+    return &APFloat::Float8E4M3FN();
+  case OC_FLOAT8_E4M3FNUZ:
+    return &APFloat::Float8E4M3FNUZ();
+  case OC_FLOAT8_E5M2:
+    return &APFloat::Float8E5M2();
+  case OC_FLOAT8_E5M2FNUZ:
+    return &APFloat::Float8E5M2FNUZ();
+  case OC_FLOAT8_E8M0FNU:
+    return &APFloat::Float8E8M0FNU();
+  case OC_FLOAT4_E2M1FN:
+    return &APFloat::Float4E2M1FN();
   default:
     return nullptr;
   }
+}
+
+unsigned Array::elementBits() const {
+  if (type == OC_INT2 || type == OC_UINT2)
+    return 2;
+  if (type == OC_INT4 || type == OC_UINT4 || type == OC_FLOAT4_E2M1FN)
+    return 4;
+  return 8 * oc_type_info(type).size;
 }
 
 long double Array::at(size_t position) const {
   size_t width = oc_type_info(type).size;
   uint64_t bits = 0;
   std::memcpy(&bits, &bytes[position * width], width);
+  bits &= llvm::maskTrailingOnes<uint64_t>(elementBits());
   if (const llvm::fltSemantics *semantics = floatSemantics())
-    return APFloat(*semantics, APInt(8 * width, bits)).convertToDouble();
-  if (llvm::is_contained({OC_INT8, OC_INT16, OC_INT32, OC_INT64}, type))
-    return static_cast<long double>(llvm::SignExtend64(bits, 8 * width));
+    return APFloat(*semantics, APInt(elementBits(), bits)).convertToDouble();
+  if (llvm::is_contained(
+          {OC_INT2, OC_INT4, OC_INT8, OC_INT16, OC_INT32, OC_INT64}, type))
+    return static_cast<long double>(llvm::SignExtend64(bits, elementBits()));
   return static_cast<long double>(bits);
 }
 

@@ -20,6 +20,7 @@ struct Array {
 
   OcTensor view() const;
   size_t size() const { return bytes.size() / oc_type_info(type).size; }
+  unsigned elementBits() const;
   /// Null for a type that is not a float.
   const llvm::fltSemantics *floatSemantics() const;
   /// Every element of every type is exact in this one.

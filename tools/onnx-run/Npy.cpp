@@ -88,6 +88,9 @@ Array parseNpy(StringRef contents) {
 void printNpy(raw_ostream &os, const Array &array) {
   auto *known = llvm::find_if(
       typeCodes, [&](auto entry) { return entry.first == array.type; });
+  if (known == std::end(typeCodes))
+    throw Error(std::string("a .npy file cannot hold ") +
+                oc_type_info(array.type).name + "; save it as .pb");
   std::string header = "{'descr': '<" + known->second.str() +
                        "', 'fortran_order': False, 'shape': (";
   for (int64_t size : array.shape)

@@ -33,7 +33,15 @@ void printProtobuf(raw_ostream &os, const Array &array) {
   tensor.set_name(array.name);
   tensor.set_data_type(array.type);
   tensor.mutable_dims()->Assign(array.shape.begin(), array.shape.end());
-  tensor.set_raw_data(array.bytes);
+  if (unsigned bits = array.elementBits(); bits < 8) {
+    std::string &packed = *tensor.mutable_raw_data();
+    packed.resize(llvm::divideCeil(array.size() * bits, 8));
+    for (auto [i, byte] : llvm::enumerate(array.bytes))
+      packed[i * bits / 8] |=
+          char((byte & ((1 << bits) - 1)) << (i * bits % 8));
+  } else {
+    tensor.set_raw_data(array.bytes);
+  }
   os << tensor.SerializeAsString();
 }
 
