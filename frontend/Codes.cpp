@@ -113,4 +113,9 @@ Tensor convertType(Builder &b, Tensor x, Type type, Narrowing narrowing) {
   return b.bitcast(b.cast(code, b.uint8Type()), type);
 }
 
+Tensor saturateTo(Builder &b, Tensor x, Type type) {
+  double lowest = type.isUnsignedInteger() ? 0 : -(allBits(type) + 1) / 2;
+  return convertType(b, b.clamp(x, lowest, lowest + allBits(type)), type);
+}
+
 } // namespace oc::frontend

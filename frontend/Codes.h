@@ -18,6 +18,9 @@ struct Narrowing {
 
 Tensor convertType(Builder &b, Tensor x, Type type, Narrowing narrowing = {});
 
+/// Clamps `x` to the values of the integer `type`, and then converts it.
+Tensor saturateTo(Builder &b, Tensor x, Type type);
+
 /// The values of a tensor of codes, as `f32`, `i8` or `ui8`. Other tensors
 /// stay.
 Tensor decode(Builder &b, Tensor x);

@@ -61,13 +61,7 @@ static void convertQuantizeLinear(Node &node, Builder &b) {
     return node.setOutput(convertType(b, scaled, type, narrowing));
   }
   Tensor y = b.create<nn::QuantizeOp>(x, scale, zero);
-  if (nn::isCode(type)) {
-    double range =
-               std::ldexp(1, static_cast<int>(type.getIntOrFloatBitWidth())),
-           lowest = type.isUnsignedInteger() ? 0 : -range / 2;
-    y = convertType(b, b.clamp(y, lowest, lowest + range - 1), type);
-  }
-  node.setOutput(y);
+  node.setOutput(nn::isCode(type) ? saturateTo(b, y, type) : y);
 }
 
 static void convertDequantizeLinear(Node &node, Builder &b) {

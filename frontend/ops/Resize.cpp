@@ -3,6 +3,7 @@
 // Sizes and coordinates are computed in f32, as ONNX Runtime and ONNX's shape
 // inference do, because their rounding decides which pixel is nearest.
 
+#include "frontend/Codes.h"
 #include "frontend/Registry.h"
 #include "frontend/ops/Interpolation.h"
 
@@ -272,12 +273,8 @@ Tensor Resizer::run() {
       x = b.select(b.alongAxis(isOutside(resized, at), resized.axis, x.rank()),
                    extrapolation, x);
   }
-  if (auto integer = dyn_cast<IntegerType>(input.elementType());
-      integer && x.isFloat()) {
-    double range = std::ldexp(1, static_cast<int>(integer.getWidth())),
-           lowest = integer.isUnsigned() ? 0 : -range / 2;
-    x = b.clamp(b.create<nn::RoundOp>(x), lowest, lowest + range - 1);
-  }
+  if (x.isFloat() && !input.isFloat())
+    return saturateTo(b, b.create<nn::RoundOp>(x), input.elementType());
   return b.cast(x, input.elementType());
 }
 

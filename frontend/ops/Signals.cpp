@@ -3,8 +3,6 @@
 #include "frontend/Registry.h"
 #include "frontend/ops/Fourier.h"
 
-#include <numbers>
-
 namespace oc::frontend {
 
 /// The last axis has the real part and perhaps the imaginary one.

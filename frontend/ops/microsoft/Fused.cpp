@@ -4,8 +4,6 @@
 #include "frontend/ops/Activations.h"
 #include "frontend/ops/Matrices.h"
 
-#include <numbers>
-
 namespace oc::frontend {
 
 /// Adds an input to `x` if it is given.
