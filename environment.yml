@@ -14,6 +14,8 @@ dependencies:
   # Build
   - clangxx=21.1.8
   - sysroot_linux-64=2.28
+  - sysroot_linux-aarch64=2.28
+  - patchelf
   - cmake>=3.29
   - ninja
   - ccache
@@ -22,6 +24,9 @@ dependencies:
   - numpy
   - ml_dtypes
   - nanobind
+  - pip
+  - wheel
+  - auditwheel
   # Tests and checks
   - gtest
   - lit
@@ -29,6 +34,11 @@ dependencies:
   - pytest-xdist
   - onnx=1.22
   - onnxruntime=1.26=*cpu
+  - huggingface_hub
+  - distributed
+  - qemu-execve-aarch64
+  - actionlint
+  - compiler-rt=21.1.8
   - clang-tools=21.1.8
   - ruff
   - mypy

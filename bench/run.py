@@ -1,4 +1,4 @@
-"""Measures the zoo beside other engines, and prints a Markdown table."""
+"""Measures models beside other engines, and prints a Markdown table."""
 
 import argparse
 import os
@@ -8,28 +8,26 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import onnx
 
 import chart
-import zoo
 from engines import ENGINES
 from race import OURS, PEER, Rules, race
-
-TOLERANCE, QUANTIZED_TOLERANCE = 1e-3, 0.2
-"""As shares of the largest output. Without VNNI, the other engines' 8-bit sums saturate."""
+from suites import SUITES
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("models", nargs="*", help="the default is all")
+    parser.add_argument("--suite", choices=SUITES, default="zoo", help="the default is zoo")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--rounds", type=int, default=8, help="the turns that each engine gets")
     parser.add_argument("--patience", type=float, default=300, help="seconds to a first result")
     parser.add_argument("--peer-only", action="store_true", help="leave out OpenVINO and IREE")
     parser.add_argument("--chart", type=Path, help="draw the first thread count in this SVG file")
     arguments = parser.parse_args()
-    if unknown := set(arguments.models) - set(zoo.MODELS):
-        parser.error(f"unknown models {sorted(unknown)}; choose from {', '.join(zoo.MODELS)}")
+    names = SUITES[arguments.suite].names
+    if unknown := set(arguments.models) - set(names):
+        parser.error(f"unknown models {sorted(unknown)}; choose from {', '.join(names)}")
     return arguments
 
 
@@ -50,12 +48,16 @@ def main() -> None:
     rules = Rules(pythons, arguments.rounds, arguments.patience)
     charted: chart.Results = {}
     print("| Model | Threads |", " | ".join(engines), "|\n|---|" + "--:|" * (len(engines) + 1))
-    for name in arguments.models or zoo.MODELS:
-        tolerance = QUANTIZED_TOLERANCE if zoo.MODELS[name]["family"] == "quantized" else TOLERANCE
+    suite = SUITES[arguments.suite]
+    for name in arguments.models or suite.names:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
-            onnx.save(zoo.load(name), folder / "model.onnx")
-            np.savez(folder / "feeds.npz", allow_pickle=False, **zoo.feeds(name))
+            try:
+                feeds, tolerance = suite.prepare(name, folder / "model.onnx")
+            except OSError as error:
+                print(f"{name} is left out: {error}", file=sys.stderr)
+                continue
+            np.savez(folder / "feeds.npz", allow_pickle=False, **feeds)
             results: dict[str, float | str] = {}
             for threads in arguments.threads:
                 left = [engine for engine in engines if not isinstance(results.get(engine), str)]

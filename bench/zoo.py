@@ -14,10 +14,14 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
+from quantize import to_four_bits
+
 Feeds = dict[str, NDArray[Any]]
 
 FOLDER = Path(__file__).parent / "zoo"
 MODELS: dict[str, dict[str, Any]] = json.loads((FOLDER / "models.json").read_text())
+FOUR_BITS = "_4bit"
+MODELS["smollm2_135m" + FOUR_BITS] = MODELS["smollm2_135m"]
 
 
 def _tensors(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
@@ -47,6 +51,8 @@ def _weights(tensor: onnx.TensorProto) -> NDArray[Any]:
 
 
 def load(name: str) -> onnx.ModelProto:
+    if name.endswith(FOUR_BITS):
+        return to_four_bits(load(name.removesuffix(FOUR_BITS)))
     model = onnx.load(FOLDER / f"{name}.onnx")
     for tensor in _tensors(model.graph):
         if tensor.doc_string:

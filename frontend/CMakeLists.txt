@@ -25,6 +25,7 @@ oc_add_component(
   ops/Fourier.cpp
   ops/Gathers.cpp
   ops/Generators.cpp
+  ops/Grids.cpp
   ops/Indexing.cpp
   ops/Interpolation.cpp
   ops/Matrices.cpp
@@ -35,6 +36,7 @@ oc_add_component(
   ops/Random.cpp
   ops/Recurrent.cpp
   ops/Reductions.cpp
+  ops/Regions.cpp
   ops/Resize.cpp
   ops/Selections.cpp
   ops/Sequences.cpp

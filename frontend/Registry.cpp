@@ -13,8 +13,8 @@ const Registry &Registry::get() {
     registerElementwise(all);
     registerGathers(all);
     registerGenerators(all);
+    registerGrids(all);
     registerIndexing(all);
-    registerInterpolation(all);
     registerMatrices(all);
     registerMicrosoftAttention(all);
     registerMicrosoftFused(all);
@@ -26,6 +26,7 @@ const Registry &Registry::get() {
     registerRandom(all);
     registerRecurrent(all);
     registerReductions(all);
+    registerRegions(all);
     registerResize(all);
     registerSelections(all);
     registerSequences(all);

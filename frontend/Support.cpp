@@ -20,7 +20,7 @@ struct Survey {
   void visitCall(const onnx::FunctionProto &function, const Opsets &opsets);
 
   const onnx::ModelProto &model;
-  long nodes = 0;
+  int64_t nodes = 0;
   /// The nodes of each unsupported operator, which the key describes.
   llvm::MapVector<std::string, SmallVector<const onnx::NodeProto *>,
                   llvm::StringMap<unsigned>>
@@ -67,7 +67,7 @@ void Survey::visit(
   }
 }
 
-long checkSupport(const onnx::ModelProto &model) {
+int64_t checkSupport(const onnx::ModelProto &model) {
   Survey survey{model};
   survey.visit(model.graph().node(), readOpsets(model.opset_import()));
   std::string list;

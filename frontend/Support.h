@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <cstdint>
+
 namespace onnx {
 class ModelProto;
 } // namespace onnx
@@ -10,6 +12,6 @@ namespace oc::frontend {
 
 /// Refuses an opset that is too new, recursive functions, and with one message
 /// all operators that have no converter. Returns the number of nodes.
-long checkSupport(const onnx::ModelProto &model);
+int64_t checkSupport(const onnx::ModelProto &model);
 
 } // namespace oc::frontend

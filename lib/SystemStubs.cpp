@@ -15,7 +15,7 @@ constexpr SystemLibrary libraries[] = {
      "open posix_memalign read sched_yield sigfillset strlen syscall "
      "vsnprintf"},
     {"libm.so.6",
-     "atan fmod fmodf ceil ceilf cos cosf erf exp floor floorf log pow powf "
+     "atan fmod fmodf ceil ceilf cos cosf erf exp floor floorf log pow "
      "roundeven roundevenf sin sinf tanh"},
     {"libpthread.so.0", "pthread_create pthread_join pthread_sigmask"},
 };

@@ -32,6 +32,7 @@ oc_add_component(
   codegen/Stencil.cpp
   codegen/Suppress.cpp
   codegen/Traffic.cpp
+  codegen/Transposition.cpp
   codegen/Window.cpp
   codegen/Winograd.cpp
   fusion/Fuse.cpp

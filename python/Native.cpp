@@ -64,19 +64,40 @@ struct Free {
   void operator()(void *memory) const { std::free(memory); }
 };
 
+struct Block {
+  std::unique_ptr<void, Free> memory;
+  size_t size = 0;
+};
+
+/// For each output, the memory of an array that has been dropped. Memory that
+/// goes back to the system costs a fault for each page in the next call.
+using Spares = std::vector<Block>;
+
+/// Owns an output array's memory. The GIL is held when it is destroyed.
+struct Loan {
+  ~Loan() {
+    if (std::shared_ptr<Spares> home = spares.lock())
+      (*home)[number] = std::move(block);
+  }
+
+  Block block;
+  std::weak_ptr<Spares> spares;
+  size_t number;
+};
+
 /// What one call at a time needs. Calls from several threads get one each.
 struct Caller {
   Caller(const Model &model, uint32_t threads)
       : session(model, {threads, allocateOutput, this}),
         tensors(model.inputs().size()), strides(tensors.size()),
-        arrays(tensors.size()), memory(model.outputs().size()) {}
+        arrays(tensors.size()), blocks(model.outputs().size()) {}
 
   static void *allocateOutput(void *user, size_t number, size_t bytes) {
-    std::unique_ptr<void, Free> &memory =
-        static_cast<Caller *>(user)->memory[number];
+    Block &block = static_cast<Caller *>(user)->blocks[number];
     size_t room = bytes + outputAlignment;
-    memory.reset(std::malloc(room));
-    void *start = memory.get();
+    if (!block.memory || block.size < room || block.size > 2 * room)
+      block = {std::unique_ptr<void, Free>(std::malloc(room)), room};
+    void *start = block.memory.get();
     return start ? std::align(outputAlignment, bytes, start, room) : nullptr;
   }
 
@@ -86,7 +107,7 @@ struct Caller {
   /// Keeps the inputs alive while the GIL is released.
   std::vector<nb::object> arrays;
   /// The outputs' memory, until an array takes it over.
-  std::vector<std::unique_ptr<void, Free>> memory;
+  std::vector<Block> blocks;
 };
 
 class Library {
@@ -94,7 +115,8 @@ public:
   Library(const std::filesystem::path &path, uint32_t threads)
       : model(Model::load(path)), threads(threads),
         inputs(model.inputs().begin(), model.inputs().end()),
-        outputs(model.outputs().begin(), model.outputs().end()) {}
+        outputs(model.outputs().begin(), model.outputs().end()),
+        spares(std::make_shared<Spares>(outputs.size())) {}
 
   Library(const Library &) = delete;
 
@@ -123,6 +145,7 @@ public:
     if (byName.size() != inputs.size())
       rejectUnknownInput(byName);
 
+    caller->blocks.swap(*spares);
     std::span<const OcOutput> results = call(*caller, elements);
     nb::list arrays;
     for (size_t i = 0; i < outputs.size(); ++i)
@@ -215,8 +238,9 @@ private:
 
   nb::object takeOutput(Caller &caller, size_t number,
                         const OcTensor &tensor) const {
-    nb::capsule owner(caller.memory[number].release(),
-                      [](void *memory) noexcept { std::free(memory); });
+    nb::capsule owner(
+        new Loan{std::move(caller.blocks[number]), spares, number},
+        [](void *loan) noexcept { delete static_cast<Loan *>(loan); });
     outputs[number].dtype.inc_ref(); // numpy takes this reference
     nb::object array = checked(PyArray_NewFromDescr(
         &PyArray_Type, outputs[number].descriptor(),
@@ -237,6 +261,7 @@ private:
   Model model;
   uint32_t threads;
   std::vector<Port> inputs, outputs;
+  std::shared_ptr<Spares> spares;
   std::vector<std::unique_ptr<Caller>> idle;
   int64_t shortCallElements = -1;
 };

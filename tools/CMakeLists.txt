@@ -17,6 +17,7 @@ oc_add_tool(
   onnx-run/Npy.cpp
   onnx-run/Profile.cpp
   onnx-run/Protobuf.cpp
+  onnx-run/Values.cpp
   onnx-run/onnx-run.cpp)
 target_link_libraries(onnx-run PRIVATE OCFrontend ONNX::onnx_proto protobuf::libprotobuf)
 

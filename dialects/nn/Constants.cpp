@@ -110,9 +110,9 @@ std::optional<double> matchUniform(Value tensor) {
 /// True if the op's code calls the C library, whose last bit may differ from
 /// one build machine to the next.
 static bool usesLibm(Operation *op) {
-  return isa<PowOp, SinOp, CosOp>(op) ||
-         (isa<ExpOp, LogOp, AtanOp, SigmoidOp, TanhOp, ErfOp, GeluOp, SoftmaxOp,
-              AttentionOp>(op) &&
+  return isa<SinOp, CosOp>(op) ||
+         (isa<PowOp, ExpOp, LogOp, AtanOp, SigmoidOp, TanhOp, ErfOp, GeluOp,
+              SoftmaxOp, AttentionOp>(op) &&
           Tensor(op->getResult(0)).elementType().isF64());
 }
 

@@ -110,7 +110,6 @@ static void convertOneHot(Node &node, Builder &b) {
 }
 
 void registerGenerators(Registry &registry) {
-  registry.addDefined("AffineGrid", 20);
   registry.add("Constant", 1, convertConstant);
   registry.add("ConstantOfShape", 9, convertConstantOfShape);
   registry.add("EyeLike", 9, convertEyeLike);

@@ -167,6 +167,10 @@ Tensors Recurrence::sweep(const Cell &cell, Tensor inputs,
       });
   if (isBackward)
     results.back() = b.reverse(results.back(), 0);
+  // As in ONNX Runtime, a sample without steps ends in a state of zeros.
+  if (lengths)
+    for (Tensor &state : MutableArrayRef(results).drop_back())
+      state = b.select(b.alongAxis(b.less(0.0, lengths), 0, 2), state, 0.0);
   return results;
 }
 

@@ -10,6 +10,7 @@
 #include "passes/codegen/Reduction.h"
 #include "passes/codegen/RegisterTile.h"
 #include "passes/codegen/Schedules.h"
+#include "passes/codegen/Transposition.h"
 
 namespace oc::codegen {
 
@@ -100,17 +101,13 @@ void Attention::packTransposed(Tensor matrix, const Panels &panels) {
   Dim columns = matrix.size(-1);
   space.loop(panels.count * shape.vectors, {}, [&](const Dim &vector) {
     space.vectorLoop(panels.rows, {}, [&](const Dim &row, Mask mask) {
-      space.loop(lanes, {}, [&](const Dim &i) {
+      auto block = readTransposed(space, square, [&](const Dim &i) {
         Dim column = vector * lanes + i;
         Number x = splat(Number::of(kernel.code, type, 0));
         space.when(isLess(column, columns), x,
                    [&] { x = read(matrix, row, column, mask); });
-        square.store(i * lanes + space.lane(), x);
+        return x;
       });
-      SmallVector<Number> block;
-      for (int64_t i = 0; i < lanes; ++i)
-        block.push_back(square.load(i * lanes + space.lane()));
-      transposeLanes(block);
       for (auto [i, x] : llvm::enumerate(block)) {
         Dim target = row - space.lane() + static_cast<int64_t>(i);
         space.when(mask ? isLess(target, panels.rows) : 1, {}, [&] {

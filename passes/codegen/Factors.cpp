@@ -21,6 +21,8 @@ Factors::Factors(Kernel &kernel, Tensor left, Tensor right)
       sumType(computeType(kernel.domain().elementType())), kernel(kernel) {
   SmallVector<Operation *> ops = traceWeights(right);
   packed = dyn_cast_if_present<UnpackOp>(ops.pop_back_val());
+  if (auto fields = ops.empty() ? nullptr : dyn_cast<FieldsOp>(ops.back()))
+    fieldsPerWord = fields.getFieldsPerWord();
   // The last panel is whole, but the scales of quantized weights end early.
   hasWholeVectors = packed && packed.getWidth() % kernel.code.lanes == 0 &&
                     llvm::none_of(ops, llvm::IsaPred<DequantizeOp>);

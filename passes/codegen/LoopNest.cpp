@@ -14,13 +14,11 @@ using namespace nn;
 /// through without a division.
 static int64_t firstRowAxis(Kernel &kernel) {
   Tensor domain = kernel.domain();
-  int64_t axis = std::max<int64_t>(domain.rank() - 1, 0);
-  while (axis > 0 && domain.size(axis) == 1)
-    --axis;
-  while (axis > 0 && !kernel.op.getAnchor() &&
-         isEvenAlong(domain, axis - 1, domain.rank()))
-    --axis;
-  return axis;
+  int64_t end = domain.rank();
+  while (end > 1 && domain.size(end - 1) == 1)
+    --end;
+  return kernel.op.getAnchor() ? std::max<int64_t>(end - 1, 0)
+                               : firstEvenAxis(domain, end);
 }
 
 /// The elements that an anchor combines for each of its results.

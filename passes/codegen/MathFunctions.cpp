@@ -14,6 +14,8 @@ constexpr double ln2High = 0.693359375, ln2Low = std::numbers::ln2 - ln2High;
 /// Adding this rounds a small f32 to an integer, left in the sum's low bits.
 constexpr double roundingBias = 0x1.8p23;
 constexpr int64_t roundingBiasBits = 0x4b400000;
+/// The same for an f64.
+constexpr double wideRoundingBias = 0x1.8p52;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// The coefficients are in ascending order.
@@ -67,16 +69,22 @@ Number expOfNonPositive(Number x) {
   return select(x < -87, 0, significand * powerOfTwo(exponent));
 }
 
-Number log(Number x) {
-  if (x.type().isF64())
-    return x.apply<math::LogOp>();
+/// A positive f32 as a significand in [sqrt(1/2), sqrt(2)) and a float
+/// exponent.
+static Scaled splitExponent(Number x) {
   constexpr int64_t sqrtHalfBits = 0x3f3504f3;
   Number denormal = x < 0x1p-126;
   Number bits = bitsOf(select(denormal, x * 0x1p23, x)) - sqrtHalfBits;
   Number exponent = (bits >> 23).convert<arith::SIToFPOp>(x.type());
-  exponent = select(denormal, exponent - 23, exponent);
-  // sqrt(1/2) <= 1 + f < sqrt(2)
-  Number f = floatFromBits((bits & 0x7fffff) + sqrtHalfBits) - 1;
+  return {floatFromBits((bits & 0x7fffff) + sqrtHalfBits),
+          select(denormal, exponent - 23, exponent)};
+}
+
+Number log(Number x) {
+  if (x.type().isF64())
+    return x.apply<math::LogOp>();
+  auto [significand, exponent] = splitExponent(x);
+  Number f = significand - 1;
   Number series = polynomial(f, {-0.499999881, 0.333333254, -0.250015825,
                                  0.200019762, -0.166090772, 0.141817793,
                                  -0.132429764, 0.129046917, -0.076221101});
@@ -92,11 +100,11 @@ static Number sine(Number x, double phase, StringRef libmName) {
   Code &code = x.code();
   if (x.type().isF64())
     return code.callLibm(libmName, x);
-  constexpr double piHigh = 0x1.921fb544p1, piLow = 0x1.0b4611a626331p-33,
-                   bias = 0x1.8p52;
+  constexpr double piHigh = 0x1.921fb544p1, piLow = 0x1.0b4611a626331p-33;
   Number wide = x.convert<arith::ExtFOp>(code.getF64Type());
-  Number biased = multiplyAdd(wide, std::numbers::inv_pi, phase) + bias;
-  Number turns = biased - bias - phase;
+  Number biased =
+      multiplyAdd(wide, std::numbers::inv_pi, phase) + wideRoundingBias;
+  Number turns = biased - wideRoundingBias - phase;
   Number r = multiplyAdd(turns, -piLow, multiplyAdd(turns, -piHigh, wide));
   // Taylor's series, for |r| <= pi / 2
   Number series =
@@ -188,10 +196,44 @@ Number gelu(Number x) {
   return x * select(x < 0, tail, 1 - tail);
 }
 
+/// exp(y * log(x)) for an `x` that is not negative, by Taylor's series in f64.
+static Number powOfMagnitude(Number x, Number y) {
+  auto widen = [](Number v) {
+    return v.convert<arith::ExtFOp>(v.code().getF64Type());
+  };
+  auto [significand, exponent] = splitExponent(x);
+  Number s = (widen(significand) - 1) / (widen(significand) + 1);
+  Number logarithm =
+      multiplyAdd(widen(exponent), std::numbers::ln2,
+                  s * polynomial(s * s, {2, 2. / 3, 2. / 5, 2. / 7, 2. / 9,
+                                         2. / 11, 2. / 13}));
+  // Finite stand-ins for the infinities, whose products with 0 are 0.
+  logarithm = select(x == 0, -1e100, select(x < infinity, logarithm, 1e100));
+  Number t = logarithm * widen(atLeast(atMost(y, 1e30), -1e30));
+  t = atLeast(atMost(t, 200), -200);
+  Number biased = multiplyAdd(t, std::numbers::log2e, wideRoundingBias);
+  Number r = multiplyAdd(biased - wideRoundingBias, -std::numbers::ln2, t);
+  Number series = polynomial(r, {1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120,
+                                 1. / 720, 1. / 5040, 1. / 40320, 1. / 362880});
+  return (series * floatFromBits((bitsOf(biased) + 1023) << 52))
+      .convert<arith::TruncFOp>(x.type());
+}
+
 Number pow(Number base, Number exponent) {
   unify({&base, &exponent});
-  return base.with(
-      math::PowFOp::create(base.code(), base.value(), exponent.value()));
+  if (base.type().isF64())
+    return base.with(
+        math::PowFOp::create(base.code(), base.value(), exponent.value()));
+  auto isWhole = [](Number x) { return x.apply<math::FloorOp>() == x; };
+  Number power = powOfMagnitude(abs(base), exponent),
+         hasRealRoot = isWhole(exponent);
+  power = select(hasRealRoot & ~isWhole(exponent * 0.5), copySign(power, base),
+                 power);
+  Number isUndefined = ((base < 0) & (base > -infinity) & ~hasRealRoot) |
+                       isNan(base) | isNan(exponent);
+  return select(
+      (base == 1) | (exponent == 0), 1,
+      select(isUndefined, std::numeric_limits<double>::quiet_NaN(), power));
 }
 
 } // namespace oc::codegen

@@ -19,7 +19,6 @@ Number sigmoid(Number x);
 Number tanh(Number x);
 Number erf(Number x);
 Number gelu(Number x);
-/// Calls libm for f32 too.
 Number pow(Number base, Number exponent);
 
 /// Rounds an f32 below 2^22 in magnitude to the nearest `i32`, ties to even.

@@ -199,10 +199,16 @@ Dim Product::stagedOffset(const Index &step, int64_t vector,
 
 void Product::stageSlab(const Place &place) {
   Columns at = findColumns(place);
-  space.loops(passDepth, {}, [&](const Index &step) {
-    for (int64_t vector = 0; vector < shape.vectors; ++vector)
-      for (auto [part, x] : llvm::enumerate(readRight(place, at, step, vector)))
-        staged.store(stagedOffset(step, vector, static_cast<int64_t>(part)), x);
+  space.loops(ArrayRef(passDepth).drop_back(), {}, [&](const Index &outer) {
+    space.unrolledLoop(
+        passDepth.back(), factors.fieldsPerWord, {}, [&](const Dim &inner) {
+          Index step = join(outer, inner);
+          for (int64_t vector = 0; vector < shape.vectors; ++vector)
+            for (auto [part, x] :
+                 llvm::enumerate(readRight(place, at, step, vector)))
+              staged.store(
+                  stagedOffset(step, vector, static_cast<int64_t>(part)), x);
+        });
   });
 }
 
@@ -223,11 +229,13 @@ void Product::accumulate(RegisterTile &tile, const Place &place) {
     for (int64_t row = 0; row < tile.shape.rows; ++row)
       readers.push_back(factors.readRow(place.batch, place.firstRow + row,
                                         inDepth(place.pass, outer)));
-    tile.steps(passDepth.back(), [&](const Dim &inner) {
+    auto emitStep = [&](const Dim &inner) {
       Index step = join(outer, inner), position = inDepth(place.pass, step);
       if (prefetches && mod(inner, 2) != 1)
         kernel.elements.bufferOf(packed.getInput())
-            .prefetch((upcoming + linearize(step, passDepth)) * halfRow);
+            .prefetch(
+                floorDiv((upcoming + linearize(step, passDepth)) * halfRow,
+                         factors.fieldsPerWord));
       tile.accumulate(
           [&](int64_t row) { return readers[row](position.back(), {}); },
           [&](int64_t vector) {
@@ -238,7 +246,13 @@ void Product::accumulate(RegisterTile &tile, const Place &place) {
                   return staged.load(stagedOffset(step, vector, part));
                 });
           });
-    });
+    };
+    // Unrolled, a word is loaded once and its shifts are constants.
+    if (factors.fieldsPerWord > 1 && !isStaged)
+      space.unrolledLoop(passDepth.back(), factors.fieldsPerWord, tile.sums,
+                         emitStep);
+    else
+      tile.steps(passDepth.back(), emitStep);
   });
 }
 

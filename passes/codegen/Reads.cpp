@@ -106,4 +106,11 @@ bool isEvenAlong(Tensor tensor, int64_t firstAxis, int64_t endAxis,
   return true;
 }
 
+int64_t firstEvenAxis(Tensor tensor, int64_t endAxis) {
+  int64_t axis = std::max<int64_t>(endAxis - 1, 0);
+  while (axis > 0 && isEvenAlong(tensor, axis - 1, endAxis))
+    --axis;
+  return axis;
+}
+
 } // namespace oc::codegen

@@ -17,6 +17,9 @@ SmallVector<nn::Dim> findReads(nn::Tensor tensor, ArrayRef<nn::Dim> index);
 bool isEvenAlong(nn::Tensor tensor, int64_t firstAxis, int64_t endAxis,
                  int64_t maxStride = INT64_MAX);
 
+/// The first axis of the longest such range that ends before `endAxis`.
+int64_t firstEvenAxis(nn::Tensor tensor, int64_t endAxis);
+
 /// True for a view of an operand whose neighbours along `axis` are neighbours
 /// in memory.
 bool isContiguousAlong(nn::Tensor tensor, int64_t axis);

@@ -3,6 +3,7 @@
 #include "passes/codegen/Schedules.h"
 
 #include "passes/codegen/Reads.h"
+#include "passes/codegen/Transposition.h"
 #include "passes/codegen/Window.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -66,8 +67,11 @@ static void countProducts(Kernel &kernel, Operation *anchor) {
 
 void emitSchedule(Kernel &kernel, bool plain) {
   Operation *anchor = kernel.op.getAnchor();
-  if (!anchor)
-    return emitLoopNest(kernel);
+  if (!anchor) {
+    auto transposition =
+        Transposition::find(kernel.domain(), kernel.code.lanes);
+    return transposition ? transposition->emit(kernel) : emitLoopNest(kernel);
+  }
   countProducts(kernel, anchor);
   if (plain && isa<MatMulOp, ConvOp, PoolOp, ReduceOp>(anchor))
     return emitLoopNest(kernel);

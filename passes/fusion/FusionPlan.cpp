@@ -127,6 +127,10 @@ static Access operandAccess(OpOperand &operand) {
       .Case([&](GatherOp gather) { return gatherAccess(gather, isFirst); })
       .Case([&](PReluOp) { return isFirst ? Access::Once : Access::Repeated; })
 
+      .Case([&](ScatterOp op) {
+        return operand == op.getUpdatesMutable() ? Access::Repeated
+                                                 : Access::Once;
+      })
       .Case<SortOp, SuppressOp>([](auto) { return Access::Singly; })
       .Case<PoolOp, BroadcastOp, FieldsOp>(
           [](auto) { return Access::Repeated; })

@@ -4,8 +4,7 @@
 //
 // Requires: views are under the ops that widen weights.
 // Ensures:  the packing is ordinary ops, left for `nn-evaluate-constants`,
-// under
-//           an `nn.unpack` that gives back the original tensor.
+//           under an `nn.unpack` that gives back the original tensor.
 // Skips:    convolutions whose groups do not fill whole panels, and products
 //           that are constant themselves.
 
@@ -29,15 +28,43 @@ struct Packing {
 };
 } // namespace
 
+/// The `[blocks, 1, columns]` whose rows the matrix `x` repeats, or null.
+static Tensor matchBlocks(Tensor x) {
+  auto merged = x.getDefiningOp<ReshapeOp>();
+  auto repeated =
+      merged ? merged.getInput().getDefiningOp<BroadcastOp>() : nullptr;
+  if (!repeated || x.rank() != 2)
+    return {};
+  Shape shape = shapeOf(repeated.getType());
+  Tensor blocks = repeated.getInput();
+  return blocks.shape() == Shape{shape[0], 1, x.size(1)} &&
+                 shape[2] == x.size(1) &&
+                 stripViews(blocks).getDefiningOp<ConstantOp>() &&
+                 !matchUniform(blocks)
+             ? blocks
+             : Tensor();
+}
+
 static Tensor pack(OpBuilder &builder, Location loc, Tensor weights,
                    Packing packing) {
   if (Operation *widening = weights.getDefiningOp(); isWidening(widening)) {
+    // The scales of blocks are too many to be read with long strides.
     IRMapping mapping;
-    mapping.map(widening->getOperand(0),
-                pack(builder, loc, widening->getOperand(0), packing));
+    for (OpOperand &operand : widening->getOpOperands()) {
+      Value stored = operand.get();
+      if (auto cast = stored.getDefiningOp<CastOp>(); isWidening(cast))
+        stored = cast.getInput();
+      if (operand.getOperandNumber() == 0 || matchBlocks(stored))
+        mapping.map(operand.get(), pack(builder, loc, operand.get(), packing));
+    }
     return Value(builder.clone(*widening, mapping)->getResult(0));
   }
   TensorBuilder b(builder, loc);
+  if (Tensor blocks = packing.interleave == 1 ? matchBlocks(weights) : Tensor())
+    return b.repeatEach(
+        pack(builder, loc, b.reshape(blocks, {blocks.size(0), blocks.size(2)}),
+             packing),
+        0, floorDiv(weights.size(0), blocks.size(0)));
   auto [axis, width, interleave] = packing;
   int64_t last = weights.rank() - 1;
   Dim panels = ceilDiv(weights.size(last), width),

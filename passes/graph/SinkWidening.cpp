@@ -17,10 +17,11 @@ namespace oc {
 
 using namespace nn;
 
-/// Builds `op` again on `input`, which may have another element type.
-static Tensor applyTo(OpBuilder &builder, Operation *op, Tensor input) {
-  Type type = tensorType(Tensor(op->getResult(0)).shape(), input.elementType());
-  return Value(clone(builder, op, TypeRange(type), input)->getResult(0));
+/// Builds `op` again on `inputs`, which may have another element type.
+static Tensor applyTo(OpBuilder &builder, Operation *op, ValueRange inputs) {
+  Type type = tensorType(Tensor(op->getResult(0)).shape(),
+                         Tensor(inputs[0]).elementType());
+  return Value(clone(builder, op, TypeRange(type), inputs)->getResult(0));
 }
 
 static bool rearranges(Operation *op) {
@@ -58,16 +59,24 @@ static bool areInverse(QuantizeOp quantize, DequantizeOp dequantize) {
              Tensor(dequantize.getInput()).elementType();
 }
 
-/// quantize(dequantize(x)) is x, also with a pooling between them.
-static void cancelRequantization(QuantizeOp op) {
-  auto pool = op.getInput().getDefiningOp<PoolOp>();
-  auto source = (pool ? Value(pool.getInput()) : op.getInput())
-                    .getDefiningOp<DequantizeOp>();
-  if (!source || !areInverse(op, source))
-    return;
+/// The quantized values that `op` would make of `x`, if that takes no
+/// arithmetic: `x` is dequantized, and perhaps pooled or concatenated.
+static Tensor requantized(QuantizeOp op, Tensor x) {
+  Operation *source = x.getDefiningOp();
+  if (auto inverse = dyn_cast_if_present<DequantizeOp>(source))
+    return areInverse(op, inverse) ? Tensor(inverse.getInput()) : Tensor();
+  auto pool = dyn_cast_if_present<PoolOp>(source);
+  if (pool ? pool.getKind() != Pooling::Max
+           : !isa_and_present<ConcatOp>(source))
+    return {};
+  SmallVector<Value> parts;
+  for (Value operand : source->getOperands())
+    if (!parts.emplace_back(operand.getDefiningOp<DequantizeOp>()
+                                ? requantized(op, operand)
+                                : Tensor()))
+      return {};
   OpBuilder builder(op);
-  op.replaceAllUsesWith(pool ? applyTo(builder, pool, source.getInput())
-                             : Tensor(source.getInput()));
+  return applyTo(builder, source, parts);
 }
 
 /// `x + 128` as `ui8`, if the quantization that makes `x` can add that.
@@ -103,7 +112,8 @@ struct SinkWidening : impl::SinkWideningBase<SinkWidening> {
       if (rearranges(op))
         swapWithWidening(op);
       else if (auto quantize = dyn_cast<QuantizeOp>(op))
-        cancelRequantization(quantize);
+        if (Tensor same = requantized(quantize, quantize.getInput()))
+          quantize.replaceAllUsesWith(same);
     }
     eraseDeadOps(body);
     ConstantValues constants(body);

@@ -93,13 +93,17 @@ def compiled(model, *flags):
     return load(library(model, *flags))
 
 
-def peer(model):
+def open_peer(source):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return onnxruntime.InferenceSession(source, options)
+
+
+def peer(model):
+    return open_peer(model.SerializeToString())
 
 
 def assert_same(actual, expected, error=0.0):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import build, check, ints, random
+from harness import build, check, declare, ints, random
 
 REGIONS = np.float32([[0, 1, 0.5, 6, 4.2], [0, -2, 2, 3, 30], [0, 3, 3, 3, 3]])
 
@@ -17,6 +17,7 @@ REGIONS = np.float32([[0, 1, 0.5, 6, 4.2], [0, -2, 2, 3, 30], [0, 3, 3, 3, 3]])
         "y = MaxRoiPool<pooled_shape = [2, 3]>(x, regions)",
         "y = RoiAlign<output_height = 2, output_width = 3>(x, boxes, samples)",
         'y = GridSample<padding_mode = "reflection">(x, grid)',
+        "o = Tile(x, twice) y = DeformConv<offset_group = 4>(x, taps, o)",
         "y = LRN<size = 3, alpha = 0.5>(x)",
         'y = Einsum<equation = "bchw,bdhw->cdb">(x, x)',
         "v, y = TopK<axis = 2>(x, three)",
@@ -32,8 +33,18 @@ def test_on_pictures_of_two_sizes(body):
         "boxes": REGIONS[:, 1:],
         "samples": ints(0, 0, 0),
         "grid": random(1, 5, 3, 2),
+        "taps": random(5, 4, 1, 1),
+        "twice": ints(1, 2, 1, 1),
         "three": ints(3),
         "last": ints(4),
     }
-    model = build("float[1,4,rows,columns] x", body, **weights)
+    model = build("float[1,4,rows,columns] x", body, opset=19, **weights)
     check(model, {"x": random(1, 4, 6, 7)}, {"x": random(1, 4, 9, 21)}, error=1e-4)
+
+
+@pytest.mark.parametrize("aligned", [0, 1])
+@pytest.mark.parametrize("size", [(1, 3, 5, 7), (2, 1, 2, 3, 4)])
+def test_affine_grid(size, aligned):
+    theta = random(size[0], len(size) - 2, len(size) - 1)
+    body = f"y = AffineGrid<align_corners = {aligned}>(theta, size)"
+    check(build(declare(theta=theta), body, opset=20, size=ints(*size)), {"theta": theta})

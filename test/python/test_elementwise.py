@@ -11,7 +11,23 @@ SPECIAL = np.array([0, -0.0, np.inf, -np.inf, np.nan, 1e-40, -1e-40, 3e38, -3e38
 erf = np.vectorize(math.erf)
 
 # The bounds in docs/numerics.md, in units in the last place.
-FUNCTIONS = {"Exp": (np.exp, 2), "Log": (np.log, 2), "Tanh": (np.tanh, 3), "Erf": (erf, 2)}
+FUNCTIONS = {
+    "Exp": (np.exp, 2),
+    "Log": (np.log, 2),
+    "Erf": (erf, 2),
+    "Tanh": (np.tanh, 3),
+    "Sin": (np.sin, 1),
+    "Cos": (np.cos, 1),
+    "Tan": (np.tan, 3),
+    "Atan": (np.arctan, 3),
+    "Asin": (np.arcsin, 5),
+    "Acos": (np.arccos, 5),
+    "Sinh": (np.sinh, 8),
+    "Cosh": (np.cosh, 8),
+    "Asinh": (np.arcsinh, 5),
+    "Acosh": (np.arccosh, 5),
+    "Atanh": (np.arctanh, 5),
+}
 
 
 def spread_floats():
@@ -21,18 +37,33 @@ def spread_floats():
     return np.concatenate([SPECIAL, patterns[np.isfinite(patterns)], dense])
 
 
-@pytest.mark.parametrize("cpu", runnable_cpus())
-@pytest.mark.parametrize("operator", FUNCTIONS)
-def test_functions_keep_their_error_bounds(operator, cpu):
-    function, bound = FUNCTIONS[operator]
-    x = spread_floats()
-    [y] = compiled(build("float[n] x", f"y = {operator}(x)"), "--cpu", cpu).run(None, {"x": x})
+def largest_error(y, function, *arguments):
+    """In units in the last place. Values that are not finite, and signs, must be right."""
     with np.errstate(all="ignore"):
-        exact = function(x.astype(np.float64))
+        exact = function(*(x.astype(np.float64) for x in arguments))
         rounded = exact.astype(np.float32)
     finite = np.isfinite(rounded)
     np.testing.assert_array_equal(y[~finite], rounded[~finite])
-    assert (abs(y[finite] - exact[finite]) / np.spacing(abs(rounded[finite]))).max() <= bound
+    np.testing.assert_array_equal(np.signbit(y[finite]), np.signbit(rounded[finite]))
+    return (abs(y[finite] - exact[finite]) / np.spacing(abs(rounded[finite]))).max()
+
+
+@pytest.mark.parametrize("cpu", runnable_cpus())
+def test_functions_keep_their_error_bounds(cpu):
+    x, body = spread_floats(), " ".join(f"y{name} = {name}(x)" for name in FUNCTIONS)
+    model = build("float[n] x", body, ", ".join(f"y{name}" for name in FUNCTIONS))
+    results = compiled(model, "--cpu", cpu).run(None, {"x": x})
+    for y, (name, (function, bound)) in zip(results, FUNCTIONS.items(), strict=True):
+        assert largest_error(y, function, x) <= bound, name
+
+
+@pytest.mark.parametrize("cpu", runnable_cpus())
+def test_pow_is_within_an_ulp_and_has_the_special_values_of_c(cpu):
+    plain = np.float32([1, -1, 2, -2, 3, -3, 0.5, -0.5, 1e-3, 40.5, 2**24 - 1, 1 + 2**-23])
+    x = np.concatenate([plain, SPECIAL, spread_floats()[::100]])[:, None]
+    p = np.concatenate([plain, SPECIAL, random(50, scale=5)])
+    session = compiled(build("float[n,1] x, float[m] p", "y = Pow(x, p)"), "--cpu", cpu)
+    assert largest_error(session.run(None, {"x": x, "p": p})[0], np.power, x, p) <= 1
 
 
 def test_gelu_keeps_its_error_bound():

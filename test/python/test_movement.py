@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import build, check, ints, random, refusal
+from harness import build, check, ints, random, refusal, type_name
 
 FEEDS = [{"x": random(*shape)} for shape in [(1, 8, 1, 1), (2, 8, 5, 19), (3, 8, 16, 4)]]
 INPUT = "float[n,8,h,w] x"
@@ -54,3 +54,14 @@ def test_sizes_may_depend_on_data():
 def test_refuses_an_impossible_reshape():
     message = refusal(build("float[2,3] x", "y = Reshape(x, s)", s=ints(4, -1)))
     assert "the elements of shape [2, 3] do not fit shape [4, -1]" in message
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.float64, np.uint8, np.int64])
+@pytest.mark.parametrize("order", [[0, 2, 3, 1], [0, 3, 1, 2], [3, 1, 0, 2], [0, 2, 1, 3]])
+def test_transposes_in_whole_and_partial_squares(order, dtype):
+    body = f"t = Transpose<perm = {order}>(x) y = Max(t, least)"
+    model = build(f"{type_name(dtype)}[n,c,h,w] x", body, least=np.ones((), dtype))
+    feeds = [
+        {"x": random(*s, dtype=dtype)} for s in [(2, 67, 9, 16), (1, 1, 3, 1), (17, 32, 2, 70)]
+    ]
+    check(model, *feeds, error=0, expected=lambda x: np.maximum(x.transpose(order), dtype(1)))

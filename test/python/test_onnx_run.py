@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -89,3 +90,15 @@ def test_a_trace_takes_a_name_that_is_not_utf8():
     Path("odd.onnx").write_bytes(model.SerializeToString().replace(b"abcd", b"ab\xff\xfe"))
     tool("onnx-run", "odd.onnx", "--trace", "trace.json", "--bench-time", "0")
     assert json.loads(Path("trace.json").read_text())["traceEvents"][0]["args"]["nodes"][:2] == "ab"
+
+
+@pytest.mark.parametrize(
+    "name", ["sequence_insert_at_front", "identity_opt", "optional_get_element_optional_tensor"]
+)
+def test_sequences_and_optionals_are_read_and_written(name):
+    case = Path(onnx.__file__).parent / "backend/test/data/node" / f"test_{name}"
+    data = shutil.copytree(case / "test_data_set_0", "data")
+    assert "match" in tool("onnx-run", case / "model.onnx", "--test-data", data)
+    Path("data/output_0.pb").unlink()
+    tool("onnx-run", case / "model.onnx", "--inputs", data, "--save-outputs", data)
+    assert "match" in tool("onnx-run", case / "model.onnx", "--test-data", data)

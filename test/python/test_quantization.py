@@ -106,3 +106,12 @@ def test_scales_under_a_broadcast_are_not_read_past_their_end():
     model = build("float[3,2,30,16] x", body, w=random(2, 16, 69, dtype=np.int8), s=random(69))
     assert re.search(r"vector.maskedload .*: memref<\?xi8>", emit(model, "loops"))
     check(model, {"x": random(3, 2, 30, 16)})
+
+
+@pytest.mark.parametrize(("scale", "is_copied"), [(0.5, True), (0.3, False)])
+def test_a_concatenation_of_one_scale_stays_in_bytes(scale, is_copied):
+    body = """a = DequantizeLinear(x, s, z) b = DequantizeLinear(x, other, z)
+              c = Concat<axis = 0>(a, b) y = QuantizeLinear(c, s, z)"""
+    model = build("uint8[n] x", body, s=0.5, other=scale, z=np.uint8(3))
+    check(model, {"x": random(37, dtype=np.uint8)})
+    assert ("nn.quantize" not in emit(model, "optimized")) == is_copied

@@ -29,6 +29,7 @@ def test_both_directions_with_samples_of_different_lengths(operator, gates, attr
     check(
         model,
         {"x": random(6, 3, 7), "lengths": np.int32([6, 1, 4]), "start": random(2, 3, 20)},
+        {"x": random(2, 2, 7), "lengths": np.int32([0, 2]), "start": random(2, 2, 20)},
         {"x": random(1, 1, 7), "lengths": np.int32([1]), "start": random(2, 1, 20)},
     )
 

@@ -113,3 +113,12 @@ def test_changed_external_data_is_compiled_again():
 def test_a_refusal_carries_the_compilers_message():
     with pytest.raises(Error, match="unsupported operators:\n  Frobnicate"):
         InferenceSession(save(build("float[2] x", "y = Frobnicate(x)")))
+
+
+def test_later_calls_leave_the_results_that_are_held():
+    session = compiled(build("float[n] x", "y = Neg(x)"))
+    held = [session.run(None, {"x": np.float32([n] * 9)})[0][2:] for n in range(3)]
+    for _ in range(3):
+        session.run(None, {"x": random(9)})
+    del session
+    assert [y.tolist() for y in held] == [[-n] * 7 for n in range(3)]

@@ -9,6 +9,10 @@
 
 #include <random>
 
+namespace onnx {
+class TensorProto;
+}
+
 namespace oc {
 
 struct Array {
@@ -41,7 +45,7 @@ size_t byteCount(OcType type, ArrayRef<int64_t> shape);
 /// These throw `onnx_compile::Error`, with no file name in the message.
 Array parseNpy(StringRef contents);
 void printNpy(raw_ostream &os, const Array &array);
-Array parseProtobuf(StringRef contents);
-void printProtobuf(raw_ostream &os, const Array &array);
+Array fromProtobuf(const onnx::TensorProto &tensor);
+onnx::TensorProto toProtobuf(const Array &array);
 
 } // namespace oc

@@ -13,8 +13,8 @@ static bool matches(long double actual, long double expected,
          tolerance.absolute + tolerance.relative * std::abs(expected);
 }
 
-std::string findMismatch(const Array &actual, const Array &expected,
-                         Tolerance tolerance) {
+static std::string findMismatch(const Array &actual, const Array &expected,
+                                Tolerance tolerance) {
   if (actual.type != expected.type || actual.shape != expected.shape)
     return "it is " + actual.describe() + ", but " + expected.describe() +
            " was expected";
@@ -33,6 +33,24 @@ std::string findMismatch(const Array &actual, const Array &expected,
       << first << " is " << llvm::format(format, actual.at(first)) << ", but "
       << llvm::format(format, expected.at(first)) << " was expected";
   return text;
+}
+
+std::string findMismatch(const Contents &actual, const Contents &expected,
+                         Tolerance tolerance) {
+  auto count = [](const Contents &x) {
+    return x ? std::to_string(x->size()) + " tensor(s)" : "no value";
+  };
+  if (count(actual) != count(expected))
+    return "it has " + count(actual) + ", but " + count(expected) +
+           " was expected";
+  for (size_t i = 0; actual && i < actual->size(); ++i)
+    if (std::string problem =
+            findMismatch((*actual)[i], (*expected)[i], tolerance);
+        !problem.empty())
+      return actual->size() > 1
+                 ? "in tensor " + std::to_string(i) + ", " + problem
+                 : problem;
+  return "";
 }
 
 } // namespace oc

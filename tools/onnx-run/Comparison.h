@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "tools/onnx-run/Array.h"
+#include "tools/onnx-run/Values.h"
 
 namespace oc {
 
@@ -13,7 +13,7 @@ struct Tolerance {
 };
 
 /// How the two differ, or "" if they match.
-std::string findMismatch(const Array &actual, const Array &expected,
+std::string findMismatch(const Contents &actual, const Contents &expected,
                          Tolerance tolerance);
 
 } // namespace oc

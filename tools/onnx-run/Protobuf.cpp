@@ -1,4 +1,4 @@
-// A serialized `TensorProto`, as in ONNX's test data.
+// A `TensorProto`, as in ONNX's test data.
 
 #include "frontend/Refusal.h"
 #include "frontend/TensorData.h"
@@ -10,9 +10,8 @@ namespace oc {
 
 using onnx_compile::Error;
 
-Array parseProtobuf(StringRef contents) {
-  onnx::TensorProto tensor;
-  if (!tensor.ParseFromString(contents) || !tensor.has_data_type())
+Array fromProtobuf(const onnx::TensorProto &tensor) {
+  if (!tensor.has_data_type())
     throw Error("this is not a serialized ONNX tensor");
   try {
     MLIRContext context(MLIRContext::Threading::DISABLED);
@@ -25,7 +24,7 @@ Array parseProtobuf(StringRef contents) {
   }
 }
 
-void printProtobuf(raw_ostream &os, const Array &array) {
+onnx::TensorProto toProtobuf(const Array &array) {
   if (array.bytes.size() > INT_MAX / 2)
     throw Error("output '" + array.name +
                 "' is too large for a .pb file; save it as .npy");
@@ -42,7 +41,7 @@ void printProtobuf(raw_ostream &os, const Array &array) {
   } else {
     tensor.set_raw_data(array.bytes);
   }
-  os << tensor.SerializeAsString();
+  return tensor;
 }
 
 } // namespace oc

@@ -75,20 +75,28 @@ static auto blaming(const fs::path &file, auto step) {
   }
 }
 
-static Array readArray(const fs::path &path) {
-  return blaming(path, [&] {
+static void requireTensor(const Port &port) {
+  if (!port.isTensor())
+    throw Error("'" + port.name() +
+                "' is a sequence or an optional, which takes a .pb file");
+}
+
+static Contents readValue(const Port &port, const fs::path &path) {
+  return blaming(path, [&]() -> Contents {
     auto file = valueOrThrow(
         llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(path.native())));
-    return (path.extension() == ".npy" ? parseNpy
-                                       : parseProtobuf)(file->getBuffer());
+    if (path.extension() != ".npy")
+      return port.parse(file->getBuffer());
+    requireTensor(port);
+    return std::vector{parseNpy(file->getBuffer())};
   });
 }
 
-static Array readNumbered(const fs::path &folder, const std::string &kind,
-                          size_t number) {
+static fs::path numberedFile(const fs::path &folder, const std::string &kind,
+                             size_t number) {
   fs::path npy = folder / (kind + "_" + std::to_string(number) + ".npy");
-  return readArray(
-      llvm::sys::fs::exists(npy.native()) ? npy : npy.replace_extension(".pb"));
+  return llvm::sys::fs::exists(npy.native()) ? npy
+                                             : npy.replace_extension(".pb");
 }
 
 /// A dynamic size that `--dim` or `--shape` does not give is 1.
@@ -110,21 +118,20 @@ static std::vector<int64_t> seededShape(const OcValueInfo &info,
 
 /// The files that `--input` gives, by the input's number.
 static std::map<size_t, std::string> assignFiles(const Flags &flags,
-                                                 const Model &model) {
+                                                 ArrayRef<Port> ports) {
   std::map<size_t, std::string> files;
   size_t next = 0;
   for (StringRef argument : flags.files) {
     bool isNamed = false;
-    for (auto [number, info] : llvm::enumerate(model.inputs()))
-      if (!isNamed && argument.consume_front(std::string(info.name) + "=")) {
+    for (auto [number, port] : llvm::enumerate(ports))
+      if (!isNamed && argument.consume_front(port.name() + "=")) {
         isNamed = true;
         next = number;
       }
     if (!isNamed && argument.contains('=') && !llvm::sys::fs::exists(argument))
       throw UsageError("the model has no input '" +
                        argument.split('=').first.str() + "'");
-    if (next >= model.inputs().size() ||
-        !files.emplace(next++, argument).second)
+    if (next >= ports.size() || !files.emplace(next++, argument).second)
       throw UsageError("no input of the model is left for '" + argument.str() +
                        "'");
   }
@@ -134,24 +141,31 @@ static std::map<size_t, std::string> assignFiles(const Flags &flags,
 static std::vector<Array> gatherInputs(const Flags &flags,
                                        const CompileOptions &options,
                                        const Model &model) {
-  std::map<size_t, std::string> files = assignFiles(flags, model);
+  std::vector<Port> ports = Port::group(model.inputs());
+  std::map<size_t, std::string> files = assignFiles(flags, ports);
   std::string folder = flags.inputs.empty() ? flags.testData : flags.inputs;
   std::mt19937_64 generator(flags.seed);
   std::vector<Array> arrays;
-  for (auto [number, info] : llvm::enumerate(model.inputs())) {
-    if (files.contains(number))
-      arrays.push_back(readArray(files[number]));
-    else if (!folder.empty())
-      arrays.push_back(readNumbered(folder, "input", number));
-    else
-      arrays.push_back(blaming(flags.model.getValue(), [&] {
-        return Array::random(info.type, seededShape(info, options), generator);
-      }));
+  for (auto [number, port] : llvm::enumerate(ports)) {
+    if (!folder.empty())
+      files.emplace(number, numberedFile(folder, "input", number));
+    Contents given =
+        files.contains(number) ? readValue(port, files[number]) : Contents();
+    blaming(flags.model.getValue(), [&] {
+      if (!files.contains(number)) {
+        requireTensor(port);
+        given = {Array::random(port.infos[0].type,
+                               seededShape(port.infos[0], options), generator)};
+      }
+      std::ranges::move(port.pack(std::move(given)),
+                        std::back_inserter(arrays));
+    });
   }
   return arrays;
 }
 
-static void saveOutput(const Flags &flags, size_t number, const Array &array) {
+static void saveOutput(const Flags &flags, size_t number, const Port &port,
+                       const Contents &contents) {
   fs::path folder = flags.saveOutputs.getValue();
   bool isNpy = flags.saveFormat == Format::Npy;
   fs::path path =
@@ -160,7 +174,10 @@ static void saveOutput(const Flags &flags, size_t number, const Array &array) {
     throwIfError(llvm::errorCodeToError(
         llvm::sys::fs::create_directories(folder.native())));
     writeOutput(path.native(), [&](raw_ostream &os) {
-      (isNpy ? printNpy : printProtobuf)(os, array);
+      if (!isNpy)
+        return void(os << port.serialize(contents));
+      requireTensor(port);
+      printNpy(os, contents->front());
     });
   });
 }
@@ -221,21 +238,25 @@ static void run(const Flags &flags, const CompileOptions &options) {
   onnx_compile::Session session(model, {.threads = flags.threads});
 
   std::string mismatches;
-  auto outputs = blaming(path, [&] { return session.run(views); });
-  for (auto [number, info, output] :
-       llvm::enumerate(model.outputs(), outputs)) {
-    Array array = Array::copyOf(output);
-    array.name = info.name;
-    printSummary(array);
+  ArrayRef<OcOutput> outputs =
+      blaming(path, [&] { return session.run(views); });
+  for (auto [number, port] : llvm::enumerate(Port::group(model.outputs()))) {
+    Contents contents = port.unpack(outputs);
+    if (contents && !contents->empty())
+      llvm::for_each(*contents, printSummary);
+    else
+      llvm::outs() << port.name() << ": empty\n";
     if (!flags.saveOutputs.empty())
-      saveOutput(flags, number, array);
+      saveOutput(flags, number, port, contents);
     if (flags.testData.empty())
       continue;
-    std::string problem = findMismatch(
-        array, readNumbered(flags.testData.getValue(), "output", number),
-        {flags.relative, flags.absolute});
+    std::string problem =
+        findMismatch(contents,
+                     readValue(port, numberedFile(flags.testData.getValue(),
+                                                  "output", number)),
+                     {flags.relative, flags.absolute});
     if (!problem.empty())
-      mismatches += path.string() + ": error: output '" + array.name +
+      mismatches += path.string() + ": error: output '" + port.name() +
                     "': " + problem + "\n";
   }
   llvm::outs().flush();
