@@ -24,12 +24,15 @@ find_package(ONNX REQUIRED CONFIG)
 
 include(cmake/Components.cmake)
 
+include(cmake/OnnxCompileModel.cmake)
+
 add_subdirectory(dialects)
 add_subdirectory(frontend)
 add_subdirectory(passes)
 add_subdirectory(runtime)
 add_subdirectory(lib)
 add_subdirectory(tools)
+include(cmake/Install.cmake)
 
 if(OC_BUILD_PYTHON)
   add_subdirectory(python)

@@ -23,7 +23,6 @@ dependencies:
   - python=3.11
   - numpy
   - ml_dtypes
-  - nanobind
   - pip
   - wheel
   - auditwheel

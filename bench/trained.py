@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 from huggingface_hub import cached_assets_path, hf_hub_download
+from numpy.typing import NDArray
 
 from zoo import Feeds
 
 MINILM, PIPER = "Xenova/all-MiniLM-L6-v2", "rhasspy/piper-voices"
-SILERO = "silero-vad==6.2.0"
+SILERO = "silero-vad==6.3"
 MODELS = {
     "minilm_f32": (MINILM, "onnx/model.onnx"),
     "minilm_f16": (MINILM, "onnx/model_fp16.onnx"),
@@ -20,8 +21,7 @@ MODELS = {
     "piper": (PIPER, "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
     "silero_vad": (SILERO, "silero_vad.onnx"),
     "silero_vad_16k_op15": (SILERO, "silero_vad_16k_op15.onnx"),
-    "silero_vad_half": (SILERO, "silero_vad_half.onnx"),
-    "silero_vad_op18_ifless": (SILERO, "silero_vad_op18_ifless.onnx"),
+    "silero_vad_16k_sequence": (SILERO, "silero_vad_16k_sequence.onnx"),
 }
 
 
@@ -50,11 +50,20 @@ def feeds(name: str, long: bool) -> Feeds:
             "input_lengths": np.array(phonemes.shape[1:]),
             "scales": np.array([0, 1, 0], np.float32),
         }
-    # A chunk's length goes with its rate, so models for one rate vary the batch.
-    is_slow = not long and name in ("silero_vad", "silero_vad_op18_ifless")
-    batch = 1 if long else 3
-    rate = {} if name.endswith("half") else {"sr": np.array(8000 if is_slow else 16000)}
-    return rate | {
-        "input": rng.uniform(-0.3, 0.3, (batch, 288 if is_slow else 576)).astype(np.float32),
-        "state": rng.uniform(-0.3, 0.3, (2, batch, 128)).astype(np.float32),
+
+    def noise(*shape: int) -> NDArray[np.float32]:
+        return rng.uniform(-0.3, 0.3, shape).astype(np.float32)
+
+    if name.endswith("sequence"):
+        return {
+            "input": noise(100 if long else 3, 576),
+            "h": noise(1, 1, 128),
+            "c": noise(1, 1, 128),
+        }
+    # A chunk's length goes with its rate, so the model for one rate varies only the batch.
+    rate, batch = 16000 if long or "16k" in name else 8000, 1 if long else 3
+    return {
+        "input": noise(batch, 576 * rate // 16000),
+        "state": noise(2, batch, 128),
+        "sr": np.array(rate),
     }

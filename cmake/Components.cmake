@@ -11,7 +11,7 @@ include(AddMLIR)
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER
-      ${CCACHE} base_dir=${PROJECT_SOURCE_DIR}
+      ${CCACHE} base_dir=${PROJECT_SOURCE_DIR} pch_external_checksum=true
       sloppiness=pch_defines,time_macros,include_file_mtime,include_file_ctime)
 endif()
 
@@ -20,8 +20,36 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter
 
 # The public headers, which need nothing else.
 add_library(OCHeaders INTERFACE)
-target_include_directories(OCHeaders INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(OCHeaders INTERFACE
+                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(OCHeaders INTERFACE ${CMAKE_DL_LIBS})
+
+# MLIR, LLD and LLVM as archives, of which the linker takes what is used. That is
+# half the size of their shared libraries, and starts sooner. MLIR's and LLD's are
+# named by file, since their targets would bring in the shared LLVM.
+llvm_map_components_to_libnames(
+  llvm_archives aarch64asmparser aarch64codegen x86asmparser x86codegen debuginfodwarf
+  dwp frontendopenmp interfacestub lto objcopy option orcjit passes)
+add_library(OCUpstream INTERFACE)
+foreach(name IN LISTS MLIR_EXPORTED_TARGETS ITEMS lldELF lldCommon)
+  get_target_property(type ${name} TYPE)
+  if(type STREQUAL STATIC_LIBRARY)
+    get_target_property(file ${name} LOCATION)
+    target_link_libraries(OCUpstream INTERFACE ${file})
+  endif()
+endforeach()
+# LLD initializes every target of LLVM's, which would link them all.
+set(unused ${LLVM_TARGETS_TO_BUILD})
+list(REMOVE_ITEM unused AArch64 X86)
+foreach(name IN LISTS unused)
+  foreach(part AsmParser AsmPrinter Target TargetInfo TargetMC)
+    string(APPEND initializers "void LLVMInitialize${name}${part}(void) {}\n")
+  endforeach()
+endforeach()
+file(CONFIGURE OUTPUT UnusedTargets.c CONTENT "${initializers}")
+add_library(OCUnusedTargets STATIC ${PROJECT_BINARY_DIR}/UnusedTargets.c)
+target_link_libraries(OCUpstream INTERFACE OCUnusedTargets ${llvm_archives})
+add_link_options(LINKER:--as-needed)
 
 add_library(OCOptions INTERFACE)
 target_include_directories(OCOptions INTERFACE ${PROJECT_SOURCE_DIR})
@@ -31,11 +59,11 @@ target_include_directories(
 target_compile_options(
   OCOptions INTERFACE -fPIC
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
-target_link_libraries(OCOptions INTERFACE OCHeaders MLIR LLVM)
+target_link_libraries(OCOptions INTERFACE OCHeaders OCUpstream)
 if(OC_SANITIZERS)
   target_compile_options(OCOptions INTERFACE -fsanitize=${OC_SANITIZERS}
                                              -fno-sanitize-recover=all)
-  target_link_options(OCOptions INTERFACE -fsanitize=${OC_SANITIZERS})
+  add_link_options(-fsanitize=${OC_SANITIZERS})
 endif()
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
@@ -43,6 +71,15 @@ add_library(OCPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
 target_link_libraries(OCPrecompiled PRIVATE OCOptions)
 target_precompile_headers(OCPrecompiled PRIVATE
                           ${CMAKE_CURRENT_LIST_DIR}/Precompiled.h)
+
+# The precompiled header holds absolute paths, so it is never taken from the
+# cache, and objects are keyed by what it is made of.
+set_target_properties(OCPrecompiled PROPERTIES CXX_COMPILER_LAUNCHER "")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+                                       ${CMAKE_CURRENT_LIST_DIR}/Precompiled.h)
+file(SHA256 ${CMAKE_CURRENT_LIST_DIR}/Precompiled.h precompiled_hash)
+file(WRITE ${PROJECT_BINARY_DIR}/CMakeFiles/OCPrecompiled.dir/cmake_pch.hxx.pch.sum
+     "${precompiled_hash} ${MLIR_INCLUDE_DIRS} ${LLVM_PACKAGE_VERSION}\n")
 
 # Builds `target` against MLIR and the project's private headers.
 function(oc_use_mlir target)

@@ -13,7 +13,7 @@ declare -A units
 for source in "$@"; do
   case $source in
   lib/Embedded.cpp) unit=$source ;; # has definitions of its own
-  dialects/* | frontend/* | passes/* | lib/* | test/* | tools/*/*) unit=${source%/*} ;;
+  python/* | dialects/* | frontend/* | passes/* | lib/* | test/unit/* | tools/*/*) unit=${source%/*} ;;
   *) unit=$source ;;
   esac
   if [ -v "units[$unit]" ]; then

@@ -1,14 +1,17 @@
-set(upscaler ${CMAKE_CURRENT_BINARY_DIR}/libupscaler.so)
-add_custom_command(
-  OUTPUT ${upscaler} libupscaler.h
-  COMMAND onnx-compile ${CMAKE_CURRENT_SOURCE_DIR}/upscaler.onnxtxt
-          --name upscaler -o ${upscaler}
-  DEPENDS onnx-compile upscaler.onnxtxt)
+# A project of its own, which uses an installed onnx-compile:
+#
+#   cmake -S examples -B out -DCMAKE_PREFIX_PATH=<prefix> && cmake --build out
+cmake_minimum_required(VERSION 3.21)
+project(OnnxCompileExamples C CXX)
 
-add_executable(upscale upscale.c libupscaler.h)
-target_include_directories(upscale SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_directories(upscale PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(upscale PRIVATE upscaler m)
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(OnnxCompile REQUIRED)
+endif()
+
+onnx_compile_model(upscaler upscaler.onnxtxt CPU x86-64-v2 x86-64-v3 x86-64-v4)
+add_executable(upscale upscale.c)
+target_link_libraries(upscale PRIVATE upscaler)
 
 add_executable(in-process in_process.cpp)
 target_link_libraries(in-process PRIVATE OnnxCompile::compiler)
+target_compile_features(in-process PRIVATE cxx_std_20)

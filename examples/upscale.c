@@ -1,7 +1,7 @@
 // Draws a small picture, doubles its size with the compiled upscaler, and saves
 // the result as a BMP file.
 
-#include "libupscaler.h"
+#include "upscaler.h"
 
 #include <math.h>
 #include <stdio.h>

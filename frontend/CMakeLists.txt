@@ -3,7 +3,9 @@ oc_add_component(
   AxisList.cpp
   Builder.cpp
   Codes.cpp
+  Cut.cpp
   Datum.cpp
+  Findings.cpp
   Flow.cpp
   Functions.cpp
   GraphOrder.cpp

@@ -15,7 +15,7 @@ std::string nodeName(const onnx::NodeProto &node) {
 /// Stands for the graph itself as the source of its inputs and initializers.
 constexpr int fromGraph = -1;
 
-static llvm::StringMap<int> findProducers(const onnx::GraphProto &graph) {
+llvm::StringMap<int> findProducers(const onnx::GraphProto &graph) {
   llvm::StringMap<int> producers;
   for (const onnx::ValueInfoProto &input : graph.input())
     producers[input.name()] = fromGraph;
@@ -32,8 +32,7 @@ static llvm::StringMap<int> findProducers(const onnx::GraphProto &graph) {
   return producers;
 }
 
-/// The node's inputs, and the names that its graphs take from outside.
-static SmallVector<StringRef> namesRead(const onnx::NodeProto &node) {
+SmallVector<StringRef> namesRead(const onnx::NodeProto &node) {
   auto names = llvm::to_vector_of<StringRef>(node.input());
   for (const onnx::AttributeProto &attribute : node.attribute()) {
     if (!attribute.has_g())

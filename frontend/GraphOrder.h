@@ -8,6 +8,8 @@
 
 #include <string>
 
+#include "llvm/ADT/StringMap.h"
+
 namespace onnx {
 class GraphProto;
 class NodeProto;
@@ -17,6 +19,13 @@ namespace oc::frontend {
 
 /// The node's name or, if it has none, that of its first output.
 std::string nodeName(const onnx::NodeProto &node);
+
+/// The number of the node that defines each name, or a negative one for an
+/// input or initializer.
+llvm::StringMap<int> findProducers(const onnx::GraphProto &graph);
+
+/// The node's inputs, and the names that its graphs take from outside.
+SmallVector<StringRef> namesRead(const onnx::NodeProto &node);
 
 /// Puts each node after those that it reads, and otherwise keeps the file's
 /// order. Refuses cycles, names that are defined twice, and unless the graph

@@ -1,5 +1,7 @@
 #include "frontend/Importer.h"
 
+#include "frontend/Cut.h"
+#include "frontend/Findings.h"
 #include "frontend/Inputs.h"
 #include "frontend/ModelFile.h"
 #include "frontend/Registry.h"
@@ -8,6 +10,7 @@
 #include "onnx_compile/model.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/ScopeExit.h"
 
 namespace oc::frontend {
 
@@ -34,17 +37,39 @@ static SmallVector<DictionaryAttr> describePorts(OpBuilder &b, StringRef name,
 }
 
 static void importGraph(const ModelFile &file, const ImportOptions &options,
-                        func::FuncOp function) {
+                        func::FuncOp function, Findings &findings) {
   const onnx::GraphProto &graph = file.getModel().graph();
-  int64_t nodes = checkSupport(file.getModel());
+  auto note = [&](const std::string &problem) {
+    if (!options.findsAll)
+      throw Refusal(problem);
+    findings.problems.push_back(problem);
+  };
+  auto [nodes, unsupported] = checkSupport(file.getModel());
+  if (!unsupported.empty())
+    note(unsupported);
   Block &body = *function.addEntryBlock();
   auto ops = OpBuilder::atBlockEnd(&body);
   Builder b(ops);
-  Import import{file, b, body, /*depth=*/0, spareNodes + expansion * nodes};
+  // The ops of a model that is refused may use values that go with the builder.
+  auto abandon = llvm::make_scope_exit([&] {
+    if (!body.mightHaveTerminator())
+      body.dropAllReferences();
+  });
+  Import import{file,
+                b,
+                body,
+                /*depth=*/0,
+                spareNodes + expansion * nodes,
+                options.findsAll ? &findings : nullptr};
   Scope scope(import, graph, readOpsets(file.getModel().opset_import()));
 
   SmallVector<DictionaryAttr> inputPorts, outputPorts;
   for (const Input &input : readInputs(graph, options, *b.getContext())) {
+    if (!input.problem.empty()) {
+      note(input.problem);
+      scope.define(input.name, {});
+      continue;
+    }
     Tensors arguments;
     for (Type type : input.types)
       arguments.push_back(Value(body.addArgument(type, b.getLocation())));
@@ -52,8 +77,11 @@ static void importGraph(const ModelFile &file, const ImportOptions &options,
     scope.define(input.name, input.kind.unflatten(b, parts));
     inputPorts.append(describePorts(ops, input.name, input.kind));
   }
+  Data outputs = scope.run();
+  if (!findings.problems.empty())
+    return;
   SmallVector<Value> results;
-  for (auto [declared, value] : llvm::zip(graph.output(), scope.run())) {
+  for (auto [declared, value] : llvm::zip(graph.output(), outputs)) {
     if (!value)
       refuse("nothing defines output '{0}'", declared.name());
     llvm::append_range(results, value.flatten(b));
@@ -64,6 +92,29 @@ static void importGraph(const ModelFile &file, const ImportOptions &options,
                                        ValueRange(results).getTypes()));
   function.setAllArgAttrs(inputPorts);
   function.setAllResultAttrs(outputPorts);
+}
+
+/// `OcModel.metadata` lists the keys.
+static ArrayAttr readMetadata(OpBuilder &b, const onnx::ModelProto &model) {
+  SmallVector<Attribute> entries;
+  auto add = [&](const Twine &key, const std::string &value) {
+    entries.push_back(b.getStrArrayAttr({key.str(), value}));
+  };
+  for (const auto &[key, value] :
+       std::initializer_list<std::pair<StringRef, std::string>>{
+           {"producer_name", model.producer_name()},
+           {"domain", model.domain()},
+           {"description", model.doc_string()},
+           {"version", model.has_model_version()
+                           ? std::to_string(model.model_version())
+                           : ""},
+           {"graph_name", model.graph().name()},
+           {"graph_description", model.graph().doc_string()}})
+    if (!value.empty())
+      add(key, value);
+  for (const onnx::StringStringEntryProto &entry : model.metadata_props())
+    add("custom:" + entry.key(), entry.value());
+  return b.getArrayAttr(entries);
 }
 
 void printOperators(raw_ostream &os) {
@@ -82,16 +133,34 @@ ImportedModel importModel(StringRef path, const ImportOptions &options,
                      ops.getI64IntegerAttr(nn::NNDialect::formatVersion));
   auto function =
       func::FuncOp::create(ops, loc, "main", ops.getFunctionType({}, {}));
+  std::optional<Findings> findings;
+  auto reportFindings = [&] {
+    for (size_t i = 0; findings && i < findings->problems.size(); ++i)
+      emitError(loc, findings->problems[i]);
+    if (findings && findings->unchecked > 0)
+      emitRemark(loc) << findings->unchecked
+                      << " more node(s) could not be checked, since they "
+                         "depend on those above";
+  };
   try {
     ModelFile file(path);
-    importGraph(file, options, function);
-    nn::eraseDeadOps(function.front());
-    return {std::move(module),
-            {file.getDataFiles().begin(), file.getDataFiles().end()}};
+    if (!options.outputs.empty())
+      cutGraph(*file.getMutableModel().mutable_graph(), options.outputs);
+    (*module)->setAttr(nn::NNDialect::metadataAttrName,
+                       readMetadata(ops, file.getModel()));
+    importGraph(file, options, function,
+                findings.emplace(file.getModel().graph()));
+    if (findings->problems.empty()) {
+      nn::eraseDeadOps(function.front());
+      return {std::move(module),
+              {file.getDataFiles().begin(), file.getDataFiles().end()}};
+    }
+    reportFindings();
   } catch (const std::runtime_error &problem) {
+    reportFindings();
     emitError(loc, problem.what());
-    return {};
   }
+  return {};
 }
 
 } // namespace oc::frontend

@@ -18,6 +18,10 @@ struct ImportOptions {
   std::map<std::string, int64_t> dims;
   /// Whole shapes for inputs, by name.
   std::map<std::string, std::vector<int64_t>> shapes;
+  /// If there are any, the tensors at which the model is to end.
+  std::vector<std::string> outputs;
+  /// Goes on after a node is refused, to report the others too.
+  bool findsAll = false;
 };
 
 struct ImportedModel {

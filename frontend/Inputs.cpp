@@ -169,7 +169,9 @@ SmallVector<Input, 0> readInputs(const onnx::GraphProto &graph,
     try {
       inputs.push_back(reader.read(*input, context));
     } catch (const Refusal &refusal) {
-      refuse("input '{0}': {1}", input->name(), refusal.what());
+      inputs.push_back(
+          {.name = input->name(),
+           .problem = "input '" + input->name() + "': " + refusal.what()});
     }
   }
   return inputs;

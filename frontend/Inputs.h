@@ -17,6 +17,8 @@ struct Input {
   Datum kind;
   /// The types of the tensors that stand for it.
   SmallVector<Type, 2> types;
+  /// If the input is refused, why. It then has no types.
+  std::string problem;
 };
 
 /// The inputs that a caller supplies: those that are not also initializers.

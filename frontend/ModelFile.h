@@ -26,6 +26,8 @@ public:
   ~ModelFile();
 
   const onnx::ModelProto &getModel() const { return *model; }
+  /// Its initializers must stay as they are.
+  onnx::ModelProto &getMutableModel() { return *model; }
 
   /// Reads a tensor of this model, whose data may be external.
   TypedAttr readTensor(const onnx::TensorProto &tensor,

@@ -1,5 +1,6 @@
 #include "frontend/Scope.h"
 
+#include "frontend/Findings.h"
 #include "frontend/Flow.h"
 #include "frontend/GraphOrder.h"
 #include "frontend/ModelFile.h"
@@ -92,6 +93,8 @@ Data Scope::dispatch(const onnx::NodeProto &proto, Continuation finish) {
           findFunction(import.file.getModel(), proto);
       function && !converter)
     return callFunction(*function, proto, inputs, isHidden, finish);
+  if (!converter && import.findings && !isHidden)
+    throw Blocked(); // The list of unsupported operators has it.
   if (!converter)
     refuse("the operator is not supported");
 
@@ -129,6 +132,33 @@ Data Scope::convert(const onnx::NodeProto &node, Continuation finish) {
   }
 }
 
+Data Scope::convertOrNote(const onnx::NodeProto &node) {
+  Findings *findings =
+      &graph == &import.file.getModel().graph() ? import.findings : nullptr;
+  if (!findings)
+    return convert(node, stop);
+  auto isUnknown = [&](StringRef name) {
+    return !name.empty() && !values.lookup(name) &&
+           !initializers.contains(name);
+  };
+  try {
+    if (llvm::none_of(namesRead(node), isUnknown))
+      return convert(node, stop);
+    ++findings->unchecked;
+  } catch (const RanksDiffer &) {
+    throw;
+  } catch (const Refusal &refusal) {
+    // Inside a branch, a refusal only makes some calls fail.
+    if (import.depth > 1)
+      throw;
+    findings->problems.emplace_back(refusal.what());
+  } catch (const Blocked &) {
+  }
+  return llvm::map_to_vector<1>(node.output(), [&](StringRef name) {
+    return findings->standIn(import.builder, name);
+  });
+}
+
 Data Scope::runFrom(size_t position, Continuation finish) {
   for (; position < nodes.size(); ++position) {
     const onnx::NodeProto &node = *nodes[position];
@@ -140,7 +170,7 @@ Data Scope::runFrom(size_t position, Continuation finish) {
         define(name, value);
     };
     try {
-      defineOutputs(convert(node, stop));
+      defineOutputs(convertOrNote(node));
     } catch (const RanksDiffer &) {
       return convert(node, [&](const Data &outputs) {
         defineOutputs(outputs);

@@ -6,6 +6,7 @@
 
 namespace oc::frontend {
 
+class Findings;
 class ModelFile;
 
 /// What all scopes of a model share.
@@ -16,6 +17,8 @@ struct Import {
   Block &body;
   /// Scopes that are open, and how many more nodes may be converted.
   int64_t depth = 0, budget = 0;
+  /// If set, the refusals of the main graph's nodes go here.
+  Findings *findings = nullptr;
 };
 
 /// A limit has been reached, which no other branch can make up for.
@@ -50,6 +53,7 @@ public:
 private:
   Datum lookUp(StringRef name);
   Data runFrom(size_t position, Continuation finish);
+  Data convertOrNote(const onnx::NodeProto &node);
   Data convert(const onnx::NodeProto &node, Continuation finish);
   Data dispatch(const onnx::NodeProto &node, Continuation finish);
   Data callFunction(const onnx::FunctionProto &function,

@@ -67,7 +67,7 @@ void Survey::visit(
   }
 }
 
-int64_t checkSupport(const onnx::ModelProto &model) {
+Support checkSupport(const onnx::ModelProto &model) {
   Survey survey{model};
   survey.visit(model.graph().node(), readOpsets(model.opset_import()));
   std::string list;
@@ -77,9 +77,7 @@ int64_t checkSupport(const onnx::ModelProto &model) {
     if (nodes.size() > 1)
       list += llvm::formatv(" and {0} more", nodes.size() - 1);
   }
-  if (!list.empty())
-    refuse("unsupported operators:{0}", list);
-  return survey.nodes;
+  return {survey.nodes, list.empty() ? "" : "unsupported operators:" + list};
 }
 
 } // namespace oc::frontend

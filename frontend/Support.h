@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace onnx {
 class ModelProto;
@@ -10,8 +11,13 @@ class ModelProto;
 
 namespace oc::frontend {
 
-/// Refuses an opset that is too new, recursive functions, and with one message
-/// all operators that have no converter. Returns the number of nodes.
-int64_t checkSupport(const onnx::ModelProto &model);
+struct Support {
+  int64_t nodes;
+  /// One message for all operators that have no converter, or "".
+  std::string problem;
+};
+
+/// Refuses an opset that is too new, and recursive functions.
+Support checkSupport(const onnx::ModelProto &model);
 
 } // namespace oc::frontend

@@ -11,19 +11,21 @@ oc_add_component(
   Jit.cpp
   Library.cpp
   MachineCode.cpp
+  Report.cpp
   SavedIR.cpp
   StagedFile.cpp
+  StaticObject.cpp
   SystemStubs.cpp
   Weights.cpp
-  LINK OCFrontend OCPasses OCNNDialect OCRTDialect lldELF lldCommon)
+  LINK OCFrontend OCPasses OCNNDialect OCRTDialect)
 target_link_libraries(OCCompiler PUBLIC OCHeaders)
-add_library(OnnxCompile::compiler ALIAS OCCompiler)
 
 set(header ${PROJECT_SOURCE_DIR}/include/onnx_compile/model.h)
-add_dependencies(OCCompiler OCRuntimeObject)
+set(runtime ${PROJECT_BINARY_DIR}/runtime)
+add_dependencies(OCCompiler OCRuntimeObjects)
 set_source_files_properties(
   Embedded.cpp
   PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-             OBJECT_DEPENDS "${OC_RUNTIME_OBJECT};${header}"
+             OBJECT_DEPENDS "${runtime}/x86_64.o;${runtime}/aarch64.o;${header}"
              COMPILE_DEFINITIONS
-             "OC_RUNTIME_OBJECT=\"${OC_RUNTIME_OBJECT}\";OC_MODEL_HEADER=\"${header}\"")
+             "OC_RUNTIME=\"${runtime}\";OC_MODEL_HEADER=\"${header}\"")

@@ -27,55 +27,67 @@ static void require(bool succeeded) {
 
 Compilation::Compilation(std::string modelPath,
                          onnx_compile::CompileOptions givenOptions,
-                         bool useMLIRFlags)
+                         ToolOptions givenTool)
     : path(std::move(modelPath)), options(std::move(givenOptions)),
-      useMLIRFlags(useMLIRFlags), target(Target::find(options.cpu)),
+      tool(std::move(givenTool)),
       context(makeRegistry(), MLIRContext::Threading::DISABLED) {
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler(
-      [this](Diagnostic &diagnostic) { report(diagnostic); });
-  if (useMLIRFlags)
+      [this](Diagnostic &diagnostic) { note(diagnostic); });
+  if (tool.useMLIRFlags)
     applyDefaultTimingManagerCLOptions(timers);
   timing = timers.getRootScope();
-  run("Import", [&] { read(); });
+  run("import", [&](TimingScope &) { read(); });
 }
 
-void Compilation::report(Diagnostic &diagnostic) {
+void Compilation::note(Diagnostic &diagnostic) {
   std::string place = path, node = nn::describeNode(diagnostic.getLocation());
   if (auto text = dyn_cast<FileLineColLoc>(diagnostic.getLocation());
       text && text.getLine())
     place += llvm::formatv(":{0}:{1}", text.getLine(), text.getColumn());
-  bool isNote = diagnostic.getSeverity() == DiagnosticSeverity::Note;
+  bool isNote = diagnostic.getSeverity() != DiagnosticSeverity::Error;
   diagnostics += place + (isNote ? ": note: " : ": error: ") +
                  (node.empty() ? "" : node + ": ") + diagnostic.str() + "\n";
-  for (Diagnostic &note : diagnostic.getNotes())
-    report(note);
+  for (Diagnostic &attached : diagnostic.getNotes())
+    note(attached);
 }
 
-void Compilation::run(StringRef name, function_ref<void()> step) {
-  TimingScope scope = name.empty() ? TimingScope() : timing.nest(name);
+void Compilation::fail(StringRef problem) {
+  if (!problem.empty())
+    diagnostics += path + ": error: " + problem.str();
+  throw Error(StringRef(diagnostics).rtrim().str());
+}
+
+void Compilation::run(StringRef name, function_ref<void(TimingScope &)> step) {
+  using Clock = std::chrono::steady_clock;
+  if (tool.onStep)
+    tool.onStep(name);
+  TimingScope scope = timing.nest(name);
+  Clock::time_point start = Clock::now();
   try {
-    step();
+    step(scope);
   } catch (const Error &error) {
-    if (*error.what())
-      diagnostics += path + ": error: " + error.what();
-    throw Error(StringRef(diagnostics).rtrim().str());
+    fail(error.what());
   }
+  if (tool.report)
+    tool.report->addTime(
+        name, std::chrono::duration<double>(Clock::now() - start).count());
 }
 
 void Compilation::read() {
-  if (!target)
-    throw Error("unknown CPU '" + options.cpu + "'; choose host, " +
-                Target::listNames());
+  targets = valueOrThrow(Target::choose(options.target, options.cpu));
   if (llvm::sys::path::extension(path) != ".mlir") {
-    frontend::ImportedModel imported =
-        frontend::importModel(path, {options.dims, options.shapes}, context);
+    frontend::ImportedModel imported = frontend::importModel(
+        path, {options.dims, options.shapes, options.outputs, tool.findsAll},
+        context);
     module = std::move(imported.module);
     dataFiles = std::move(imported.dataFiles);
     return require(module && succeeded(verify(*module)));
   }
-  if (!options.dims.empty() || !options.shapes.empty())
-    throw Error("sizes can be fixed only when an ONNX model is imported");
+  if (!options.dims.empty() || !options.shapes.empty() ||
+      !options.outputs.empty())
+    throw Error(
+        "sizes and outputs can be chosen only when an ONNX model is imported");
   context.loadDialect<nn::NNDialect>();
   module = parseSourceFile<ModuleOp>(path, &context);
   require(bool(module));
@@ -88,65 +100,102 @@ void Compilation::read() {
     dataFiles.push_back(file.str());
 }
 
-void Compilation::lowerTo(Stage stage) {
-  run("", [&] {
-    Stage current = findStage(*module);
-    if (stage < current)
-      throw Error("the IR is already past that stage");
-    PassManager pm(&context);
-    buildPipeline(pm,
-                  {.cpu = options.cpu,
-                   .optimize = options.optimize,
-                   .winograd = options.winograd},
-                  current, stage);
-    pm.enableTiming(timing);
-    if (useMLIRFlags && failed(applyPassManagerCLOptions(pm)))
-      throw Error("MLIR's options for the pass manager are not valid");
-    require(succeeded(pm.run(*module)));
-  });
+void Compilation::lower(const Variant &variant, Stage current, Stage last) {
+  static constexpr std::pair<Stage, StringLiteral> steps[] = {
+      {Stage::Optimized, "optimize"},
+      {Stage::Fused, "fuse"},
+      {Stage::Planned, "plan memory"},
+      {Stage::Loops, "emit loops"},
+      {Stage::LLVM, "lower loops"}};
+  for (auto [stage, name] : steps) {
+    if (stage <= current || stage > last)
+      continue;
+    run(name, [&](TimingScope &scope) {
+      PassManager pm(&context);
+      buildPipeline(pm,
+                    {.cpu = variant.target->name.str(),
+                     .optimize = options.optimize,
+                     .winograd = options.winograd},
+                    std::exchange(current, stage), stage);
+      pm.enableTiming(scope);
+      if (tool.useMLIRFlags && failed(applyPassManagerCLOptions(pm)))
+        throw Error("MLIR's options for the pass manager are not valid");
+      require(succeeded(pm.run(variant.module)));
+    });
+    if (tool.report && variant.module == *module)
+      tool.report->observe(stage, *module);
+  }
+}
+
+Variant Compilation::lowerTo(Stage stage) {
+  Stage current = findStage(*module);
+  if (stage < current)
+    fail("the IR is already past that stage");
+  if (stage > Stage::Planned && targets.size() > 1)
+    fail("only a library can hold code for several CPUs");
+  Variant variant{*module, targets.front()};
+  lower(variant, current, stage);
+  return variant;
+}
+
+SmallVector<Variant> Compilation::lowerVariants() {
+  if (findStage(*module) > Stage::Planned)
+    return {lowerTo(Stage::LLVM)};
+  // Up to here nothing depends on the CPU.
+  SmallVector<Variant> variants{lowerTo(Stage::Planned)};
+  for (const Target *target : llvm::drop_begin(targets))
+    variants.push_back({*copies.emplace_back(module->clone()), target});
+  for (const Variant &variant : variants)
+    lower(variant, Stage::Planned, Stage::LLVM);
+  return variants;
 }
 
 void Compilation::writeIR(Stage stage, StringRef output) {
   lowerTo(stage);
-  run("Output", [&] { saveIR(*module, output); });
+  run("write", [&](TimingScope &) { saveIR(*module, output); });
 }
 
 void Compilation::writeDot(StringRef output) {
   lowerTo(Stage::Fused);
-  run("Output", [&] {
+  run("write", [&](TimingScope &) {
     writeOutput(output, [&](raw_ostream &os) { printDot(os, *module); });
   });
 }
 
 void Compilation::writeLLVM(StringRef output) {
-  lowerTo(Stage::LLVM);
-  run("LLVM", [&] {
-    MachineCode code(*module, *target, {OC_MODEL_SYMBOL});
+  Variant variant = lowerTo(Stage::LLVM);
+  run("generate code", [&](TimingScope &) {
+    MachineCode code(variant, {OC_MODEL_SYMBOL});
     writeOutput(output, [&](raw_ostream &os) { code.printLLVM(os); });
   });
 }
 
 void Compilation::writeAssembly(StringRef output) {
-  lowerTo(Stage::LLVM);
-  run("LLVM", [&] {
-    MachineCode code(*module, *target, {OC_MODEL_SYMBOL});
+  Variant variant = lowerTo(Stage::LLVM);
+  run("generate code", [&](TimingScope &) {
+    MachineCode code(variant, {OC_MODEL_SYMBOL});
     writeOutput(output, [&](raw_ostream &os) { code.printAssembly(os); });
   });
 }
 
 void Compilation::writeLibrary(StringRef output) {
-  lowerTo(Stage::LLVM);
-  run("LLVM and linking", [&] {
+  SmallVector<Variant> variants = lowerVariants();
+  run("generate code", [&](TimingScope &) {
     StringRef name =
         options.name.empty() ? llvm::sys::path::stem(output) : options.name;
-    oc::writeLibrary(*module, *target, output, toIdentifier(name));
+    oc::writeLibrary(variants, output, toIdentifier(name));
   });
 }
 
 onnx_compile::Model Compilation::jit() {
-  lowerTo(Stage::LLVM);
+  while (targets.size() > 1 && !targets.back()->runsOnHost())
+    targets.pop_back();
+  targets = {targets.back()};
+  Variant variant = lowerTo(Stage::LLVM);
   onnx_compile::Model model(nullptr);
-  run("LLVM and linking", [&] { model = jitCompile(*module, *target); });
+  run("generate code", [&](TimingScope &) {
+    model = jitCompile(variant.module, *variant.target);
+  });
   return model;
 }
 

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include "lib/Report.h"
+#include "lib/Variant.h"
 #include "onnx_compile/compiler.h"
 #include "passes/Passes.h"
 #include "passes/Target.h"
@@ -10,14 +12,28 @@
 
 namespace oc {
 
+/// What only the tools ask of a compilation.
+struct ToolOptions {
+  /// MLIR's command-line options for pass managers and timing apply. They must
+  /// have been registered.
+  bool useMLIRFlags = false;
+  /// The import goes on after a node is refused, to report the others too.
+  bool findsAll = false;
+  /// If set, is filled in on the way.
+  Report *report = nullptr;
+  /// If set, is given the name of each step as that begins.
+  std::function<void(StringRef)> onStep;
+};
+
 /// Every failure is an `onnx_compile::Error` whose lines start with the file's
 /// name. Call one of the functions that give an output, once.
 class Compilation {
 public:
-  /// Reads the model. With `useMLIRFlags`, MLIR's command-line options for pass
-  /// managers and timing apply; they must have been registered.
+  /// Reads the model.
   Compilation(std::string path, onnx_compile::CompileOptions options,
-              bool useMLIRFlags = false);
+              ToolOptions tool = {});
+
+  ArrayRef<const Target *> getTargets() const { return targets; }
 
   /// The files beside the model's own that its weights come from.
   ArrayRef<std::string> getDataFiles() const { return dataFiles; }
@@ -31,20 +47,25 @@ public:
 
 private:
   void read();
-  void lowerTo(Stage stage);
-  void report(Diagnostic &diagnostic);
+  void lower(const Variant &variant, Stage current, Stage last);
+  /// For an output that shows one CPU's form of the model.
+  Variant lowerTo(Stage stage);
+  SmallVector<Variant> lowerVariants();
+  void note(Diagnostic &diagnostic);
   /// Times `step`, and gives any error from it the diagnostics and file name.
-  void run(StringRef name, function_ref<void()> step);
+  void run(StringRef name, function_ref<void(TimingScope &)> step);
+  [[noreturn]] void fail(StringRef problem);
 
   std::string path;
   onnx_compile::CompileOptions options;
-  bool useMLIRFlags;
-  const Target *target = nullptr;
+  ToolOptions tool;
+  SmallVector<const Target *> targets;
   MLIRContext context;
   DefaultTimingManager timers;
   TimingScope timing;
   std::string diagnostics;
   OwningOpRef<ModuleOp> module;
+  SmallVector<OwningOpRef<ModuleOp>> copies;
   std::vector<std::string> dataFiles;
 };
 

@@ -2,9 +2,11 @@
 
 #include "lib/Descriptor.h"
 
+#include "dialects/nn/Dialect.h"
 #include "dialects/rt/Ops.h"
 #include "frontend/TensorData.h"
 #include "lib/Errors.h"
+#include "lib/Weights.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
@@ -26,6 +28,11 @@ static SmallVector<ValueInfo, 1> readValues(ModuleOp module,
          static_cast<OcForm>(cast<IntegerAttr>(entry[2]).getInt())});
   }
   return values;
+}
+
+std::string symbolOf(const nn::Dim &size) {
+  const nn::Atom *atom = size.asAtom();
+  return atom && atom->kind == nn::Atom::Size ? atom->name : size.str();
 }
 
 Signature::Signature(ModuleOp module)
@@ -56,16 +63,23 @@ public:
     if (size.isConstant())
       return record({getInt64(size.getOffset()),
                      llvm::ConstantPointerNull::get(getPtrTy())});
-    const nn::Atom *atom = size.asAtom();
-    return record(
-        {getInt64(-1),
-         text(atom && atom->kind == nn::Atom::Size ? atom->name : size.str())});
+    return record({getInt64(-1), text(symbolOf(size))});
   }
 
   llvm::Constant *describe(const ValueInfo &value) {
     return record({text(value.name), getInt32(value.type),
                    getInt32(value.shape.size()), array(value.shape),
                    getInt32(value.form)});
+  }
+
+  llvm::Constant *describe(const Variant &variant) {
+    return text(variant.target->name);
+  }
+
+  llvm::Constant *describe(Attribute metadata) {
+    auto pair = cast<ArrayAttr>(metadata);
+    return record(
+        {text(cast<StringAttr>(pair[0])), text(cast<StringAttr>(pair[1]))});
   }
 
   llvm::Constant *array(const auto &items) {
@@ -89,21 +103,32 @@ static uint64_t poolSize(const llvm::Module &module) {
   return size;
 }
 
-void addDescriptor(llvm::Module &module, const Signature &signature,
-                   uint64_t weightBytes, ArrayRef<std::string> exportedNames) {
+void addDescriptor(llvm::Module &module, ArrayRef<Variant> variants,
+                   ArrayRef<std::string> exportedNames) {
   DescriptorBuilder b(module);
-  llvm::Function *entry = module.getFunction(rt::RTDialect::entryName);
-  if (!entry)
-    throw Error("the IR has no entry function");
-  llvm::Constant *model = b.addressOf(b.record(
-      {b.getInt64(OC_ABI_VERSION), b.getInt64(signature.inputs.size()),
-       b.array(signature.inputs), b.getInt64(signature.outputs.size()),
-       b.array(signature.outputs),
-       module.getOrInsertGlobal("oc_rt_functions", b.getPtrTy()),
-       b.addressOf(b.record(
-           {entry, b.getInt64(poolSize(module)),
-            module.getOrInsertGlobal(rt::RTDialect::weightsName, b.getInt8Ty()),
-            b.getInt64(weightBytes)}))}));
+  ModuleOp first = variants.front().module;
+  Signature signature(first);
+  auto entries = llvm::map_to_vector(variants, [&](const Variant &variant) {
+    std::string name = rt::RTDialect::entryName.str() + variant.suffix();
+    return cast<llvm::Constant>(
+        module.getOrInsertFunction(name, b.getVoidTy(), b.getPtrTy())
+            .getCallee());
+  });
+  ArrayRef<Attribute> metadata;
+  if (auto given =
+          first->getAttrOfType<ArrayAttr>(nn::NNDialect::metadataAttrName))
+    metadata = given.getValue();
+  llvm::Constant *program = b.addressOf(b.record(
+      {b.addressOf(b.record(entries)), b.getInt64(poolSize(module)),
+       module.getOrInsertGlobal(rt::RTDialect::weightsName, b.getInt8Ty()),
+       b.getInt64(Weights(first).size())}));
+  llvm::Constant *model = b.addressOf(
+      b.record({b.getInt64(OC_ABI_VERSION), b.getInt64(signature.inputs.size()),
+                b.array(signature.inputs), b.getInt64(signature.outputs.size()),
+                b.array(signature.outputs),
+                module.getOrInsertGlobal("oc_rt_functions", b.getPtrTy()),
+                program, b.getInt64(variants.size()), b.array(variants),
+                b.getInt64(metadata.size()), b.array(metadata)}));
 
   for (const std::string &name : exportedNames) {
     auto *getter = llvm::Function::Create(

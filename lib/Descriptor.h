@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dialects/nn/Tensor.h"
+#include "lib/Variant.h"
 #include "onnx_compile/model.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -20,6 +21,9 @@ struct ValueInfo {
   OcForm form;
 };
 
+/// How programs see a dynamic size: its name as the model has it, or a formula.
+std::string symbolOf(const nn::Dim &size);
+
 struct Signature {
   /// Reads the attributes that `nn-emit-loops` leaves on the module.
   explicit Signature(ModuleOp module);
@@ -27,9 +31,9 @@ struct Signature {
   SmallVector<ValueInfo, 1> inputs, outputs;
 };
 
-/// Defines the model's `OcModel`, and a function of each of `exportedNames`
-/// that returns it.
-void addDescriptor(llvm::Module &module, const Signature &signature,
-                   uint64_t weightBytes, ArrayRef<std::string> exportedNames);
+/// Defines the model's `OcModel` in the LLVM IR of its first variant, and a
+/// function of each of `exportedNames` that returns it.
+void addDescriptor(llvm::Module &module, ArrayRef<Variant> variants,
+                   ArrayRef<std::string> exportedNames);
 
 } // namespace oc

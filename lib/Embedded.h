@@ -6,8 +6,8 @@
 
 namespace oc {
 
-/// The relocatable object of `runtime/`.
-std::string_view runtimeObject();
+/// The relocatable object of `runtime/`, for x86-64 or else AArch64.
+std::string_view runtimeObject(bool isX86);
 /// The text of `onnx_compile/model.h`.
 std::string_view modelHeader();
 

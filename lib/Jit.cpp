@@ -42,9 +42,9 @@ onnx_compile::Model jitCompile(ModuleOp lowered, const Target &target) {
   if (!target.runsOnHost())
     throw Error("this machine cannot run code for " + target.name.str());
   SmallVector<nn::Bytes> objects =
-      MachineCode(lowered, target, {OC_MODEL_SYMBOL}).emitObjects();
+      MachineCode(Variant{lowered, &target}, {OC_MODEL_SYMBOL}).emitObjects();
   objects.push_back(
-      llvm::MemoryBuffer::getMemBuffer(runtimeObject(), "runtime",
+      llvm::MemoryBuffer::getMemBuffer(runtimeObject(target.isX86()), "runtime",
                                        /*RequiresNullTerminator=*/false));
 
   auto loaded = std::make_shared<LoadedModel>();

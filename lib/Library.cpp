@@ -5,11 +5,13 @@
 #include "lib/Header.h"
 #include "lib/MachineCode.h"
 #include "lib/StagedFile.h"
+#include "lib/StaticObject.h"
 #include "lib/SystemStubs.h"
 #include "lib/Weights.h"
 
 #include "lld/Common/Driver.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/BinaryFormat/ELF.h"
 #include "llvm/Support/Path.h"
 
 #include <list>
@@ -36,47 +38,66 @@ static void runLinker(ArrayRef<std::string> arguments) {
     throw Error("cannot link the library: " + StringRef(messages).trim().str());
 }
 
-void writeLibrary(ModuleOp lowered, const Target &target, StringRef givenPath,
-                  StringRef name) {
-  if (!target.hasHostArchitecture())
-    throw Error("a library for " + target.name.str() +
-                " cannot be linked on this machine; --emit=asm gives its code");
-  // The linker would take a path that starts with `-` or `@` for an option.
-  std::string path = std::filesystem::absolute(givenPath.str());
-  std::string function = name.str() + "_model";
-  SmallVector<std::string> exported{OC_MODEL_SYMBOL};
-  if (function != OC_MODEL_SYMBOL)
-    exported.push_back(function);
-
-  StagedFile library(path);
-  StagedFile header(
-      std::filesystem::path(path).replace_extension(".h").string(),
-      [&](raw_ostream &os) { printHeader(os, Signature(lowered), function); });
-
-  SmallVector<std::string> arguments{
-      "ld.lld", "-shared", "--eh-frame-hdr",        "-z", "defs",
-      "-z",     "now",     "--no-mmap-output-file", "-o", library.path()};
+/// Gives `output` the model's code, the runtime and the weights.
+static void link(ArrayRef<Variant> variants, ArrayRef<std::string> exported,
+                 bool isShared, const std::string &path,
+                 const StagedFile &output) {
+  bool isX86 = variants.front().target->isX86();
+  uint16_t machine = isX86 ? llvm::ELF::EM_X86_64 : llvm::ELF::EM_AARCH64;
+  SmallVector<std::string> arguments{"ld.lld", "--no-mmap-output-file", "-o",
+                                     output.path()};
   std::list<StagedFile> inputs;
   auto addInput = [&](function_ref<void(raw_ostream &)> write) {
     arguments.push_back(inputs.emplace_back(path, write).path());
   };
-  for (const nn::Bytes &object :
-       MachineCode(lowered, target, exported).emitObjects())
+  for (const nn::Bytes &object : MachineCode(variants, exported).emitObjects())
     addInput([&](raw_ostream &os) { os << object->getBuffer(); });
-  addInput([&](raw_ostream &os) { os << runtimeObject(); });
-  addInput([&](raw_ostream &os) { Weights(lowered).writeObject(os); });
+  addInput([&](raw_ostream &os) { os << runtimeObject(isX86); });
+  addInput([&](raw_ostream &os) {
+    Weights(variants.front().module).writeObject(os, machine);
+  });
+  if (!isShared) {
+    arguments.push_back("--relocatable");
+    return runLinker(arguments);
+  }
   for (const SystemLibrary &system : systemLibraries()) {
     arguments.push_back(inputs.emplace_back(path).path());
-    writeStub(system, arguments.back());
+    writeStub(system, machine, arguments.back());
   }
-  arguments.push_back("--script");
+  arguments.append(
+      {"-shared", "--eh-frame-hdr", "-z", "defs", "-z", "now", "--script"});
   addInput([&](raw_ostream &os) {
     os << weightsScript << "VERSION { { global: " << llvm::join(exported, "; ")
        << "; local: *; }; }\n";
   });
-
   runLinker(arguments);
-  library.commit();
+}
+
+void writeLibrary(ArrayRef<Variant> variants, StringRef givenPath,
+                  StringRef name) {
+  // The linker would take a path that starts with `-` or `@` for an option.
+  std::string path = std::filesystem::absolute(givenPath.str());
+  StringRef extension = llvm::sys::path::extension(path);
+  bool isShared = extension != ".a" && extension != ".o";
+  std::string function = name.str() + "_model";
+  SmallVector<std::string> exported{function};
+  if (isShared && function != OC_MODEL_SYMBOL)
+    exported.push_back(OC_MODEL_SYMBOL);
+
+  StagedFile linked(path);
+  StagedFile header(
+      std::filesystem::path(path).replace_extension(".h").string(),
+      [&](raw_ostream &os) {
+        printHeader(os, Signature(variants.front().module), function);
+      });
+  link(variants, exported, isShared, path, linked);
+  if (isShared)
+    linked.commit();
+  else
+    StagedFile(path, [&](raw_ostream &os) {
+      writeStaticObject(os, linked.path(), function,
+                        /*asArchive=*/extension == ".a");
+    }).commit();
   header.commit();
 }
 

@@ -1,15 +1,13 @@
-// Links a model into a shared library, with no tool or file from the system.
+// Links a model into a library, with no tool or file from the system.
 
 #pragma once
 
-#include "passes/Target.h"
-
-#include "mlir/IR/BuiltinOps.h"
+#include "lib/Variant.h"
 
 namespace oc {
 
-/// Writes the library and its header. It exports `<name>_model`.
-void writeLibrary(ModuleOp lowered, const Target &target, StringRef path,
-                  StringRef name);
+/// Writes the library and its header. It exports `<name>_model`, and is an
+/// archive if `path` ends in `.a`, an object for `.o`, and else shared.
+void writeLibrary(ArrayRef<Variant> variants, StringRef path, StringRef name);
 
 } // namespace oc

@@ -1,5 +1,6 @@
 #include "lib/MachineCode.h"
 
+#include "dialects/rt/Ops.h"
 #include "lib/Descriptor.h"
 #include "lib/Errors.h"
 #include "lib/Weights.h"
@@ -106,21 +107,23 @@ static nn::Bytes generate(llvm::Module &module, const Target &target,
       /*RequiresNullTerminator=*/false);
 }
 
-MachineCode::MachineCode(ModuleOp lowered, const Target &target,
-                         ArrayRef<std::string> exportedNames)
-    : target(target), context(std::make_unique<llvm::LLVMContext>()),
-      module(translateModuleToLLVMIR(lowered, *context, "model")) {
+static std::unique_ptr<llvm::Module> translate(const Variant &variant,
+                                               llvm::LLVMContext &context) {
+  const Target &target = *variant.target;
+  std::unique_ptr<llvm::Module> module =
+      translateModuleToLLVMIR(variant.module, context, "model");
   if (!module)
     throw Error("the IR cannot be translated to LLVM");
   module->setTargetTriple(llvm::Triple(target.triple));
   module->setDataLayout(createMachine(target)->createDataLayout());
-  addDescriptor(*module, Signature(lowered), Weights(lowered).size(),
-                exportedNames);
+  if (!module->getFunction(rt::RTDialect::entryName))
+    throw Error("the IR has no entry function");
 
   std::string vectorBits = std::to_string(8 * target.vectorBytes);
   for (llvm::Function &function : *module) {
     if (function.isDeclaration())
       continue;
+    function.setName(function.getName().str() + variant.suffix());
     function.setDoesNotThrow();
     // So that LLVM does not trade one function of libm for another.
     function.addFnAttr("no-builtins");
@@ -129,46 +132,63 @@ MachineCode::MachineCode(ModuleOp lowered, const Target &target,
     function.addFnAttr("prefer-vector-width", vectorBits);
     function.addFnAttr("min-legal-vector-width", vectorBits);
   }
+  return module;
+}
+
+MachineCode::MachineCode(ArrayRef<Variant> variants,
+                         ArrayRef<std::string> exportedNames)
+    : variants(variants), context(std::make_unique<llvm::LLVMContext>()) {
+  for (const Variant &variant : variants) {
+    assert(Weights(variant.module) == Weights(variants.front().module));
+    modules.push_back(translate(variant, *context));
+  }
+  addDescriptor(*modules.front(), variants, exportedNames);
 }
 
 MachineCode::~MachineCode() = default;
 
 void MachineCode::printLLVM(raw_ostream &os) {
-  optimize(*module, *createMachine(target));
-  os << *module;
+  optimize(*modules.front(), *createMachine(*variants.front().target));
+  os << *modules.front();
 }
 
 void MachineCode::printAssembly(raw_ostream &os) {
-  os << generate(*module, target, llvm::CodeGenFileType::AssemblyFile)
+  os << generate(*modules.front(), *variants.front().target,
+                 llvm::CodeGenFileType::AssemblyFile)
             ->getBuffer();
 }
 
 SmallVector<nn::Bytes> MachineCode::emitObjects() {
-  size_t definitions =
-      llvm::count_if(*module, [](const llvm::Function &function) {
-        return !function.isDeclaration();
-      });
-  size_t count =
-      std::clamp<size_t>(definitions / functionsPerObject, 1, maxObjects);
-
   // A context serves one thread, so each part moves to its own as bitcode.
-  SmallVector<SmallString<0>> parts;
-  llvm::SplitModule(
-      *module, count,
-      [&](std::unique_ptr<llvm::Module> part) {
-        llvm::raw_svector_ostream os(parts.emplace_back());
-        llvm::WriteBitcodeToFile(*part, os);
-      },
-      /*PreserveLocals=*/true, /*RoundRobin=*/true);
-
+  struct Part {
+    const Target *target;
+    SmallString<0> bitcode;
+  };
+  SmallVector<Part> parts;
+  for (auto [variant, module] : llvm::zip_equal(variants, modules)) {
+    size_t definitions =
+        llvm::count_if(*module, [](const llvm::Function &function) {
+          return !function.isDeclaration();
+        });
+    llvm::SplitModule(
+        *module,
+        std::clamp<size_t>(definitions / functionsPerObject, 1, maxObjects),
+        [&](std::unique_ptr<llvm::Module> part) {
+          llvm::raw_svector_ostream os(
+              parts.emplace_back(Part{variant.target}).bitcode);
+          llvm::WriteBitcodeToFile(*part, os);
+        },
+        /*PreserveLocals=*/true, /*RoundRobin=*/true);
+  }
   SmallVector<nn::Bytes> objects(parts.size());
   llvm::DefaultThreadPool threads;
   for (size_t i = 0; i < parts.size(); ++i)
     threads.async([&, i] {
       llvm::LLVMContext own;
-      auto part =
-          llvm::cantFail(llvm::parseBitcodeFile({parts[i], "model"}, own));
-      objects[i] = generate(*part, target, llvm::CodeGenFileType::ObjectFile);
+      auto part = llvm::cantFail(
+          llvm::parseBitcodeFile({parts[i].bitcode, "model"}, own));
+      objects[i] =
+          generate(*part, *parts[i].target, llvm::CodeGenFileType::ObjectFile);
     });
   threads.wait();
   return objects;

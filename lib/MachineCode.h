@@ -3,9 +3,7 @@
 #pragma once
 
 #include "dialects/nn/Constants.h"
-#include "passes/Target.h"
-
-#include "mlir/IR/BuiltinOps.h"
+#include "lib/Variant.h"
 
 namespace llvm {
 class LLVMContext;
@@ -18,10 +16,10 @@ namespace oc {
 class MachineCode {
 public:
   /// A function of each of `exportedNames` will return the model's `OcModel`.
-  MachineCode(ModuleOp lowered, const Target &target,
-              ArrayRef<std::string> exportedNames);
+  MachineCode(ArrayRef<Variant> variants, ArrayRef<std::string> exportedNames);
   ~MachineCode();
 
+  /// These two print the first variant.
   void printLLVM(raw_ostream &os);
   void printAssembly(raw_ostream &os);
   /// Relocatable objects that need only the runtime, the weights and libm. They
@@ -29,9 +27,9 @@ public:
   SmallVector<nn::Bytes> emitObjects();
 
 private:
-  const Target &target;
+  SmallVector<Variant> variants;
   std::unique_ptr<llvm::LLVMContext> context;
-  std::unique_ptr<llvm::Module> module;
+  SmallVector<std::unique_ptr<llvm::Module>> modules;
 };
 
 } // namespace oc

@@ -3,7 +3,6 @@
 #include "lib/Errors.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/BinaryFormat/ELF.h"
 #include "llvm/InterfaceStub/ELFObjHandler.h"
 #include "llvm/InterfaceStub/IFSStub.h"
 
@@ -11,9 +10,9 @@ namespace oc {
 
 constexpr SystemLibrary libraries[] = {
     {"libc.so.6",
-     "calloc clock_gettime close free getpid madvise memcpy memmove memset "
-     "open posix_memalign read sched_yield sigfillset strlen syscall "
-     "vsnprintf"},
+     "calloc clock_gettime close free getauxval getpid madvise memcpy memmove "
+     "memset open posix_memalign read sched_yield sigfillset strcmp strlen "
+     "syscall vsnprintf"},
     {"libm.so.6",
      "atan fmod fmodf ceil ceilf cos cosf erf exp floor floorf log pow "
      "roundeven roundevenf sin sinf tanh"},
@@ -22,11 +21,12 @@ constexpr SystemLibrary libraries[] = {
 
 ArrayRef<SystemLibrary> systemLibraries() { return libraries; }
 
-void writeStub(const SystemLibrary &library, StringRef path) {
+void writeStub(const SystemLibrary &library, uint16_t elfMachine,
+               StringRef path) {
   using namespace llvm::ifs;
   IFSStub stub;
   stub.SoName = library.soname;
-  stub.Target.Arch = llvm::ELF::EM_X86_64;
+  stub.Target.Arch = elfMachine;
   stub.Target.BitWidth = IFSBitWidthType::IFS64;
   stub.Target.Endianness = IFSEndiannessType::Little;
   for (StringRef name : llvm::split(library.functions, ' '))

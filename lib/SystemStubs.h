@@ -19,6 +19,7 @@ struct SystemLibrary {
 ArrayRef<SystemLibrary> systemLibraries();
 
 /// Writes a shared object that only names the library's functions.
-void writeStub(const SystemLibrary &library, StringRef path);
+void writeStub(const SystemLibrary &library, uint16_t elfMachine,
+               StringRef path);
 
 } // namespace oc

@@ -42,7 +42,8 @@ struct alignas(Target::cacheLineBytes) ObjectHead {
 };
 } // namespace
 
-static ObjectHead makeHead(uint64_t weightBytes, uint64_t alignment) {
+static ObjectHead makeHead(uint64_t weightBytes, uint64_t alignment,
+                           uint16_t machine) {
   enum Section : uint8_t { Data = 1, Symbols, Names };
   ObjectHead head;
   std::memset(&head, 0, sizeof head);
@@ -55,7 +56,7 @@ static ObjectHead makeHead(uint64_t weightBytes, uint64_t alignment) {
   head.file = {
       .e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
       .e_type = ET_REL,
-      .e_machine = EM_X86_64,
+      .e_machine = machine,
       .e_version = EV_CURRENT,
       .e_shoff = offsetof(ObjectHead, sections),
       .e_ehsize = sizeof(Elf64_Ehdr),
@@ -86,8 +87,8 @@ static ObjectHead makeHead(uint64_t weightBytes, uint64_t alignment) {
   return head;
 }
 
-void Weights::writeObject(raw_ostream &os) const {
-  ObjectHead head = makeHead(bytes, alignment());
+void Weights::writeObject(raw_ostream &os, uint16_t elfMachine) const {
+  ObjectHead head = makeHead(bytes, alignment(), elfMachine);
   os.write(reinterpret_cast<const char *>(&head), sizeof head);
   uint64_t written = 0;
   forEach([&](uint64_t offset, StringRef data) {

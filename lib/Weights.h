@@ -13,13 +13,14 @@ public:
   explicit Weights(ModuleOp lowered);
 
   uint64_t size() const { return bytes; }
+  bool operator==(const Weights &) const = default;
   /// Large weights start on a huge page. Reading them through small pages costs
   /// a tenth of the memory's speed in a virtual machine.
   uint64_t alignment() const;
   /// Reads one constant at a time, in the order of their offsets.
   void forEach(function_ref<void(uint64_t offset, StringRef data)> visit) const;
   /// Writes an ELF object with the weights in its section `.weights`.
-  void writeObject(raw_ostream &os) const;
+  void writeObject(raw_ostream &os, uint16_t elfMachine) const;
 
 private:
   SmallVector<std::pair<uint64_t, TypedAttr>> constants;

@@ -37,6 +37,7 @@ oc_add_component(
   codegen/Winograd.cpp
   fusion/Fuse.cpp
   fusion/FusionPlan.cpp
+  graph/BoundWeights.cpp
   graph/ChooseConvolutions.cpp
   graph/EvaluateConstants.cpp
   graph/ExpandComposites.cpp
@@ -49,6 +50,7 @@ oc_add_component(
   graph/SinkWidening.cpp
   graph/SplitReductions.cpp
   llvm/LowerRuntime.cpp
+  memory/Arena.cpp
   memory/PlanMemory.cpp
   LINK OCNNDialect OCRTDialect)
 add_dependencies(OCPasses OCPassesGenerated)

@@ -48,6 +48,9 @@ def EvaluateConstants : OC_FunctionPass<"nn-evaluate-constants",
                         "Leave values that involve a larger constant">];
 }
 
+def BoundWeights : OC_FunctionPass<"nn-bound-weights",
+    "Mark packed bytes whose products cannot overflow 16 bits in pairs">;
+
 def Fuse : OC_FunctionPass<"nn-fuse", "Group ops into kernels"> {
   let options = [Option<"plain", "plain", "bool", "false",
                         "Give each op a kernel of its own">];

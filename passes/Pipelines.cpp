@@ -42,6 +42,7 @@ static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
   // Weights are transposed, scaled and packed in one sweep.
   pm.addPass(createEvaluateConstants());
   addCleanup(pm);
+  pm.addPass(createBoundWeights());
 }
 
 static void addLLVMPasses(OpPassManager &pm) {

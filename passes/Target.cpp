@@ -36,6 +36,7 @@ constexpr Target avx2{.name = "x86-64-v3",
                       .hasFma = true,
                       .hasF16Conversions = true,
                       .pairDot = "llvm.x86.avx2.pmadd.wd",
+                      .bytePairDot = "llvm.x86.avx2.pmadd.ub.sw",
                       .accumulators = 12,
                       .tileVectors = 2,
                       .residentBytes = 128 << 10};
@@ -48,6 +49,7 @@ constexpr Target avx512{.name = "x86-64-v4",
                         .hasFma = true,
                         .hasF16Conversions = true,
                         .pairDot = "llvm.x86.avx512.pmaddw.d.512",
+                        .bytePairDot = "llvm.x86.avx512.pmaddubs.w.512",
                         .accumulators = 24,
                         .tileVectors = 4,
                         .residentBytes = 256 << 10};
@@ -103,6 +105,45 @@ const Target *Target::find(StringRef name) {
     if (name == "host" ? target.runsOnHost() : name == target.name)
       return &target;
   return nullptr;
+}
+
+/// The least capable CPU for `triple`, however that is spelled, or null.
+static const Target *baselineFor(StringRef triple) {
+  llvm::Triple given(llvm::Triple::normalize(triple));
+  if (!given.isOSLinux() ||
+      (given.hasEnvironment() && given.getEnvironment() != llvm::Triple::GNU))
+    return nullptr;
+  const Target *found = llvm::find_if(targets, [&](const Target &target) {
+    return llvm::Triple(target.triple).getArch() == given.getArch();
+  });
+  return found == std::end(targets) ? nullptr : found;
+}
+
+llvm::Expected<SmallVector<const Target *>> Target::choose(StringRef triple,
+                                                           StringRef names) {
+  const Target *least = baselineFor(triple);
+  if (!least && !triple.empty())
+    return llvm::createStringError(
+        "unknown target '" + triple +
+        "'; choose x86_64-linux-gnu or aarch64-linux-gnu");
+  SmallVector<const Target *> chosen;
+  for (StringRef name : llvm::split(names, ',')) {
+    name = name.trim();
+    const Target *target =
+        name == "host" && least && !least->hasHostArchitecture() ? least
+                                                                 : find(name);
+    if (!target)
+      return llvm::createStringError("unknown CPU '" + name +
+                                     "'; choose host, " + listNames());
+    least = least ? least : target;
+    if (target->triple != least->triple)
+      return llvm::createStringError("CPU '" + name + "' is not one for " +
+                                     least->triple);
+    chosen.push_back(target);
+  }
+  llvm::sort(chosen);
+  chosen.erase(llvm::unique(chosen), chosen.end());
+  return chosen;
 }
 
 } // namespace oc

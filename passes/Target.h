@@ -6,6 +6,7 @@
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
 
 namespace oc {
 
@@ -21,6 +22,8 @@ struct Target {
   /// The intrinsics, if any, that add up the products in a 32-bit word: of two
   /// pairs of 16 bits, and of four bytes.
   StringRef pairDot, byteDot;
+  /// The same for two pairs of bytes in 16 bits, which saturates.
+  StringRef bytePairDot;
 
   /// The registers that hold a tile's sums. The others hold a row of the right
   /// operand and an element of the left one.
@@ -62,7 +65,7 @@ struct Target {
   static constexpr int64_t maxKernelOps = 48;
 
   bool isX86() const { return triple.starts_with("x86"); }
-  bool multipliesPairs() const { return byteDot.empty() && !pairDot.empty(); }
+
   bool hasHostArchitecture() const;
   bool runsOnHost() const;
 
@@ -72,6 +75,9 @@ struct Target {
   static const Target &baseline();
   /// Null if unknown. "host" is the best one that this machine can run.
   static const Target *find(StringRef name);
+  /// What `--target` and the list in `--cpu` ask for, with the best one last.
+  static llvm::Expected<SmallVector<const Target *>> choose(StringRef triple,
+                                                            StringRef names);
 };
 
 } // namespace oc

@@ -1,18 +1,33 @@
-# The runtime is one relocatable object, which the compiler embeds and links
-# into every model. It may use only what lib/SystemStubs.cpp lists.
-add_library(OCRuntime OBJECT block.c context.c cpus.c float_mode.c inputs.c message.c
-                             services.c threads.c)
+# The runtime is one relocatable object for each architecture, which the
+# compiler embeds and links into every model. It may use only what
+# lib/SystemStubs.cpp lists.
+set(sources block.c context.c cpus.c float_mode.c inputs.c instructions.c
+            message.c services.c tasks.c threads.c)
+file(GLOB headers *.h ${PROJECT_SOURCE_DIR}/include/onnx_compile/model.h)
+
+find_path(OC_AARCH64_SYSROOT NAMES usr/include/pthread.h include/pthread.h
+          PATHS ${CMAKE_PREFIX_PATH} /usr NO_DEFAULT_PATH
+          PATH_SUFFIXES aarch64-conda-linux-gnu/sysroot aarch64-linux-gnu
+          DOC "The C library's headers for AArch64" REQUIRED)
+set(aarch64_flags --target=aarch64-linux-gnu --sysroot=${OC_AARCH64_SYSROOT}
+                  -mno-outline-atomics)
+
+foreach(architecture x86_64 aarch64)
+  add_custom_command(
+    OUTPUT ${architecture}.o
+    COMMAND ${CMAKE_C_COMPILER} ${${architecture}_flags} -std=c11 -O2 -fPIC
+            -Wall -Wextra -Werror -Wno-missing-field-initializers
+            -fno-stack-protector -U_FORTIFY_SOURCE -D_GNU_SOURCE
+            -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include
+            -r -nostdlib -fuse-ld=lld ${sources}
+            -o ${CMAKE_CURRENT_BINARY_DIR}/${architecture}.o
+    DEPENDS ${sources} ${headers}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
+add_custom_target(OCRuntimeObjects DEPENDS x86_64.o aarch64.o)
+
+# The same sources for the unit tests and for clang-tidy.
+add_library(OCRuntime OBJECT EXCLUDE_FROM_ALL ${sources})
 target_include_directories(OCRuntime PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(OCRuntime PUBLIC OCHeaders)
 target_compile_definitions(OCRuntime PRIVATE _GNU_SOURCE)
-target_compile_options(OCRuntime PRIVATE -O2 -g0 -fno-stack-protector
-                                         -U_FORTIFY_SOURCE)
-
-set(object ${CMAKE_CURRENT_BINARY_DIR}/runtime.o)
-add_custom_command(
-  OUTPUT ${object}
-  COMMAND ${CMAKE_LINKER} -r $<TARGET_OBJECTS:OCRuntime> -o ${object}
-  DEPENDS OCRuntime $<TARGET_OBJECTS:OCRuntime>
-  COMMAND_EXPAND_LISTS)
-add_custom_target(OCRuntimeObject DEPENDS ${object})
-set(OC_RUNTIME_OBJECT ${object} PARENT_SCOPE)

@@ -2,20 +2,21 @@
 
 #include "runtime/context.h"
 
-#include "runtime/cpus.h"
 #include "runtime/float_mode.h"
 #include "runtime/inputs.h"
+#include "runtime/instructions.h"
+#include "runtime/threads.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { MAX_THREADS = 1024 };
 
 static void destroy(OcContext *context) {
   OcCall *call = (OcCall *)context;
   const OcModel *model = context->model;
   const OcProgram *program = model->program;
-  oc_threads_destroy(call->threads);
+  if (!call->options.pool)
+    oc_destroy_pool(call->threads);
+  oc_block_free(&call->shares);
   oc_block_free(&call->arena);
   oc_block_free(&call->scratch);
   for (size_t i = 0; i < program->pool_size; ++i)
@@ -53,6 +54,38 @@ static OcCall *allocate_call(const OcModel *model) {
   return call;
 }
 
+static OcStatus choose_code(OcCall *call) {
+  const OcModel *model = call->context.model;
+  OcStatus status = OC_INVALID_ARGUMENT;
+  for (size_t i = model->cpu_count; i-- > 0;) {
+    if (call->options.cpu && strcmp(call->options.cpu, model->cpus[i]) != 0)
+      continue;
+    status = OC_UNSUPPORTED_CPU;
+    if (oc_can_run(model->cpus[i])) {
+      call->context.cpu = model->cpus[i];
+      call->entry = ((const OcProgram *)model->program)->entries[i];
+      return OC_OK;
+    }
+  }
+  return status;
+}
+
+static OcStatus choose_threads(OcCall *call) {
+  OcOptions *options = &call->options;
+  call->threads =
+      options->pool ? options->pool : oc_threads_create(options->threads);
+  if (!call->threads)
+    return OC_OUT_OF_MEMORY;
+  if (call->threads->threads == 0 || !call->threads->run)
+    return OC_INVALID_ARGUMENT;
+  if (options->threads == 0 || options->threads > call->threads->threads)
+    options->threads = call->threads->threads;
+  return oc_block_reserve(&call->shares,
+                          (size_t)options->threads * OC_CACHE_LINE)
+             ? OC_OK
+             : OC_OUT_OF_MEMORY;
+}
+
 static OcStatus create(const OcModel *model, const OcOptions *options,
                        size_t options_size, OcContext **context) {
   if (!context)
@@ -68,16 +101,14 @@ static OcStatus create(const OcModel *model, const OcOptions *options,
   if (options)
     memcpy(&call->options, options,
            options_size < sizeof *options ? options_size : sizeof *options);
-  uint32_t threads =
-      call->options.threads ? call->options.threads : oc_available_cpus();
-  call->options.threads = threads < MAX_THREADS ? threads : MAX_THREADS;
-  call->threads = oc_threads_create(call->options.threads);
-  if (!call->threads) {
+  OcStatus status = choose_code(call);
+  if (status == OC_OK)
+    status = choose_threads(call);
+  if (status == OC_OK)
+    *context = &call->context;
+  else
     destroy(&call->context);
-    return OC_OUT_OF_MEMORY;
-  }
-  *context = &call->context;
-  return OC_OK;
+  return status;
 }
 
 static OcStatus run(OcContext *context, const OcTensor *inputs,
@@ -102,13 +133,13 @@ static OcStatus run(OcContext *context, const OcTensor *inputs,
   call->inputs = inputs;
   call->outputs = outputs;
   call->status = OC_OK;
-  call->has_checked_fork = false;
+  call->has_prepared_threads = false;
   for (size_t i = 0; i < input_count && call->status == OC_OK; ++i)
     oc_accept_input(call, i);
   if (call->status != OC_OK)
     return call->status;
   uint64_t callers_mode = oc_float_mode_enter();
-  ((const OcProgram *)model->program)->entry(call);
+  call->entry(call);
   oc_float_mode_leave(callers_mode);
   return call->status;
 }
@@ -123,4 +154,5 @@ void *oc_out_of_memory(OcCall *call, size_t bytes) {
   return NULL;
 }
 
-const OcFunctions oc_rt_functions = {create, destroy, run, message};
+const OcFunctions oc_rt_functions = {create, destroy, run, message,
+                                     oc_threads_create};

@@ -5,14 +5,17 @@
 #include "onnx_compile/model.h"
 #include "runtime/block.h"
 #include "runtime/message.h"
-#include "runtime/threads.h"
+#include "runtime/tasks.h"
 
 typedef struct OcCall OcCall;
 
+/// A model's entry function, which calls those in `services.h`.
+typedef void OcEntry(OcCall *call);
+
 /// What `OcModel.program` points to.
 typedef struct OcProgram {
-  /// The model's entry function, which calls those in `services.h`.
-  void (*entry)(OcCall *call);
+  /// One for each of the model's CPUs.
+  OcEntry *const *entries;
   /// One more than the largest number of a block that it uses.
   size_t pool_size;
   const void *weights;
@@ -37,12 +40,14 @@ struct OcCall {
   const OcTensor *inputs;
   OcOutput *outputs;
   OcStatus status;
-  bool has_checked_fork;
+  bool has_prepared_threads;
   /// For an observer: when the last kernel ran, and on how many threads.
   OcKernelRun last_run;
 
-  OcThreads *threads;
-  OcBlock arena, scratch;
+  OcEntry *entry;
+  /// The one in `options`, or else the context's own.
+  OcPool *threads;
+  OcBlock arena, scratch, shares;
   OcBlock *pool;
   OcInputState *input_states;
   OcOutputState *output_states;

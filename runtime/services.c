@@ -115,17 +115,18 @@ static void *launch(OcCall *call, OcKernel *kernel, const void *arguments,
     kernel(arguments, call->scratch.data, 0, tasks);
     return call;
   }
-  if (!call->has_checked_fork)
-    oc_threads_check_fork(call->threads);
-  call->has_checked_fork = true;
+  if (!call->has_prepared_threads && call->threads->prepare)
+    call->threads->prepare(call->threads);
+  call->has_prepared_threads = true;
   OcJob job = {.kernel = kernel,
                .arguments = arguments,
                .scratch = call->scratch.data,
                .scratch_stride = scratch,
                .tasks = tasks,
                .grain = 1 + tasks / (work / WORK_PER_GRAIN),
-               .threads = (uint32_t)threads};
-  oc_threads_run(call->threads, &job);
+               .threads = (uint32_t)threads,
+               .shares = call->shares.data};
+  oc_run_job(call->threads, &job);
   return call;
 }
 

@@ -1,6 +1,3 @@
-// Each thread starts with its own range of the tasks, so that consecutive
-// kernels find their data in the same core's cache, and then helps the others.
-//
 // A worker enters a job through a gate, which the caller closes once no task is
 // left to take. So a worker that wakes late is never waited for.
 
@@ -8,6 +5,7 @@
 
 #include "runtime/block.h"
 #include "runtime/clock.h"
+#include "runtime/cpus.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -28,25 +26,32 @@ enum { SPINS_PER_YIELD = 128 };
 /// The gate counts the workers inside in its other bits.
 enum { GATE_OPEN = 1 << 30 };
 
+typedef struct OcThreads OcThreads;
+
 typedef struct Member {
-  alignas(OC_CACHE_LINE) _Atomic int64_t next;
-  int64_t end;
   OcThreads *pool;
   pthread_t thread;
 } Member;
 
 struct OcThreads {
+  OcPool interface;
+
   /// Counts the jobs. Workers wait for it to change.
   alignas(OC_CACHE_LINE) _Atomic uint32_t generation;
   _Atomic uint32_t sleepers;
   atomic_bool stopping;
-  OcJob job;
+  OcWork *work;
+  void *argument;
+  uint32_t count;
 
   alignas(OC_CACHE_LINE) _Atomic uint32_t gate;
 
+  /// This process, the one in which a job is running if any is, and the one
+  /// that the workers are in. They differ after a fork.
+  alignas(OC_CACHE_LINE) _Atomic pid_t process, busy;
+  pid_t home;
   /// The members that have a thread. The first is the caller.
-  alignas(OC_CACHE_LINE) uint32_t started;
-  pid_t process;
+  uint32_t started;
   Member members[];
 };
 
@@ -56,26 +61,6 @@ static void relax(unsigned spins) {
 #ifdef __x86_64__
   __builtin_ia32_pause();
 #endif
-}
-
-/// Takes half of what is left of a range at a time, and one range after
-/// another.
-static void work(OcThreads *pool, uint32_t self) {
-  const OcJob *job = &pool->job;
-  char *scratch = job->scratch + self * job->scratch_stride;
-  oc_prepare_scratch(scratch, job->scratch_stride);
-  for (uint32_t i = 0; i < job->threads; ++i) {
-    Member *owner = &pool->members[(self + i) % job->threads];
-    int64_t begin = atomic_load_explicit(&owner->next, memory_order_relaxed);
-    while (begin < owner->end) {
-      int64_t left = owner->end - begin;
-      int64_t end = begin + (left < 2 * job->grain ? left : left / 2);
-      if (atomic_compare_exchange_weak(&owner->next, &begin, end)) {
-        job->kernel(job->arguments, scratch, begin, end);
-        begin = end;
-      }
-    }
-  }
 }
 
 static uint32_t await_generation(OcThreads *pool, uint32_t seen) {
@@ -107,9 +92,8 @@ static void *serve(void *argument) {
   uint32_t self = (uint32_t)(member - pool->members);
   for (uint32_t seen = atomic_load(&pool->generation);
        !atomic_load(&pool->stopping); seen = await_generation(pool, seen)) {
-    if ((atomic_fetch_add(&pool->gate, 1) & GATE_OPEN) &&
-        self < pool->job.threads)
-      work(pool, self);
+    if ((atomic_fetch_add(&pool->gate, 1) & GATE_OPEN) && self < pool->count)
+      pool->work(pool->argument, self);
     atomic_fetch_sub(&pool->gate, 1);
   }
   return NULL;
@@ -129,30 +113,46 @@ static void start_workers(OcThreads *pool, uint32_t threads) {
   pthread_sigmask(SIG_SETMASK, &callers, NULL);
 }
 
-OcThreads *oc_threads_create(uint32_t threads) {
-  size_t bytes = sizeof(OcThreads) + threads * sizeof(Member);
-  void *pool = NULL;
-  if (posix_memalign(&pool, OC_CACHE_LINE, bytes) != 0)
-    return NULL;
-  memset(pool, 0, bytes);
-  oc_threads_check_fork(pool);
-  return pool;
+static void note_process(OcPool *interface) {
+  atomic_store(&((OcThreads *)interface)->process, getpid());
 }
 
-void oc_threads_check_fork(OcThreads *pool) {
-  pid_t process = getpid();
-  if (pool->process == process)
+/// Forgets the workers if this process is a fork of the one that started them.
+static void move_home(OcThreads *pool, pid_t process) {
+  if (pool->home == process)
     return;
-  pool->process = process;
+  pool->home = process;
   pool->started = 1;
   atomic_store(&pool->sleepers, 0);
   atomic_store(&pool->gate, 0);
 }
 
-void oc_threads_destroy(OcThreads *pool) {
-  if (!pool)
+static void run_on_workers(OcPool *interface, OcWork *work, void *argument,
+                           uint32_t count) {
+  OcThreads *pool = (OcThreads *)interface;
+  pid_t process = atomic_load(&pool->process);
+  if (atomic_exchange(&pool->busy, process) == process) {
+    work(argument, 0);
     return;
-  oc_threads_check_fork(pool);
+  }
+  move_home(pool, process);
+  if (pool->started < count)
+    start_workers(pool, count);
+  pool->work = work;
+  pool->argument = argument;
+  pool->count = count;
+  atomic_fetch_or(&pool->gate, GATE_OPEN);
+  next_generation(pool);
+  work(argument, 0);
+  atomic_fetch_and(&pool->gate, ~GATE_OPEN);
+  for (unsigned spins = 1; atomic_load(&pool->gate) != 0; ++spins)
+    relax(spins);
+  atomic_store_explicit(&pool->busy, 0, memory_order_release);
+}
+
+static void stop_workers(OcPool *interface) {
+  OcThreads *pool = (OcThreads *)interface;
+  move_home(pool, getpid());
   atomic_store(&pool->stopping, true);
   next_generation(pool);
   for (uint32_t i = 1; i < pool->started; ++i)
@@ -160,20 +160,16 @@ void oc_threads_destroy(OcThreads *pool) {
   free(pool);
 }
 
-void oc_threads_run(OcThreads *pool, const OcJob *job) {
-  if (pool->started < job->threads)
-    start_workers(pool, job->threads);
-  pool->job = *job;
-  int64_t share = job->tasks / job->threads, extra = job->tasks % job->threads;
-  for (int64_t i = 0, begin = 0; i < job->threads; ++i) {
-    atomic_store_explicit(&pool->members[i].next, begin, memory_order_relaxed);
-    begin += share + (i < extra);
-    pool->members[i].end = begin;
-  }
-  atomic_fetch_or(&pool->gate, GATE_OPEN);
-  next_generation(pool);
-  work(pool, 0);
-  atomic_fetch_and(&pool->gate, ~GATE_OPEN);
-  for (unsigned spins = 1; atomic_load(&pool->gate) != 0; ++spins)
-    relax(spins);
+OcPool *oc_threads_create(uint32_t threads) {
+  threads = threads ? threads : oc_available_cpus();
+  threads = threads < OC_MAX_THREADS ? threads : OC_MAX_THREADS;
+  size_t bytes = sizeof(OcThreads) + threads * sizeof(Member);
+  void *pool = NULL;
+  if (posix_memalign(&pool, OC_CACHE_LINE, bytes) != 0)
+    return NULL;
+  memset(pool, 0, bytes);
+  *(OcPool *)pool =
+      (OcPool){threads, run_on_workers, note_process, stop_workers};
+  note_process(pool);
+  return pool;
 }

@@ -1,44 +1,11 @@
-// A pool of threads that share a kernel's tasks with the caller.
+// The runtime's own pool of threads.
 
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "onnx_compile/model.h"
 
-/// Runs the tasks `[begin, end)`, with `scratch` to itself.
-typedef void OcKernel(const void *arguments, void *scratch, int64_t begin,
-                      int64_t end);
+enum { OC_MAX_THREADS = 1024 };
 
-/// A job may call its kernel several times on a thread. The first word of the
-/// scratch memory starts as zero, so that the kernel can note what it has left
-/// in the rest.
-static inline void oc_prepare_scratch(void *scratch, size_t bytes) {
-  if (bytes > 0)
-    *(int64_t *)scratch = 0;
-}
-
-typedef struct OcJob {
-  OcKernel *kernel;
-  const void *arguments;
-  /// Thread `i` gets the memory at `scratch + i * scratch_stride`.
-  char *scratch;
-  size_t scratch_stride;
-  int64_t tasks;
-  /// The fewest tasks that are worth taking at once.
-  int64_t grain;
-  /// The most threads that take part, counting the caller's.
-  uint32_t threads;
-} OcJob;
-
-typedef struct OcThreads OcThreads;
-
-/// A pool for jobs of up to `threads`, or null. Its workers start when a job
-/// first needs them; if they cannot, the caller does their share.
-OcThreads *oc_threads_create(uint32_t threads);
-void oc_threads_destroy(OcThreads *pool);
-
-/// Forgets the workers if this process is a fork of the one that started them.
-void oc_threads_check_fork(OcThreads *pool);
-
-/// Returns when all tasks have run.
-void oc_threads_run(OcThreads *pool, const OcJob *job);
+/// As `oc_create_pool`. Its workers start when a job first needs them; if they
+/// cannot, the caller does their share.
+OcPool *oc_threads_create(uint32_t threads);

@@ -11,6 +11,10 @@ oc_use_mlir(unit-tests)
 target_link_libraries(unit-tests PRIVATE OCCompiler OCNNDialect OCRuntime
                                          GTest::gtest_main)
 
+# The Python tests build these themselves. This is for warnings and clang-tidy.
+add_library(test-programs OBJECT python/programs/pipe.c python/programs/pools.c)
+target_link_libraries(test-programs PRIVATE OCHeaders)
+
 add_test(NAME unit COMMAND unit-tests)
 add_test(NAME lit COMMAND ${LIT} -sv ${CMAKE_CURRENT_SOURCE_DIR}/lit
                           --param output=${CMAKE_CURRENT_BINARY_DIR}/lit)

@@ -1,15 +1,11 @@
-oc_add_component(OCFlags CompileFlags.cpp LINK OCCompiler)
-
-function(oc_add_tool name)
-  add_executable(${name} ${ARGN})
-  oc_use_mlir(${name})
-  target_link_libraries(${name} PRIVATE OCFlags OCCompiler OCPasses)
-endfunction()
-
-oc_add_tool(onnx-compile onnx-compile.cpp)
-oc_add_tool(onnx-opt onnx-opt.cpp)
-oc_add_tool(
-  onnx-run
+# One shared library holds the compiler, LLVM and all three tools, so that a
+# package has one copy of them.
+add_library(
+  onnx_compile SHARED
+  CompileFlags.cpp
+  Progress.cpp
+  onnx-compile.cpp
+  onnx-opt.cpp
   onnx-run/Array.cpp
   onnx-run/Benchmark.cpp
   onnx-run/Comparison.cpp
@@ -19,7 +15,27 @@ oc_add_tool(
   onnx-run/Protobuf.cpp
   onnx-run/Values.cpp
   onnx-run/onnx-run.cpp)
-target_link_libraries(onnx-run PRIVATE OCFrontend ONNX::onnx_proto protobuf::libprotobuf)
+oc_use_mlir(onnx_compile)
+target_link_libraries(
+  onnx_compile
+  PUBLIC OCHeaders
+  PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,OCCompiler> OCFrontend ONNX::onnx_proto
+          protobuf::libprotobuf)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(onnx_compile PRIVATE LINKER:--version-script=${exports}
+                    LINKER:--gc-sections)
+set_target_properties(
+  onnx_compile PROPERTIES LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY
+                                                  ${PROJECT_BINARY_DIR}/lib)
+add_library(OnnxCompile::compiler ALIAS onnx_compile)
+
+foreach(name compile opt run)
+  add_executable(onnx-${name} main.c)
+  target_compile_definitions(onnx-${name} PRIVATE OC_MAIN=oc_${name}_main)
+  target_link_libraries(onnx-${name} PRIVATE onnx_compile)
+  set_target_properties(onnx-${name} PROPERTIES LINKER_LANGUAGE CXX)
+  add_executable(OnnxCompile::onnx-${name} ALIAS onnx-${name})
+endforeach()
 
 # Its loops measure the machine, whatever the type of the build.
 set_source_files_properties(onnx-run/Limits.cpp PROPERTIES COMPILE_OPTIONS -O2

@@ -44,14 +44,21 @@ static void setOnce(std::map<std::string, Value> &values, StringRef name,
 
 namespace {
 struct CompileFlags {
-  std::string cpuHelp = "host (the default), " + Target::listNames();
+  std::string cpuHelp =
+      "One or more of: host (the default), " + Target::listNames();
+  cl::list<std::string> outputs{"outputs", cl::value_desc("tensor,..."),
+                                cl::cat(toolCategory()),
+                                cl::desc("End the model at these tensors")};
+  cl::opt<std::string> target{
+      "target", cl::value_desc("triple"), cl::cat(toolCategory()),
+      cl::desc("x86_64-linux-gnu or aarch64-linux-gnu")};
   cl::list<std::string> dims{"dim", cl::value_desc("name=size"),
                              cl::cat(toolCategory()),
                              cl::desc("Fix a named dimension of the inputs")};
   cl::list<std::string> shapes{"shape", cl::value_desc("input=1x3x224x224"),
                                cl::cat(toolCategory()),
                                cl::desc("Fix the shape of an input")};
-  cl::opt<std::string> cpu{"cpu", cl::value_desc("name"), cl::init("host"),
+  cl::opt<std::string> cpu{"cpu", cl::value_desc("name,..."), cl::init("host"),
                            cl::cat(toolCategory()), cl::desc(cpuHelp)};
   cl::opt<bool> noWinograd{
       "no-winograd", cl::cat(toolCategory()),
@@ -65,11 +72,14 @@ struct CompileFlags {
       cl::desc("-O0 gives plain, scalar code; any other level is the default")};
 
   onnx_compile::CompileOptions get() const {
-    if (!Target::find(cpu))
-      throw UsageError("unknown CPU '" + cpu + "'; choose host, " +
-                       Target::listNames());
+    if (llvm::Error problem = Target::choose(target, cpu).takeError())
+      throw UsageError(llvm::toString(std::move(problem)));
     onnx_compile::CompileOptions options{
-        .cpu = cpu, .optimize = level != 0, .winograd = !noWinograd};
+        .cpu = cpu,
+        .optimize = level != 0,
+        .winograd = !noWinograd,
+        .target = target,
+        .outputs = {outputs.begin(), outputs.end()}};
     for (StringRef argument : dims) {
       auto [name, size] = splitAssignment(argument, "--dim batch=1");
       setOnce(options.dims, name, parseSize(size, argument));

@@ -1,10 +1,11 @@
-// Compiles an ONNX model into a shared library, or to any stage on the way.
+// Compiles an ONNX model into a library, or to any stage on the way.
 
 #include "frontend/Importer.h"
 #include "lib/Compilation.h"
 #include "lib/Header.h"
 #include "lib/StagedFile.h"
 #include "tools/CompileFlags.h"
+#include "tools/Progress.h"
 
 #include "llvm/Support/Path.h"
 
@@ -33,8 +34,8 @@ struct Flags {
                              cl::desc("<model.onnx, .onnxtxt or .mlir>")};
   cl::opt<std::string> output{
       "o", cl::value_desc("file"), cl::cat(toolCategory()),
-      cl::desc("The output. By default a library is named after the model, and "
-               "text is printed")};
+      cl::desc("The output: a .so, .a or .o for a library. By default that is "
+               "named after the model, and text is printed")};
   cl::opt<Output> emit{
       "emit", cl::desc("What to write"), cl::init(Output::Library),
       cl::cat(toolCategory()),
@@ -62,6 +63,12 @@ struct Flags {
         frontend::printOperators(llvm::outs());
         std::exit(0);
       })};
+  cl::opt<bool> check{
+      "check", cl::cat(toolCategory()),
+      cl::desc("Report all that stands in the model's way, and write nothing")};
+  cl::opt<std::string> report{
+      "report", cl::value_desc("file.json"), cl::cat(toolCategory()),
+      cl::desc("Describe the signature, kernels, sizes and compile time")};
   cl::opt<std::string> depfile{
       "depfile", cl::value_desc("file"), cl::cat(toolCategory()),
       cl::desc("List the files that were read, as a rule for Make")};
@@ -76,10 +83,8 @@ static std::string chooseOutput(const Flags &flags) {
     return llvm::sys::path::stem(flags.model).str() + ".so";
   if (isStream(output) || llvm::sys::fs::is_directory(output))
     throw UsageError("a library needs a file name, not '" + output + "'");
-  if (llvm::is_contained({".h", ".a", ".o"},
-                         llvm::sys::path::extension(output)))
-    throw UsageError("the output is a shared library, so it cannot be '" +
-                     output + "'");
+  if (llvm::sys::path::extension(output) == ".h")
+    throw UsageError("'" + output + "' is the name of the library's header");
   return output;
 }
 
@@ -94,11 +99,35 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
   if (!options.name.empty() && toIdentifier(options.name) != options.name)
     throw UsageError("--name must be a C identifier, not '" + options.name +
                      "'");
-  Compilation compilation(flags.model, options, /*useMLIRFlags=*/true);
+  if (flags.check && (!flags.report.empty() || !depfilePath.empty()))
+    throw UsageError("--check writes no report or depfile");
+  if (!flags.report.empty() &&
+      llvm::sys::path::extension(flags.model) == ".mlir")
+    throw UsageError("--report needs an ONNX model");
+  Report report;
+  std::optional<Progress> progress(std::in_place);
+  if (isStream(output) && !flags.check)
+    progress.reset();
+  Compilation compilation(flags.model, options,
+                          {.useMLIRFlags = true,
+                           .findsAll = flags.check,
+                           .report = flags.report.empty() ? nullptr : &report,
+                           .onStep = [&](StringRef step) {
+                             if (progress)
+                               progress->setStep(step);
+                           }});
+  if (flags.check) {
+    progress.reset();
+    llvm::outs() << flags.model << ": nothing stands in its way\n";
+    return;
+  }
   SmallVector<std::string> sources{flags.model};
   llvm::append_range(sources, compilation.getDataFiles());
   for (const std::string &source : sources)
-    if (llvm::sys::fs::equivalent(source, output))
+    if (llvm::any_of(ArrayRef<std::string>{output, depfilePath, flags.report},
+                     [&](const std::string &written) {
+                       return llvm::sys::fs::equivalent(source, written);
+                     }))
       throw UsageError("the output would replace the input '" + source + "'");
 
   switch (flags.emit) {
@@ -118,6 +147,11 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
     compilation.writeIR(static_cast<Stage>(flags.emit.getValue()), output);
   }
 
+  progress.reset();
+  if (!flags.report.empty())
+    writeOutput(flags.report, [&](raw_ostream &os) {
+      report.print(os, compilation.getTargets());
+    });
   if (!depfilePath.empty())
     writeOutput(depfilePath, [&](raw_ostream &os) {
       printMakePath(os, output);
@@ -128,9 +162,9 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
     });
 }
 
-int main(int argc, char **argv) {
+extern "C" int oc_compile_main(int argc, char **argv) {
   Flags flags;
-  return runTool(argc, argv, "Compiles an ONNX model into a shared library\n",
+  return runTool(argc, argv, "Compiles an ONNX model into a library\n",
                  [&](const onnx_compile::CompileOptions &options) {
                    compile(flags, options);
                  });

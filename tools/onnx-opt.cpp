@@ -5,7 +5,7 @@
 
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 
-int main(int argc, char **argv) {
+extern "C" int oc_opt_main(int argc, char **argv) {
   oc::registerPassesAndPipelines();
   mlir::DialectRegistry registry = oc::makeRegistry();
   return mlir::asMainReturnCode(mlir::MlirOptMain(

@@ -56,6 +56,17 @@ Operation *NNDialect::materializeConstant(OpBuilder &builder, Attribute value,
 
 LogicalResult NNDialect::verifyOperationAttribute(Operation *op,
                                                   NamedAttribute attribute) {
+  if (attribute.getName() == metadataAttrName) {
+    auto isPair = [](Attribute entry) {
+      auto pair = dyn_cast<ArrayAttr>(entry);
+      return pair && pair.size() == 2 &&
+             llvm::all_of(pair, llvm::IsaPred<StringAttr>);
+    };
+    auto entries = dyn_cast<ArrayAttr>(attribute.getValue());
+    return entries && llvm::all_of(entries, isPair)
+               ? success()
+               : op->emitError("expected metadata to be pairs of strings");
+  }
   if (attribute.getName() != versionAttrName)
     return op->emitError("unknown attribute ") << attribute.getName();
   auto version = dyn_cast<IntegerAttr>(attribute.getValue());

@@ -26,6 +26,8 @@ def NN_Dialect : Dialect {
     /// The format of saved IR, which a module states in `versionAttrName`.
     static constexpr int64_t formatVersion = 1;
     static constexpr ::llvm::StringLiteral versionAttrName = "nn.version";
+    /// On the module: texts about the model, as an array of `[key, value]`.
+    static constexpr ::llvm::StringLiteral metadataAttrName = "nn.metadata";
     /// Gives the model's name for an argument or result of its function.
     static constexpr ::llvm::StringLiteral nameAttrName = "nn.name";
 

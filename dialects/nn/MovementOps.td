@@ -64,10 +64,14 @@ def NN_UnpackOp : NN_ViewOp<"unpack"> {
     With `interleave`, that many rows share a row of `input`, where the elements
     of one column are adjacent.
 
+    `small_pairs` promises that each two adjacent elements of `input`, from an
+    even position on, add up to at most 128 in magnitude.
+
     It is never evaluated at compile time, since that would undo the packing.
   }];
   let arguments = (ins NN_Tensor:$input, I64Attr:$axis,
-                       DefaultValuedAttr<I64Attr, "1">:$interleave);
+                       DefaultValuedAttr<I64Attr, "1">:$interleave,
+                       UnitAttr:$small_pairs);
   let extraClassDeclaration = [{
     /// The columns in a panel.
     int64_t getWidth() {

@@ -206,14 +206,14 @@ Tensor Resizer::filtered(Tensor x, const ResizedAxis &resized, Tensor at) {
                    : 2;
   Tensor offsets =
       b.sub(b.cast(b.iota(2 * radius), b.floatType()), real(radius - 1));
-  at = b.alongAxis(at, 0, 2);
-  Tensor taps = b.add(b.create<nn::FloorOp>(at), offsets);
+  // The taps come first, so that vectors can run along the positions.
+  Tensor taps = b.add(b.create<nn::FloorOp>(at), b.alongAxis(offsets, 0, 2));
   Tensor distances = b.mul(b.abs(b.sub(taps, at)), slope);
   Tensor weights = isCubic ? cubicWeight(b, distances, cubicCoefficient)
                            : b.max(b.sub(1.0, distances), 0.0);
   if (excludeOutside)
     weights = b.select(isOutside(resized, taps), 0.0, weights);
-  weights = b.div(weights, b.reduce(nn::Reduction::Sum, weights, 1));
+  weights = b.div(weights, b.sum(weights, 0));
 
   Shape spread =
       nn::join(weights.shape(), Shape(x.rank() - resized.axis - 1, 1));
@@ -222,8 +222,7 @@ Tensor Resizer::filtered(Tensor x, const ResizedAxis &resized, Tensor at) {
                              b.mul(sample(x, resized, taps), weights));
   Shape shape = x.shape();
   shape[resized.axis] = resized.to;
-  return b.reshape(b.reduce(nn::Reduction::Sum, products, resized.axis + 1),
-                   shape);
+  return b.reshape(b.sum(products, resized.axis), shape);
 }
 
 Tensor Resizer::run() {

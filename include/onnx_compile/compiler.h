@@ -13,7 +13,7 @@
 namespace onnx_compile {
 
 struct CompileOptions {
-  /// "host", or a level such as "x86-64-v3".
+  /// "host", a level such as "x86-64-v3", or several of them with commas.
   std::string cpu = "host";
   /// Without this the code is scalar and unfused, as with `-O0`.
   bool optimize = true;
@@ -26,10 +26,15 @@ struct CompileOptions {
   std::string name;
   /// Allows Winograd's form of 3x3 convolutions, which rounds differently.
   bool winograd = true;
+  /// "x86_64-linux-gnu" or "aarch64-linux-gnu". By default `cpu` decides.
+  std::string target;
+  /// If there are any, the tensors at which the model is to end.
+  std::vector<std::string> outputs;
 };
 
-/// Writes `library`, and beside it a C header whose name ends in `.h`. After a
-/// failure both files are as they were.
+/// Writes `library`, and beside it a C header whose name ends in `.h`. It is
+/// static if its name ends in `.a` or `.o`. After a failure both files are as
+/// they were.
 void compile(const std::filesystem::path &model,
              const std::filesystem::path &library,
              const CompileOptions &options = {});

@@ -30,7 +30,9 @@ typedef enum OcStatus {
   OC_MODEL_ERROR = 2,
   /// An output does not fit the caller's buffer.
   OC_BUFFER_TOO_SMALL = 3,
-  OC_OUT_OF_MEMORY = 4
+  OC_OUT_OF_MEMORY = 4,
+  /// The library has no code that this machine's CPU can run.
+  OC_UNSUPPORTED_CPU = 5
 } OcStatus;
 
 /// The values are those of ONNX's `TensorProto.DataType`. A boolean is a byte,
@@ -133,6 +135,26 @@ typedef struct OcKernelRun {
   uint32_t threads;
 } OcKernelRun;
 
+typedef void OcWork(void *argument, uint32_t number);
+
+/// Threads that any number of contexts can share. `oc_create_pool` makes one,
+/// and a program can fill one in to lend its own threads.
+typedef struct OcPool OcPool;
+struct OcPool {
+  /// The most calls that `run` makes at once, counting one on the caller's
+  /// thread.
+  uint32_t threads;
+  /// Calls `work` with different numbers below `count`, and returns when those
+  /// calls have. One call is enough: each takes on what the others have not,
+  /// and none waits for another. Contexts that run at the same time call this
+  /// so too.
+  void (*run)(OcPool *pool, OcWork *work, void *argument, uint32_t count);
+  /// If set, is called once in each `oc_run` that needs `run`, before that.
+  void (*prepare)(OcPool *pool);
+  /// Used only by `oc_destroy_pool`.
+  void (*destroy)(OcPool *pool);
+};
+
 /// Zero is each field's default.
 typedef struct OcOptions {
   /// The most threads that a call uses, counting the caller's. The default is
@@ -146,15 +168,27 @@ typedef struct OcOptions {
   void *user;
   /// If set, is called on the calling thread after each kernel.
   void (*observe)(void *user, const OcKernelRun *run);
+  /// If set, is used in place of threads of the context's own, and must outlive
+  /// it.
+  OcPool *pool;
+  /// One of `OcModel.cpus`, to use in place of the best that this machine can
+  /// run.
+  const char *cpu;
 } OcOptions;
 
 typedef struct OcModel OcModel;
 
-/// The working memory and threads for calls of one model. Only its first field
-/// is public.
+/// The working memory and threads for calls of one model. Only these fields
+/// are public.
 typedef struct OcContext {
   const OcModel *model;
+  /// The one of `OcModel.cpus` whose code it runs.
+  const char *cpu;
 } OcContext;
+
+typedef struct OcMetadata {
+  const char *key, *value;
+} OcMetadata;
 
 /// Use these through the functions of the same names below.
 typedef struct OcFunctions {
@@ -162,6 +196,7 @@ typedef struct OcFunctions {
   void (*destroy)(OcContext *);
   OcStatus (*run)(OcContext *, const OcTensor *, size_t, OcOutput *, size_t);
   const char *(*message)(const OcContext *);
+  OcPool *(*create_pool)(uint32_t);
 } OcFunctions;
 
 /// A compiled model. It is constant, and lives as long as its library is
@@ -175,6 +210,14 @@ struct OcModel {
   const OcFunctions *functions;
   /// Private to the library.
   const void *program;
+  /// The values of `--cpu` that it has code for, with the most demanding last.
+  size_t cpu_count;
+  const char *const *cpus;
+  /// Those of "producer_name", "domain", "description", "version", "graph_name"
+  /// and "graph_description" that the ONNX file has, and its `metadata_props`
+  /// with "custom:" before each key.
+  size_t metadata_count;
+  const OcMetadata *metadata;
 };
 
 /// Makes a context, which the caller frees with `oc_destroy`. `options` may be
@@ -190,6 +233,20 @@ static inline OcStatus oc_create(const OcModel *model, const OcOptions *options,
 static inline void oc_destroy(OcContext *context) {
   if (context)
     context->model->functions->destroy(context);
+}
+
+/// Makes a pool for the contexts of any models, or returns null. With 0
+/// `threads` it has the default number. Its code is in `model`'s library, which
+/// must stay loaded. While it serves one context, others run on their callers'
+/// threads.
+static inline OcPool *oc_create_pool(const OcModel *model, uint32_t threads) {
+  return model ? model->functions->create_pool(threads) : NULL;
+}
+
+/// Stops the pool's threads. Null is ignored.
+static inline void oc_destroy_pool(OcPool *pool) {
+  if (pool)
+    pool->destroy(pool);
 }
 
 /// Runs the model once. Use a context from one thread at a time.
@@ -211,6 +268,19 @@ static inline OcStatus oc_run(OcContext *context, const OcTensor *inputs,
 static inline const char *oc_message(const OcContext *context) {
   return context ? context->model->functions->message(context)
                  : "the context is null";
+}
+
+/// What a status means, for when there is no context to ask.
+static inline const char *oc_status_text(OcStatus status) {
+  static const char *const texts[] = {
+      "no error",
+      "an argument is not valid",
+      "the model cannot be computed for these inputs",
+      "an output does not fit its buffer",
+      "out of memory",
+      "this CPU lacks instructions that the model was compiled for"};
+  return (size_t)status < sizeof texts / sizeof *texts ? texts[status]
+                                                       : "unknown error";
 }
 
 typedef struct OcTypeInfo {

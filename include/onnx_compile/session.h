@@ -83,10 +83,21 @@ public:
   explicit Session(Model loaded, const OcOptions &options = {})
       : model(std::move(loaded)), outputs(model.outputs().size()) {
     OcContext *created = nullptr;
-    if (oc_create(model.get(), &options, &created) != OC_OK)
-      throw std::bad_alloc();
+    if (OcStatus status = oc_create(model.get(), &options, &created)) {
+      std::string message = oc_status_text(status);
+      if (status == OC_INVALID_ARGUMENT && options.cpu)
+        message = std::string("the model has no code for ") + options.cpu;
+      for (size_t i = 0;
+           status != OC_OUT_OF_MEMORY && i < model.get()->cpu_count; ++i)
+        message += (i ? ", " : "; it has code for ") +
+                   std::string(model.get()->cpus[i]);
+      throw Error(message);
+    }
     context.reset(created);
   }
+
+  /// The one of the model's CPUs whose code it runs.
+  const char *cpu() const { return context->cpu; }
 
   /// Takes the inputs in the model's order. The outputs are valid until the
   /// next call. After an `Error` the session can still be used.

@@ -22,21 +22,17 @@ static Number callIntrinsic(Number like, StringRef name, ValueRange operands) {
                        .getResults());
 }
 
-/// The low and the high byte of each half of a word, extended to that half.
-static SmallVector<Number, 2> splitPairs(Number words, bool isUnsigned) {
-  Code &code = words.code();
-  Number pairs = asParts(words, 16, isUnsigned);
-  auto type = cast<VectorType>(pairs.value().getType());
-  Number eight =
-      pairs.with(code.constant(DenseElementsAttr::get(type, int16_t(8))));
-  return {asParts((pairs << eight) >> eight, 32, false),
-          asParts(pairs >> eight, 32, false)};
+static Number pairsOf(Code &code, int16_t value) {
+  auto type = VectorType::get(2 * code.lanes, code.getI16Type());
+  return {code, code.constant(DenseElementsAttr::get(type, value))};
 }
 
-SmallVector<Number, 2> prepareBytes(Number words) {
-  if (words.isVector() && words.code().target.multipliesPairs())
-    return splitPairs(words, /*isUnsigned=*/false);
-  return {words};
+SmallVector<Number, 2> splitPairs(Number words, bool isUnsigned) {
+  Code &code = words.code();
+  Number pairs = asParts(words, 16, isUnsigned);
+  Number eight = pairsOf(code, 8);
+  return {asParts((pairs << eight) >> eight, 32, false),
+          asParts(pairs >> eight, 32, false)};
 }
 
 Number addByteProducts(Number left, ArrayRef<Number> right, Number sum) {
@@ -54,6 +50,14 @@ Number addByteProducts(Number left, ArrayRef<Number> right, Number sum) {
     };
     return callIntrinsic(sum, target.byteDot,
                          {sum.value(), operand(left), operand(right[0])});
+  }
+  if (sum.isVector() && !target.bytePairDot.empty()) {
+    Number ones = pairsOf(sum.code(), 1);
+    Number pairs = callIntrinsic(
+        ones, target.bytePairDot,
+        {asParts(left, 8, false).value(), asParts(right[0], 8, false).value()});
+    return sum +
+           callIntrinsic(sum, target.pairDot, {pairs.value(), ones.value()});
   }
   for (int shift = 0; shift < 32; shift += 8)
     sum = sum + ((left >> shift) & 0xff) * ((right[0] << (24 - shift)) >> 24);

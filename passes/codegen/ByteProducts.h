@@ -6,12 +6,12 @@
 
 namespace oc::codegen {
 
-/// The signed bytes of `words` in the form in which the target multiplies them:
-/// as they are, or extended to 16 bits in two parts.
-SmallVector<Number, 2> prepareBytes(Number words);
+/// The low and the high byte of each half of a word, extended to that half.
+SmallVector<Number, 2> splitPairs(Number words, bool isUnsigned);
 
 /// `sum` plus the four products of each word's unsigned bytes in `left` and its
-/// prepared bytes in `right`. Nothing saturates.
+/// signed ones in `right`. Where the target has only `pairDot`, `right` must be
+/// split; with `bytePairDot` too, it may instead have `small_pairs`.
 Number addByteProducts(Number left, ArrayRef<Number> right, Number sum);
 
 } // namespace oc::codegen

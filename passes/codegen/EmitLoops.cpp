@@ -10,6 +10,7 @@
 #include "passes/codegen/Conversions.h"
 #include "passes/codegen/KernelFunctions.h"
 #include "passes/codegen/Traffic.h"
+#include "passes/memory/Arena.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -149,15 +150,11 @@ void EntryEmitter::bindInputs() {
 }
 
 void EntryEmitter::layOutArena() {
-  std::map<uint64_t, std::set<Dim, DimOrder>> demands;
   model.walk([&](KernelOp kernel) {
-    if (!kernel.getSlot())
-      return;
-    if (kernel.isReservedLate())
+    if (kernel.getSlot() && kernel.isReservedLate())
       blocks = std::max(blocks, *kernel.getSlot() + 1);
-    else
-      demands[*kernel.getSlot()].insert(byteSize(kernel.getType()));
   });
+  auto demands = arenaDemands(model);
   if (demands.empty())
     return;
 

@@ -32,6 +32,9 @@ Factors::Factors(Kernel &kernel, Tensor left, Tensor right)
             isa<BlockArgument>(stripViews(right)) &&
             isContiguousAlong(left, left.rank() - 1) &&
             mod(length, Target::wordBytes) == 0;
+  const Target &target = kernel.code.target;
+  splitsWords = inWords && target.byteDot.empty() && !target.pairDot.empty() &&
+                (target.bytePairDot.empty() || !packed.getSmallPairs());
   depth = {inWords ? floorDiv(length, Target::wordBytes) : length};
 }
 

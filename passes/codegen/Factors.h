@@ -37,6 +37,8 @@ public:
   Type sumType;
   /// If set, a step along the depth is a 32-bit word of four bytes.
   bool inWords = false;
+  /// If set, those of `right` are first split into two words of 16-bit pairs.
+  bool splitsWords = false;
   /// The steps along the depth that take their weights from the same word.
   int64_t fieldsPerWord = 1;
   /// True if finding a row is cheap. For a window it takes divisions and tests.

@@ -101,8 +101,7 @@ Product::Product(Kernel &kernel, Factors &factors)
       right.elementType() == factors.sumType &&
       (factors.packed || isEvenAlong(right, right.rank() - 1, right.rank(), 1));
   if (rows.bounds().high > shape.rows)
-    stagedParts =
-        factors.inWords ? 2 * kernel.code.target.multipliesPairs() : !isPlain;
+    stagedParts = factors.inWords ? 2 * factors.splitsWords : !isPlain;
   int64_t stepBytes =
       width * (stagedParts ? stagedParts * byteWidth(factors.sumType) : bytes);
 
@@ -186,7 +185,8 @@ Prepared Product::readRight(const Place &place, const Columns &at,
                             const Index &step, int64_t vector) {
   Number x = factors.readRight(place.batch, inDepth(place.pass, step),
                                at.positions[vector], at.masks[vector]);
-  return factors.inWords ? prepareBytes(splat(x)) : Prepared{x};
+  return factors.splitsWords ? splitPairs(splat(x), /*isUnsigned=*/false)
+                             : Prepared{factors.inWords ? splat(x) : x};
 }
 
 Dim Product::stagedOffset(const Index &step, int64_t vector,

@@ -2,8 +2,8 @@
 // result for each row, which gives it many tasks that read memory in order.
 //
 // Ensures: sums change by rounding only.
-// Skips:   small tensors, reductions that already have many tasks, and half
-//          types, whose partial results would be rounded.
+// Skips:   small tensors, reductions that already do that, and half types,
+//          whose partial results would be rounded.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/TensorBuilder.h"
@@ -33,18 +33,28 @@ static int64_t typicalProduct(Tensor x, ArrayRef<int64_t> axes) {
   return count;
 }
 
+/// The axes for a first step, if there is to be one.
+static ArrayRef<int64_t> innerAxes(ReduceOp op) {
+  Tensor x = op.getInput();
+  ArrayRef<int64_t> axes = op.getAxes(), trailing = axes;
+  while (!trailing.empty() && !areTrailing(trailing, x.rank()))
+    trailing = trailing.drop_front();
+  if (trailing != axes && typicalProduct(x, trailing) >= Target::panelWidth)
+    return trailing;
+  if (typicalProduct(op.getResult(), axisRange(0, x.rank() - 1)) >=
+      plentyOfRows)
+    return {};
+  axes = axes.drop_until(
+      [&](int64_t axis) { return typicalProduct(x, axis) > 1; });
+  return axes.empty() ? axes : axes.drop_front();
+}
+
 static void split(ReduceOp op) {
   Tensor x = op.getInput();
-  ArrayRef<int64_t> axes = op.getAxes();
-  const int64_t *outer = llvm::find_if(
-      axes, [&](int64_t axis) { return typicalProduct(x, axis) > 1; });
-  if (outer == axes.end() || computeType(x.elementType()) != x.elementType() ||
+  ArrayRef<int64_t> axes = op.getAxes(), inner = innerAxes(op);
+  if (computeType(x.elementType()) != x.elementType() ||
       typicalProduct(x, axisRange(0, x.rank())) < 4 * Target::taskElements ||
-      typicalProduct(op.getResult(), axisRange(0, x.rank() - 1)) >=
-          plentyOfRows)
-    return;
-  ArrayRef<int64_t> inner(outer + 1, axes.end());
-  if (typicalProduct(x, inner) < Target::panelWidth / 2)
+      typicalProduct(x, inner) < Target::panelWidth / 2)
     return;
   OpBuilder builder(op);
   TensorBuilder b(builder, op.getLoc());

@@ -1,92 +1,158 @@
-"""Compiles ONNX models into a cache, by running `onnx-compile`.
+"""Keeps compiled models, so that each is compiled once.
 
-A separate process keeps LLVM and protobuf out of the user's. The cache holds two kinds of
-file. `<key>.json` lists a model's external data, and its key covers the model, the compiler and
-the CPU. The key of `<key>.so` covers that data too.
+Every entry appears whole by a rename and may vanish at any time. Readers take no lock, and treat
+whatever is wrong with an entry as a miss.
+
+| Entry | Holds | Its key covers |
+|---|---|---|
+| `KEY.digest` | a file's digest, to save reading it again | the file's inode, size and times |
+| `KEY.json` | the names of a model's external data | the model, flags, compiler and CPU |
+| `KEY/` | `model.so`, and its digest | those and the external data |
 """
 
 from __future__ import annotations
 
+import fcntl
 import hashlib
 import json
 import os
 import re
-import subprocess
+import shutil
 import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from ._native import Error
+from ._compiler import PREFIX, compile_library
+from ._native import Error, Library
+from ._source import InMemory, Source, is_library, stamp_of
 
-_COMPILER = Path(__file__).parent / "bin" / "onnx-compile"
-
-
-def _cache_folder() -> Path:
-    if chosen := os.environ.get("ONNX_COMPILE_CACHE"):
-        return Path(chosen)
-    base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(base) / "onnx-compile" / "models"
+DEFAULT_BYTES = 4 << 30
+_SCRATCH_SECONDS = 24 * 3600
+"""After this long, a scratch folder is taken to be left by a process that was killed."""
 
 
-def _digest(prefix: str, paths: list[Path]) -> str:
-    digest = hashlib.sha256(prefix.encode())
-    for path in paths:
+def _key(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _disk_bytes(entry: Path) -> int:
+    return sum(max(path.stat().st_size, 4096) for path in [entry, *entry.glob("*")])
+
+
+def _remove(entry: Path) -> None:
+    if entry.is_dir():
+        shutil.rmtree(entry, ignore_errors=True)
+    else:
+        entry.unlink(missing_ok=True)
+
+
+def _recall(entry: Path) -> str:
+    """Reads an entry, which then counts as recently used."""
+    with suppress(OSError):
+        os.utime(entry)
+    return (entry / "digest" if entry.is_dir() else entry).read_text()
+
+
+class Cache:
+    def __init__(self, source: Source, flags: Sequence[str], load: Callable[[Path], Library]):
+        base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        self.folder = Path(os.environ.get("ONNX_COMPILE_CACHE") or base / "onnx-compile/models")
+        self.source, self.flags, self.load = source, flags, load
+
+    def open(self) -> Library:
+        cpu = re.search(r"^flags\s*:.*", Path("/proc/cpuinfo").read_text(), re.M)
+        compiler = self._file_digest(PREFIX / "lib/libonnx_compile.so")
+        name = self.source.name
+        key = _key(self._digest(name), Path(name).suffix, self.flags, compiler, cpu and cpu[0])
+        if library := self._find(key):
+            return library
+        # One process compiles, and those that want the same model wait for it.
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with open(self.folder / f"{key[:2]}.lock", "w") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX)
+            library = self._find(key) or self._compile(key)
+        self._evict()
+        return library
+
+    def _store(self, name: str, text: str) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(".scratch", dir=self.folder) as scratch:
+            Path(scratch, name).write_text(text)
+            Path(scratch, name).replace(self.folder / name)
+
+    def _file_digest(self, path: Path) -> str:
+        stamp = stamp_of(path)
+        name = f"{_key(stamp)}.digest"
+        with suppress(OSError, ValueError):
+            if re.fullmatch("[0-9a-f]{64}", digest := _recall(self.folder / name)):
+                return digest
+        # A second change within a tick of the file system's clock would leave the stamp as it is.
+        tick = 0.02 if stamp[-1] % 10**9 else 2.0
+        time.sleep(min(max(stamp[-1] / 1e9 + tick - time.time(), 0), tick))
         with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        with suppress(OSError):
+            self._store(name, digest)
+        return digest
 
+    def _digest(self, name: str) -> str:
+        if isinstance(self.source, InMemory):
+            return hashlib.sha256(self.source.files[name]).hexdigest()
+        return self._file_digest(self.source.note(name))
 
-def _model_key(model: Path) -> str:
-    compiler = _COMPILER.stat()
-    cpu = re.findall(r"^(?:flags|Features)\s*:.*", Path("/proc/cpuinfo").read_text(), re.M)[:1]
-    return _digest(f"{compiler.st_size} {compiler.st_mtime_ns} {cpu} {model.suffix}", [model])
+    def _entry(self, key: str, data: list[str]) -> Path:
+        return self.folder / _key(key, [self._digest(name) for name in data])
 
+    def _find(self, key: str) -> Library | None:
+        with suppress(OSError, ValueError, TypeError, KeyError, Error):
+            entry = self._entry(key, json.loads(_recall(self.folder / f"{key}.json")))
+            if _recall(entry) == self._file_digest(entry / "model.so"):
+                return self.load(entry / "model.so")
+        return None
 
-def _prerequisites(depfile: Path) -> list[str]:
-    """The paths in a rule that has one to a line."""
-    lines = os.fsdecode(depfile.read_bytes()).removesuffix("\n").split(" \\\n  ")[1:]
-    return [re.sub(r"\\([ #])|\$(\$)", r"\1\2", line) for line in lines]
+    def _compile(self, key: str) -> Library:
+        with tempfile.TemporaryDirectory(".scratch", dir=self.folder) as scratch:
+            started, built, data = time.time_ns(), Path(scratch, "built"), []
+            built.mkdir()
+            source = self.source
+            model = (
+                source.write(Path(scratch, "source"))
+                if isinstance(source, InMemory)
+                else source.path
+            )
+            if is_library(model.name):
+                model.replace(built / "model.so")
+            else:
+                data = compile_library(model, built / "model.so", self.flags)
+            library = self.load(built / "model.so")
+            entry = self._entry(key, data)
+            # What changed during the compilation is not what the key stands for.
+            if isinstance(source, InMemory) or all(
+                stamp_of(path)[-1] < started
+                for path in [source.note(source.name), *map(source.note, data)]
+            ):
+                (built / "digest").write_text(self._file_digest(built / "model.so"))
+                _remove(entry)
+                with suppress(OSError):  # Another thread has put the same there.
+                    built.rename(entry)
+                self._store(f"{key}.json", json.dumps(data))
+            return library
 
-
-def compile_library(model: Path, library: Path) -> list[str]:
-    """Returns the model's external data files, relative to its folder."""
-    depfile = library.with_suffix(".d")
-    result = subprocess.run(
-        [_COMPILER, "-o", library, "--depfile", depfile, "--", model],
-        capture_output=True,
-        errors="backslashreplace",
-        check=False,
-    )
-    if result.returncode != 0:
-        raise Error(result.stderr.strip() or f"onnx-compile ended with {result.returncode}")
-    return [os.path.relpath(path, model.parent) for path in _prerequisites(depfile)[1:]]
-
-
-def cached_library(path: str) -> str:
-    """The path of the library for this model, which is compiled if the cache lacks it."""
-    model, folder = Path(path), _cache_folder()
-    try:
-        key = _model_key(model)
-    except OSError as error:
-        raise Error(f"{error.filename}: error: {error.strerror}") from None
-    listing = folder / f"{key}.json"
-
-    def library_for(data: list[str]) -> Path:
-        return folder / f"{_digest(key, [model.parent / name for name in data])}.so"
-
-    try:
-        if (library := library_for(json.loads(listing.read_text()))).exists():
-            return str(library)
-    except (OSError, ValueError):
-        pass  # Compiling replaces the listing, or says which data is missing.
-
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        new_library, new_listing = (
-            Path(scratch, "model.so"),
-            Path(scratch, "model.json"),
-        )
-        data = compile_library(model, new_library)
-        new_listing.write_text(json.dumps(data))
-        library = new_library.replace(library_for(data))
-        new_listing.replace(listing)
-    return str(library)
+    def _evict(self) -> None:
+        """Removes what was used least recently. A library that is loaded stays usable."""
+        entries = []
+        for entry in self.folder.iterdir():
+            with suppress(OSError):
+                used = entry.stat().st_mtime
+                if re.fullmatch(r"[0-9a-f]{64}(\.json|\.digest)?", entry.name):
+                    entries.append((used, _disk_bytes(entry), entry))
+                elif entry.suffix == ".scratch" and used < time.time() - _SCRATCH_SECONDS:
+                    _remove(entry)
+        room = int(os.environ.get("ONNX_COMPILE_CACHE_BYTES") or DEFAULT_BYTES)
+        for _, size, entry in sorted(entries, reverse=True):
+            if size > room:
+                _remove(entry)
+            else:
+                room -= size

@@ -10,7 +10,7 @@ from typing import Any
 import onnx
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
-from ._cache import compile_library
+from ._compiler import compile_library
 from ._session import InferenceSession
 
 

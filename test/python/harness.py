@@ -11,6 +11,7 @@ import onnxruntime
 import onnx_compile
 
 ROOT = Path(__file__).parents[2]
+BUILD = Path(onnx_compile.__file__).parents[2]
 _numbers = itertools.count()
 
 

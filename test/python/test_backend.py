@@ -1,11 +1,6 @@
-"""ONNX's own node tests, through `onnx_compile.backend`.
-
-All of them take about six minutes, so a run takes every `ONNX_TEST_STRIDE`th, by default every
-eighth.
-"""
+"""ONNX's own node tests, through `onnx_compile.backend`."""
 
 import fnmatch
-import os
 from pathlib import Path
 
 import numpy as np
@@ -46,9 +41,7 @@ def assert_close(actual, expected, atol):
         np.testing.assert_allclose(actual.astype(float), expected.astype(float), rtol, atol)
 
 
-@pytest.mark.parametrize(
-    "case", list(map(parameter, CASES[:: int(os.getenv("ONNX_TEST_STRIDE", 8))]))
-)
+@pytest.mark.parametrize("case", list(map(parameter, CASES)))
 def test_node(case):
     model = onnx.load(case / "model.onnx")
     prepared, graph = backend.prepare(model), model.graph

@@ -115,3 +115,14 @@ def test_a_concatenation_of_one_scale_stays_in_bytes(scale, is_copied):
     model = build("uint8[n] x", body, s=0.5, other=scale, z=np.uint8(3))
     check(model, {"x": random(37, dtype=np.uint8)})
     assert ("nn.quantize" not in emit(model, "optimized")) == is_copied
+
+
+@pytest.mark.parametrize("cpu", runnable_cpus())
+@pytest.mark.parametrize(("pair", "is_small"), [(64, True), (-64, True), (65, False), (-65, False)])
+def test_weights_are_added_in_16_bits_only_if_that_is_exact(pair, is_small, cpu):
+    w = random(64, 40, dtype=np.int8) // 2
+    w[10:12, 33] = [64 * np.sign(pair), pair]
+    model = build("uint8[n,64] x", "y = MatMulInteger(x, w)", w=w)
+    x = np.concatenate([np.full((1, 64), 255, np.uint8), random(8, 64, dtype=np.uint8)])
+    check(model, {"x": x}, expected=lambda x: x.astype(np.int32) @ w, flags=["--cpu", cpu])
+    assert ("small_pairs" in emit(model, "optimized")) == is_small

@@ -4,10 +4,8 @@ import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
 
 from harness import assert_same, build, compiled, random, save
@@ -90,24 +88,6 @@ def test_other_threads_run_during_a_call():
     finally:
         sys.setswitchinterval(interval)
         thread.join()
-
-
-def test_an_onnx_file_is_compiled_once():
-    path = save(MODEL)
-    InferenceSession(path)
-    [cached] = Path("cache").glob("*.so")
-    inode = cached.stat().st_ino
-    assert_same(InferenceSession(path).run(["y"], {"x": X}), [-X])
-    assert [path.stat().st_ino for path in Path("cache").glob("*.so")] == [inode]
-
-
-def test_changed_external_data_is_compiled_again():
-    w = random(500)
-    model = build("float[500] x", "y = Add(x, w)", w=w)
-    onnx.save(model, "m.onnx", save_as_external_data=True, location="data")
-    assert_same(InferenceSession("m.onnx").run(None, {"x": w}), [2 * w])
-    Path("data").write_bytes((-w).tobytes())
-    assert_same(InferenceSession("m.onnx").run(None, {"x": w}), [0 * w])
 
 
 def test_a_refusal_carries_the_compilers_message():

@@ -1,10 +1,12 @@
 extern "C" {
 #include "runtime/threads.h"
+#include "runtime/tasks.h"
 }
 
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <thread>
 
 namespace {
 
@@ -16,21 +18,37 @@ void countTasks(const void *arguments, void *, int64_t begin, int64_t end) {
     ++counts[task];
 }
 
-TEST(Threads, EachTaskRunsOnce) {
-  constexpr uint32_t most = 64;
-  OcThreads *pool = oc_threads_create(most);
+constexpr uint32_t most = 64;
+
+void expectEachTaskOnce(OcPool *pool) {
+  alignas(64) char shares[most * 64];
   for (int job = 0; job < 300; ++job) {
     Counts counts(1 + job * 7 % 500), *address = &counts;
     OcJob work{.kernel = countTasks,
                .arguments = &address,
                .tasks = std::ssize(counts),
                .grain = 1 + job % 5,
-               .threads = 2 + job % (most - 1)};
-    oc_threads_run(pool, &work);
+               .threads = 2 + job % (most - 1),
+               .shares = shares};
+    oc_run_job(pool, &work);
     ASSERT_EQ(std::count(counts.begin(), counts.end(), 1), work.tasks)
         << "job " << job;
   }
-  oc_threads_destroy(pool);
+}
+
+TEST(Threads, EachTaskRunsOnceWhileCallersShareAPool) {
+  OcPool *pool = oc_threads_create(most);
+  std::thread other(expectEachTaskOnce, pool);
+  expectEachTaskOnce(pool);
+  other.join();
+  oc_destroy_pool(pool);
+}
+
+TEST(Threads, AnyOneCallOfTheWorkIsEnough) {
+  OcPool lazy{most, [](OcPool *, OcWork *work, void *argument, uint32_t count) {
+                work(argument, count - 1);
+              }};
+  expectEachTaskOnce(&lazy);
 }
 
 } // namespace

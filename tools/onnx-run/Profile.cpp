@@ -16,13 +16,13 @@ static int64_t lengthOf(ArrayRef<OcKernelRun> call) {
 }
 
 Profile::Profile(const onnx_compile::Model &model, ArrayRef<OcTensor> inputs,
-                 uint32_t threads, double seconds) {
-  auto observe = [](void *call, const OcKernelRun *run) {
+                 OcOptions options, double seconds) {
+  options.observe = [](void *call, const OcKernelRun *run) {
     static_cast<Call *>(call)->push_back(*run);
   };
   Call current;
-  onnx_compile::Session session(
-      model, {.threads = threads, .user = &current, .observe = observe});
+  options.user = &current;
+  onnx_compile::Session session(model, options);
   session.run(inputs); // It allocates, and starts the threads.
   size_t runs = 0;
   for (double total = 0; calls.size() < minProfiledCalls ||

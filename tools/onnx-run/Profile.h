@@ -13,7 +13,7 @@ class Profile {
 public:
   /// Calls the model for about `seconds`.
   Profile(const onnx_compile::Model &model, ArrayRef<OcTensor> inputs,
-          uint32_t threads, double seconds);
+          OcOptions options, double seconds);
 
   /// Prints each kernel's median time, beside limits that this measures.
   void printTable(raw_ostream &os) const;

@@ -192,13 +192,14 @@ static void printSummary(const Array &array) {
   os << (array.size() > shown ? ", ...\n" : "\n");
 }
 
-/// With a library, sizes only shape the seeded inputs.
+/// With a library, sizes only shape the seeded inputs, and `--cpu` picks a
+/// variant.
 static void checkLibraryOptions(const Model &model,
                                 const CompileOptions &options) {
-  if (!options.optimize || !options.winograd ||
-      options.cpu != CompileOptions().cpu)
-    throw UsageError("a library is already compiled, so -O0, --cpu and "
-                     "--no-winograd cannot apply");
+  if (!options.optimize || !options.winograd || !options.target.empty() ||
+      !options.outputs.empty())
+    throw UsageError("a library is already compiled, so -O0, --no-winograd, "
+                     "--target and --outputs cannot apply");
   std::set<StringRef> names, symbols;
   for (const OcValueInfo &input : model.inputs()) {
     names.insert(input.name);
@@ -226,7 +227,7 @@ static Model loadModel(const std::string &path, const CompileOptions &options) {
     checkLibraryOptions(model, options);
     return model;
   }
-  return Compilation(path, options, /*useMLIRFlags=*/true).jit();
+  return Compilation(path, options, {.useMLIRFlags = true}).jit();
 }
 
 static void run(const Flags &flags, const CompileOptions &options) {
@@ -235,7 +236,12 @@ static void run(const Flags &flags, const CompileOptions &options) {
   std::vector<Array> inputs = gatherInputs(flags, options, model);
   SmallVector<OcTensor> views =
       llvm::map_to_vector(inputs, std::mem_fn(&Array::view));
-  onnx_compile::Session session(model, {.threads = flags.threads});
+  bool picksCpu = options.cpu != CompileOptions().cpu &&
+                  !StringRef(options.cpu).contains(',');
+  OcOptions settings{.threads = flags.threads,
+                     .cpu = picksCpu ? options.cpu.c_str() : nullptr};
+  auto session =
+      blaming(path, [&] { return onnx_compile::Session(model, settings); });
 
   std::string mismatches;
   ArrayRef<OcOutput> outputs =
@@ -268,7 +274,7 @@ static void run(const Flags &flags, const CompileOptions &options) {
     benchmark(llvm::outs(), flags.benchTime, [&] { session.run(views); });
   if (!flags.profile && flags.trace.empty())
     return;
-  Profile profile(model, views, flags.threads, flags.benchTime);
+  Profile profile(model, views, settings, flags.benchTime);
   if (flags.profile)
     profile.printTable(llvm::outs());
   if (!flags.trace.empty())
@@ -278,7 +284,7 @@ static void run(const Flags &flags, const CompileOptions &options) {
     });
 }
 
-int main(int argc, char **argv) {
+extern "C" int oc_run_main(int argc, char **argv) {
   // LLVM's link-time optimizer, which is not used, claims this name.
   if (cl::Option *taken = cl::getRegisteredOptions().lookup("threads"))
     taken->removeArgument();

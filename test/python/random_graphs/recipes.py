@@ -178,7 +178,8 @@ def shuffle_pixels(g):
 @exact
 def select(g):
     x = g.pick(NUMBERS)
-    axis = g.axis(x)
+    if min(x.shape[axis := g.axis(x)]) == 0:
+        raise Unfit  # The peer makes up a position of the largest element.
     return g.choice(
         [
             f"Arg{one(g, 'Max Min')}<axis={axis}, select_last_index={g.flip()}>({x})",
@@ -194,7 +195,11 @@ def select(g):
 def reduce(g):
     x = g.pick(NUMBERS)
     name = one(g, "Sum Max Min" + " Mean L2 LogSumExp SumSquare" * (x.dtype.kind == "f"))
-    return f"Reduce{name}<keepdims={g.flip()}>({x}, {g.integers(some_axes(g, x))})"
+    # The peer overlooks a negative axis of an empty tensor.
+    axes = [axis % x.rank if 0 in np.ravel(x.shape) else axis for axis in some_axes(g, x)]
+    if name != "Sum" and any(0 in x.shape[axis] for axis in axes):
+        raise Unfit  # The peer gives 0 for the extremes of no integers.
+    return f"Reduce{name}<keepdims={g.flip()}>({x}, {g.integers(axes)})"
 
 
 @rounded

@@ -1,0 +1,46 @@
+# onnx_compile_model(TARGET MODEL [SHARED] [NAME name] [CPU cpu...] [FLAGS flag...])
+#
+# Compiles MODEL at build time, and again when it, its external data, the flags
+# or the compiler change. Linking TARGET gives the header <name>.h and the
+# function <name>_model. The name is TARGET's unless it is given. The library is
+# static unless it is SHARED, and is for the architecture that CMake builds for.
+function(onnx_compile_model target model)
+  cmake_parse_arguments(PARSE_ARGV 2 arg SHARED NAME "CPU;FLAGS")
+  if(arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "onnx_compile_model: unknown arguments ${arg_UNPARSED_ARGUMENTS}")
+  endif()
+  if(NOT arg_NAME)
+    string(MAKE_C_IDENTIFIER ${target} arg_NAME)
+  endif()
+  if(arg_CPU)
+    list(JOIN arg_CPU , cpus)
+    list(APPEND arg_FLAGS --cpu ${cpus})
+  endif()
+  cmake_path(ABSOLUTE_PATH model)
+
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.model)
+  if(arg_SHARED)
+    set(library ${folder}/lib${arg_NAME}.so)
+    set(kind SHARED)
+  else()
+    set(library ${folder}/lib${arg_NAME}.a)
+    set(kind STATIC)
+  endif()
+  file(CONFIGURE OUTPUT ${folder}/${arg_NAME}.h CONTENT "#include \"lib${arg_NAME}.h\"\n")
+  add_custom_command(
+    OUTPUT ${library} ${folder}/lib${arg_NAME}.h
+    COMMAND OnnxCompile::onnx-compile ${model} -o ${library} --name ${arg_NAME}
+            --target ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu --depfile ${library}.d ${arg_FLAGS}
+    DEPENDS ${model} OnnxCompile::compiler
+    DEPFILE ${library}.d
+    COMMENT "Compiling model ${target}"
+    VERBATIM)
+  add_custom_target(${target}.compile ALL DEPENDS ${library})
+
+  add_library(${target} ${kind} IMPORTED GLOBAL)
+  add_dependencies(${target} ${target}.compile)
+  set_target_properties(
+    ${target} PROPERTIES IMPORTED_LOCATION ${library} IMPORTED_NO_SONAME ON
+                         INTERFACE_INCLUDE_DIRECTORIES ${folder}
+                         INTERFACE_LINK_LIBRARIES "m;pthread")
+endfunction()

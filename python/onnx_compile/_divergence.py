@@ -1,0 +1,116 @@
+"""Finds the node at which a compiled model leaves the reference, and a small model that shows it.
+
+Each trial compiles a part of the graph with that part's last tensor as its only output, so that the
+nodes before are fused as they are in the whole.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from ._reference import run_reference
+
+
+class Trial(NamedTuple):
+    model: onnx.ModelProto
+    feeds: dict[str, Any]
+    expected: Any
+
+    def save(self, folder: Path) -> None:
+        """As a model and a folder for `onnx-run --test-data`."""
+        folder.mkdir(parents=True, exist_ok=True)
+        onnx.save(self.model, folder / "model.onnx")
+        for kind, values in (("input", self.feeds.values()), ("output", [self.expected])):
+            for number, value in enumerate(values):
+                if isinstance(value, np.ndarray):
+                    onnx.save_tensor(numpy_helper.from_array(value), folder / f"{kind}_{number}.pb")
+
+
+def _names_read(node: onnx.NodeProto) -> Iterator[str]:
+    yield from filter(None, node.input)
+    for attribute in node.attribute:
+        yield from (output.name for output in attribute.g.output)
+        for inner in attribute.g.node:
+            yield from _names_read(inner)
+
+
+class Search:
+    def __init__(
+        self, model: onnx.ModelProto, feeds: dict[str, Any], differs: Callable[[Trial], bool]
+    ) -> None:
+        self.model, self.feeds, self.differs = model, feeds, differs
+        self.nodes = list(model.graph.node)
+        self.producers = {
+            name: number for number, node in enumerate(self.nodes) for name in node.output if name
+        }
+        everything = self._part(set(range(len(self.nodes))), list(self.producers), {})
+        self.values = feeds | run_reference(everything, self._own(everything, feeds))
+
+    @staticmethod
+    def _own(model: onnx.ModelProto, values: dict[str, Any]) -> dict[str, Any]:
+        return {given.name: values[given.name] for given in model.graph.input}
+
+    def _ancestors(self, name: str, depth: float = np.inf) -> set[int]:
+        """The nodes up to `depth` steps before a tensor, and further where it is not a tensor."""
+        found: set[int] = set()
+        level = {name}
+        while level:
+            nodes = {self.producers[name] for name in level if name in self.producers} - found
+            found |= nodes
+            depth -= 1
+            level = {name for number in nodes for name in _names_read(self.nodes[number])}
+            if depth <= 0:
+                level = {n for n in level if not isinstance(self.values.get(n), np.ndarray)}
+        return found
+
+    def _part(self, kept: set[int], outputs: list[str], values: dict[str, Any]) -> onnx.ModelProto:
+        graph, nodes = self.model.graph, [self.nodes[number] for number in sorted(kept)]
+        read = dict.fromkeys(name for node in nodes for name in _names_read(node))
+        inputs = [given for given in graph.input if given.name in read.keys() & self.feeds.keys()]
+        constants = [tensor for tensor in graph.initializer if tensor.name in read]
+        for name in read:
+            if name not in self.producers or self.producers[name] in kept:
+                continue
+            # Small integers are mostly shapes and axes, which must be known to compile the same.
+            if (value := values[name]).dtype == np.int64 and value.size <= 64:
+                constants.append(numpy_helper.from_array(value, name))
+            else:
+                code = helper.np_dtype_to_tensor_dtype(value.dtype)
+                inputs.append(helper.make_tensor_value_info(name, code, value.shape))
+        declared = [onnx.ValueInfoProto(name=name) for name in outputs]
+        return helper.make_model(
+            helper.make_graph(nodes, graph.name, inputs, declared, constants),
+            opset_imports=self.model.opset_import,
+            functions=self.model.functions,
+            ir_version=max(self.model.ir_version, 4),
+        )
+
+    def _trial(self, name: str, depth: float = np.inf) -> Trial:
+        part = self._part(self._ancestors(name, depth), [name], self.values)
+        return Trial(part, self._own(part, self.values), self.values[name])
+
+    def find(self, output: str) -> tuple[onnx.NodeProto, Trial] | None:
+        """Nothing if that output is right once it is compiled again."""
+        if output not in self.producers or not self.differs(self._trial(output)):
+            return None
+        wrong, right = output, {output}
+        while suspects := self._suspects(wrong, right):
+            right.add(name := suspects[len(suspects) // 2])
+            if self.differs(self._trial(name)):
+                wrong = name
+            else:
+                right.update(n for k in self._ancestors(name) for n in self.nodes[k].output)
+        depths = [2**power for power in range(len(self.nodes).bit_length())]
+        trials = (self._trial(wrong, depth) for depth in depths)
+        trial = next(filter(self.differs, trials), None) or self._trial(wrong)
+        return self.nodes[self.producers[wrong]], trial
+
+    def _suspects(self, wrong: str, cleared: set[str]) -> list[str]:
+        before = sorted(self._ancestors(wrong) - {self.producers[wrong]})
+        return [n for k in before for n in self.nodes[k].output if n and n not in cleared]

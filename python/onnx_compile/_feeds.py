@@ -1,0 +1,86 @@
+"""The inputs that `verify` uses: from files, or else seeded."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from ._native import Error
+from ._values import NodeArg
+
+DEFAULT_SIZE = 32
+"""For a dynamic axis after the first. A picture of this side can be halved five times."""
+
+
+def _assignments(arguments: list[str], known: set[str], flag: str) -> dict[str, str]:
+    found = {}
+    for argument in arguments:
+        names = [name for name in known if argument.startswith(f"{name}=")]
+        if not names:
+            raise Error(f"error: {flag} {argument} must start with one of {sorted(known)} and '='")
+        name = max(names, key=len)
+        found[name] = argument[len(name) + 1 :]
+    return found
+
+
+def _size(text: str) -> int:
+    if not text.strip().isdecimal():
+        raise Error(f"error: '{text}' is not a size")
+    return int(text)
+
+
+def _read(path: Path, declared: onnx.TypeProto) -> Any:
+    contents = path.read_bytes()
+    try:
+        if path.suffix == ".npy":
+            return np.load(path)
+        if declared.HasField("sequence_type"):
+            return numpy_helper.to_list(onnx.SequenceProto.FromString(contents))
+        if declared.HasField("optional_type"):
+            return numpy_helper.to_optional(onnx.OptionalProto.FromString(contents))
+        return numpy_helper.to_array(onnx.TensorProto.FromString(contents))
+    except Exception as error:  # numpy's, protobuf's and ONNX's have no other common base.
+        raise Error(f"{path}: error: it holds no valid input: {error}") from None
+
+
+def gather_feeds(
+    options: Namespace, ports: list[NodeArg], model: onnx.ModelProto
+) -> dict[str, Any]:
+    """Seeded floats are in [-1, 1). Integers are 0 or 1, which are valid as indices and masks."""
+    types, names = {v.name: v.type for v in model.graph.input}, {port.name for port in ports}
+    if unknown := names - types.keys():
+        raise Error(f"error: the library is not of this model, which has no input {min(unknown)!r}")
+    files = _assignments(options.input, names, "--input")
+    for number, port in enumerate(ports if options.inputs else []):
+        npy = options.inputs / f"input_{number}.npy"
+        files.setdefault(port.name, npy if npy.exists() else npy.with_suffix(".pb"))
+    feeds = {name: _read(Path(file), types[name]) for name, file in files.items()}
+
+    symbols = {size for port in ports for size in port.shape if isinstance(size, str)}
+    sizes = {k: _size(v) for k, v in _assignments(options.dim, symbols, "--dim").items()}
+    shapes = {name: getattr(value, "shape", ()) for name, value in feeds.items()}
+    for name, text in _assignments(options.shape, names, "--shape").items():
+        shapes[name] = tuple(map(_size, filter(None, text.replace(",", "x").split("x"))))
+    for port in ports:
+        for symbol, size in zip(port.shape, shapes.get(port.name, ()), strict=False):
+            sizes.setdefault(str(symbol), size)
+
+    rng = np.random.default_rng(options.seed)
+    for port in ports:
+        if port.name in feeds:
+            continue
+        if not types[port.name].HasField("tensor_type"):
+            raise Error(f"error: input '{port.name}' is not a tensor, so it needs a .pb file")
+        shape = shapes.get(port.name) or [
+            sizes.setdefault(size, DEFAULT_SIZE if axis else 1) if isinstance(size, str) else size
+            for axis, size in enumerate(port.shape)
+        ]
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(types[port.name].tensor_type.elem_type)
+        values = rng.uniform(-1, 1, shape) if "float" in dtype.name else rng.integers(0, 2, shape)
+        feeds[port.name] = np.asarray(values).astype(dtype)
+    return feeds

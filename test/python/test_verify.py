@@ -1,0 +1,60 @@
+"""`python -m onnx_compile verify`."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from harness import build, library, random, save, tool
+from networks import cnn
+from onnx_compile import _reference, _verify
+from onnx_compile.__main__ import main
+
+
+def chain():
+    body = "".join(f"[layer{k}] v{k + 1} = {op}(v{k}) " for k, op in enumerate(["Sin", "Abs"] * 6))
+    return build("float[n,m] v0", body + "y = Add(v12, w)", w=0.5)
+
+
+def test_every_variant_is_compared():
+    model = cnn()[0]
+    path = library(model, "--cpu=x86-64,x86-64-v2")
+    report = tool(sys.executable, "-m", "onnx_compile", "verify", save(model), path)
+    assert [line.split(": ")[0] for line in report.splitlines()[1:]] == ["x86-64-v2", "x86-64"]
+    assert report.count(": ok") == 2
+
+
+@pytest.mark.parametrize("has_peer", [True, False])
+def test_a_fault_is_traced_to_its_node(has_peer, monkeypatch, capsys):
+    compile_library = _verify.compile_library
+
+    def miscompile(source, target, flags):
+        model = onnx.load(source)
+        for node in model.graph.node:
+            node.op_type = "Cos" if node.name == "layer8" else node.op_type
+        return compile_library(Path(save(model)), target, flags)
+
+    monkeypatch.setattr(_verify, "compile_library", miscompile)
+    monkeypatch.setattr(_reference, "HAS_PEER", has_peer)
+    assert main(["verify", save(chain()), "--dim", "m=7", "--reproducer", "bad"]) == 1
+    assert "the first node that diverges is 'layer8' (Sin)" in capsys.readouterr().out
+    assert [node.name for node in onnx.load("bad/model.onnx").graph.node] == ["layer8"]
+    assert "all outputs match" in tool("onnx-run", "bad/model.onnx", "--test-data", "bad")
+    miscompile("bad/model.onnx", Path("bad.so"), [])
+    assert "differ" in tool("onnx-run", "bad.so", "--test-data", "bad", status=1)
+
+
+def test_a_stale_library_is_told_from_a_fault(capsys):
+    stale = library(build("float[n,m] v0", "y = Neg(v0)"))
+    assert main(["verify", save(chain()), stale]) == 1
+    assert "is right when it is compiled again" in capsys.readouterr().out
+
+
+def test_given_inputs_set_the_sizes_of_the_others(capsys):
+    path = save(build("float[n] a, float[n] b", "y = Add(a, b)"))
+    np.save("a.npy", random(5))
+    assert main(["verify", path, "--input", "a=a.npy"]) == 0
+    assert main(["verify", path, "--input", "c=a.npy"]) == 1
+    assert "must start with one of ['a', 'b']" in capsys.readouterr().err
