@@ -2,6 +2,9 @@
 # into lib/onnx-compile, under names of their own so that they neither replace a
 # program's copies nor are replaced by them.
 
+if(POLICY CMP0207)
+  cmake_policy(SET CMP0207 NEW)
+endif()
 file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${built} RESOLVED_DEPENDENCIES_VAR needed
      PRE_EXCLUDE_REGEXES "^(ld-linux.*|lib(c|dl|m|rt|pthread|gcc_s))\\.so")
 

@@ -3,7 +3,7 @@
 The wheel's package holds the whole installed tree: the tools, the headers and the CMake files.
 """
 
-import json
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import onnx_compile
+from symbol_versions import make_private
 
 ROOT = Path(__file__).parents[1]
 PLATFORM = "manylinux_2_28_x86_64"
@@ -50,6 +51,8 @@ def lay_out(build: Path, tree: Path) -> None:
     install = ["cmake", "--install", str(build), "--strip", "--prefix", str(package)]
     subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
     subprocess.run(["patchelf", "--remove-rpath", *package.glob("_native*.so")], check=True)
+    for library in package.glob("lib/**/*.so*"):
+        make_private(library)
     shutil.copy(ROOT / "packaging/_onnx_compile_tools.py", tree)
     shutil.copytree(package / "share/licenses/onnx-compile", info / "licenses")
     (info / "METADATA").write_text(METADATA + (ROOT / "README.md").read_text("utf-8"), "utf-8")
@@ -61,12 +64,10 @@ def lay_out(build: Path, tree: Path) -> None:
 
 
 def audit(wheel: Path) -> None:
-    report = subprocess.run(
-        ["auditwheel", "show", "--json", wheel], check=True, stdout=subprocess.PIPE
-    )
-    tag = json.loads(report.stdout)["overall_tag"]
-    if not tag.startswith("manylinux_2_") or int(tag.split("_")[2]) > 28:
-        sys.exit(f"the wheel is fit for {tag}, not {PLATFORM}")
+    report = " ".join(subprocess.check_output(["auditwheel", "show", wheel], text=True).split())
+    glibc = re.search(r'consistent with the following platform tag: "manylinux_2_(\d+)_', report)
+    if not glibc or int(glibc[1]) > 28:
+        sys.exit(f"the wheel is not fit for {PLATFORM}: {report}")
     if wheel.stat().st_size > MOST_BYTES:
         sys.exit(f"the wheel has {wheel.stat().st_size} bytes, more than {MOST_BYTES}")
 

@@ -94,15 +94,16 @@ static void printMakePath(raw_ostream &os, StringRef path) {
 }
 
 static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
-  std::string output = chooseOutput(flags), depfilePath = flags.depfile;
+  // The linker resets the flags.
+  std::string output = chooseOutput(flags), depfilePath = flags.depfile,
+              reportPath = flags.report;
   options.name = flags.name;
   if (!options.name.empty() && toIdentifier(options.name) != options.name)
     throw UsageError("--name must be a C identifier, not '" + options.name +
                      "'");
-  if (flags.check && (!flags.report.empty() || !depfilePath.empty()))
+  if (flags.check && (!reportPath.empty() || !depfilePath.empty()))
     throw UsageError("--check writes no report or depfile");
-  if (!flags.report.empty() &&
-      llvm::sys::path::extension(flags.model) == ".mlir")
+  if (!reportPath.empty() && llvm::sys::path::extension(flags.model) == ".mlir")
     throw UsageError("--report needs an ONNX model");
   Report report;
   std::optional<Progress> progress(std::in_place);
@@ -111,7 +112,7 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
   Compilation compilation(flags.model, options,
                           {.useMLIRFlags = true,
                            .findsAll = flags.check,
-                           .report = flags.report.empty() ? nullptr : &report,
+                           .report = reportPath.empty() ? nullptr : &report,
                            .onStep = [&](StringRef step) {
                              if (progress)
                                progress->setStep(step);
@@ -124,7 +125,7 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
   SmallVector<std::string> sources{flags.model};
   llvm::append_range(sources, compilation.getDataFiles());
   for (const std::string &source : sources)
-    if (llvm::any_of(ArrayRef<std::string>{output, depfilePath, flags.report},
+    if (llvm::any_of(ArrayRef<std::string>{output, depfilePath, reportPath},
                      [&](const std::string &written) {
                        return llvm::sys::fs::equivalent(source, written);
                      }))
@@ -148,8 +149,8 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
   }
 
   progress.reset();
-  if (!flags.report.empty())
-    writeOutput(flags.report, [&](raw_ostream &os) {
+  if (!reportPath.empty())
+    writeOutput(reportPath, [&](raw_ostream &os) {
       report.print(os, compilation.getTargets());
     });
   if (!depfilePath.empty())
