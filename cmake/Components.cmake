@@ -62,6 +62,7 @@ target_compile_options(
 target_link_libraries(OCOptions INTERFACE OCHeaders OCUpstream)
 if(OC_SANITIZERS)
   target_compile_options(OCOptions INTERFACE -fsanitize=${OC_SANITIZERS}
+                                             -fsanitize=fuzzer-no-link
                                              -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${OC_SANITIZERS})
 endif()

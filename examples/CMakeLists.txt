@@ -14,4 +14,3 @@ target_link_libraries(upscale PRIVATE upscaler)
 
 add_executable(in-process in_process.cpp)
 target_link_libraries(in-process PRIVATE OnnxCompile::compiler)
-target_compile_features(in-process PRIVATE cxx_std_20)

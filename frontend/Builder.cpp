@@ -1,5 +1,6 @@
 #include "frontend/Builder.h"
 
+#include "frontend/Limits.h"
 #include "frontend/ShapeFolding.h"
 #include "frontend/TensorData.h"
 
@@ -25,6 +26,8 @@ static void refuseOnFailure(MLIRContext *context,
 }
 
 Tensor Builder::finish(Operation *op) {
+  if (--opBudget < 0)
+    throw TooComplex("the model expands to too many operations");
   // The op's own rules are the last word on which element types it takes.
   refuseOnFailure(getContext(),
                   [&] { return op->getName().verifyInvariants(op); });
@@ -154,7 +157,8 @@ void Builder::requireSameType(Tensor a, Tensor b) {
 /// Null unless `x`, which is small, depends on constants alone.
 DenseElementsAttr Builder::evaluate(Tensor x) {
   if (!x.type().hasStaticShape() || x.type().getNumElements() > maxListLength)
-    refuse("expected a short list of fixed length, but got shape {0}",
+    refuse("expected a short list of fixed length, but got shape {0}; --dim "
+           "can fix a named size",
            toString(x.shape()));
   if (DenseElementsAttr dense = matchDense(x))
     return dense;
@@ -197,6 +201,7 @@ Shape Builder::readShape(Tensor x) {
     require(1 - isLess(size, 0), "shape {} has a negative size", {given});
     shape.push_back(nn::max(size, 0));
   }
+  checkShape(shape);
   if (product(shape).dependsOnData()) {
     // Dividing the limit cannot overflow, as multiplying the sizes could.
     Dim room = maxAxisSize;
@@ -225,10 +230,12 @@ Dim Builder::readFlag(Tensor x, StringRef what) {
 Dim Builder::shorten(const Dim &size) {
   // A new symbol hides how a size relates to the inputs' shapes, and its memory
   // cannot be planned ahead. With data in it, little is lost.
-  int64_t symbols = 0;
-  size.forEachSymbol([&](const AtomRef &) { ++symbols; });
-  if (symbols <= (size.dependsOnData() ? 2 : 32))
-    return size;
+  if (size.countAtoms() <= maxFoldedAtoms) {
+    int64_t symbols = 0;
+    size.forEachSymbol([&](const AtomRef &) { ++symbols; });
+    if (symbols <= (size.dependsOnData() ? 2 : 32))
+      return size;
+  }
   auto [known, isNew] = scope.abbreviations.try_emplace(size);
   if (isNew)
     known->second = bind(index(size));

@@ -26,8 +26,9 @@ using Tensors = SmallVector<Tensor>;
 /// checks at compile time or else at run time, and folding of shape arithmetic.
 class Builder : public nn::TensorBuilder {
 public:
-  explicit Builder(OpBuilder &builder)
-      : TensorBuilder(builder, builder.getUnknownLoc()) {}
+  /// It gives up after creating `opBudget` ops.
+  Builder(OpBuilder &builder, int64_t opBudget)
+      : TensorBuilder(builder, builder.getUnknownLoc()), opBudget(opBudget) {}
 
   ~Builder() override { discardDrafts(); }
 
@@ -189,6 +190,10 @@ public:
   /// Runs `build` with new ops going into `block`, where `assumption` holds.
   /// The block's checks and symbols do not hold after it.
   void fill(Block &block, const Dim &assumption, function_ref<void()> build);
+  /// Notes that the block that is being filled is a loop's body.
+  void enterLoop(const Dim &step) { scope.steps.push_back(step); }
+  /// The iteration of each loop around the next op.
+  ArrayRef<Dim> loopSteps() const { return scope.steps; }
   void adopt(Region &region, Block &draft);
   /// Makes the drafts that were not adopted stop using other values.
   void discardDrafts();
@@ -207,8 +212,9 @@ private:
   struct Scope {
     std::set<Dim, nn::DimOrder> established;
     std::map<Dim, Dim, nn::DimOrder> abbreviations;
+    Shape steps;
   } scope;
-  int64_t boundSymbols = 0;
+  int64_t boundSymbols = 0, opBudget;
   /// They outlive the import, since `constants` may hold their values.
   std::list<std::unique_ptr<Block>> drafts;
 };

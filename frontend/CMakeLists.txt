@@ -5,6 +5,7 @@ oc_add_component(
   Codes.cpp
   Cut.cpp
   Datum.cpp
+  FileKinds.cpp
   Findings.cpp
   Flow.cpp
   Functions.cpp

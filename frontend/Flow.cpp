@@ -216,6 +216,7 @@ bool LoopBuilder::tryBody(function_ref<Iteration(Dim, Data)> body) {
   }
   bool isSettled = false;
   b.fill(*block, 1, [&] {
+    b.enterLoop(step);
     last = body(step,
                 unflattenAll(b, start.state, tensorsOf(block->getArguments())));
     isSettled = acceptState(last.state);

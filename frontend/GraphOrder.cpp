@@ -21,9 +21,8 @@ llvm::StringMap<int> findProducers(const onnx::GraphProto &graph) {
     producers[input.name()] = fromGraph;
   for (const onnx::TensorProto &initializer : graph.initializer())
     producers[initializer.name()] = fromGraph;
-  if (graph.sparse_initializer_size())
-    refuse("initializer '{0}' is sparse, which is not supported",
-           graph.sparse_initializer(0).values().name());
+  for (const onnx::SparseTensorProto &initializer : graph.sparse_initializer())
+    producers[initializer.values().name()] = fromGraph;
   for (auto [number, node] : llvm::enumerate(graph.node()))
     for (const std::string &output : node.output())
       if (!output.empty() && !producers.try_emplace(output, number).second)

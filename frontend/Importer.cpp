@@ -3,6 +3,7 @@
 #include "frontend/Cut.h"
 #include "frontend/Findings.h"
 #include "frontend/Inputs.h"
+#include "frontend/Limits.h"
 #include "frontend/ModelFile.h"
 #include "frontend/Registry.h"
 #include "frontend/Scope.h"
@@ -13,10 +14,6 @@
 #include "llvm/ADT/ScopeExit.h"
 
 namespace oc::frontend {
-
-/// Functions and branches may expand a model to this many nodes more than
-/// `expansion` times its own.
-constexpr int64_t spareNodes = 200000, expansion = 16;
 
 /// The attributes of the function's arguments or results that stand for a
 /// value.
@@ -49,18 +46,15 @@ static void importGraph(const ModelFile &file, const ImportOptions &options,
     note(unsupported);
   Block &body = *function.addEntryBlock();
   auto ops = OpBuilder::atBlockEnd(&body);
-  Builder b(ops);
+  int64_t budget = spareNodes + expansion * nodes;
+  Builder b(ops, opsPerNode * budget);
   // The ops of a model that is refused may use values that go with the builder.
   auto abandon = llvm::make_scope_exit([&] {
     if (!body.mightHaveTerminator())
       body.dropAllReferences();
   });
-  Import import{file,
-                b,
-                body,
-                /*depth=*/0,
-                spareNodes + expansion * nodes,
-                options.findsAll ? &findings : nullptr};
+  Import import{file,        b,      body,
+                /*depth=*/0, budget, options.findsAll ? &findings : nullptr};
   Scope scope(import, graph, readOpsets(file.getModel().opset_import()));
 
   SmallVector<DictionaryAttr> inputPorts, outputPorts;
@@ -143,7 +137,7 @@ ImportedModel importModel(StringRef path, const ImportOptions &options,
                          "depend on those above";
   };
   try {
-    ModelFile file(path);
+    ModelFile file(path, options.dataFolders);
     if (!options.outputs.empty())
       cutGraph(*file.getMutableModel().mutable_graph(), options.outputs);
     (*module)->setAttr(nn::NNDialect::metadataAttrName,

@@ -20,6 +20,8 @@ struct ImportOptions {
   std::map<std::string, std::vector<int64_t>> shapes;
   /// If there are any, the tensors at which the model is to end.
   std::vector<std::string> outputs;
+  /// Where external data may lie, beside the model's own folder.
+  std::vector<std::string> dataFolders;
   /// Goes on after a node is refused, to report the others too.
   bool findsAll = false;
 };

@@ -158,6 +158,8 @@ SmallVector<Input, 0> readInputs(const onnx::GraphProto &graph,
   llvm::StringSet<> initializers;
   for (const onnx::TensorProto &initializer : graph.initializer())
     initializers.insert(initializer.name());
+  for (const onnx::SparseTensorProto &initializer : graph.sparse_initializer())
+    initializers.insert(initializer.values().name());
   SmallVector<const onnx::ValueInfoProto *> declared;
   for (const onnx::ValueInfoProto &input : graph.input())
     if (!initializers.contains(input.name()))

@@ -2,11 +2,10 @@
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Dialect.h"
+#include "frontend/FileKinds.h"
 #include "frontend/Refusal.h"
 #include "frontend/TensorData.h"
 
-#include "google/protobuf/io/coded_stream.h"
-#include "google/protobuf/wire_format_lite.h"
 #include "onnx/defs/parser.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -17,51 +16,45 @@ namespace oc::frontend {
 
 namespace fs = std::filesystem;
 
-/// The payloads of the length-delimited fields with `number` in a valid
-/// message.
-static SmallVector<StringRef> findFields(StringRef message, int number) {
-  using Wire = google::protobuf::internal::WireFormatLite;
-  google::protobuf::io::CodedInputStream stream(
-      message.bytes_begin(), static_cast<int>(message.size()));
-  SmallVector<StringRef> payloads;
-  while (uint32_t tag = stream.ReadTag()) {
-    int length = 0;
-    if (tag != Wire::MakeTag(number, Wire::WIRETYPE_LENGTH_DELIMITED)) {
-      std::ignore = Wire::SkipField(&stream, tag);
-    } else if (stream.ReadVarintSizeAsInt(&length)) {
-      payloads.push_back(message.substr(stream.CurrentPosition(), length));
-      std::ignore = stream.Skip(length);
-    }
-  }
-  return payloads;
-}
-
 void ModelFile::parseBinary(StringRef bytes) {
   if (bytes.size() > INT_MAX)
     refuse(
         "an ONNX file holds at most 2 GiB; save the weights as external data");
-  if (!model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
-    refuse("this is not an ONNX model, or it is truncated or corrupt");
+  checkBinaryLimits(bytes);
+  if (!model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      !model->has_graph()) {
+    refuseKnownKind(bytes);
+    if (bytes.take_front(256).contains("ir_version"))
+      refuse("this is text; ONNX's own syntax is read from a file that ends in "
+             ".onnxtxt");
+    // A model starts with its IR version.
+    refuse(bytes.front() == '\x08'
+               ? "the model is truncated or corrupt"
+               : "this is not an ONNX model, or it is corrupt");
+  }
 
   // Weights are read from the file when they are needed, so the parsed copies
   // can go. A pipe cannot be read twice.
   if (!llvm::sys::fs::is_regular_file(path))
     return;
   int next = 0;
-  for (StringRef graph :
-       findFields(bytes, onnx::ModelProto::kGraphFieldNumber)) {
-    for (StringRef encoded :
-         findFields(graph, onnx::GraphProto::kInitializerFieldNumber)) {
-      onnx::TensorProto *tensor =
-          model->mutable_graph()->mutable_initializer(next++);
-      if (tensor->raw_data().size() <= nn::maxInlineBytes)
-        continue;
-      StringRef raw =
-          findFields(encoded, onnx::TensorProto::kRawDataFieldNumber).back();
-      rawData[tensor] = {uint64_t(raw.data() - bytes.data()), raw.size()};
+  auto leaveInFile = [&](StringRef encoded) {
+    onnx::TensorProto *tensor =
+        model->mutable_graph()->mutable_initializer(next++);
+    if (tensor->raw_data().size() <= nn::maxInlineBytes)
+      return;
+    forEachField(
+        encoded, onnx::TensorProto::kRawDataFieldNumber, [&](StringRef raw) {
+          rawData[tensor] = {uint64_t(raw.data() - bytes.data()), raw.size()};
+        });
+    if (rawData.contains(tensor))
       delete tensor->release_raw_data();
-    }
-  }
+  };
+  forEachField(bytes, onnx::ModelProto::kGraphFieldNumber,
+               [&](StringRef graph) {
+                 forEachField(graph, onnx::GraphProto::kInitializerFieldNumber,
+                              leaveInFile);
+               });
 }
 
 void ModelFile::parseText(StringRef text) {
@@ -74,6 +67,7 @@ void ModelFile::parseText(StringRef text) {
   std::string lines = text.str();
   if (!text.contains('\n'))
     std::ranges::replace(lines, '\r', '\n');
+  checkTextLimits(lines);
   std::string problem;
   try {
     onnx::OnnxParser parser(lines.c_str());
@@ -84,11 +78,12 @@ void ModelFile::parseText(StringRef text) {
   } catch (const std::exception &error) {
     problem = error.what();
   }
+  refuseKnownKind(text);
   refuse("this is not valid ONNX text: {0}", problem);
 }
 
-ModelFile::ModelFile(StringRef givenPath)
-    : path(fs::absolute(givenPath.str()).string()),
+ModelFile::ModelFile(StringRef givenPath, ArrayRef<std::string> dataFolders)
+    : path(fs::absolute(givenPath.str()).string()), dataFolders(dataFolders),
       model(std::make_unique<onnx::ModelProto>()) {
   auto file = llvm::MemoryBuffer::getFile(path);
   if (!file)
@@ -99,8 +94,6 @@ ModelFile::ModelFile(StringRef givenPath)
     parseText((*file)->getBuffer());
   else
     parseBinary((*file)->getBuffer());
-  if (!model->has_graph())
-    refuse("the file has no graph: it is empty, or not an ONNX model");
 }
 
 ModelFile::~ModelFile() = default;
@@ -116,12 +109,17 @@ std::string ModelFile::resolveExternal(StringRef location) const {
     refuse("cannot read its external data '{0}': {1}", location,
            error.message());
   dataFiles.insert(folder / location.str());
-  for (const fs::path &allowed :
-       {fs::canonical(folder, error), fs::canonical(path, error).parent_path()})
+  SmallVector<fs::path> folders{fs::canonical(folder, error),
+                                fs::canonical(path, error).parent_path()};
+  for (const std::string &other : dataFolders)
+    folders.push_back(fs::canonical(other, error));
+  for (const fs::path &allowed : folders)
     if (!allowed.empty() &&
         std::ranges::mismatch(allowed, data).in1 == allowed.end())
       return data.string();
-  refuse("its external data '{0}' lies outside the model's folder", location);
+  refuse("its external data '{0}' lies outside the model's folder, in '{1}'; "
+         "--data-folder can allow that",
+         location, data.parent_path().string());
 }
 
 /// Refers to bytes in a file, or reads them if they are few.
@@ -167,6 +165,18 @@ TypedAttr ModelFile::readTensor(const onnx::TensorProto &tensor,
     return nn::makeConstant(type, readElements(tensor, type));
   } catch (const Refusal &refusal) {
     refuse("tensor '{0}': {1}", tensor.name(), refusal.what());
+  }
+}
+
+TypedAttr ModelFile::readTensor(const onnx::SparseTensorProto &tensor,
+                                MLIRContext &context) const {
+  TypedAttr values = readTensor(tensor.values(), context),
+            indices = readTensor(tensor.indices(), context);
+  try {
+    return densify(values, indices,
+                   nn::Shape(tensor.dims().begin(), tensor.dims().end()));
+  } catch (const Refusal &refusal) {
+    refuse("sparse tensor '{0}': {1}", tensor.values().name(), refusal.what());
   }
 }
 

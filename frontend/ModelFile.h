@@ -13,6 +13,7 @@
 
 namespace onnx {
 class ModelProto;
+class SparseTensorProto;
 class TensorProto;
 } // namespace onnx
 
@@ -21,8 +22,8 @@ namespace oc::frontend {
 class ModelFile {
 public:
   /// Reads the text form if `path` ends in `.onnxtxt` or `.onnxtext`, and the
-  /// binary form otherwise.
-  explicit ModelFile(StringRef path);
+  /// binary form otherwise. External data may also lie under `dataFolders`.
+  ModelFile(StringRef path, ArrayRef<std::string> dataFolders);
   ~ModelFile();
 
   const onnx::ModelProto &getModel() const { return *model; }
@@ -33,6 +34,8 @@ public:
   TypedAttr readTensor(const onnx::TensorProto &tensor,
                        MLIRContext &context) const;
 
+  TypedAttr readTensor(const onnx::SparseTensorProto &tensor,
+                       MLIRContext &context) const;
   /// The files of external data that have been read so far.
   const std::set<std::string> &getDataFiles() const { return dataFiles; }
 
@@ -48,6 +51,7 @@ private:
                          RankedTensorType type) const;
 
   std::string path;
+  ArrayRef<std::string> dataFolders;
   std::unique_ptr<onnx::ModelProto> model;
 
   /// Raw data that was left in the file.

@@ -142,10 +142,15 @@ SmallVector<StringRef> Node::texts(StringRef attribute) {
 }
 
 Tensor Node::tensor(StringRef attribute) {
-  const auto *found =
-      find(attribute, AttributeProto::TENSOR, /*required=*/true);
-  return builder.constant(
-      scope.import.file.readTensor(found->t(), *builder.getContext()));
+  auto read = [&](const auto &stored) {
+    return builder.constant(
+        scope.import.file.readTensor(stored, *builder.getContext()));
+  };
+  if (attribute.starts_with("sparse_"))
+    return read(
+        find(attribute, AttributeProto::SPARSE_TENSOR, /*required=*/true)
+            ->sparse_tensor());
+  return read(find(attribute, AttributeProto::TENSOR, /*required=*/true)->t());
 }
 
 Type Node::elementType(StringRef attribute, Type fallback) {

@@ -15,6 +15,11 @@ struct Refusal : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A limit has been reached, which no other branch can make up for.
+struct TooComplex : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// `format` is as for `llvm::formatv`. Text from the model goes in `values`.
 template <typename... Values>
 [[noreturn]] void refuse(const char *format, Values &&...values) {

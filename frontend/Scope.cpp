@@ -3,6 +3,7 @@
 #include "frontend/Findings.h"
 #include "frontend/Flow.h"
 #include "frontend/GraphOrder.h"
+#include "frontend/Limits.h"
 #include "frontend/ModelFile.h"
 #include "frontend/Registry.h"
 
@@ -10,19 +11,19 @@
 
 namespace oc::frontend {
 
-constexpr int64_t maxDepth = 200;
-
 Scope::Scope(Import &import, const onnx::GraphProto &graph, Opsets opsets,
              Scope *outer, bool isHidden)
     : import(import), graph(graph), opsets(std::move(opsets)), outer(outer),
       isHidden(isHidden),
       nodes(sortNodes(graph, /*isNested=*/outer != nullptr)) {
-  if (import.depth >= maxDepth)
+  if (import.depth >= maxScopeDepth)
     throw TooComplex("graphs and functions are nested more than " +
-                     std::to_string(maxDepth) + " deep");
+                     std::to_string(maxScopeDepth) + " deep");
   ++import.depth;
   for (const onnx::TensorProto &tensor : graph.initializer())
     initializers[tensor.name()] = &tensor;
+  for (const onnx::SparseTensorProto &tensor : graph.sparse_initializer())
+    initializers[tensor.values().name()] = &tensor;
 }
 
 /// Initializers are imported when first used, so an unused one costs nothing.
@@ -31,10 +32,13 @@ Datum Scope::lookUp(StringRef name) {
     return {};
   if (auto known = values.find(name); known != values.end())
     return known->second;
-  if (const onnx::TensorProto *tensor = initializers.lookup(name)) {
+  if (auto found = initializers.find(name); found != initializers.end()) {
     Builder &b = import.builder;
-    return values[name] = b.globalConstant(
-               import.body, import.file.readTensor(*tensor, *b.getContext()));
+    auto read = [&](const auto *tensor) {
+      return import.file.readTensor(*tensor, *b.getContext());
+    };
+    return values[name] =
+               b.globalConstant(import.body, std::visit(read, found->second));
   }
   if (!outer)
     refuse("nothing defines '{0}'", name);

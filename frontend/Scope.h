@@ -21,11 +21,6 @@ struct Import {
   Findings *findings = nullptr;
 };
 
-/// A limit has been reached, which no other branch can make up for.
-struct TooComplex : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
 class Scope {
 public:
   /// Builds what follows a node from its outputs. Where the sides of an If
@@ -65,7 +60,9 @@ private:
   Scope *outer;
   bool isHidden;
   SmallVector<const onnx::NodeProto *> nodes;
-  llvm::StringMap<const onnx::TensorProto *> initializers;
+  llvm::StringMap<
+      std::variant<const onnx::TensorProto *, const onnx::SparseTensorProto *>>
+      initializers;
   llvm::StringMap<Datum> values;
 };
 

@@ -3,6 +3,7 @@
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Indexing.h"
 #include "dialects/nn/Ops.h"
+#include "frontend/Limits.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -90,7 +91,7 @@ public:
 private:
   MaybeDim operandAt(size_t number, ArrayRef<Dim> index) const;
   MaybeDim concatAt(ConcatOp concat, Index index) const;
-  Dim reduceAt(ReduceOp reduce, ArrayRef<Dim> index) const;
+  MaybeDim reduceAt(ReduceOp reduce, ArrayRef<Dim> index) const;
   MaybeDim gatherAt(GatherOp gather, ArrayRef<Dim> index) const;
 
   Operation *op;
@@ -131,7 +132,7 @@ MaybeDim Folder::gatherAt(GatherOp gather, ArrayRef<Dim> index) const {
 }
 
 /// The input is not empty.
-Dim Folder::reduceAt(ReduceOp reduce, ArrayRef<Dim> index) const {
+MaybeDim Folder::reduceAt(ReduceOp reduce, ArrayRef<Dim> index) const {
   MaybeDim total;
   for (auto [offset, x] : llvm::enumerate(operands[0])) {
     Index target = delinearize(static_cast<int64_t>(offset),
@@ -146,8 +147,10 @@ Dim Folder::reduceAt(ReduceOp reduce, ArrayRef<Dim> index) const {
             : kind == Reduction::Product ? *total * x
             : kind == Reduction::Max     ? max(*total, x)
                                          : min(*total, x);
+    if (total->countAtoms() > maxFoldedAtoms)
+      return std::nullopt;
   }
-  return *total;
+  return total;
 }
 
 MaybeDim Folder::resultAt(const Index &index) const {
@@ -185,7 +188,7 @@ std::optional<Shape> foldElements(Operation *op) {
   Shape elements;
   for (int64_t i = 0; i < result.type().getNumElements(); ++i) {
     MaybeDim element = folder.resultAt(delinearize(i, result.shape()));
-    if (!element)
+    if (!element || (isPointwise(op) && element->countAtoms() > maxFoldedAtoms))
       return std::nullopt;
     elements.push_back(*element);
   }

@@ -2,6 +2,7 @@
 
 #include "frontend/Functions.h"
 #include "frontend/GraphOrder.h"
+#include "frontend/Limits.h"
 #include "frontend/Registry.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -10,7 +11,6 @@ namespace oc::frontend {
 
 /// The newest opset whose changes the converters account for.
 constexpr int64_t newestOpset = 27;
-constexpr size_t maxCallDepth = 200;
 
 namespace {
 
@@ -34,8 +34,8 @@ void Survey::visitCall(const onnx::FunctionProto &function,
                        const Opsets &opsets) {
   if (!open.insert(&function))
     refuse("function '{0}' is recursive", function.name());
-  if (open.size() > maxCallDepth)
-    refuse("functions are nested more than {0} deep", maxCallDepth);
+  if (open.size() > maxScopeDepth)
+    refuse("functions are nested more than {0} deep", maxScopeDepth);
   if (visited.insert(&function))
     visit(function.node(), readOpsets(function.opset_import(), opsets));
   open.pop_back();
@@ -48,7 +48,8 @@ void Survey::visit(
     refuse("the model has opset {0}, and the newest supported one is {1}",
            opsets.lookup(""), newestOpset);
   for (const onnx::NodeProto &node : graph) {
-    ++nodes;
+    if (++nodes > maxNodes)
+      refuse("the model has more than {0} nodes", maxNodes);
     for (const onnx::AttributeProto &attribute : node.attribute())
       if (attribute.has_g())
         visit(attribute.g().node(), opsets);

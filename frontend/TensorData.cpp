@@ -1,9 +1,11 @@
 #include "frontend/TensorData.h"
 
+#include "frontend/Limits.h"
 #include "frontend/Refusal.h"
 
 #include "mlir/IR/Builders.h"
 #include "onnx/onnx_pb.h"
+#include "llvm/Support/Endian.h"
 
 namespace oc::frontend {
 
@@ -62,8 +64,16 @@ int32_t elementTypeCode(StringRef name) {
 }
 
 void checkShape(ArrayRef<nn::Dim> shape) {
-  uint64_t elements = 1;
+  if (shape.size() > maxRank)
+    refuse("a tensor has {0} axes, and at most {1} are supported", shape.size(),
+           maxRank);
+  uint64_t elements = 1, terms = 1;
   for (const nn::Dim &size : shape) {
+    terms *=
+        std::max<size_t>(size.getTerms().size() + (size.getOffset() != 0), 1);
+    if (terms > maxShapeAtoms || size.countAtoms() > maxShapeAtoms)
+      refuse("a shape depends on the dynamic sizes in too complex a way; fix "
+             "some with --dim");
     int64_t known = size.asConstant().value_or(1);
     if (known < 0)
       refuse("shape {0} has a negative size", nn::toString(shape));
@@ -144,6 +154,49 @@ nn::Bytes readElements(const TensorProto &tensor, RankedTensorType type) {
   default:
     return narrowField(tensor.int32_data(), type);
   }
+}
+
+TypedAttr densify(TypedAttr values, TypedAttr indices,
+                  ArrayRef<nn::Dim> shape) {
+  checkShape(shape);
+  auto valueType = cast<ShapedType>(values.getType()),
+       indexType = cast<ShapedType>(indices.getType());
+  int64_t count = valueType.getNumElements(),
+          width = nn::byteWidth(valueType.getElementType());
+  RankedTensorType type = nn::tensorType(shape, valueType.getElementType());
+  if (type.getNumElements() * width > maxSparseBytes)
+    refuse("it would take more than {0} bytes", maxSparseBytes);
+  SmallVector<int64_t> sizes(type.getShape());
+  if (indexType.getRank() == 1)
+    sizes = {type.getNumElements()};
+  if (!indexType.getElementType().isSignlessInteger(64) ||
+      indexType.getNumElements() != count * std::ssize(sizes))
+    refuse("its indices do not fit its {0} values", count);
+
+  auto read = [](TypedAttr constant) {
+    llvm::Expected<nn::Bytes> bytes = nn::readConstant(constant);
+    if (!bytes)
+      refuse("{0}", llvm::toString(bytes.takeError()));
+    return std::move(*bytes);
+  };
+  nn::Bytes elements = read(values), positions = read(indices);
+  auto dense = llvm::WritableMemoryBuffer::getNewMemBuffer(
+      type.getNumElements() * width);
+  const char *next = positions->getBufferStart();
+  for (int64_t i = 0; i < count; ++i) {
+    int64_t offset = 0;
+    for (int64_t size : sizes) {
+      auto position =
+          llvm::support::endian::readNext<int64_t, llvm::endianness::little>(
+              next);
+      if (position < 0 || position >= size)
+        refuse("index {0} is out of range for a size of {1}", position, size);
+      offset = offset * size + position;
+    }
+    std::memcpy(dense->getBufferStart() + offset * width,
+                elements->getBufferStart() + i * width, width);
+  }
+  return nn::makeConstant(type, std::move(dense));
 }
 
 } // namespace oc::frontend

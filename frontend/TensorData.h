@@ -17,7 +17,8 @@ int32_t elementTypeCode(Type type);
 /// The `TensorProto.DataType` that has this name, such as "FLOAT".
 int32_t elementTypeCode(StringRef name);
 
-/// Refuses a shape with a negative size, or too many elements to address.
+/// Refuses a shape with a negative size, too many elements to address, or
+/// beyond the limits.
 void checkShape(ArrayRef<nn::Dim> shape);
 /// ONNX stores elements of 2 and 4 bits several to a byte, the first lowest.
 int64_t elementsPerByte(Type element);
@@ -32,5 +33,9 @@ RankedTensorType typeOf(const onnx::TensorProto &tensor, MLIRContext &context);
 
 /// The elements that `tensor` holds itself, as raw data or in a typed field.
 nn::Bytes readElements(const onnx::TensorProto &tensor, RankedTensorType type);
+
+/// The constant of `shape` that is zero but for `values`. Each has a row-major
+/// offset or a row of coordinates in `indices`.
+TypedAttr densify(TypedAttr values, TypedAttr indices, ArrayRef<nn::Dim> shape);
 
 } // namespace oc::frontend

@@ -2,6 +2,7 @@ oc_add_component(
   OCCompiler
   Compilation.cpp
   Compiler.cpp
+  Depfile.cpp
   Descriptor.cpp
   Dialects.cpp
   Dot.cpp

@@ -77,9 +77,11 @@ void Compilation::run(StringRef name, function_ref<void(TimingScope &)> step) {
 void Compilation::read() {
   targets = valueOrThrow(Target::choose(options.target, options.cpu));
   if (llvm::sys::path::extension(path) != ".mlir") {
-    frontend::ImportedModel imported = frontend::importModel(
-        path, {options.dims, options.shapes, options.outputs, tool.findsAll},
-        context);
+    frontend::ImportedModel imported =
+        frontend::importModel(path,
+                              {options.dims, options.shapes, options.outputs,
+                               options.dataFolders, tool.findsAll},
+                              context);
     module = std::move(imported.module);
     dataFiles = std::move(imported.dataFiles);
     return require(module && succeeded(verify(*module)));

@@ -38,10 +38,11 @@ static void runLinker(ArrayRef<std::string> arguments) {
     throw Error("cannot link the library: " + StringRef(messages).trim().str());
 }
 
-/// Gives `output` the model's code, the runtime and the weights.
-static void link(ArrayRef<Variant> variants, ArrayRef<std::string> exported,
-                 bool isShared, const std::string &path,
-                 const StagedFile &output) {
+/// Links the model's code and the runtime, with a place for the weights.
+static std::string link(ArrayRef<Variant> variants,
+                        ArrayRef<std::string> exported, bool isShared,
+                        const std::string &path) {
+  StagedFile output(path);
   bool isX86 = variants.front().target->isX86();
   uint16_t machine = isX86 ? llvm::ELF::EM_X86_64 : llvm::ELF::EM_AARCH64;
   SmallVector<std::string> arguments{"ld.lld", "--no-mmap-output-file", "-o",
@@ -54,11 +55,12 @@ static void link(ArrayRef<Variant> variants, ArrayRef<std::string> exported,
     addInput([&](raw_ostream &os) { os << object->getBuffer(); });
   addInput([&](raw_ostream &os) { os << runtimeObject(isX86); });
   addInput([&](raw_ostream &os) {
-    Weights(variants.front().module).writeObject(os, machine);
+    Weights(variants.front().module).writePlaceholder(os, machine);
   });
   if (!isShared) {
     arguments.push_back("--relocatable");
-    return runLinker(arguments);
+    runLinker(arguments);
+    return localizeSymbols(output.read()->getBuffer(), exported.front());
   }
   for (const SystemLibrary &system : systemLibraries()) {
     arguments.push_back(inputs.emplace_back(path).path());
@@ -71,6 +73,7 @@ static void link(ArrayRef<Variant> variants, ArrayRef<std::string> exported,
        << "; local: *; }; }\n";
   });
   runLinker(arguments);
+  return output.read()->getBuffer().str();
 }
 
 void writeLibrary(ArrayRef<Variant> variants, StringRef givenPath,
@@ -84,20 +87,21 @@ void writeLibrary(ArrayRef<Variant> variants, StringRef givenPath,
   if (isShared && function != OC_MODEL_SYMBOL)
     exported.push_back(OC_MODEL_SYMBOL);
 
-  StagedFile linked(path);
   StagedFile header(
       std::filesystem::path(path).replace_extension(".h").string(),
       [&](raw_ostream &os) {
         printHeader(os, Signature(variants.front().module), function);
       });
-  link(variants, exported, isShared, path, linked);
-  if (isShared)
-    linked.commit();
-  else
+  std::string linked = link(variants, exported, isShared, path);
+  StagedFile whole(path, [&](raw_ostream &os) {
+    Weights(variants.front().module).insertInto(os, linked);
+  });
+  if (extension == ".a")
     StagedFile(path, [&](raw_ostream &os) {
-      writeStaticObject(os, linked.path(), function,
-                        /*asArchive=*/extension == ".a");
+      writeArchive(os, whole.read()->getBuffer(), function + ".o");
     }).commit();
+  else
+    whole.commit();
   header.commit();
 }
 

@@ -5,7 +5,7 @@
 #include "lib/Weights.h"
 #include "passes/memory/Arena.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include <filesystem>
 
 namespace oc {
 
@@ -38,7 +38,7 @@ static nn::Dim arenaBytes(ModuleOp planned) {
   nn::Dim total;
   for (const auto &[slot, sizes] : arenaDemands(planned)) {
     nn::Dim largest;
-    for (const nn::Dim &size : sizes)
+    for (const nn::Dim &size : llvm::make_first_range(sizes))
       largest = nn::max(largest, size);
     total +=
         nn::ceilDiv(largest, Target::cacheLineBytes) * Target::cacheLineBytes;
@@ -68,12 +68,21 @@ void Report::observe(Stage stage, ModuleOp module) {
   }
 }
 
-void Report::print(raw_ostream &os, ArrayRef<const Target *> targets) const {
+void Report::print(raw_ostream &os, ArrayRef<const Target *> targets,
+                   StringRef model, ArrayRef<std::string> dataFiles) const {
   json::Object all = facts, seconds;
   for (auto [step, time] : times)
     seconds[step] = time;
   all["seconds"] = std::move(seconds);
   all["kernels"] = json::Array(kernels);
+  all["data_files"] =
+      json::Array(llvm::map_range(dataFiles, [&](const std::string &file) {
+        return jsonText(
+            std::filesystem::path(file)
+                .lexically_relative(
+                    std::filesystem::absolute(model.str()).parent_path())
+                .string());
+      }));
   all["target"] = targets.front()->triple;
   all["cpus"] =
       json::Array(llvm::map_range(targets, std::mem_fn(&Target::name)));

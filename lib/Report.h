@@ -15,7 +15,8 @@ public:
   /// Takes note of the module for one CPU, which has just reached `stage`.
   void observe(Stage stage, ModuleOp module);
   void addTime(StringRef step, double seconds) { times[step] += seconds; }
-  void print(raw_ostream &os, ArrayRef<const Target *> targets) const;
+  void print(raw_ostream &os, ArrayRef<const Target *> targets, StringRef model,
+             ArrayRef<std::string> dataFiles) const;
 
 private:
   llvm::json::Object facts;

@@ -47,6 +47,11 @@ StagedFile::~StagedFile() {
     llvm::consumeError(file.discard());
 }
 
+std::unique_ptr<llvm::MemoryBuffer> StagedFile::read() const {
+  return valueOrThrow(llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(
+      path(), /*IsText=*/false, /*RequiresNullTerminator=*/false)));
+}
+
 void StagedFile::commit() {
   isCommitted = true;
   throwIfUnwritten(destination, file.keep(destination));

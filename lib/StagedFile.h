@@ -5,6 +5,7 @@
 #include "dialects/Namespaces.h"
 
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 namespace oc {
 
@@ -19,6 +20,7 @@ public:
 
   /// Where it is until it is committed.
   const std::string &path() const { return file.TmpName; }
+  std::unique_ptr<llvm::MemoryBuffer> read() const;
   /// Replaces the destination.
   void commit();
 

@@ -9,23 +9,23 @@
 
 namespace oc {
 
-void writeStaticObject(raw_ostream &os, StringRef path, StringRef function,
-                       bool asArchive) {
+std::string localizeSymbols(StringRef object, StringRef function) {
   using namespace llvm::objcopy;
   ConfigManager config;
   throwIfError(config.Common.SymbolsToKeepGlobal.addMatcher(
       NameOrPattern::create(function, MatchStyle::Literal,
                             [](llvm::Error error) { return error; })));
-  auto object = valueOrThrow(llvm::object::createBinary(path));
-  SmallString<0> member;
-  llvm::raw_svector_ostream memory(member);
-  throwIfError(executeObjcopyOnBinary(config, *object.getBinary(),
-                                      asArchive ? memory : os));
-  if (!asArchive)
-    return;
-  std::string name = function.str() + ".o";
+  std::string result;
+  llvm::raw_string_ostream os(result);
+  throwIfError(executeObjcopyOnBinary(
+      config, *valueOrThrow(llvm::object::createBinary({object, function})),
+      os));
+  return result;
+}
+
+void writeArchive(raw_ostream &os, StringRef object, StringRef name) {
   throwIfError(llvm::writeArchiveToStream(
-      os, llvm::NewArchiveMember({member, name}),
+      os, llvm::NewArchiveMember({object, name}),
       llvm::SymtabWritingMode::NormalSymtab, llvm::object::Archive::K_GNU,
       /*Deterministic=*/true, /*Thin=*/false));
 }

@@ -6,11 +6,14 @@
 
 #include "llvm/ADT/StringRef.h"
 
+#include <string>
+
 namespace oc {
 
-/// Copies the relocatable object at `path`, with every symbol but `function`
-/// local.
-void writeStaticObject(raw_ostream &os, StringRef path, StringRef function,
-                       bool asArchive);
+/// A relocatable `object` with every symbol but `function` made local.
+std::string localizeSymbols(StringRef object, StringRef function);
+
+/// Writes an archive whose one member is `object`.
+void writeArchive(raw_ostream &os, StringRef object, StringRef name);
 
 } // namespace oc

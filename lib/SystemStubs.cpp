@@ -11,8 +11,8 @@ namespace oc {
 constexpr SystemLibrary libraries[] = {
     {"libc.so.6",
      "calloc clock_gettime close free getauxval getpid madvise memcpy memmove "
-     "memset open posix_memalign read sched_yield sigfillset strcmp strlen "
-     "syscall vsnprintf"},
+     "memset open posix_memalign read sched_yield sigfillset strchr strcmp "
+     "strcspn strlen strrchr strstr syscall vsnprintf"},
     {"libm.so.6",
      "atan fmod fmodf ceil ceilf cos cosf erf exp floor floorf log pow "
      "roundeven roundevenf sin sinf tanh"},

@@ -5,6 +5,7 @@
 #include "passes/Target.h"
 
 #include "llvm/BinaryFormat/ELF.h"
+#include "llvm/Object/ELF.h"
 
 namespace oc {
 
@@ -32,18 +33,16 @@ void Weights::forEach(function_ref<void(uint64_t, StringRef)> visit) const {
 }
 
 namespace {
-/// All of the object but the weights, which follow it. LLVM's object writer
-/// would want them all in memory.
-struct alignas(Target::cacheLineBytes) ObjectHead {
+struct ObjectHead {
   Elf64_Ehdr file;
   Elf64_Shdr sections[4];
   Elf64_Sym symbols[2];
   char names[64];
+  alignas(Target::cacheLineBytes) char placeholder[Target::cacheLineBytes];
 };
 } // namespace
 
-static ObjectHead makeHead(uint64_t weightBytes, uint64_t alignment,
-                           uint16_t machine) {
+static ObjectHead makeHead(uint64_t alignment, uint16_t machine) {
   enum Section : uint8_t { Data = 1, Symbols, Names };
   ObjectHead head;
   std::memset(&head, 0, sizeof head);
@@ -66,8 +65,8 @@ static ObjectHead makeHead(uint64_t weightBytes, uint64_t alignment,
   head.sections[Data] = {.sh_name = addName(".weights"),
                          .sh_type = SHT_PROGBITS,
                          .sh_flags = SHF_ALLOC,
-                         .sh_offset = sizeof head,
-                         .sh_size = weightBytes,
+                         .sh_offset = offsetof(ObjectHead, placeholder),
+                         .sh_size = sizeof head.placeholder,
                          .sh_addralign = alignment};
   head.sections[Symbols] = {.sh_name = addName(".symtab"),
                             .sh_type = SHT_SYMTAB,
@@ -81,20 +80,51 @@ static ObjectHead makeHead(uint64_t weightBytes, uint64_t alignment,
                           .sh_offset = offsetof(ObjectHead, names),
                           .sh_size = sizeof head.names};
   head.symbols[1] = {.st_name = addName(rt::RTDialect::weightsName),
-                     .st_shndx = Data,
-                     .st_size = weightBytes};
+                     .st_shndx = Data};
   head.symbols[1].setBindingAndType(STB_GLOBAL, STT_OBJECT);
   return head;
 }
 
-void Weights::writeObject(raw_ostream &os, uint16_t elfMachine) const {
-  ObjectHead head = makeHead(bytes, alignment(), elfMachine);
+void Weights::writePlaceholder(raw_ostream &os, uint16_t elfMachine) const {
+  ObjectHead head = makeHead(alignment(), elfMachine);
   os.write(reinterpret_cast<const char *>(&head), sizeof head);
+}
+
+void Weights::insertInto(raw_ostream &os, StringRef linked) const {
+  using File = llvm::object::ELF64LEFile;
+  std::string copy = linked.str();
+  File file = valueOrThrow(File::create(copy));
+  File::Elf_Shdr_Range sections = valueOrThrow(file.sections());
+  uint64_t start =
+      llvm::find_if(sections, [&](const File::Elf_Shdr &section) {
+        return valueOrThrow(file.getSectionName(section)) == ".weights";
+      })->sh_offset;
+  uint64_t growth = llvm::alignTo(bytes, Target::cacheLineBytes);
+  // They go before the placeholder, in the last segment if there are segments.
+  auto adjust = [&](const auto &offset, const auto &...sizes) {
+    auto grow = [&](const auto &field) {
+      const_cast<std::remove_cvref_t<decltype(field)> &>(field) += growth;
+    };
+    if (offset > start)
+      grow(offset);
+    else
+      ((offset + sizes > start ? grow(sizes) : void()), ...);
+  };
+  for (const File::Elf_Shdr &section : sections)
+    if (section.sh_type != SHT_NOBITS)
+      adjust(section.sh_offset, section.sh_size);
+  for (const File::Elf_Phdr &segment : valueOrThrow(file.program_headers()))
+    if (segment.p_offset + segment.p_filesz > start)
+      adjust(segment.p_offset, segment.p_filesz, segment.p_memsz);
+  adjust(file.getHeader().e_shoff);
+
+  os << StringRef(copy).take_front(start);
   uint64_t written = 0;
   forEach([&](uint64_t offset, StringRef data) {
     os.write_zeros(offset - written) << data;
     written = offset + data.size();
   });
+  os.write_zeros(growth - written) << StringRef(copy).drop_front(start);
 }
 
 } // namespace oc

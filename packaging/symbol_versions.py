@@ -1,6 +1,6 @@
 """Gives private names to the newer symbol versions of the C++ library that the wheel bundles.
 
-A manylinux tag limits the versions that a wheel may name, on the assumption that the system provides
+A manylinux tag limits the versions that a wheel may name, on the assumption that the system has
 them. The older ones keep their names, so that a C++ program still shares one state for exceptions.
 """
 

@@ -90,6 +90,13 @@ void oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape) {
          call->context.model->outputs[number].rank * sizeof *shape);
 }
 
+void oc_rt_blame(OcCall *call, const char *nodes, size_t number) {
+  while (number-- > 0)
+    nodes += strlen(nodes) + 1;
+  if (call->status == OC_OUT_OF_MEMORY && *nodes)
+    oc_message_add(&call->message, " for %s", nodes);
+}
+
 void oc_rt_fail(OcCall *call, const char *pattern, const int64_t *values) {
   call->status = OC_MODEL_ERROR;
   oc_message_add_pattern(&call->message, pattern, values);

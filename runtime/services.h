@@ -19,6 +19,9 @@ void *oc_rt_block(OcCall *call, size_t block);
 void *oc_rt_output(OcCall *call, size_t number, size_t bytes);
 void oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape);
 
+/// After a failure, names a node: the one of that `number` in `nodes`, where
+/// each ends with a zero byte.
+void oc_rt_blame(OcCall *call, const char *nodes, size_t number);
 void oc_rt_fail(OcCall *call, const char *pattern, const int64_t *values);
 
 /// `work` is an estimate of all tasks' cycles, and `scratch` the bytes that

@@ -5,15 +5,18 @@ find_program(FILECHECK FileCheck REQUIRED
              HINTS ${LLVM_TOOLS_BINARY_DIR} ${LLVM_INSTALL_PREFIX}/libexec/llvm)
 cmake_path(GET FILECHECK PARENT_PATH llvm_test_tools)
 
-add_executable(unit-tests unit/DimTest.cpp unit/InterfaceTest.cpp
+add_executable(unit-tests unit/CpusTest.cpp unit/DimTest.cpp unit/InterfaceTest.cpp
                           unit/ThreadsTest.cpp)
 oc_use_mlir(unit-tests)
 target_link_libraries(unit-tests PRIVATE OCCompiler OCNNDialect OCRuntime
                                          GTest::gtest_main)
 
 # The Python tests build these themselves. This is for warnings and clang-tidy.
-add_library(test-programs OBJECT python/programs/pipe.c python/programs/pools.c)
+add_library(test-programs OBJECT python/programs/load.c python/programs/pipe.c
+                                 python/programs/pools.c)
 target_link_libraries(test-programs PRIVATE OCHeaders)
+
+add_subdirectory(fuzz)
 
 add_test(NAME unit COMMAND unit-tests)
 add_test(NAME lit COMMAND ${LIT} -sv ${CMAKE_CURRENT_SOURCE_DIR}/lit

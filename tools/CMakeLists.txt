@@ -21,6 +21,7 @@ target_link_libraries(
   PUBLIC OCHeaders
   PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,OCCompiler> OCFrontend ONNX::onnx_proto
           protobuf::libprotobuf)
+target_compile_features(onnx_compile INTERFACE cxx_std_20)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(onnx_compile PRIVATE LINKER:--version-script=${exports}
                     LINKER:--gc-sections)

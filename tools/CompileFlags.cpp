@@ -9,6 +9,8 @@
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
 
+#include <csignal>
+
 namespace oc {
 
 namespace cl = llvm::cl;
@@ -49,6 +51,9 @@ struct CompileFlags {
   cl::list<std::string> outputs{"outputs", cl::value_desc("tensor,..."),
                                 cl::cat(toolCategory()),
                                 cl::desc("End the model at these tensors")};
+  cl::list<std::string> dataFolders{
+      "data-folder", cl::value_desc("folder"), cl::cat(toolCategory()),
+      cl::desc("Allow external data under this folder too")};
   cl::opt<std::string> target{
       "target", cl::value_desc("triple"), cl::cat(toolCategory()),
       cl::desc("x86_64-linux-gnu or aarch64-linux-gnu")};
@@ -79,7 +84,8 @@ struct CompileFlags {
         .optimize = level != 0,
         .winograd = !noWinograd,
         .target = target,
-        .outputs = {outputs.begin(), outputs.end()}};
+        .outputs = {outputs.begin(), outputs.end()},
+        .dataFolders = {dataFolders.begin(), dataFolders.end()}};
     for (StringRef argument : dims) {
       auto [name, size] = splitAssignment(argument, "--dim batch=1");
       setOnce(options.dims, name, parseSize(size, argument));
@@ -106,7 +112,7 @@ static void registerMLIRFlags() {
   registerMLIRContextCLOptions();
   registerPassManagerCLOptions();
   registerDefaultTimingManagerCLOptions();
-  static cl::OptionCategory debugging("Debugging the passes");
+  static cl::OptionCategory debugging("Options for debugging the passes");
   for (auto &[name, option] : cl::getRegisteredOptions()) {
     bool listsPasses =
         name == "mlir-print-ir-after" || name == "mlir-print-ir-before";
@@ -121,6 +127,8 @@ int runTool(int argc, char **argv, StringRef overview,
   llvm::InitLLVM init(argc, argv);
   llvm::setBugReportMsg(
       "This is a fault in onnx-compile. Please report it, with the model.\n");
+  // A file that grows past its limit then fails as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   CompileFlags flags;
   registerMLIRFlags();
   cl::SetVersionPrinter(

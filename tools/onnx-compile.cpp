@@ -2,12 +2,15 @@
 
 #include "frontend/Importer.h"
 #include "lib/Compilation.h"
+#include "lib/Depfile.h"
 #include "lib/Header.h"
 #include "lib/StagedFile.h"
 #include "tools/CompileFlags.h"
 #include "tools/Progress.h"
 
 #include "llvm/Support/Path.h"
+
+#include <set>
 
 using namespace oc;
 namespace cl = llvm::cl;
@@ -88,23 +91,40 @@ static std::string chooseOutput(const Flags &flags) {
   return output;
 }
 
-static void printMakePath(raw_ostream &os, StringRef path) {
-  for (char c : path)
-    os << (c == ' ' || c == '#' ? "\\" : c == '$' ? "$" : "") << c;
+/// These are written after the output, when it is too late to fail cleanly.
+static void checkSideFiles(const std::string &output,
+                           ArrayRef<std::string> paths) {
+  std::filesystem::path library =
+      std::filesystem::absolute(output).lexically_normal();
+  std::set<std::filesystem::path> taken{
+      library, std::filesystem::path(library).replace_extension(".h")};
+  for (const std::string &path : paths) {
+    if (path.empty() || isStream(path))
+      continue;
+    if (!taken.insert(std::filesystem::absolute(path).lexically_normal())
+             .second ||
+        llvm::sys::fs::is_directory(path))
+      throw UsageError("'" + path + "' is a folder or another output");
+    try {
+      StagedFile trial(path);
+    } catch (const onnx_compile::Error &error) {
+      throw UsageError(error.what());
+    }
+  }
 }
 
 static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
   // The linker resets the flags.
-  std::string output = chooseOutput(flags), depfilePath = flags.depfile,
-              reportPath = flags.report;
+  std::string model = flags.model, output = chooseOutput(flags),
+              depfilePath = flags.depfile, reportPath = flags.report;
   options.name = flags.name;
   if (!options.name.empty() && toIdentifier(options.name) != options.name)
     throw UsageError("--name must be a C identifier, not '" + options.name +
                      "'");
   if (flags.check && (!reportPath.empty() || !depfilePath.empty()))
     throw UsageError("--check writes no report or depfile");
-  if (!reportPath.empty() && llvm::sys::path::extension(flags.model) == ".mlir")
-    throw UsageError("--report needs an ONNX model");
+
+  checkSideFiles(output, {depfilePath, reportPath});
   Report report;
   std::optional<Progress> progress(std::in_place);
   if (isStream(output) && !flags.check)
@@ -151,16 +171,12 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
   progress.reset();
   if (!reportPath.empty())
     writeOutput(reportPath, [&](raw_ostream &os) {
-      report.print(os, compilation.getTargets());
+      report.print(os, compilation.getTargets(), model,
+                   compilation.getDataFiles());
     });
   if (!depfilePath.empty())
-    writeOutput(depfilePath, [&](raw_ostream &os) {
-      printMakePath(os, output);
-      os << ':';
-      for (const std::string &source : sources)
-        printMakePath(os << " \\\n  ", source);
-      os << '\n';
-    });
+    writeOutput(depfilePath,
+                [&](raw_ostream &os) { printDepfile(os, output, sources); });
 }
 
 extern "C" int oc_compile_main(int argc, char **argv) {

@@ -121,13 +121,42 @@ ConstantValues::ConstantValues(Block &block) {
     add(op);
 }
 
+/// The steps that an op on static shapes takes.
+static double estimateWork(Operation *op) {
+  auto elements = [](Tensor x) {
+    return static_cast<double>(x.type().getNumElements());
+  };
+  double work = elements(Value(op->getResult(0)));
+  if (isa<MatMulOp, ConvOp, AttentionOp, SuppressOp>(op)) {
+    Tensor right = op->getOperand(1);
+    work *= isa<MatMulOp>(op) ? static_cast<double>(right.size(-2).getOffset())
+                              : elements(right);
+  } else if (auto pool = dyn_cast<PoolOp>(op)) {
+    for (int64_t taps : pool.getWindow())
+      work *= static_cast<double>(taps);
+  }
+  for (Value operand : op->getOperands())
+    work = std::max(work, elements(operand));
+  return work;
+}
+
 void ConstantValues::add(Operation *op) {
-  if (op->getNumResults() == 1 &&
-      isa_and_present<NNDialect>(op->getDialect()) && !isa<UnpackOp>(op) &&
-      op->getNumRegions() == 0 && !usesLibm(op) &&
-      llvm::all_of(op->getOperands(), [&](Value v) { return contains(v); }) &&
-      usedSymbols(op).empty())
-    values.insert(op->getResult(0));
+  constexpr double freeWork = 1 << 26, workPerWeight = 256;
+  if (op->getNumResults() != 1 ||
+      !isa_and_present<NNDialect>(op->getDialect()) || isa<UnpackOp>(op) ||
+      op->getNumRegions() != 0 || usesLibm(op) ||
+      !llvm::all_of(op->getOperands(), [&](Value v) { return contains(v); }) ||
+      !usedSymbols(op).empty())
+    return;
+  int64_t weights = 0;
+  for (Tensor operand : op->getOperands())
+    weights = std::max(weights, operand.getDefiningOp<ConstantOp>() &&
+                                        !matchUniform(operand)
+                                    ? operand.type().getNumElements()
+                                    : values.lookup(operand));
+  if (estimateWork(op) <=
+      freeWork + workPerWeight * static_cast<double>(weights))
+    values[op->getResult(0)] = weights;
 }
 
 bool ConstantValues::contains(Value value) const {

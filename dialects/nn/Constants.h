@@ -35,7 +35,8 @@ DenseElementsAttr matchDense(Value tensor);
 /// The value of every element, if `tensor` is a view of a uniform constant.
 std::optional<double> matchUniform(Value tensor);
 
-/// The values in a block that can be computed at compile time.
+/// The values in a block that can be computed at compile time, with work that
+/// is in proportion to the weights that they come from.
 class ConstantValues {
 public:
   ConstantValues() = default;
@@ -46,7 +47,8 @@ public:
   bool contains(Value value) const;
 
 private:
-  DenseSet<Value> values;
+  /// For each, the stored elements of the largest constant behind it.
+  DenseMap<Value, int64_t> values;
 };
 
 /// Computes `values`, all of them `ConstantValues`, by handing the

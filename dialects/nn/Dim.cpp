@@ -18,7 +18,19 @@ static int64_t wrappingMul(int64_t a, int64_t b) {
 
 AtomRef Atom::get(Kind kind, StringRef name, std::vector<Dim> operands) {
   Interval bounds = atomBounds(kind, operands);
-  return std::make_shared<Atom>(kind, name.str(), std::move(operands), bounds);
+  int64_t count = 1;
+  for (const Dim &operand : operands)
+    count += operand.countAtoms();
+  return std::make_shared<Atom>(kind, name.str(), std::move(operands), bounds,
+                                count);
+}
+
+int64_t Dim::countAtoms() const {
+  int64_t count = 0;
+  for (const Term &term : terms)
+    for (const AtomRef &atom : term.factors)
+      count = std::min(count + atom->atomCount, maxAxisSize);
+  return count;
 }
 
 std::strong_ordering Atom::compare(const AtomRef &a, const AtomRef &b) {

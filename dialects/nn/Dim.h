@@ -65,6 +65,8 @@ public:
   /// Calls `visit` on each symbol, possibly more than once.
   void forEachSymbol(function_ref<void(const AtomRef &)> visit) const;
   bool dependsOnData() const;
+  /// The atoms that it has when it is written out, which bounds the work on it.
+  int64_t countAtoms() const;
   /// Replaces each symbol by what `replacement` gives for it.
   Dim substitute(function_ref<Dim(const AtomRef &)> replacement) const;
   /// The value if every symbol were `guess`, for decisions that affect only
@@ -114,6 +116,8 @@ struct Atom {
   /// An operation's operands, or an index's limit.
   std::vector<Dim> operands;
   Interval bounds;
+  /// Itself and those in an operation's operands.
+  int64_t atomCount;
 };
 
 /// Orders containers whose keys are expressions.

@@ -28,10 +28,12 @@ LogicalResult PowOp::canonicalize(PowOp op, PatternRewriter &rewriter) {
   return success();
 }
 
-/// Any view of a uniform constant is a uniform constant.
+/// Any view of a uniform constant is a uniform constant. A kernel may need that
+/// in memory, so a large one stays a view.
 static OpFoldResult foldUniform(Attribute input, RankedTensorType type) {
   auto uniform = dyn_cast_or_null<SplatElementsAttr>(input);
-  if (!uniform || !type.hasStaticShape() || type.getNumElements() == 0)
+  if (!uniform || !type.hasStaticShape() || type.getNumElements() == 0 ||
+      type.getNumElements() > std::max<int64_t>(uniform.size(), 1 << 20))
     return {};
   return uniform.resizeSplat(type);
 }

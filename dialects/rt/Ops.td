@@ -63,12 +63,16 @@ def RT_WeightOp : RT_Op<"weight", [Pure]> {
 }
 
 def RT_ArenaOp : RT_Op<"arena", [PredOpTrait<"has a slot for each size",
-    CPred<"$_op.getNumOperands() == $_op.getNumResults()">>]> {
+    CPred<"$_op.getNumOperands() == $_op.getNumResults() + 1">>]> {
   let summary = "Lays out slots of the given byte sizes in the context's arena";
-  let description = [{ A function has at most one. }];
-  let arguments = (ins Variadic<Index>:$sizes);
+  let description = [{ A function has at most one. A failure is blamed on that one of `nodes` whose
+    number is `largest`.
+  }];
+  let arguments = (ins Variadic<Index>:$sizes, Index:$largest, StrArrayAttr:$nodes);
   let results = (outs Variadic<RT_Buffer>:$slots);
-  let assemblyFormat = "`(` $sizes `)` attr-dict `:` type($slots)";
+  let assemblyFormat = [{
+    `(` $sizes `)` `largest` $largest `of` $nodes attr-dict `:` type($slots)
+  }];
 }
 
 def RT_ReserveOp : RT_Op<"reserve"> {

@@ -181,20 +181,31 @@ static void convertAttention(Node &node, Builder &b) {
             mask.elementType() == b.boolType()
                 ? mask
                 : b.cast(mask, query.elementType()));
-  if (node.flag("is_causal")) {
-    Tensor past = b.scalar(key.size(2) - fresh.size(2), b.int64Type());
-    bias.allowOnly(
-        b.apply<nn::LessEqualOp>(bias.keys(), b.add(bias.queries(), past)));
+  // The queries are the last of the keys that count.
+  Tensor lengths = node.optionalInput(6),
+         past = b.index(key.size(2) - fresh.size(2));
+  if (lengths) {
+    lengths = b.alongAxis(
+        b.requireLength(lengths, query.size(0), "nonpad_kv_seqlen"), 0, 4);
+    bias.allowOnly(b.less(bias.keys(), lengths));
+    if (!node.optionalInput(4))
+      past = b.sub(lengths, b.index(query.size(2)));
   }
-  if (Tensor lengths = node.optionalInput(6)) {
-    lengths = b.requireLength(lengths, query.size(0), "nonpad_kv_seqlen");
-    bias.allowOnly(b.less(bias.keys(), b.alongAxis(lengths, 0, 4)));
-  }
+  if (node.flag("is_causal"))
+    bias.allowOnly(b.lessEqual(bias.keys(), b.add(bias.queries(), past)));
 
   auto scale = node.has("scale") ? std::optional<double>(node.real("scale"))
                                  : std::nullopt;
   Attended result =
       attend(b, query, key, value, bias, scale, node.real("softcap", 0));
+  // A query that may attend to no key gives zeros.
+  if (lengths || node.optionalInput(3)) {
+    Tensor sums = bias.sum.rank() ? bias.sum : b.flatten(bias.sum);
+    Tensor isBlind =
+        b.equal(b.reduce(nn::Reduction::Max, sums, sums.rank() - 1), -HUGE_VAL);
+    for (Tensor *x : {&result.output, &result.weights})
+      *x = b.select(isBlind, 0.0, *x);
+  }
   node.setOutput(
       b.cast(hasHeads ? result.output : mergeHeads(b, result.output), type));
   Tensor stages[] = {result.scores, result.cappedScores, result.biasedScores,

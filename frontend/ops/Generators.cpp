@@ -21,10 +21,10 @@ static Tensor constantValue(Node &node, Builder &b) {
   if (node.has("value_ints"))
     return literal<int64_t>(b, node.integers("value_ints"), b.int64Type(),
                             true);
-  for (StringRef name : {"sparse_value", "value_string", "value_strings"})
+  for (StringRef name : {"value_string", "value_strings"})
     if (node.has(name))
       refuse("attribute '{0}' is not supported", name);
-  return node.tensor("value");
+  return node.tensor(node.has("sparse_value") ? "sparse_value" : "value");
 }
 
 static void convertConstant(Node &node, Builder &b) {

@@ -1,5 +1,6 @@
-// The random operators. Each element is a hash of the seed and its position, so
-// a model has no state and every call gives the same draw.
+// The random operators. Each element is a hash of the seed, the iteration of
+// any loop around it and its position, so a model has no state and every call
+// gives the same draw.
 
 #include "frontend/Registry.h"
 
@@ -9,12 +10,12 @@
 
 namespace oc::frontend {
 
-/// A node without a seed gets one from its name.
-static uint64_t seedOf(Node &node) {
+/// Without a seed, each use of a node gets a new one.
+static uint64_t seedOf(Node &node, Builder &b) {
   return llvm::xxh3_64bits(
       node.has("seed")
           ? std::to_string(llvm::bit_cast<uint32_t>(node.real("seed")))
-          : node.name());
+          : b.newSymbol());
 }
 
 /// Values in [0, 1), from the SplitMix64 generator, in `f32` or `f64`.
@@ -27,12 +28,19 @@ static Tensor uniformValues(Builder &b, uint64_t seed, ArrayRef<Dim> shape,
   auto shifted = [&](Tensor x, double bits) {
     return b.apply<nn::ShiftRightOp>(x, bits);
   };
-  Tensor x = b.add(b.mul(b.cast(b.iota(nn::product(shape)), word),
-                         number(0x9e3779b97f4a7c15)),
-                   number(seed));
-  x = b.mul(b.apply<nn::XorOp>(x, shifted(x, 30)), number(0xbf58476d1ce4e5b9));
-  x = b.mul(b.apply<nn::XorOp>(x, shifted(x, 27)), number(0x94d049bb133111eb));
-  x = b.apply<nn::XorOp>(x, shifted(x, 31));
+  auto hash = [&](Tensor state, Tensor counter) {
+    Tensor x =
+        b.add(b.mul(b.cast(counter, word), number(0x9e3779b97f4a7c15)), state);
+    x = b.mul(b.apply<nn::XorOp>(x, shifted(x, 30)),
+              number(0xbf58476d1ce4e5b9));
+    x = b.mul(b.apply<nn::XorOp>(x, shifted(x, 27)),
+              number(0x94d049bb133111eb));
+    return b.apply<nn::XorOp>(x, shifted(x, 31));
+  };
+  Tensor x = number(seed);
+  for (const Dim &step : b.loopSteps())
+    x = hash(x, b.index(step));
+  x = hash(x, b.iota(nn::product(shape)));
   int digits = type.isF64() ? 53 : 24;
   Tensor integer = b.cast(shifted(x, 64 - digits),
                           type.isF64() ? b.int64Type() : b.int32Type());
@@ -44,17 +52,17 @@ using Distribution = Tensor (*)(Node &, Builder &, ArrayRef<Dim> shape, Type);
 static Tensor drawUniform(Node &node, Builder &b, ArrayRef<Dim> shape,
                           Type type) {
   double low = node.real("low", 0), high = node.real("high", 1);
-  return b.add(b.mul(uniformValues(b, seedOf(node), shape, type), high - low),
-               low);
+  return b.add(
+      b.mul(uniformValues(b, seedOf(node, b), shape, type), high - low), low);
 }
 
 /// By the method of Box and Muller.
 static Tensor drawNormal(Node &node, Builder &b, ArrayRef<Dim> shape,
                          Type type) {
   Tensor radius = b.sqrt(b.mul(
-      b.log(b.sub(1.0, uniformValues(b, seedOf(node), shape, type))), -2.0));
-  Tensor angle =
-      b.mul(uniformValues(b, ~seedOf(node), shape, type), 2 * std::numbers::pi);
+      b.log(b.sub(1.0, uniformValues(b, seedOf(node, b), shape, type))), -2.0));
+  Tensor angle = b.mul(uniformValues(b, ~seedOf(node, b), shape, type),
+                       2 * std::numbers::pi);
   return b.add(
       b.mul(b.mul(radius, b.create<nn::CosOp>(angle)), node.real("scale", 1)),
       node.real("mean", 0));
@@ -83,7 +91,7 @@ static void convertRandomLike(Node &node, Builder &b) {
 static void convertBernoulli(Node &node, Builder &b) {
   Tensor input = node.floatInput(0), chance = b.widen(input);
   Tensor draws =
-      uniformValues(b, seedOf(node), chance.shape(), chance.elementType());
+      uniformValues(b, seedOf(node, b), chance.shape(), chance.elementType());
   node.setOutput(b.cast(b.less(draws, chance),
                         node.elementType("dtype", input.elementType())));
 }
@@ -97,7 +105,7 @@ static void convertMultinomial(Node &node, Builder &b) {
   Tensor bounds = b.create<nn::ScanOp>(
       nn::Reduction::Sum,
       b.insertAxis(b.create<nn::SoftmaxOp>(logits, Axes{1}), 2));
-  Tensor draws = uniformValues(b, seedOf(node), {logits.size(0), 1, samples},
+  Tensor draws = uniformValues(b, seedOf(node, b), {logits.size(0), 1, samples},
                                b.doubleType());
   Tensor passed = b.lessEqual(
       bounds, b.mul(draws, b.reduce(nn::Reduction::Max, bounds, 1)));
@@ -114,7 +122,7 @@ static void convertDropout(Node &node, Builder &b) {
   node.ignore("is_test");
   uint64_t seed = node.has("seed")
                       ? llvm::xxh3_64bits(std::to_string(node.integer("seed")))
-                      : seedOf(node);
+                      : seedOf(node, b);
   Tensor kept =
       b.full(x.shape(), node.opset() < 10 ? x.elementType() : b.boolType(), 1);
   if (training && nn::matchUniform(training) != 0) {

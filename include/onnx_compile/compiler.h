@@ -30,6 +30,8 @@ struct CompileOptions {
   std::string target;
   /// If there are any, the tensors at which the model is to end.
   std::vector<std::string> outputs;
+  /// Where external data may lie, beside the model's own folder.
+  std::vector<std::string> dataFolders;
 };
 
 /// Writes `library`, and beside it a C header whose name ends in `.h`. It is

@@ -5,6 +5,7 @@
 #include "onnx_compile/model.h"
 
 #include <dlfcn.h>
+#include <fstream>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -32,7 +33,9 @@ public:
 
   /// Loads a library that `onnx-compile` wrote. This runs code from the file.
   static Model load(const std::filesystem::path &path) {
-    void *handle = dlopen(uniqueSpelling(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+    std::string spelling = uniqueSpelling(path);
+    checkHeader(path);
+    void *handle = dlopen(spelling.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!handle) {
       std::string reason = dlerror();
       throw Error(path.string() + ": error: cannot load the library" +
@@ -59,6 +62,34 @@ public:
   }
 
 private:
+  /// `dlopen` crashes on a library that is cut off, and says that one for
+  /// another architecture does not exist.
+  static void checkHeader(const std::filesystem::path &path) {
+    // The macros of <elf.h> would clash with other headers, such as LLVM's.
+    struct {
+      char magic[18];
+      uint16_t machine;
+      char unused[20];
+      uint64_t sections;
+      uint16_t alsoUnused[5], sectionSize, sectionCount;
+    } header{};
+#ifdef __aarch64__
+    constexpr uint16_t thisMachine = 183;
+#else
+    constexpr uint16_t thisMachine = 62;
+#endif
+    std::ifstream(path, std::ios::binary)
+        .read(reinterpret_cast<char *>(&header), sizeof header);
+    if (std::memcmp(header.magic, "\177ELF", 4) != 0)
+      return;
+    if (header.sections + uint64_t(header.sectionCount) * header.sectionSize >
+        std::filesystem::file_size(path))
+      throw Error(path.string() + ": error: the library is truncated");
+    if (header.machine != thisMachine)
+      throw Error(path.string() +
+                  ": error: the library is for another architecture");
+  }
+
   /// `dlopen` gives back a loaded library for the same string even if the file
   /// has been replaced. So the file's inode is spelled into its path, with "./"
   /// for a one and "/" for a zero.

@@ -112,7 +112,8 @@ void EntryEmitter::watchProduct(Number a, Number b) {
   Number fits =
       Number(code, wide.getHigh()) == Number(code, wide.getLow()) >> 63;
   rt::CheckOp::create(code, fits.value(),
-                      "the sizes of the inputs are too large", ValueRange());
+                      prefixFor(code.getLoc()) + "its sizes are too large",
+                      ValueRange());
 }
 
 SmallVector<Value> EntryEmitter::evaluate(ArrayRef<Dim> dims) {
@@ -158,16 +159,30 @@ void EntryEmitter::layOutArena() {
   if (demands.empty())
     return;
 
+  auto bytes = [&](const Dim &size) {
+    // As an unsigned number, a size that has wrapped wins, and is refused.
+    return Number(code, space.evaluate(size).value(), /*isUnsigned=*/true);
+  };
   SmallVector<Value> sizes;
+  SmallVector<Attribute> nodes;
+  std::set<Dim, DimOrder> seen;
+  Number record = bytes(0), culprit = space.evaluate(0);
   for (const auto &[slot, candidates] : demands) {
-    Number largest = space.evaluate(0);
-    for (Value size : evaluate(llvm::to_vector(candidates)))
-      // As an unsigned number, a size that has wrapped wins, and is refused.
-      largest = maximum(Number(code, size, /*isUnsigned=*/true), largest);
+    Number largest = bytes(0);
+    for (const auto &[size, loc] : candidates) {
+      code.setLoc(loc);
+      largest = maximum(bytes(size), largest);
+      if (!seen.insert(size).second)
+        continue;
+      culprit = select(record < bytes(size), nodes.size(), culprit);
+      record = maximum(bytes(size), record);
+      nodes.push_back(code.getStringAttr(describeNode(loc)));
+    }
     sizes.push_back(largest.value());
   }
-  auto arena = rt::ArenaOp::create(
-      code, SmallVector<Type>(sizes.size(), bufferType), sizes);
+  auto arena =
+      rt::ArenaOp::create(code, SmallVector<Type>(sizes.size(), bufferType),
+                          sizes, culprit.value(), code.getArrayAttr(nodes));
   for (auto [slot, buffer] :
        llvm::zip_equal(llvm::make_first_range(demands), arena.getSlots()))
     arenaSlots[slot] = buffer;

@@ -7,6 +7,7 @@
 
 #include "dialects/nn/Ops.h"
 #include "passes/Passes.h"
+#include "passes/Target.h"
 #include "passes/fusion/FusionPlan.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -71,6 +72,21 @@ static void copyFreeOps(Block &block) {
       localize(localize, operand);
 }
 
+/// Makes a wide concatenation a tree, since a kernel tests each operand in
+/// turn.
+static void limitWidth(ConcatOp op) {
+  constexpr size_t width = Target::maxKernelOps / 3;
+  OpBuilder builder(op);
+  while (op.getInputs().size() > 2 * width) {
+    SmallVector<Value> groups;
+    for (size_t i = 0; i < op.getInputs().size(); i += width)
+      groups.push_back(ConcatOp::create(
+          builder, op.getLoc(), op.getInputs().drop_front(i).take_front(width),
+          op.getAxis()));
+    op->setOperands(groups);
+  }
+}
+
 static void fuseBlock(Block &body, bool plain) {
   for (Operation &op : body) {
     if (isa<KernelOp>(op))
@@ -111,6 +127,9 @@ struct Fuse : impl::FuseBase<Fuse> {
   using Base::Base;
 
   void runOnModel(Block &body) override {
+    for (Operation *op : allOps(body))
+      if (auto concat = dyn_cast<ConcatOp>(op))
+        limitWidth(concat);
     fuseBlock(body, plain);
 
     Operation *exit = body.getTerminator();

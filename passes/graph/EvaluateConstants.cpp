@@ -16,8 +16,10 @@ namespace oc {
 
 using namespace nn;
 
-/// A result may be this large whatever it is made from.
-constexpr int64_t alwaysAffordableBytes = 16 << 20;
+/// A result may be this large whatever it is made from, up to a total for all
+/// such.
+constexpr int64_t alwaysAffordableBytes = 16 << 20,
+                  totalAffordableBytes = 256 << 20;
 /// Beyond that it may be this many times its sources, as packed weights can be.
 constexpr int64_t affordableGrowth = 8;
 
@@ -66,14 +68,16 @@ struct EvaluateConstants : impl::EvaluateConstantsBase<EvaluateConstants> {
 
     SmallVector<Value> roots;
     DenseSet<Value> needed;
+    int64_t allowance = totalAffordableBytes;
     for (Operation *op : llvm::reverse(ops)) {
       if (Value value = constantResult(op)) {
         if (!needed.contains(value))
           continue;
         int64_t bytes = bytesOf(value), sources = sourceBytes[value];
+        int64_t excess = bytes <= sources * affordableGrowth ? 0 : bytes;
         if (!onlyExpands(op) && std::max(bytes, sources) <= maxBytes &&
-            bytes <=
-                std::max(alwaysAffordableBytes, sources * affordableGrowth)) {
+            excess <= std::min(alwaysAffordableBytes, allowance)) {
+          allowance -= excess;
           roots.push_back(value);
           continue;
         }

@@ -5,7 +5,7 @@
 // Ensures:  the entry function takes the context; the module says where each
 //           weight lies.
 
-#include "dialects/nn/Tensor.h"
+#include "dialects/nn/Ops.h"
 #include "dialects/rt/Ops.h"
 #include "passes/Passes.h"
 #include "passes/Target.h"
@@ -15,6 +15,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace oc {
@@ -62,7 +63,8 @@ public:
 
 private:
   Value call(StringRef name, Type result, ArrayRef<Value> arguments);
-  Value callOrReturn(StringRef name, ArrayRef<Value> arguments);
+  Value callOrReturn(StringRef name, ArrayRef<Value> arguments,
+                     rt::ArenaOp arena = {});
   Value spill(ValueRange values);
   Value text(StringRef message);
   Value weight(TypedAttr constant);
@@ -100,11 +102,21 @@ Value EntryLowering::call(StringRef name, Type result,
   return LLVM::CallOp::create(*this, callee, operands).getResult();
 }
 
-/// Calls a service that gives null when it fails.
-Value EntryLowering::callOrReturn(StringRef name, ArrayRef<Value> arguments) {
+/// Calls a service that gives null when it fails, and then names the node.
+Value EntryLowering::callOrReturn(StringRef name, ArrayRef<Value> arguments,
+                                  rt::ArenaOp arena) {
   Value result = call(name, pointer, arguments);
-  branchUnless(LLVM::ICmpOp::create(*this, LLVM::ICmpPredicate::ne, result,
-                                    LLVM::ZeroOp::create(*this, pointer)));
+  Block *failure =
+      branchUnless(LLVM::ICmpOp::create(*this, LLVM::ICmpPredicate::ne, result,
+                                        LLVM::ZeroOp::create(*this, pointer)));
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(failure);
+  std::string nodes =
+      arena ? llvm::join(arena.getNodes().getAsValueRange<StringAttr>(),
+                         StringRef("", 1))
+            : nn::describeNode(getLoc());
+  call("oc_rt_blame", nullptr,
+       {text(nodes), arena ? arena.getLargest() : number(0)});
   return result;
 }
 
@@ -176,9 +188,9 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
         return {weight(constant.getValue())};
       })
       .Case([&](rt::ArenaOp arena) {
-        Value base =
-            callOrReturn("oc_rt_arena", {spill(arena.getSizes()),
-                                         number(arena.getNumResults())});
+        Value base = callOrReturn(
+            "oc_rt_arena",
+            {spill(arena.getSizes()), number(arena.getNumResults())}, arena);
         Values slots;
         for (size_t slot = 0; slot < arena.getNumResults(); ++slot) {
           Value offset = LLVM::LoadOp::create(*this, word, wordAt(words, slot));

@@ -4,11 +4,12 @@ namespace oc {
 
 using namespace nn;
 
-std::map<uint64_t, std::set<Dim, DimOrder>> arenaDemands(Operation *planned) {
-  std::map<uint64_t, std::set<Dim, DimOrder>> demands;
+std::map<uint64_t, SlotDemands> arenaDemands(Operation *planned) {
+  std::map<uint64_t, SlotDemands> demands;
   planned->walk([&](KernelOp kernel) {
     if (kernel.getSlot() && !kernel.isReservedLate())
-      demands[*kernel.getSlot()].insert(byteSize(kernel.getType()));
+      demands[*kernel.getSlot()].emplace(byteSize(kernel.getType()),
+                                         kernel.getLoc());
   });
   return demands;
 }

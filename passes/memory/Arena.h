@@ -5,12 +5,11 @@
 #include "dialects/nn/Ops.h"
 
 #include <map>
-#include <set>
-
 namespace oc {
 
-/// For each slot of the arena, the byte sizes of the values that share it.
-std::map<uint64_t, std::set<nn::Dim, nn::DimOrder>>
-arenaDemands(Operation *planned);
+/// The byte sizes of the values that share a slot, with the first that has
+/// each.
+using SlotDemands = std::map<nn::Dim, Location, nn::DimOrder>;
+std::map<uint64_t, SlotDemands> arenaDemands(Operation *planned);
 
 } // namespace oc

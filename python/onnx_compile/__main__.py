@@ -5,10 +5,20 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from ._compiler import PREFIX
 from ._native import Error
+
+
+def _not_negative(kind: type[float]) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not (value := kind(text)) >= 0:
+            raise ValueError(text)
+        return value
+
+    return number
 
 
 def _parse(arguments: list[str] | None) -> argparse.Namespace:
@@ -19,12 +29,14 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
     add = verify.add_argument
     add("model", type=Path)
     add("library", type=Path, nargs="?", help="by default the model is compiled")
-    add("--input", action="append", default=[], metavar="NAME=FILE", help="a .npy or .pb file")
+    add("--input", action="append", default=[], metavar="[NAME=]FILE", help="a .npy or .pb file")
     add("--inputs", type=Path, metavar="FOLDER", help="read input_0.pb, ..., or .npy files")
     add("--dim", action="append", default=[], metavar="NAME=SIZE", help="for seeded inputs")
     add("--shape", action="append", default=[], metavar="INPUT=1x3x8x8", help="for a seeded input")
-    add("--seed", type=int, default=0)
-    add("--tolerance", type=float, help="as a share of the largest value (default 1e-3 for f32)")
+    add("--seed", type=_not_negative(int), default=0)
+    add("--tolerance", type=_not_negative(float), help="as a share of the largest value")
+    add("--floor", type=_not_negative(float), default=1e-3, help="the least such value")
+    add("--reference", choices=["onnxruntime", "onnx"], help="by default the first that works")
     add("--flags", default="", help="for onnx-compile, as in --flags='--no-winograd'")
     add("--reproducer", type=Path, metavar="FOLDER", help="the default is MODEL.mismatch")
     return parser.parse_args(arguments)
@@ -41,6 +53,9 @@ def main(arguments: list[str] | None = None) -> int:
         from ._verify import verify
 
         return 0 if verify(options) else 1
+    except argparse.ArgumentError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
     except (Error, OSError) as error:
         print(error, file=sys.stderr)
         return 1

@@ -60,6 +60,10 @@ class Cache:
         base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         self.folder = Path(os.environ.get("ONNX_COMPILE_CACHE") or base / "onnx-compile/models")
         self.source, self.flags, self.load = source, flags, load
+        room = os.environ.get("ONNX_COMPILE_CACHE_BYTES", "").strip() or str(DEFAULT_BYTES)
+        if not room.isdecimal():
+            raise Error(f"ONNX_COMPILE_CACHE_BYTES is '{room}', but must be a number of bytes")
+        self.room = int(room)
 
     def open(self) -> Library:
         cpu = re.search(r"^flags\s*:.*", Path("/proc/cpuinfo").read_text(), re.M)
@@ -150,7 +154,7 @@ class Cache:
                     entries.append((used, _disk_bytes(entry), entry))
                 elif entry.suffix == ".scratch" and used < time.time() - _SCRATCH_SECONDS:
                     _remove(entry)
-        room = int(os.environ.get("ONNX_COMPILE_CACHE_BYTES") or DEFAULT_BYTES)
+        room = self.room
         for _, size, entry in sorted(entries, reverse=True):
             if size > room:
                 _remove(entry)

@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from ._reference import run_reference
+from ._reference import Reference
 
 
 class Trial(NamedTuple):
@@ -40,17 +40,31 @@ def _names_read(node: onnx.NodeProto) -> Iterator[str]:
             yield from _names_read(inner)
 
 
-class Search:
-    def __init__(
-        self, model: onnx.ModelProto, feeds: dict[str, Any], differs: Callable[[Trial], bool]
-    ) -> None:
-        self.model, self.feeds, self.differs = model, feeds, differs
+def _has_rank(value: onnx.ValueInfoProto) -> bool:
+    return not value.type.HasField("tensor_type") or value.type.tensor_type.HasField("shape")
+
+
+def _declare(name: str, array: Any) -> onnx.ValueInfoProto:
+    code = helper.np_dtype_to_tensor_dtype(array.dtype)
+    return helper.make_tensor_value_info(name, code, array.shape)
+
+
+class Parts:
+    """Cuts models out of one."""
+
+    def __init__(self, model: onnx.ModelProto, feeds: dict[str, Any], reference: Reference) -> None:
+        self.model, self.feeds, self.reference = model, feeds, reference
         self.nodes = list(model.graph.node)
         self.producers = {
             name: number for number, node in enumerate(self.nodes) for name in node.output if name
         }
-        everything = self._part(set(range(len(self.nodes))), list(self.producers), {})
-        self.values = feeds | run_reference(everything, self._own(everything, feeds))
+        self.values = dict(feeds)
+
+    def compute(self, names: list[str], kept: set[int] | None = None) -> None:
+        """Has the reference add these to `values`, by running the nodes that they need."""
+        kept = kept or set().union(*map(self._ancestors, names))
+        part = self._part(kept, names, self.values)
+        self.values |= self.reference.run(part, self._own(part, self.values))
 
     @staticmethod
     def _own(model: onnx.ModelProto, values: dict[str, Any]) -> dict[str, Any]:
@@ -71,8 +85,12 @@ class Search:
 
     def _part(self, kept: set[int], outputs: list[str], values: dict[str, Any]) -> onnx.ModelProto:
         graph, nodes = self.model.graph, [self.nodes[number] for number in sorted(kept)]
-        read = dict.fromkeys(name for node in nodes for name in _names_read(node))
-        inputs = [given for given in graph.input if given.name in read.keys() & self.feeds.keys()]
+        read = dict.fromkeys([name for node in nodes for name in _names_read(node)] + outputs)
+        inputs = [
+            given if _has_rank(given) else _declare(given.name, self.feeds[given.name])
+            for given in graph.input
+            if given.name in read and given.name in self.feeds
+        ]
         constants = [tensor for tensor in graph.initializer if tensor.name in read]
         for name in read:
             if name not in self.producers or self.producers[name] in kept:
@@ -81,11 +99,17 @@ class Search:
             if (value := values[name]).dtype == np.int64 and value.size <= 64:
                 constants.append(numpy_helper.from_array(value, name))
             else:
-                code = helper.np_dtype_to_tensor_dtype(value.dtype)
-                inputs.append(helper.make_tensor_value_info(name, code, value.shape))
+                inputs.append(_declare(name, value))
         declared = [onnx.ValueInfoProto(name=name) for name in outputs]
         return helper.make_model(
-            helper.make_graph(nodes, graph.name, inputs, declared, constants),
+            helper.make_graph(
+                nodes,
+                graph.name,
+                inputs,
+                declared,
+                constants,
+                sparse_initializer=graph.sparse_initializer,
+            ),
             opset_imports=self.model.opset_import,
             functions=self.model.functions,
             ir_version=max(self.model.ir_version, 4),
@@ -95,20 +119,24 @@ class Search:
         part = self._part(self._ancestors(name, depth), [name], self.values)
         return Trial(part, self._own(part, self.values), self.values[name])
 
-    def find(self, output: str) -> tuple[onnx.NodeProto, Trial] | None:
+    def find_divergence(
+        self, output: str, differs: Callable[[Trial], bool]
+    ) -> tuple[onnx.NodeProto, Trial] | None:
         """Nothing if that output is right once it is compiled again."""
-        if output not in self.producers or not self.differs(self._trial(output)):
+        if output not in self.producers or not differs(self._trial(output)):
             return None
+        kept = self._ancestors(output)
+        self.compute([name for number in kept for name in self.nodes[number].output if name], kept)
         wrong, right = output, {output}
         while suspects := self._suspects(wrong, right):
             right.add(name := suspects[len(suspects) // 2])
-            if self.differs(self._trial(name)):
+            if differs(self._trial(name)):
                 wrong = name
             else:
                 right.update(n for k in self._ancestors(name) for n in self.nodes[k].output)
         depths = [2**power for power in range(len(self.nodes).bit_length())]
         trials = (self._trial(wrong, depth) for depth in depths)
-        trial = next(filter(self.differs, trials), None) or self._trial(wrong)
+        trial = next(filter(differs, trials), None) or self._trial(wrong)
         return self.nodes[self.producers[wrong]], trial
 
     def _suspects(self, wrong: str, cleared: set[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+from argparse import ArgumentError, Namespace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ def _assignments(arguments: list[str], known: set[str], flag: str) -> dict[str, 
     for argument in arguments:
         names = [name for name in known if argument.startswith(f"{name}=")]
         if not names:
-            raise Error(f"error: {flag} {argument} must start with one of {sorted(known)} and '='")
+            raise ArgumentError(None, f"{flag} {argument} must start with one of {sorted(known)}")
         name = max(names, key=len)
         found[name] = argument[len(name) + 1 :]
     return found
@@ -30,7 +30,7 @@ def _assignments(arguments: list[str], known: set[str], flag: str) -> dict[str, 
 
 def _size(text: str) -> int:
     if not text.strip().isdecimal():
-        raise Error(f"error: '{text}' is not a size")
+        raise ArgumentError(None, f"'{text}' is not a size")
     return int(text)
 
 
@@ -38,7 +38,7 @@ def _read(path: Path, declared: onnx.TypeProto) -> Any:
     contents = path.read_bytes()
     try:
         if path.suffix == ".npy":
-            return np.load(path)
+            return (array := np.load(path)).astype(array.dtype.newbyteorder("="))
         if declared.HasField("sequence_type"):
             return numpy_helper.to_list(onnx.SequenceProto.FromString(contents))
         if declared.HasField("optional_type"):
@@ -55,13 +55,19 @@ def gather_feeds(
     types, names = {v.name: v.type for v in model.graph.input}, {port.name for port in ports}
     if unknown := names - types.keys():
         raise Error(f"error: the library is not of this model, which has no input {min(unknown)!r}")
-    files = _assignments(options.input, names, "--input")
+    unnamed = [argument for argument in options.input if Path(argument).is_file()]
+    files = _assignments([a for a in options.input if a not in unnamed], names, "--input")
+    left = [port.name for port in ports if port.name not in files]
+    if len(unnamed) > len(left):
+        raise ArgumentError(None, f"no input of the model is left for '{unnamed[-1]}'")
+    files.update(zip(left, unnamed, strict=False))
     for number, port in enumerate(ports if options.inputs else []):
         npy = options.inputs / f"input_{number}.npy"
         files.setdefault(port.name, npy if npy.exists() else npy.with_suffix(".pb"))
     feeds = {name: _read(Path(file), types[name]) for name, file in files.items()}
 
     symbols = {size for port in ports for size in port.shape if isinstance(size, str)}
+    symbols |= {dim.dim_param for t in types.values() for dim in t.tensor_type.shape.dim} - {""}
     sizes = {k: _size(v) for k, v in _assignments(options.dim, symbols, "--dim").items()}
     shapes = {name: getattr(value, "shape", ()) for name, value in feeds.items()}
     for name, text in _assignments(options.shape, names, "--shape").items():

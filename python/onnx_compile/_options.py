@@ -70,6 +70,9 @@ class RunOptions:
     log_verbosity_level: int = 0
     logid: str = ""
 
+    def add_run_config_entry(self, key: str, value: str) -> None:
+        pass
+
 
 def get_available_providers() -> list[str]:
     return [PROVIDER]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import math
 import tempfile
 from collections.abc import Iterator
@@ -15,8 +14,6 @@ import onnx
 
 from ._native import Error
 
-HAS_PEER = importlib.util.find_spec("onnxruntime") is not None
-NAME = "ONNX Runtime" if HAS_PEER else "onnx.reference"
 _TOLERANCES = {"float16": 1e-2, "bfloat16": 5e-2}
 
 
@@ -41,20 +38,35 @@ def _run_peer(model: onnx.ModelProto, feeds: dict[str, Any]) -> Any:
         return onnxruntime.InferenceSession(path, options).run(None, feeds)
 
 
-def run_reference(model: onnx.ModelProto, feeds: dict[str, Any]) -> dict[str, Any]:
+def _run_onnx(model: onnx.ModelProto, feeds: dict[str, Any]) -> Any:
     from onnx.reference import ReferenceEvaluator
 
-    try:
-        values = _run_peer(model, feeds) if HAS_PEER else ReferenceEvaluator(model).run(None, feeds)
-    except Exception as error:  # Their errors have no other common base.
-        raise Error(f"error: {NAME} cannot run the model on these inputs: {error}") from None
-    return dict(zip((output.name for output in model.graph.output), values, strict=True))
+    return ReferenceEvaluator(model).run(None, feeds)
 
 
-def error_of(actual: Any, expected: Any) -> float:
-    """The largest difference, as a share of the largest finite value that is expected."""
+class Reference:
+    """Keeps to the first engine that can run a model, unless one is named."""
+
+    def __init__(self, name: str | None) -> None:
+        self.names = [name] if name else ["onnxruntime", "onnx"]
+
+    def run(self, model: onnx.ModelProto, feeds: dict[str, Any]) -> dict[str, Any]:
+        problems = []
+        for name in self.names:
+            try:
+                values = (_run_peer if name == "onnxruntime" else _run_onnx)(model, feeds)
+            except Exception as error:  # Their errors have no other common base.
+                problems.append(f"error: {name} cannot run the model on these inputs: {error}")
+                continue
+            self.names = [name]
+            return dict(zip((output.name for output in model.graph.output), values, strict=True))
+        raise Error("\n".join(problems))
+
+
+def error_of(actual: Any, expected: Any, floor: float) -> float:
+    """The largest difference, as a share of the largest finite value expected or of `floor`."""
     if isinstance(expected, list) and isinstance(actual, list) and len(actual) == len(expected):
-        return max(map(error_of, actual, expected), default=0.0)
+        return max(map(error_of, actual, expected, [floor] * len(actual)), default=0.0)
     if any(value is None or isinstance(value, list) for value in (actual, expected)):
         return 0.0 if actual is expected else math.inf
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
@@ -64,7 +76,7 @@ def error_of(actual: Any, expected: Any) -> float:
     if not np.array_equal(actual[~finite], expected[~finite], equal_nan=True):
         return math.inf
     difference = np.abs(actual[finite] - expected[finite]).max(initial=0)
-    return float(difference / (np.abs(expected[finite]).max(initial=0) or 1))
+    return float(difference / (np.abs(expected[finite]).max(initial=floor) or 1))
 
 
 def tolerance_for(expected: Any, given: float | None) -> float:

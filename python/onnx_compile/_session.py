@@ -66,9 +66,7 @@ class InferenceSession:
         self._is_packed = any(v.is_sequence or v.is_optional for v in self._inputs + self._outputs)
 
     def _open(self) -> Library:
-        threads, flags = self._options.intra_op_num_threads, self._options.compile_flags
-        if threads < 0:
-            raise ValueError(f"intra_op_num_threads is {threads}, but must not be negative")
+        threads, flags = max(self._options.intra_op_num_threads, 0), self._options.compile_flags
 
         def load(path: Path) -> Library:
             return Library(path, threads, self._wanted_cpu)
@@ -129,6 +127,11 @@ class InferenceSession:
 
     def get_session_options(self) -> SessionOptions:
         return self._options
+
+    def disable_fallback(self) -> None:
+        """There is no other provider to fall back on."""
+
+    enable_fallback = disable_fallback
 
     def get_providers(self) -> list[str]:
         return [PROVIDER]

@@ -12,7 +12,7 @@ Stamp = tuple[int, ...]
 
 
 def stamp_of(path: Path) -> Stamp:
-    """Changes whenever the file does. The time of the last change comes last."""
+    """Changes whenever the file does. The last entry also changes with its permissions."""
     status = path.stat()
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
@@ -45,7 +45,7 @@ class OnDisk:
             stamp = stamp_of(path)
         except OSError as error:
             raise Error(f"{path}: error: {error.strerror}") from None
-        if self.stamps.setdefault(name, stamp) != stamp:
+        if self.stamps.setdefault(name, stamp)[:-1] != stamp[:-1]:
             raise Error(f"{path}: error: the file has changed since it was read")
         return path
 

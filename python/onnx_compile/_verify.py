@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import shlex
-import sys
 import tempfile
-from argparse import Namespace
+from argparse import ArgumentError, Namespace
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,12 @@ import onnx
 from onnx.external_data_helper import load_external_data_for_tensor
 
 from ._compiler import compile_library
-from ._divergence import Search, Trial
+from ._divergence import Parts, Trial
 from ._feeds import gather_feeds
 from ._native import Error
-from ._reference import NAME, error_of, run_reference, saved, tolerance_for
+from ._reference import Reference, error_of, saved, tolerance_for
 from ._session import InferenceSession
+from ._source import is_library
 
 
 def _load(path: Path) -> onnx.ModelProto:
@@ -41,51 +42,43 @@ def _load(path: Path) -> onnx.ModelProto:
         raise Error(f"{path}: error: cannot read the model: {error}") from None
 
 
-def _compare(
-    session: InferenceSession, feeds: dict[str, Any], expected: dict[str, Any], given: float | None
-) -> list[str]:
-    """Prints each output's error, and returns those that are wrong."""
-    wrong = []
-    for port, actual in zip(session.get_outputs(), session.run(None, feeds), strict=True):
-        if port.name not in expected:
-            raise Error(
-                f"error: the library is not of this model, which has no output {port.name!r}"
-            )
-        error, limit = (
-            error_of(actual, expected[port.name]),
-            tolerance_for(expected[port.name], given),
-        )
-        verdict = "ok" if error <= limit else "MISMATCH"
-        print(f"{session.cpu}: {port.name!r}: error {error:.2e}, tolerance {limit:.0e}: {verdict}")
-        if error > limit:
-            wrong.append(port.name)
-    return wrong
+def _judge(options: Namespace, actual: Any, expected: Any) -> tuple[float, float]:
+    """The error and the tolerance."""
+    return error_of(actual, expected, options.floor), tolerance_for(expected, options.tolerance)
 
 
-def _explain(
-    options: Namespace, model: onnx.ModelProto, feeds: dict[str, Any], output: str, cpu: str
-) -> None:
+def _explain(options: Namespace, parts: Parts, output: str, cpu: str) -> None:
     flags = shlex.split(options.flags)
     if not any(flag.startswith("--cpu") for flag in flags):
         flags.append(f"--cpu={cpu}")
+    # A part has other inputs and outputs than the flags name.
+    flags = [
+        *filter(None, re.sub(r"--(dim|shape|outputs)[=\0][^\0]*", "", "\0".join(flags)).split("\0"))
+    ]
 
     def differs(trial: Trial) -> bool:
         with saved(trial.model) as path:
             compile_library(path, path.with_suffix(".so"), flags)
             [actual] = InferenceSession(path.with_suffix(".so"), cpu=cpu).run(None, trial.feeds)
-        return error_of(actual, trial.expected) > tolerance_for(trial.expected, options.tolerance)
+        error, limit = _judge(options, actual, trial.expected)
+        return error > limit
 
-    if not (found := Search(model, feeds, differs).find(output)):
+    if not (found := parts.find_divergence(output, differs)):
         print(
             f"{output!r} is right when it is compiled again alone. The library may be of another"
             " version of the model, or have had flags that --flags must repeat."
         )
         return
     node, trial = found
+    print(f"the first node that diverges is {node.name or node.output[0]!r} ({node.op_type})")
+    if node.op_type.startswith(("Random", "Bernoulli", "Multinomial")):
+        print("it draws random values, which differ between any two engines")
+        return
     folder = options.reproducer or Path(f"{options.model.stem}.mismatch")
     trial.save(folder)
     command = ["onnx-run", str(folder / "model.onnx"), "--test-data", str(folder), *flags]
-    print(f"the first node that diverges is {node.name or node.output[0]!r} ({node.op_type})")
+    limit = tolerance_for(trial.expected, options.tolerance)
+    command += [f"--rtol={limit / 2:g}", f"--atol={limit / 2 * options.floor:g}"]
     print(f"{len(trial.model.graph.node)} node(s) reproduce it: {shlex.join(command)}")
 
 
@@ -94,23 +87,32 @@ def verify(options: Namespace) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         library = options.library or Path(scratch, "model.so")
         if not options.library:
-            compile_library(options.model, library, shlex.split(options.flags))
+            shapes = [f"--shape={shape}" for shape in options.shape]
+            compile_library(options.model, library, shlex.split(options.flags) + shapes)
+        elif not is_library(library.name):
+            raise ArgumentError(None, f"{library} is not a shared library")
         best, model = InferenceSession(library), _load(options.model)
         feeds = gather_feeds(options, best.get_inputs(), model)
-        declared = {output.name for output in model.graph.output}
-        made = {name for node in model.graph.node for name in node.output}
-        cut = [port.name for port in best.get_outputs() if port.name in made - declared]
-        model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in cut)
-        expected = run_reference(model, feeds)
-        print(f"comparing with {NAME}")
+        parts = Parts(model, feeds, Reference(options.reference))
+        names = [port.name for port in best.get_outputs()]
+        parts.compute(names)
+        print(f"comparing with {parts.reference.names[0]}")
         for cpu in reversed(best.cpus):
             try:
                 session = InferenceSession(library, cpu=cpu)
             except Error:
                 print(f"{cpu}: not tried, since this machine cannot run it")
                 continue
-            if wrong := _compare(session, feeds, expected, options.tolerance):
-                sys.stdout.flush()
-                _explain(options, model, feeds, wrong[0], cpu)
+            wrong = []
+            for name, actual in zip(names, session.run(None, feeds), strict=True):
+                error, limit = _judge(options, actual, parts.values[name])
+                wrong += [] if error <= limit else [name]
+                verdict = "MISMATCH" if name in wrong else "ok"
+                print(
+                    f"{cpu}: {name!r}: error {error:.2e}, tolerance {limit:.0e}: {verdict}",
+                    flush=True,
+                )
+            if wrong:
+                _explain(options, parts, wrong[0], cpu)
                 return False
     return True

@@ -1,7 +1,6 @@
 """Each way to install compiles and runs ResNet-50 in a clean folder."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,8 @@ import onnx
 import pytest
 
 import zoo
-from emulation import arrays_like, emulate
 from harness import BUILD, ROOT, assert_same, library, peer, tool
+from piping import arrays_like, emulate, pipe
 
 SCRIPT = """import numpy, onnx_compile
 [y] = onnx_compile.InferenceSession("m.onnx").run(None, {"input": numpy.load("input_0.npy")})
@@ -51,14 +50,12 @@ def test_cmake(expected):
     tool("cmake", "-B", "out", "-G", "Ninja", "-DCMAKE_C_COMPILER=clang", prefix)
     tool("cmake", "--build", "out")
     shutil.rmtree("prefix")
-    x = np.load("input_0.npy")
-    command = ["out/pipe", "out/net.model/libnet.so", *map(str, x.shape)]
-    done = subprocess.run(command, input=x.tobytes(), capture_output=True, check=False)
+    done = pipe("out/net.model/libnet.so", zoo.feeds("resnet50"), command=["out/pipe"])
     assert_same(arrays_like(expected, done), expected, 1e-4)
 
 
 def test_mobilenet_on_aarch64():
     model, feeds = zoo.load("mobilenet_v2"), zoo.feeds("mobilenet_v2")
-    done = emulate(library(model, "--target=aarch64-linux-gnu"), feeds["input"])
+    done = emulate(library(model, "--target=aarch64-linux-gnu"), feeds)
     expected = peer(model).run(None, feeds)
     assert_same(arrays_like(expected, done), expected, 1e-4)

@@ -74,3 +74,12 @@ def test_a_fully_masked_row_is_nan_unless_the_model_zeroes_it(guarded, queries):
     feed = attention_feed(1, queries, 20)
     feed["mask"][:, :, 0] = -np.inf
     check(attention(guarded=guarded), feed)
+
+
+def test_attention_to_a_cache_is_causal_from_its_end_and_blind_queries_give_zeros():
+    body = 'y = Attention<is_causal = 1>(q, k, v, "", "", "", used)'
+    inputs = "float[2,1,2,4] q, float[2,1,4,4] k, float[2,1,4,4] v, int64[2] used"
+    v = random(2, 1, 4, 4)
+    feed = {"q": np.zeros((2, 1, 2, 4), np.float32), "k": v, "v": v, "used": np.array([3, 1])}
+    rows = [v[0, 0, :2].mean(0), v[0, 0, :3].mean(0), 0 * v[1, 0, 0], v[1, 0, 0]]
+    check(build(inputs, body, opset=24), feed, expected=lambda **_: np.reshape(rows, (2, 1, 2, 4)))

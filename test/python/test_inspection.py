@@ -71,3 +71,10 @@ def test_progress_shows_on_a_terminal_only():
     model = build("float[3] x", "y = Neg(x)").SerializeToString()
     assert (quiet.communicate(model)[1], shown.communicate(model)[1]) == (b"", None)
     assert os.read(screen, 1000).endswith(b"\r\033[K")
+
+
+@pytest.mark.parametrize("report", ["missing/r.json", "./m.so"])
+def test_a_report_that_cannot_be_written_stops_the_library_too(report):
+    path = save(build("float[n] x", "y = Neg(x)"))
+    tool("onnx-compile", path, "-o", "m.so", "--report", report, status=2)
+    assert os.listdir() == [path]

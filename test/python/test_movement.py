@@ -65,3 +65,10 @@ def test_transposes_in_whole_and_partial_squares(order, dtype):
         {"x": random(*s, dtype=dtype)} for s in [(2, 67, 9, 16), (1, 1, 3, 1), (17, 32, 2, 70)]
     ]
     check(model, *feeds, error=0, expected=lambda x: np.maximum(x.transpose(order), dtype(1)))
+
+
+def test_a_concatenation_of_very_many_tensors():
+    body = " ".join(f"p{k} = Add(x, k{k})" for k in range(600))
+    body += f" y = Concat<axis = 1>({', '.join(f'p{k}' for k in range(600))})"
+    model = build("float[n,3] x", body, **{f"k{k}": np.float32([k, 1, 2]) for k in range(600)})
+    check(model, {"x": random(5, 3)}, error=0)

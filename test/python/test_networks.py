@@ -2,6 +2,7 @@ import pytest
 
 from harness import assert_same, check, library, load, runnable_cpus, save, tool
 from networks import NETWORKS
+from piping import arrays_like, pipe
 
 each_network = pytest.mark.parametrize("network", NETWORKS)
 
@@ -32,3 +33,13 @@ def test_saved_ir_of_each_stage_compiles_to_the_same_results(network, stage):
     tool("onnx-opt", "saved.mlir", *passes, "-o", "again.mlir")
     tool("onnx-compile", "again.mlir", "-o", "again.so")
     assert_same(load("again.so").run(None, feed), load(library(model)).run(None, feed))
+
+
+@each_network
+@pytest.mark.parametrize("cpu", runnable_cpus()[::2])
+def test_nothing_outside_the_buffers_is_touched(network, cpu):
+    model, feed = network()
+    path = library(model, "--cpu", cpu)
+    expected = load(path).run(None, feed)
+    for guard in ("before", "after"):
+        assert_same(arrays_like(expected, pipe(path, feed, guard)), expected)

@@ -39,3 +39,10 @@ def test_the_seed_alone_decides_the_draw():
     first = draw(body.format(1.0), x)
     assert_same([draw(body.format(1.0), x, "-O0")], [first])
     assert not np.isin(draw(body.format(2.0), x), first).any()
+
+
+def test_each_iteration_and_each_use_draws_anew():
+    body = """y = Loop(four, "") <body = b(int64 i, bool c) => (c, d) {
+                a = RandomUniformLike(x) b = RandomUniformLike(x) d = Concat<axis = 0>(a, b) }>"""
+    [y] = compiled(build("double[5] x", body, four=4)).run(None, {"x": np.zeros(5)})
+    assert len(np.unique(y)) == 40

@@ -8,10 +8,10 @@ import numpy as np
 import onnx
 import pytest
 
-from emulation import arrays_like, emulate
 from harness import ROOT, assert_same, build, library, peer, random, runnable_cpus, save, tool
 from networks import NETWORKS, cnn, quantized
 from onnx_compile import Error, InferenceSession
+from piping import arrays_like, emulate
 
 ARM = ["--target", "aarch64-linux-gnu"]
 
@@ -20,13 +20,13 @@ ARM = ["--target", "aarch64-linux-gnu"]
 def test_aarch64_matches_the_peer(network):
     model, feed = network()
     expected = peer(model).run(None, feed)
-    assert_same(arrays_like(expected, emulate(library(model, *ARM), feed["x"])), expected, 1e-5)
+    assert_same(arrays_like(expected, emulate(library(model, *ARM), feed)), expected, 1e-5)
 
 
 @pytest.mark.parametrize(("machine", "cpu"), [("max", "armv8-a-i8mm"), ("cortex-a53", "armv8-a")])
 def test_aarch64_picks_its_variant(machine, cpu):
     model, feed = quantized()
-    done = emulate(library(model, "--cpu", "armv8-a-i8mm,armv8-a"), feed["x"], machine)
+    done = emulate(library(model, "--cpu", "armv8-a-i8mm,armv8-a"), feed, machine)
     expected = peer(model).run(None, feed)
     assert_same(arrays_like(expected, done), expected)
     assert done.stderr.decode() == cpu
@@ -34,7 +34,7 @@ def test_aarch64_picks_its_variant(machine, cpu):
 
 def test_a_cpu_that_no_variant_fits_gets_an_error():
     model, feed = quantized()
-    done = emulate(library(model, "--cpu", "armv8-a-i8mm"), feed["x"], "cortex-a53")
+    done = emulate(library(model, "--cpu", "armv8-a-i8mm"), feed, "cortex-a53")
     assert (done.returncode, done.stderr[:27]) == (1, b"this CPU lacks instructions")
 
 
@@ -96,3 +96,12 @@ def test_the_bytes_depend_on_neither_the_folder_nor_the_cores(output):
     tool("onnx-compile", "else where/b/m.onnx", "-o", output)
     for name in (output, "m.h"):
         assert Path("a", name).read_bytes() == Path(name).read_bytes()
+
+
+def test_a_library_that_cannot_be_loaded_says_why():
+    model = build("float[2] x", "y = Neg(x)")
+    with pytest.raises(Error, match="for another architecture"):
+        InferenceSession(library(model, *ARM))
+    os.truncate(path := library(model), 9000)
+    with pytest.raises(Error, match="truncated"):
+        InferenceSession(path)

@@ -9,7 +9,7 @@ import pytest
 
 from harness import build, library, random, save, tool
 from networks import cnn
-from onnx_compile import _reference, _verify
+from onnx_compile import _verify
 from onnx_compile.__main__ import main
 
 
@@ -26,8 +26,8 @@ def test_every_variant_is_compared():
     assert report.count(": ok") == 2
 
 
-@pytest.mark.parametrize("has_peer", [True, False])
-def test_a_fault_is_traced_to_its_node(has_peer, monkeypatch, capsys):
+@pytest.mark.parametrize("reference", ["onnxruntime", "onnx"])
+def test_a_fault_is_traced_to_its_node(reference, monkeypatch, capsys):
     compile_library = _verify.compile_library
 
     def miscompile(source, target, flags):
@@ -37,8 +37,8 @@ def test_a_fault_is_traced_to_its_node(has_peer, monkeypatch, capsys):
         return compile_library(Path(save(model)), target, flags)
 
     monkeypatch.setattr(_verify, "compile_library", miscompile)
-    monkeypatch.setattr(_reference, "HAS_PEER", has_peer)
-    assert main(["verify", save(chain()), "--dim", "m=7", "--reproducer", "bad"]) == 1
+    flags = ["--dim=m=7", "--reproducer=bad", "--reference", reference, "--flags=--dim n=2"]
+    assert main(["verify", save(chain()), *flags]) == 1
     assert "the first node that diverges is 'layer8' (Sin)" in capsys.readouterr().out
     assert [node.name for node in onnx.load("bad/model.onnx").graph.node] == ["layer8"]
     assert "all outputs match" in tool("onnx-run", "bad/model.onnx", "--test-data", "bad")
@@ -55,6 +55,20 @@ def test_a_stale_library_is_told_from_a_fault(capsys):
 def test_given_inputs_set_the_sizes_of_the_others(capsys):
     path = save(build("float[n] a, float[n] b", "y = Add(a, b)"))
     np.save("a.npy", random(5))
-    assert main(["verify", path, "--input", "a=a.npy"]) == 0
-    assert main(["verify", path, "--input", "c=a.npy"]) == 1
+    assert main(["verify", path, "--input", "b=a.npy", "--input", "a.npy"]) == 0
+    assert main(["verify", path, "--input", "c=a.npy"]) == 2
     assert "must start with one of ['a', 'b']" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("inputs", "body", "flags"),
+    [
+        ("double[n] x", "y = Atan(x)", []),
+        ("float[2] x, float[2] u", "b = Neg(x) y = Frobnicate(b, u)", ["--flags=--outputs=b"]),
+        ("float[] x", "y = Neg(x)", ["--shape", "x=2x3"]),
+        ("float[2,64] x", "n = LayerNormalization(x, one) y = ReduceMean(n)", []),
+    ],
+)
+def test_models_that_are_awkward_to_compare(inputs, body, flags):
+    model = build(inputs, body, one=np.ones(64, np.float32))
+    assert main(["verify", save(model), *flags]) == 0

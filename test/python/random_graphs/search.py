@@ -9,7 +9,8 @@ import onnx
 from onnx.reference import ReferenceEvaluator
 
 import onnx_compile
-from harness import assert_same, compiled
+from harness import assert_same, library, load, runnable_cpus
+from piping import arrays_like, pipe, program
 
 from .graph import FEEDS, Graph, free_values, to_model
 from .recipes import RECIPES
@@ -47,15 +48,17 @@ def judge(model, feed, actual, expected):
 
 
 def compare(steps, outputs, level):
-    """How the graph goes wrong at that level of optimization, or None."""
+    """How the graph goes wrong with that flag, or None. It also runs between guard pages."""
     model = to_model(steps, outputs)
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         try:
-            session = compiled(model, level)
+            session = load(path := library(model, level))
             for run in range(FEEDS):
                 feed = {value.name: value.arrays[run] for value in free_values(steps)}
                 expected = [value.arrays[run] for value in outputs]
-                judge(model, feed, session.run(None, feed), expected)
+                judge(model, feed, actual := session.run(None, feed), expected)
+                guarded = pipe(path, feed, "after" if run else "before")
+                assert_same(arrays_like(actual, guarded), actual)
         except (AssertionError, onnx_compile.Error) as problem:
             return str(problem)
     return None
@@ -91,7 +94,10 @@ def try_seed(seed):
     """A report of the failure, if there is one. Its smallest model is saved."""
     while not (graph := isolated(generate, seed, if_crashed=None)):
         seed += 2**32  # The peer has crashed.
-    level = next((level for level in ("-O3", "-O0") if find_problem(*graph, level)), None)
+    program()  # Built once, before the forks.
+    cpus = runnable_cpus()
+    levels = f"--cpu={cpus[-1 - seed % 2 * (seed // 2 % len(cpus))]}", "-O0"
+    level = next((level for level in levels if find_problem(*graph, level)), None)
     if not level:
         return None
     steps, outputs = shrink(*graph, lambda *smaller: find_problem(*smaller, level))

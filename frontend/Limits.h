@@ -1,0 +1,24 @@
+// How much a model may ask of the importer. `docs/safety.md` lists these.
+
+#pragma once
+
+#include <cstdint>
+
+namespace oc::frontend {
+
+constexpr int64_t maxRank = 32;
+constexpr int64_t maxNodes = 1000000;
+/// Graphs inside graphs. Protobuf reads only a few more.
+constexpr int64_t maxGraphDepth = 30;
+/// Open graphs and function calls together.
+constexpr int64_t maxScopeDepth = 200;
+/// Functions and branches may expand a model to this many nodes more than
+/// `expansion` times its own, and those to `opsPerNode` times as many ops.
+constexpr int64_t spareNodes = 200000, expansion = 16, opsPerNode = 3;
+constexpr int64_t maxSparseBytes = 1 << 30;
+/// A symbolic integer with more atoms is computed at run time.
+constexpr int64_t maxFoldedAtoms = 256;
+/// The atoms in a size, and the terms in the product of a shape's sizes.
+constexpr int64_t maxShapeAtoms = 10000;
+
+} // namespace oc::frontend
