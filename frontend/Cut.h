@@ -8,7 +8,7 @@
 
 namespace onnx {
 class GraphProto;
-}
+} // namespace onnx
 
 namespace oc::frontend {
 
