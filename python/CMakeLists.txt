@@ -12,7 +12,8 @@ set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
 # The built package is links to the sources, the extension, and the compiler.
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS onnx_compile/*.py* onnx_compile/py.typed)
+file(GLOB sources CONFIGURE_DEPENDS onnx_compile/*.py* onnx_compile/py.typed
+     onnx_compile/capi)
 foreach(source IN LISTS sources ITEMS ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib)
   cmake_path(GET source FILENAME name)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)

@@ -53,6 +53,14 @@ def test_a_typical_program_sees_no_difference(form):
     assert typical_program(onnx_compile, form(model)) == typical_program(onnxruntime, form(model))
 
 
+def test_the_peers_exceptions_can_be_imported_under_its_name():
+    script = """import sys, onnx_compile
+sys.modules["onnxruntime"] = onnx_compile
+from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
+print(InvalidArgument is onnx_compile.Error)"""
+    assert tool(sys.executable, "-c", script) == "True\n"
+
+
 def test_the_version_is_the_compilers():
     assert tool("onnx-compile", "--version").split() == ["onnx-compile", onnx_compile.__version__]
 

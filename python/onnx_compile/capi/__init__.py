@@ -1,0 +1,1 @@
+"""Where code for ONNX Runtime looks for its exceptions."""
