@@ -7,3 +7,4 @@ target_sources(fuzz-Importer PRIVATE Mutator.cpp)
 target_link_libraries(fuzz-Importer PRIVATE OCCompiler ONNX::onnx ONNX::onnx_proto
                                             protobuf::libprotobuf)
 target_sources(fuzz-Npy PRIVATE ../../tools/onnx-run/Array.cpp ../../tools/onnx-run/Npy.cpp)
+target_link_libraries(fuzz-Npy PRIVATE ONNX::onnx_proto)
