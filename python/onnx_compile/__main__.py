@@ -8,8 +8,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from ._compiler import PREFIX
 from ._native import Error
+from ._prefix import PREFIX
 
 
 def _not_negative(kind: type[float]) -> Callable[[str], float]:

@@ -8,9 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ._native import Error
-
-PREFIX = Path(__file__).parent
-"""The package holds an installed tree."""
+from ._prefix import PREFIX
 
 
 def compile_library(model: Path, library: Path, flags: Sequence[str] = ()) -> list[str]:

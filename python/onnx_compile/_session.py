@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ._cache import Cache
 from ._native import Error, Library
 from ._options import PROVIDER, RunOptions, SessionOptions
 from ._source import InMemory, OnDisk, Source, is_library
@@ -75,11 +76,13 @@ class InferenceSession:
             raise ValueError(f"a library is already compiled, so {' '.join(flags)} cannot apply")
         if is_library(self._source.name) and isinstance(self._source, OnDisk):
             return load(self._source.path)
-        from ._cache import Cache  # Loading a library needs none of its imports.
-
         cache = Cache(self._source, list(flags), load)
         try:
-            return cache.open()
+            if library := cache.find(key := cache.key()):
+                return library
+            from ._cache_update import update  # Its imports take longer than a whole hit.
+
+            return update(cache, key)
         except OSError as error:
             hint = f"; the cache is {cache.folder}, which ONNX_COMPILE_CACHE can change"
             raise Error(f"{error.filename}: error: {error.strerror}{hint}") from None

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 import tempfile
-from argparse import ArgumentError, Namespace
+from argparse import ArgumentError, ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
@@ -48,13 +47,11 @@ def _judge(options: Namespace, actual: Any, expected: Any) -> tuple[float, float
 
 
 def _explain(options: Namespace, parts: Parts, output: str, cpu: str) -> None:
-    flags = shlex.split(options.flags)
-    if not any(flag.startswith("--cpu") for flag in flags):
-        flags.append(f"--cpu={cpu}")
-    # A part has other inputs and outputs than the flags name.
-    flags = [
-        *filter(None, re.sub(r"--(dim|shape|outputs)[=\0][^\0]*", "", "\0".join(flags)).split("\0"))
-    ]
+    # A part has other inputs and outputs than the flags name, and needs code for one CPU.
+    dropped = ArgumentParser(add_help=False, allow_abbrev=False)
+    for flag in ("--cpu", "--dim", "--outputs", "--shape"):
+        dropped.add_argument(flag)
+    flags = [*dropped.parse_known_args(shlex.split(options.flags))[1], f"--cpu={cpu}"]
 
     def differs(trial: Trial) -> bool:
         with saved(trial.model) as path:

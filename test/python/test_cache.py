@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 from harness import assert_same, build, random, save
-from onnx_compile import Error, InferenceSession, _cache
+from onnx_compile import Error, InferenceSession, _cache_update
 
 W = random(50_000)
 
@@ -24,8 +24,10 @@ def assert_adds(source, w=W):
 
 @pytest.fixture
 def compilations(monkeypatch):
-    calls, original = [], _cache.compile_library
-    monkeypatch.setattr(_cache, "compile_library", lambda *a: calls.append(a) or original(*a))
+    calls, original = [], _cache_update.compile_library
+    monkeypatch.setattr(
+        _cache_update, "compile_library", lambda *a: calls.append(a) or original(*a)
+    )
     return calls
 
 
@@ -45,7 +47,7 @@ def test_a_change_that_keeps_the_size_and_the_time_is_seen():
     assert_adds("m.onnx", -W)
 
 
-@pytest.mark.parametrize("pattern", ["*/model.so", "*/digest", "*.json", "*.digest"])
+@pytest.mark.parametrize("pattern", ["*/model.so", "*/digest", "*.names", "*.digest"])
 @pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:-9] + b"\xff" * 9])
 def test_a_damaged_entry_is_replaced(pattern, damage, compilations):
     assert_adds(path := save(adder()))
