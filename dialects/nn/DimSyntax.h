@@ -2,8 +2,9 @@
 //
 //   sum     ::= `-`? product ((`+` | `-`) product)*
 //   product ::= factor (`*` factor)*
-//   factor  ::= integer | name | `data(` name `)` | operation `(` sum, sum...
-//   `)` name    ::= bare-id | string-literal
+//   factor  ::= integer | name | `data(` name `)` | call
+//   call    ::= operation `(` sum (`,` sum)+ `)`
+//   name    ::= bare-id | string-literal
 //
 // The operations are `floordiv`, `min`, `max`, `less` and `broadcast`.
 

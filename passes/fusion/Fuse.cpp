@@ -1,5 +1,6 @@
 // Groups ops into kernels: an anchor with the pointwise work and the views
 // around it, or such work alone.
+//
 // Ensures: outside kernels there are only constants, reshapes, checks, control
 //          flow and `nn.bind_dim`; each of the function's results comes from a
 //          kernel of its own; only cheap arithmetic runs twice, and its order

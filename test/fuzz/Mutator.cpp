@@ -119,7 +119,8 @@ private:
     default:
       return;
     }
-        }
+#undef OC_WRITE
+  }
 
   std::minstd_rand random;
   std::vector<std::pair<Message *, const FieldDescriptor *>> fields;
