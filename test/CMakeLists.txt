@@ -12,8 +12,8 @@ target_link_libraries(unit-tests PRIVATE OCCompiler OCNNDialect OCRuntime
                                          GTest::gtest_main)
 
 # The Python tests build these themselves. This is for warnings and clang-tidy.
-add_library(test-programs OBJECT python/programs/load.c python/programs/pipe.c
-                                 python/programs/pools.c)
+file(GLOB programs CONFIGURE_DEPENDS python/programs/* releases/*/program.*)
+add_library(test-programs OBJECT ${programs})
 target_link_libraries(test-programs PRIVATE OCHeaders)
 
 add_subdirectory(fuzz)

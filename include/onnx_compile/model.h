@@ -15,7 +15,10 @@ extern "C" {
 
 // NOLINTBEGIN(modernize-*,performance-enum-size): this header is C as well.
 
-/// The layout of the types below. Later versions only add to their ends.
+/// Later versions only add values to the enumerations below, and fields to the
+/// ends of `OcModel`, `OcFunctions`, `OcOptions`, `OcContext` and
+/// `OcKernelRun`. So a header and a library of any two versions work together,
+/// and `OcModel.abi_version` tells which fields a library has.
 #define OC_ABI_VERSION 1
 /// For programs that load libraries by path: every library also exports its
 /// `const OcModel *(void)` function under this name.

@@ -47,9 +47,7 @@ public:
     if (!get)
       throw Error(path.string() +
                   ": error: this library is not a compiled model");
-    if (get()->abi_version > OC_ABI_VERSION)
-      throw Error(path.string() +
-                  ": error: a newer onnx-compile made this library");
+
     return Model({library, get()});
   }
 
