@@ -69,12 +69,14 @@ public:
         kernels(model->getParentOfType<ModuleOp>(), target, plain),
         bufferType(rt::BufferType::get(model.getContext())) {
     space.watchProduct = std::bind_front(&EntryEmitter::watchProduct, this);
+    space.defineUnknown = std::bind_front(&EntryEmitter::reportUnknown, this);
   }
 
   LogicalResult emit();
 
 private:
   void watchProduct(Number a, Number b);
+  void reportUnknown(const Dim &symbol);
 
   SmallVector<Value> evaluate(ArrayRef<Dim> dims);
   void bindInputs();
@@ -99,6 +101,7 @@ private:
   Type bufferType;
   /// The blocks of the pool up to here are taken.
   uint64_t blocks = 0;
+  bool hasUnknownSymbol = false;
   DenseMap<Value, Value> buffers;
   DenseMap<uint64_t, Value> arenaSlots;
 };
@@ -114,6 +117,13 @@ void EntryEmitter::watchProduct(Number a, Number b) {
   rt::CheckOp::create(code, fits.value(),
                       prefixFor(code.getLoc()) + "its sizes are too large",
                       ValueRange());
+}
+
+void EntryEmitter::reportUnknown(const Dim &symbol) {
+  emitError(code.getLoc(), "no input or earlier op defines the size ")
+      << symbol.str();
+  hasUnknownSymbol = true;
+  space.define(symbol, space.evaluate(0));
 }
 
 SmallVector<Value> EntryEmitter::evaluate(ArrayRef<Dim> dims) {
@@ -361,7 +371,7 @@ LogicalResult EntryEmitter::emit() {
   }
   code.setLoc(model.getLoc());
   layOutArena();
-  return emitOps(model.front());
+  return failure(failed(emitOps(model.front())) || hasUnknownSymbol);
 }
 
 static void recordSignature(ModuleOp module, func::FuncOp model) {

@@ -105,6 +105,11 @@ Block *IndexSpace::home(const Dim &dim) const {
 Number IndexSpace::evaluate(const Dim &dim) {
   if (dim.isConstant())
     return Number::of(code, code.getIndexType(), dim.getOffset());
+  if (defineUnknown)
+    dim.forEachSymbol([&](const nn::AtomRef &symbol) {
+      if (!isDefined(Dim(symbol)))
+        defineUnknown(Dim(symbol));
+    });
   if (auto known = values.find(dim); known != values.end())
     return known->second;
   OpBuilder::InsertionGuard guard(code);

@@ -77,6 +77,8 @@ public:
 
   /// If set, is given the factors of each product that might overflow.
   std::function<void(Number, Number)> watchProduct;
+  /// If set, must define each symbol that is used before it has a value.
+  std::function<void(const Dim &)> defineUnknown;
 
   Code &code;
 
