@@ -29,7 +29,7 @@ target_link_libraries(OCHeaders INTERFACE ${CMAKE_DL_LIBS})
 # named by file, since their targets would bring in the shared LLVM.
 llvm_map_components_to_libnames(
   llvm_archives aarch64asmparser aarch64codegen x86asmparser x86codegen debuginfodwarf
-  dwp frontendopenmp interfacestub lto objcopy option orcjit passes)
+  dwp frontendopenmp lto objcopy option orcjit passes)
 add_library(OCUpstream INTERFACE)
 foreach(name IN LISTS MLIR_EXPORTED_TARGETS ITEMS lldELF lldCommon)
   get_target_property(type ${name} TYPE)

@@ -11,6 +11,7 @@ oc_add_component(
   Header.cpp
   Jit.cpp
   Library.cpp
+  Linker.cpp
   MachineCode.cpp
   Report.cpp
   SavedIR.cpp

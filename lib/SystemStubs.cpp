@@ -1,12 +1,17 @@
 #include "lib/SystemStubs.h"
 
-#include "lib/Errors.h"
+#include "lib/Linker.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/InterfaceStub/ELFObjHandler.h"
-#include "llvm/InterfaceStub/IFSStub.h"
 
 namespace oc {
+
+namespace {
+struct SystemLibrary {
+  StringRef soname, functions;
+};
+} // namespace
 
 constexpr SystemLibrary libraries[] = {
     {"libc.so.6",
@@ -19,19 +24,16 @@ constexpr SystemLibrary libraries[] = {
     {"libpthread.so.0", "pthread_create pthread_join pthread_sigmask"},
 };
 
-ArrayRef<SystemLibrary> systemLibraries() { return libraries; }
-
-void writeStub(const SystemLibrary &library, uint16_t elfMachine,
-               StringRef path) {
-  using namespace llvm::ifs;
-  IFSStub stub;
-  stub.SoName = library.soname;
-  stub.Target.Arch = elfMachine;
-  stub.Target.BitWidth = IFSBitWidthType::IFS64;
-  stub.Target.Endianness = IFSEndiannessType::Little;
-  for (StringRef name : llvm::split(library.functions, ' '))
-    stub.Symbols.emplace_back(name.str()).Type = IFSSymbolType::Func;
-  throwIfError(writeBinaryStub(path, stub));
+SmallVector<std::string> systemStubs(bool isX86) {
+  return llvm::map_to_vector(libraries, [&](const SystemLibrary &library) {
+    std::string script;
+    for (StringRef name : llvm::split(library.functions, ' '))
+      script += name.str() + " = 0;\n";
+    Linker linker(isX86);
+    linker.addFlags({"-shared", "-soname", library.soname.str()});
+    linker.addInput(script);
+    return linker.link();
+  });
 }
 
 } // namespace oc

@@ -4,22 +4,14 @@
 
 #include "dialects/Namespaces.h"
 
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/StringRef.h"
+#include "llvm/ADT/SmallVector.h"
+
+#include <string>
 
 namespace oc {
 
-struct SystemLibrary {
-  StringRef soname;
-  /// All that a model may call in it, separated by spaces. A call of anything
-  /// else fails the link, not the user's program.
-  StringRef functions;
-};
-
-ArrayRef<SystemLibrary> systemLibraries();
-
-/// Writes a shared object that only names the library's functions.
-void writeStub(const SystemLibrary &library, uint16_t elfMachine,
-               StringRef path);
+/// For each library, a shared object that only names the functions that a model
+/// may call. A call of anything else fails the link, not the user's program.
+SmallVector<std::string> systemStubs(bool isX86);
 
 } // namespace oc

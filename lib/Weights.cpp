@@ -85,9 +85,9 @@ static ObjectHead makeHead(uint64_t alignment, uint16_t machine) {
   return head;
 }
 
-void Weights::writePlaceholder(raw_ostream &os, uint16_t elfMachine) const {
+std::string Weights::placeholder(uint16_t elfMachine) const {
   ObjectHead head = makeHead(alignment(), elfMachine);
-  os.write(reinterpret_cast<const char *>(&head), sizeof head);
+  return {reinterpret_cast<const char *>(&head), sizeof head};
 }
 
 void Weights::insertInto(raw_ostream &os, StringRef linked) const {

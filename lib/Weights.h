@@ -19,9 +19,9 @@ public:
   uint64_t alignment() const;
   /// Reads one constant at a time, in the order of their offsets.
   void forEach(function_ref<void(uint64_t offset, StringRef data)> visit) const;
-  /// Writes an ELF object whose section `.weights` only holds their place. The
-  /// linker would keep two copies of the weights in memory.
-  void writePlaceholder(raw_ostream &os, uint16_t elfMachine) const;
+  /// An ELF object whose section `.weights` only holds their place. The linker
+  /// would keep two copies of the weights in memory.
+  std::string placeholder(uint16_t elfMachine) const;
   /// Copies a file that was linked with that object, with the weights in place.
   void insertInto(raw_ostream &os, StringRef linked) const;
 

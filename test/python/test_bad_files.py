@@ -154,6 +154,24 @@ def test_running_out_of_room_keeps_the_earlier_output(room):
     assert "File too large" in message and snapshot() == before
 
 
+FILL_A_DISK = """
+mkdir disk && mount -t tmpfs -o size=4k none disk && cd disk && echo earlier > out.so || exit
+for size in $(seq 4 4 200); do
+  mount -o remount,size=${size}k . && onnx-compile ../$0 -o out.so && exit
+  [ $? = 1 ] && [ "$(ls -A)" = out.so ] && grep -q earlier out.so || exit 2
+done
+exit 3
+"""
+
+
+def test_a_disk_that_fills_at_any_point_keeps_the_earlier_output():
+    if subprocess.run(["unshare", "-rm", "true"], check=False).returncode:
+        pytest.skip("this system gives no mount namespace")
+    path = save(build("float[2] x", "y = Neg(x)"))
+    lines = tool("unshare", "-rm", "sh", "-c", FILL_A_DISK, path).splitlines()
+    assert lines and all("No space left on device" in line for line in lines)
+
+
 @pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_keeps_the_earlier_output(interrupt):
     tool("onnx-compile", save(build("float[2] x", "y = Neg(x)")), "-o", "out.so")
@@ -162,7 +180,7 @@ def test_an_interrupt_keeps_the_earlier_output(interrupt):
     process = subprocess.Popen(
         ["onnx-compile", path, "-o", "out.so", "--cpu=x86-64,x86-64-v3,x86-64-v4"]
     )
-    while process.poll() is None and len(os.listdir()) < len(before) + 2:
+    while process.poll() is None and not list(Path().glob("out.h.*")):
         time.sleep(0.005)
     time.sleep(0.02)
     process.send_signal(interrupt)
