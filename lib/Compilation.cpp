@@ -76,7 +76,7 @@ void Compilation::run(StringRef name, function_ref<void(TimingScope &)> step) {
 
 void Compilation::read() {
   targets = valueOrThrow(Target::choose(options.target, options.cpu));
-  if (llvm::sys::path::extension(path) != ".mlir") {
+  if (!llvm::sys::path::extension(path).equals_insensitive(".mlir")) {
     frontend::ImportedModel imported =
         frontend::importModel(path,
                               {options.dims, options.shapes, options.outputs,
@@ -93,6 +93,8 @@ void Compilation::read() {
   context.loadDialect<nn::NNDialect>();
   module = parseSourceFile<ModuleOp>(path, &context);
   require(bool(module));
+  if (module->getBody()->empty())
+    throw Error("the file holds no IR");
   llvm::SetVector<StringAttr> files;
   module->walk([&](Operation *op) {
     op->getAttrDictionary().walk(

@@ -131,6 +131,13 @@ def test_saved_ir_moves_with_its_weights_and_misses_them():
     assert "m.mlir.weights" in tool("onnx-compile", "second/m.mlir", status=1)
 
 
+def test_ir_with_a_name_in_capitals_and_with_nothing_in_it():
+    tool("onnx-compile", save(build("float[2] x", "y = Neg(x)")), "--emit=nn", "-o", "M.MLIR")
+    assert "nn.neg" in tool("onnx-compile", "M.MLIR", "--emit=fused")
+    Path("M.MLIR").write_text("// a comment\n")
+    assert "the file holds no IR" in tool("onnx-compile", "M.MLIR", status=1)
+
+
 def test_text_as_windows_editors_save_it():
     text = UPSCALER.read_bytes()
     Path("m.onnxtxt").write_bytes(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"))
