@@ -43,3 +43,8 @@ set_source_files_properties(onnx-run/Limits.cpp PROPERTIES COMPILE_OPTIONS -O2
                                                            SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(CompileFlags.cpp PROPERTIES COMPILE_DEFINITIONS
                             OC_VERSION="${PROJECT_VERSION}")
+if(OC_SANITIZERS)
+  # It chooses among a function's clones while the library loads, which is
+  # before a sanitizer can be called.
+  set_property(SOURCE onnx-run/Limits.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
+endif()

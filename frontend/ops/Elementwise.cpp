@@ -52,7 +52,8 @@ static void convertVariadic(Node &node, Builder &b) {
 
 static void convertMean(Node &node, Builder &b) {
   Tensor total = b.widen(node.floatInput(0));
-  for (Tensor next : llvm::drop_begin(node.inputs()))
+  SmallVector<Tensor> inputs = node.inputs();
+  for (Tensor next : llvm::drop_begin(inputs))
     total = b.add(total, b.widen(next));
   node.setOutput(b.cast(b.div(total, static_cast<double>(node.inputCount())),
                         node.input(0).elementType()));
