@@ -7,6 +7,8 @@
 #include "google/protobuf/wire_format_lite.h"
 #include "onnx/onnx_pb.h"
 
+#include <fstream>
+
 namespace oc::frontend {
 
 void forEachField(StringRef message, int number,
@@ -77,14 +79,22 @@ void checkTextLimits(StringRef text) {
   }
 }
 
+constexpr StringLiteral lfsMark = "version https://git-lfs";
+
+void checkDataFile(StringRef path) {
+  std::string start(lfsMark.size(), '\0');
+  std::ifstream(path.str()).read(start.data(), std::ssize(start));
+  if (start == lfsMark)
+    refuse("'{0}' is a Git LFS pointer; `git lfs pull` fetches the data", path);
+}
+
 void refuseKnownKind(StringRef contents) {
   struct Kind {
     size_t offset;
     StringLiteral mark, advice;
   };
   static constexpr Kind kinds[] = {
-      {0, "version https://git-lfs",
-       "a Git LFS pointer; `git lfs pull` fetches the model"},
+      {0, lfsMark, "a Git LFS pointer; `git lfs pull` fetches the model"},
       {0, "PK\3\4",
        "a zip archive, such as a PyTorch checkpoint; export the model to ONNX"},
       {0, "\x80\2",

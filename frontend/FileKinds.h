@@ -18,6 +18,9 @@ void forEachField(StringRef message, int number,
 void checkBinaryLimits(StringRef model);
 void checkTextLimits(StringRef text);
 
+/// Refuses a Git LFS pointer that stands where external data should be.
+void checkDataFile(StringRef path);
+
 /// For a file that is not a model: refuses it by name if it is of a kind that
 /// is often mistaken for one.
 void refuseKnownKind(StringRef contents);

@@ -26,6 +26,9 @@ static SmallVector<DictionaryAttr> describePorts(OpBuilder &b, StringRef name,
       attributes.set(nn::NNDialect::formAttrName, b.getI64IntegerAttr(form));
     return attributes.getDictionary(b.getContext());
   };
+  if (StringRef(name).contains('\0'))
+    refuse("the name '{0}' has a NUL character, which a C string cannot hold",
+           name);
   if (!kind.sequence)
     return {port(name, kind.presence ? OC_OPTIONAL : OC_TENSOR)};
   return {
@@ -36,14 +39,10 @@ static SmallVector<DictionaryAttr> describePorts(OpBuilder &b, StringRef name,
 static void importGraph(const ModelFile &file, const ImportOptions &options,
                         func::FuncOp function, Findings &findings) {
   const onnx::GraphProto &graph = file.getModel().graph();
-  auto note = [&](const std::string &problem) {
-    if (!options.findsAll)
-      throw Refusal(problem);
-    findings.problems.push_back(problem);
-  };
   auto [nodes, unsupported] = checkSupport(file.getModel());
-  if (!unsupported.empty())
-    note(unsupported);
+  llvm::append_range(findings.problems, unsupported);
+  if (!unsupported.empty() && !options.findsAll)
+    return;
   Block &body = *function.addEntryBlock();
   auto ops = OpBuilder::atBlockEnd(&body);
   int64_t budget = spareNodes + expansion * nodes;
@@ -60,7 +59,9 @@ static void importGraph(const ModelFile &file, const ImportOptions &options,
   SmallVector<DictionaryAttr> inputPorts, outputPorts;
   for (const Input &input : readInputs(graph, options, *b.getContext())) {
     if (!input.problem.empty()) {
-      note(input.problem);
+      if (!options.findsAll)
+        throw Refusal(input.problem);
+      findings.problems.push_back(input.problem);
       scope.define(input.name, {});
       continue;
     }

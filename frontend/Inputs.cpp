@@ -22,6 +22,13 @@ static bool isStatic(const Dimension &dim) {
   return dim.has_dim_value() && dim.dim_value() >= 0;
 }
 
+/// False also for what exporters write for every size that they do not know.
+static bool isNamed(const Dimension &dim) {
+  static constexpr StringRef placeholders[] = {
+      "", "?", "*", "-1", "none", "unk", "unknown", "dynamic"};
+  return !llvm::is_contained(placeholders, StringRef(dim.dim_param()).lower());
+}
+
 namespace {
 class InputReader {
 public:
@@ -75,7 +82,7 @@ void InputReader::fixShape(const onnx::ValueInfoProto &input,
            shape.size(), dimensionsOf(input).size());
   for (auto [axis, dim, size] : llvm::enumerate(dimensionsOf(input), shape)) {
     int64_t expected = isStatic(dim) ? dim.dim_value() : size;
-    if (!dim.dim_param().empty())
+    if (isNamed(dim))
       expected = fixedSizes.emplace(dim.dim_param(), size).first->second;
     if (size != expected)
       refuse("--shape gives size {0} to axis {1} of input '{2}', which has "
@@ -89,8 +96,7 @@ Dim InputReader::sizeOf(const Dimension &dim, std::string nameIfUnnamed) {
     return dim.dim_value();
   if (auto fixed = fixedSizes.find(dim.dim_param()); fixed != fixedSizes.end())
     return fixed->second;
-  // Some exporters write "?" for every size that they do not know.
-  if (!dim.dim_param().empty() && dim.dim_param() != "?")
+  if (isNamed(dim))
     return Dim::size(dim.dim_param());
   while (!labels.insert(nameIfUnnamed).second)
     nameIfUnnamed += '_';

@@ -79,6 +79,7 @@ void ModelFile::parseText(StringRef text) {
     problem = error.what();
   }
   refuseKnownKind(text);
+  std::ranges::replace(problem, '\n', ' ');
   refuse("this is not valid ONNX text: {0}", problem);
 }
 
@@ -151,7 +152,10 @@ TypedAttr ModelFile::readExternal(const onnx::TensorProto &tensor,
              value.getAsInteger(10, key == "offset" ? offset : length))
       refuse("its external data has the {0} '{1}'", key, value);
   }
-  return referTo(resolveExternal(location), offset, length, type);
+  std::string file = resolveExternal(location);
+  if (fs::is_regular_file(file))
+    checkDataFile(file);
+  return referTo(file, offset, length, type);
 }
 
 TypedAttr ModelFile::readTensor(const onnx::TensorProto &tensor,

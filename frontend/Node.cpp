@@ -233,8 +233,9 @@ void Node::setOutput(Datum value, size_t number) {
 }
 
 Data Node::finish() {
+  // ONNX leaves names that start with two underscores to the tools.
   for (const AttributeProto &attribute : proto.attribute())
-    if (!used.contains(attribute.name()))
+    if (!used.contains(attribute.name()) && !attribute.name().starts_with("__"))
       refuse("attribute '{0}' is not supported", attribute.name());
   for (auto [number, name] : llvm::enumerate(proto.input()))
     if (number >= usedInputs && !name.empty())

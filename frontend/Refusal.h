@@ -4,6 +4,7 @@
 
 #include "llvm/Support/FormatVariadic.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace oc::frontend {
@@ -23,7 +24,10 @@ struct TooComplex : std::runtime_error {
 /// `format` is as for `llvm::formatv`. Text from the model goes in `values`.
 template <typename... Values>
 [[noreturn]] void refuse(const char *format, Values &&...values) {
-  throw Refusal(llvm::formatv(format, std::forward<Values>(values)...).str());
+  std::string text = llvm::formatv(format, std::forward<Values>(values)...);
+  // `what` would end the message at a NUL.
+  std::ranges::replace(text, '\0', '?');
+  throw Refusal(text);
 }
 
 } // namespace oc::frontend

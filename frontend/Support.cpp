@@ -71,14 +71,15 @@ void Survey::visit(
 Support checkSupport(const onnx::ModelProto &model) {
   Survey survey{model};
   survey.visit(model.graph().node(), readOpsets(model.opset_import()));
-  std::string list;
+  Support support{survey.nodes};
   for (const auto &[what, nodes] : survey.unsupported) {
-    list +=
-        llvm::formatv("\n  {0}: node '{1}'", what, nodeName(*nodes.front()));
+    std::string &problem = support.problems.emplace_back(
+        llvm::formatv("unsupported operator {0}: node '{1}'", what,
+                      nodeName(*nodes.front())));
     if (nodes.size() > 1)
-      list += llvm::formatv(" and {0} more", nodes.size() - 1);
+      problem += llvm::formatv(" and {0} more", nodes.size() - 1);
   }
-  return {survey.nodes, list.empty() ? "" : "unsupported operators:" + list};
+  return support;
 }
 
 } // namespace oc::frontend

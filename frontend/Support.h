@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace onnx {
 class ModelProto;
@@ -13,8 +14,8 @@ namespace oc::frontend {
 
 struct Support {
   int64_t nodes;
-  /// One message for all operators that have no converter, or "".
-  std::string problem;
+  /// One for each operator that has no converter.
+  std::vector<std::string> problems;
 };
 
 /// Refuses an opset that is too new, and recursive functions.

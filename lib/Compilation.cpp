@@ -46,8 +46,11 @@ void Compilation::note(Diagnostic &diagnostic) {
       text && text.getLine())
     place += llvm::formatv(":{0}:{1}", text.getLine(), text.getColumn());
   bool isNote = diagnostic.getSeverity() != DiagnosticSeverity::Error;
+  // A note may show an op, in which names are escaped already.
   diagnostics += place + (isNote ? ": note: " : ": error: ") +
-                 (node.empty() ? "" : node + ": ") + diagnostic.str() + "\n";
+                 (node.empty() ? "" : printable(node) + ": ") +
+                 (isNote ? diagnostic.str() : printable(diagnostic.str())) +
+                 "\n";
   for (Diagnostic &attached : diagnostic.getNotes())
     note(attached);
 }
@@ -182,7 +185,18 @@ void Compilation::writeAssembly(StringRef output) {
   });
 }
 
+bool Compilation::reads(StringRef file) const {
+  auto isSame = [&](const std::string &source) {
+    return llvm::sys::fs::equivalent(source, file);
+  };
+  return isSame(path) || llvm::any_of(dataFiles, isSame);
+}
+
 void Compilation::writeLibrary(StringRef output) {
+  if (reads(output))
+    fail("the library would replace the input '" + output.str() + "'");
+  if (std::string problem = findObstacle(output); !problem.empty())
+    fail(problem);
   SmallVector<Variant> variants = lowerVariants();
   run("generate code", [&](TimingScope &) {
     StringRef name =

@@ -38,6 +38,9 @@ public:
   /// The files beside the model's own that its weights come from.
   ArrayRef<std::string> getDataFiles() const { return dataFiles; }
 
+  /// True for the model's own file and those, by any path.
+  bool reads(StringRef file) const;
+
   void writeIR(Stage stage, StringRef output);
   void writeDot(StringRef output);
   void writeLLVM(StringRef output);

@@ -1,4 +1,4 @@
-// Turns LLVM's errors into the exception of the C++ interface.
+// The exception of the C++ interface, and what goes into it.
 
 #pragma once
 
@@ -6,9 +6,17 @@
 
 #include "llvm/Support/Error.h"
 
+#include <algorithm>
+
 namespace oc {
 
 using onnx_compile::Error;
+
+/// A name from a model must not start a line in a log or steer a terminal.
+inline std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, '?');
+  return text;
+}
 
 inline void throwIfError(llvm::Error error) {
   if (error)

@@ -45,6 +45,30 @@ static std::string link(ArrayRef<Variant> variants,
   return linker.link();
 }
 
+static std::string headerFor(StringRef library) {
+  return std::filesystem::path(library.str()).replace_extension(".h");
+}
+
+std::string findObstacle(StringRef path) {
+  std::string given = path.str(), header = headerFor(path);
+  if (isStream(path) || llvm::sys::fs::is_directory(path))
+    return "a library needs a file name, not '" + given + "'";
+  if (given == header)
+    return "'" + given + "' is the name of the library's header";
+  if (llvm::is_contained({".onnx", ".onnxtxt", ".mlir", ".ll", ".s", ".dot"},
+                         llvm::sys::path::extension(path).lower()))
+    return "'" + given +
+           "' is no name for a library, which ends in .so, .a or .o";
+  if (!llvm::sys::fs::is_regular_file(header))
+    return "";
+  auto earlier = llvm::MemoryBuffer::getFile(header);
+  if (earlier && (*earlier)->getBufferSize() > 0 &&
+      !(*earlier)->getBuffer().contains(headerMark))
+    return "the library's header would replace '" + header +
+           "', which onnx-compile did not write";
+  return "";
+}
+
 void writeLibrary(ArrayRef<Variant> variants, StringRef path, StringRef name) {
   StringRef extension = llvm::sys::path::extension(path);
   bool isShared = extension != ".a" && extension != ".o";
@@ -53,11 +77,9 @@ void writeLibrary(ArrayRef<Variant> variants, StringRef path, StringRef name) {
   if (isShared && function != OC_MODEL_SYMBOL)
     exported.push_back(OC_MODEL_SYMBOL);
 
-  StagedFile header(
-      std::filesystem::path(path.str()).replace_extension(".h").string(),
-      [&](raw_ostream &os) {
-        printHeader(os, Signature(variants.front().module), function);
-      });
+  StagedFile header(headerFor(path), [&](raw_ostream &os) {
+    printHeader(os, Signature(variants.front().module), function);
+  });
   std::string linked = link(variants, exported, isShared);
   StagedFile whole(path, [&](raw_ostream &os) {
     Weights(variants.front().module).insertInto(os, linked);

@@ -59,6 +59,8 @@ struct Library::Port {
 
   /// `value` as an array that the library can read in place.
   Object asArray(PyObject *value) const {
+    if (value == Py_None)
+      reject("is None");
     if (PyArray_Check(value)) {
       Object array = Object::borrow(value);
       PyArray_Descr *given = PyArray_DESCR(asNumpy(array));

@@ -50,7 +50,8 @@ static int64_t count_elements(const OcValueInfo *info, const OcTensor *input) {
 static uint32_t contiguous_from(const OcTensor *input, int64_t *elements) {
   uint32_t axis = input->rank;
   for (*elements = 1; axis > 0; *elements *= input->shape[--axis])
-    if (input->shape[axis - 1] != 1 && input->strides[axis - 1] != *elements)
+    if (input->strides && input->shape[axis - 1] != 1 &&
+        input->strides[axis - 1] != *elements)
       break;
   return axis;
 }
@@ -75,11 +76,23 @@ static void copy_axis(Copy *copy, uint32_t axis, const char *source) {
     copy_axis(copy, axis + 1, source + i * stride);
 }
 
-static void make_contiguous(OcCall *call, const OcTensor *input, int64_t count,
-                            OcInputState *state) {
+/// True if this call's outputs may overwrite or free `data`.
+static bool is_in_an_output(const OcCall *call, const void *data) {
+  if (call->options.allocate_output)
+    return false;
+  for (size_t i = 0; i < call->context.model->output_count; ++i) {
+    const OcBlock *block = &call->output_states[i].elements;
+    if ((uintptr_t)data - (uintptr_t)block->data < block->capacity)
+      return true;
+  }
+  return false;
+}
+
+static void copy_if_needed(OcCall *call, const OcTensor *input, int64_t count,
+                           OcInputState *state) {
   int64_t run = 0, size = (int64_t)oc_type_info(input->type).size;
   uint32_t run_axis = contiguous_from(input, &run);
-  if (run_axis == 0)
+  if (run_axis == 0 && !is_in_an_output(call, input->data))
     return;
   if (!oc_block_reserve(&state->copy, (size_t)(count * size))) {
     oc_out_of_memory(call, (size_t)(count * size));
@@ -110,6 +123,6 @@ void oc_accept_input(OcCall *call, size_t number) {
     reject_shape(call, info, input);
   else if (count > 0 && !input->data)
     oc_message_add(reject(call, info), "has no data");
-  else if (count > 0 && input->strides)
-    make_contiguous(call, input, count, state);
+  else if (count > 0)
+    copy_if_needed(call, input, count, state);
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 void oc_message_clear(OcMessage *message) {
   message->length = 0;
@@ -16,7 +15,10 @@ void oc_message_add(OcMessage *message, const char *format, ...) {
   va_start(values, format);
   vsnprintf(end, sizeof message->text - message->length, format, values);
   va_end(values);
-  message->length += strlen(end);
+  // A name from the model must not start a line in a log or steer a terminal.
+  for (; *end; ++end, ++message->length)
+    if ((unsigned char)*end < ' ')
+      *end = '?';
 }
 
 void oc_message_add_pattern(OcMessage *message, const char *pattern,

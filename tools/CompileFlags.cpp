@@ -1,5 +1,6 @@
 #include "tools/CompileFlags.h"
 
+#include "lib/Errors.h"
 #include "passes/Passes.h"
 #include "passes/Target.h"
 
@@ -140,7 +141,7 @@ int runTool(int argc, char **argv, StringRef overview,
     return 0;
   } catch (const UsageError &error) {
     llvm::errs() << llvm::sys::path::filename(argv[0])
-                 << ": error: " << error.what() << '\n';
+                 << ": error: " << printable(error.what()) << '\n';
     return 2;
   } catch (const onnx_compile::Error &error) {
     llvm::errs() << error.what() << '\n';

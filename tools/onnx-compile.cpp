@@ -4,6 +4,7 @@
 #include "lib/Compilation.h"
 #include "lib/Depfile.h"
 #include "lib/Header.h"
+#include "lib/Library.h"
 #include "lib/StagedFile.h"
 #include "tools/CompileFlags.h"
 #include "tools/Progress.h"
@@ -83,11 +84,10 @@ static std::string chooseOutput(const Flags &flags) {
   if (flags.emit != Output::Library)
     return output.empty() ? "-" : output;
   if (output.empty())
-    return llvm::sys::path::stem(flags.model).str() + ".so";
-  if (isStream(output) || llvm::sys::fs::is_directory(output))
-    throw UsageError("a library needs a file name, not '" + output + "'");
-  if (llvm::sys::path::extension(output) == ".h")
-    throw UsageError("'" + output + "' is the name of the library's header");
+    output = llvm::sys::path::stem(flags.model).str() + ".so";
+  if (std::string problem = findObstacle(output);
+      !problem.empty() && !flags.check)
+    throw UsageError(problem);
   return output;
 }
 
@@ -144,12 +144,9 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
   }
   SmallVector<std::string> sources{flags.model};
   llvm::append_range(sources, compilation.getDataFiles());
-  for (const std::string &source : sources)
-    if (llvm::any_of(ArrayRef<std::string>{output, depfilePath, reportPath},
-                     [&](const std::string &written) {
-                       return llvm::sys::fs::equivalent(source, written);
-                     }))
-      throw UsageError("the output would replace the input '" + source + "'");
+  for (const std::string &written : {output, depfilePath, reportPath})
+    if (compilation.reads(written))
+      throw UsageError("the output would replace the input '" + written + "'");
 
   switch (flags.emit) {
   case Output::Library:

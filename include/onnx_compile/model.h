@@ -255,7 +255,7 @@ static inline void oc_destroy_pool(OcPool *pool) {
 /// Runs the model once. Use a context from one thread at a time.
 ///
 /// Both arrays are in the model's order. `inputs` is borrowed for the call, and
-/// must not point into this context's earlier outputs. After a failure the
+/// may be this context's last outputs. After a failure the
 /// outputs' contents are unspecified, `oc_message` has the reason, and the
 /// context can still be used.
 static inline OcStatus oc_run(OcContext *context, const OcTensor *inputs,

@@ -3,6 +3,7 @@
 The interface follows ONNX Runtime's, so that `import onnx_compile as onnxruntime` serves most code.
 """
 
+from . import capi
 from ._native import Error
 from ._options import (
     ExecutionMode,
@@ -32,6 +33,7 @@ __all__ = [
     "NodeArg",
     "RunOptions",
     "SessionOptions",
+    "capi",
     "disable_telemetry_events",
     "enable_telemetry_events",
     "get_all_providers",

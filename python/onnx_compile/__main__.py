@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
+import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -37,7 +38,12 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
     add("--tolerance", type=_not_negative(float), help="as a share of the largest value")
     add("--floor", type=_not_negative(float), default=1e-3, help="the least such value")
     add("--reference", choices=["onnxruntime", "onnx"], help="by default the first that works")
-    add("--flags", default="", help="for onnx-compile, as in --flags='--no-winograd'")
+    add(
+        "--flags",
+        type=shlex.split,
+        default=[],
+        help="for onnx-compile, as in --flags='--no-winograd'",
+    )
     add("--reproducer", type=Path, metavar="FOLDER", help="the default is MODEL.mismatch")
     return parser.parse_args(arguments)
 
@@ -56,7 +62,7 @@ def main(arguments: list[str] | None = None) -> int:
     except argparse.ArgumentError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    except (Error, OSError) as error:
+    except (Error, OSError, MemoryError) as error:
         print(error, file=sys.stderr)
         return 1
 

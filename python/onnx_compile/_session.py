@@ -76,6 +76,8 @@ class InferenceSession:
             raise ValueError(f"a library is already compiled, so {' '.join(flags)} cannot apply")
         if is_library(self._source.name) and isinstance(self._source, OnDisk):
             return load(self._source.path)
+        if self._wanted_cpu and not is_library(self._source.name) and "--cpu" not in str(flags):
+            flags = [*flags, f"--cpu={self._wanted_cpu}"]
         cache = Cache(self._source, list(flags), load)
         try:
             if library := cache.find(key := cache.key()):

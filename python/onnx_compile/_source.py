@@ -24,8 +24,6 @@ class InMemory(NamedTuple):
 
     def write(self, folder: Path) -> Path:
         for name, contents in self.files.items():
-            if Path(name).is_absolute() or ".." in Path(name).parts:
-                raise Error(f"external data '{name}' is not under the model's folder")
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(contents)
         return folder / self.name
@@ -50,6 +48,12 @@ class OnDisk:
         return path
 
     def read(self) -> InMemory:
+        for name in self.stamps:
+            if Path(name).is_absolute() or ".." in Path(name).parts:
+                raise Error(
+                    f"external data '{name}' cannot move with the model;"
+                    " pickle a session of the compiled library"
+                )
         return InMemory(self.name, {name: self.note(name).read_bytes() for name in self.stamps})
 
 

@@ -40,7 +40,8 @@ class Value(NamedTuple):
     def describe(self) -> NodeArg:
         kind = f"tensor({_ONNX_TYPE_NAMES.get(self.dtype, self.dtype.replace('_', ''))})"
         kind = f"seq({kind})" if self.is_sequence else kind
-        return NodeArg(self.name, f"optional({kind})" if self.is_optional else kind, self.shape)
+        kind = f"optional({kind})" if self.is_optional else kind
+        return NodeArg(self.name, kind, list(self.shape))
 
     def pack(self, given: Any) -> dict[str, Any]:
         if not self.is_sequence:

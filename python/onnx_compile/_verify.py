@@ -8,6 +8,7 @@ from argparse import ArgumentError, ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 from onnx.external_data_helper import load_external_data_for_tensor
 
@@ -20,13 +21,16 @@ from ._session import InferenceSession
 from ._source import is_library
 
 
-def _load(path: Path) -> onnx.ModelProto:
+def _load(path: Path, flags: list[str]) -> onnx.ModelProto:
+    allowed = ArgumentParser(add_help=False, allow_abbrev=False)
+    allowed.add_argument("--data-folder", type=Path, action="append", default=[])
+    others = [folder.resolve() for folder in allowed.parse_known_args(flags)[0].data_folder]
     try:
         if path.suffix.lower() in (".onnxtxt", ".onnxtext"):
             return onnx.parser.parse_model(path.read_text("utf-8-sig"))
         model = onnx.load(path, load_external_data=False)
         # ONNX refuses data behind a link, as in a download cache. This is the compiler's rule.
-        folders = path.parent.resolve(), path.resolve().parent
+        folders = path.parent.resolve(), path.resolve().parent, *others
         for tensor in model.graph.initializer:
             for entry in [entry for entry in tensor.external_data if entry.key == "location"]:
                 data = (path.parent / entry.value).resolve()
@@ -51,7 +55,7 @@ def _explain(options: Namespace, parts: Parts, output: str, cpu: str) -> None:
     dropped = ArgumentParser(add_help=False, allow_abbrev=False)
     for flag in ("--cpu", "--dim", "--outputs", "--shape"):
         dropped.add_argument(flag)
-    flags = [*dropped.parse_known_args(shlex.split(options.flags))[1], f"--cpu={cpu}"]
+    flags = [*dropped.parse_known_args(options.flags)[1], f"--cpu={cpu}"]
 
     def differs(trial: Trial) -> bool:
         with saved(trial.model) as path:
@@ -79,21 +83,31 @@ def _explain(options: Namespace, parts: Parts, output: str, cpu: str) -> None:
     print(f"{len(trial.model.graph.node)} node(s) reproduce it: {shlex.join(command)}")
 
 
+def _note_gaps(model: onnx.ModelProto, expected: dict[str, Any]) -> None:
+    for output in model.graph.output:
+        if output.name not in expected:
+            print(f"note: {output.name!r} is not compared, since the library has no such output")
+    for name, value in expected.items():
+        if isinstance(value, np.ndarray) and not np.isfinite(value.astype(float)).any():
+            print(f"note: {name!r} has no finite value on these inputs, so a match says little")
+
+
 def verify(options: Namespace) -> bool:
     """Tries each of the library's variants that this machine can run."""
     with tempfile.TemporaryDirectory() as scratch:
         library = options.library or Path(scratch, "model.so")
         if not options.library:
             shapes = [f"--shape={shape}" for shape in options.shape]
-            compile_library(options.model, library, shlex.split(options.flags) + shapes)
+            compile_library(options.model, library, options.flags + shapes)
         elif not is_library(library.name):
             raise ArgumentError(None, f"{library} is not a shared library")
-        best, model = InferenceSession(library), _load(options.model)
+        best, model = InferenceSession(library), _load(options.model, options.flags)
         feeds = gather_feeds(options, best.get_inputs(), model)
         parts = Parts(model, feeds, Reference(options.reference))
         names = [port.name for port in best.get_outputs()]
         parts.compute(names)
         print(f"comparing with {parts.reference.names[0]}")
+        _note_gaps(model, {name: parts.values[name] for name in names})
         for cpu in reversed(best.cpus):
             try:
                 session = InferenceSession(library, cpu=cpu)

@@ -73,7 +73,7 @@ def test_a_files_name_stays_text_in_a_depfile():
     model = build("float[500] x", "y = Add(x, w)", w=random(500))
     onnx.save(model, "m.onnx", save_as_external_data=True, location=name)
     tool("onnx-compile", "m.onnx", "--depfile", "m.d")
-    assert Path("m.d").read_text().endswith("/a?b?c?d\\:\\ e$$(f)\\ \\#.data\n")
+    assert Path("m.d").read_text().endswith("/a?b?c?d\\:\\ e$$(f)\\ \\#.data:\n")
     assert_same(load("m.onnx").run(None, {"x": random(500)}), [2 * random(500)])
 
 

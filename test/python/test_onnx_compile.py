@@ -165,3 +165,30 @@ def test_dot_has_a_box_for_each_kernel_and_keeps_names_as_text():
 def test_the_name_must_be_an_identifier():
     model = save(build("float[2] x", "y = Relu(x)"))
     assert "must be a C identifier" in tool("onnx-compile", model, "--name", "a-b", status=2)
+
+
+def test_no_file_of_the_users_is_taken_for_a_library_or_its_header():
+    path = save(build("float[2] x", "y = Neg(x)"))
+    for name in ("app.h", "other.onnx"):
+        Path(name).write_text("mine")
+    assert "would replace 'app.h'" in tool("onnx-compile", path, "-o", "app.so", status=2)
+    assert "no name for a library" in tool("onnx-compile", path, "-o", "other.onnx", status=2)
+    assert Path("app.h").read_text() == Path("other.onnx").read_text() == "mine"
+
+
+def with_data_in(location):
+    model = build("float[4] x", "y = Add(x, w)", w=random(4))
+    onnx.save(model, "m.onnx", save_as_external_data=True, location=location, size_threshold=0)
+
+
+def test_data_that_is_a_git_lfs_pointer():
+    with_data_in("data")
+    Path("data").write_text("version https://git-lfs.github.com/spec/v1\nsize 16\n")
+    assert "data' is a Git LFS pointer" in tool("onnx-compile", "m.onnx", status=1)
+
+
+def test_a_depfile_gives_each_data_file_a_rule():
+    with_data_in("a(b)")
+    tool("onnx-compile", "m.onnx", "--depfile=m.d")
+    data = Path("a(b?").absolute()
+    assert Path("m.d").read_text() == f"m.so: \\\n  m.onnx \\\n  {data}\n{data}:\n"

@@ -91,7 +91,7 @@ def test_other_threads_run_during_a_call():
 
 
 def test_a_refusal_carries_the_compilers_message():
-    with pytest.raises(Error, match="unsupported operators:\n  Frobnicate"):
+    with pytest.raises(Error, match="unsupported operator Frobnicate"):
         InferenceSession(save(build("float[2] x", "y = Frobnicate(x)")))
 
 
@@ -102,3 +102,11 @@ def test_later_calls_leave_the_results_that_are_held():
         session.run(None, {"x": random(9)})
     del session
     assert [y.tolist() for y in held] == [[-n] * 7 for n in range(3)]
+
+
+def test_none_is_no_number_and_a_description_is_a_copy():
+    session = InferenceSession(save(build("float x, float[n] v", "y = Add(x, v)")), cpu="x86-64")
+    session.get_inputs()[1].shape[0] = 1
+    assert session.get_inputs()[1].shape == ["n"] and session.cpu == "x86-64"
+    with pytest.raises(Error, match="input 'x' is None"):
+        session.run(None, {"x": None, "v": random(2)})

@@ -72,3 +72,19 @@ def test_given_inputs_set_the_sizes_of_the_others(capsys):
 def test_models_that_are_awkward_to_compare(inputs, body, flags):
     model = build(inputs, body, one=np.ones(64, np.float32))
     assert main(["verify", save(model), *flags]) == 0
+
+
+def test_it_says_what_it_could_not_compare(capsys):
+    model = build("float[2] x", "a = Exp(x) n = Neg(a) y = Log(n) z = Neg(x)", "y, z")
+    assert main(["verify", save(model), library(model, "--outputs=y")]) == 0
+    report = capsys.readouterr().out
+    assert "'y' has no finite value" in report and "'z' is not compared" in report
+
+
+def test_data_in_another_allowed_folder():
+    model = build("float[4] x", "y = Add(x, w)", w=random(4))
+    onnx.save(model, "m.onnx", save_as_external_data=True, location="data", size_threshold=0)
+    model.graph.initializer[0].external_data[0].value = "../data"
+    Path("inner").mkdir()
+    Path("inner/m.onnx").write_bytes(model.SerializeToString())
+    assert main(["verify", "inner/m.onnx", "--flags=--data-folder ."]) == 0

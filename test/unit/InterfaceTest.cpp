@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <fstream>
+#include <numeric>
 #include <thread>
 
 namespace {
@@ -77,6 +78,28 @@ TEST_F(Interface, WritesToTheCallersMemory) {
   output.capacity = output.size;
   ASSERT_EQ(run(), OC_OK);
   EXPECT_EQ(mine, sums);
+}
+
+TEST_F(Interface, TakesItsLastOutputAsAnInput) {
+  std::ofstream(folder / "turn.onnxtxt") << R"(
+    <ir_version: 8, opset_import: ["" : 17]>
+    turn (float[m, n] x) => (float[n, m] y) { y = Transpose(x) })";
+  Session session(jit(folder / "turn.onnxtxt"));
+  Floats numbers(size_t{40} * 50);
+  std::iota(numbers.begin(), numbers.end(), 0.0F);
+  int64_t sizes[] = {40, 50};
+  OcTensor input{OC_FLOAT32, 2, sizes, nullptr, numbers.data()};
+  const OcTensor &turned = session.run({&input, 1})[0].tensor;
+  const OcOutput &again = session.run({&turned, 1})[0];
+  EXPECT_EQ(values(again), numbers);
+  EXPECT_EQ(again.tensor.shape[0], 40);
+}
+
+TEST_F(Interface, CompilesOverNoModel) {
+  std::filesystem::path source = folder / "model.onnxtxt";
+  EXPECT_THROW(compile(source, source), Error);
+  EXPECT_THROW(compile(source, folder / "model.h"), Error);
+  EXPECT_EQ(jit(source).inputs().size(), 2U);
 }
 
 TEST_F(Interface, FollowsStrides) {

@@ -1,5 +1,6 @@
 #include "tools/onnx-run/Profile.h"
 
+#include "lib/Errors.h"
 #include "tools/onnx-run/Limits.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -76,9 +77,7 @@ static void printRow(raw_ostream &os, const Row &row, double total,
       1e-9 * row.operations / seconds, 1e-9 * row.bytes / seconds,
       (row.computing + row.reading) / seconds,
       row.computing > row.reading ? "compute" : "memory", kernel);
-  for (char c : nodes)
-    os << (llvm::isASCII(c) && !llvm::isPrint(c) ? ' ' : c);
-  os << '\n';
+  os << printable(nodes.str()) << '\n';
 }
 
 void Profile::printTable(raw_ostream &os) const {

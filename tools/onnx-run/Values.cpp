@@ -1,5 +1,7 @@
 #include "tools/onnx-run/Values.h"
 
+#include "lib/Errors.h"
+
 #include "onnx/onnx_pb.h"
 
 #include "onnx/onnx-data.pb.h"
@@ -103,7 +105,8 @@ Contents Port::parse(StringRef file) const {
   if (!value.has_tensor_value() && !value.has_sequence_value())
     return std::nullopt;
   if (value.has_sequence_value() != isSequence())
-    throw Error("this optional does not hold what '" + name() + "' does");
+    throw Error("this optional does not hold what '" + printable(name()) +
+                "' does");
   if (!isSequence())
     return std::vector{fromProtobuf(value.tensor_value())};
   std::vector<Array> items;

@@ -77,7 +77,7 @@ static auto blaming(const fs::path &file, auto step) {
 
 static void requireTensor(const Port &port) {
   if (!port.isTensor())
-    throw Error("'" + port.name() +
+    throw Error("'" + printable(port.name()) +
                 "' is a sequence or an optional, which takes a .pb file");
 }
 
@@ -185,7 +185,7 @@ static void saveOutput(const Flags &flags, size_t number, const Port &port,
 static void printSummary(const Array &array) {
   constexpr size_t shown = 6;
   raw_ostream &os = llvm::outs();
-  os << array.name << ": " << array.describe();
+  os << printable(array.name) << ": " << array.describe();
   for (size_t i = 0; i < std::min(array.size(), shown); ++i)
     os << (i ? ", " : " = ")
        << llvm::format(array.floatSemantics() ? "%Lg" : "%.0Lf", array.at(i));
@@ -251,7 +251,7 @@ static void run(const Flags &flags, const CompileOptions &options) {
     if (contents && !contents->empty())
       llvm::for_each(*contents, printSummary);
     else
-      llvm::outs() << port.name() << ": empty\n";
+      llvm::outs() << printable(port.name()) << ": empty\n";
     if (!flags.saveOutputs.empty())
       saveOutput(flags, number, port, contents);
     if (flags.testData.empty())
@@ -262,8 +262,8 @@ static void run(const Flags &flags, const CompileOptions &options) {
                                                   "output", number)),
                      {flags.relative, flags.absolute});
     if (!problem.empty())
-      mismatches += path.string() + ": error: output '" + port.name() +
-                    "': " + problem + "\n";
+      mismatches += path.string() + ": error: output '" +
+                    printable(port.name()) + "': " + problem + "\n";
   }
   llvm::outs().flush();
   if (!mismatches.empty())
