@@ -3,25 +3,25 @@
 #include "lib/Errors.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/Signals.h"
 
 namespace oc {
 
 namespace fs = llvm::sys::fs;
 
-static void throwIfUnwritten(const std::string &path, llvm::Error error) {
+static bool removesOnSignals = false;
+
+static void throwIfUnwritten(StringRef path, std::error_code error) {
   if (error)
-    throw Error("cannot write '" + path +
-                "': " + llvm::toString(std::move(error)));
+    throw Error("cannot write '" + path.str() + "': " + error.message());
 }
 
-static fs::TempFile createBeside(const std::string &destination) {
-  auto file = fs::TempFile::create(destination + ".tmp-%%%%%%%%");
-  throwIfUnwritten(destination, file.takeError());
-  return std::move(*file);
-}
-
-static void writeChecked(const std::string &path, llvm::raw_fd_ostream &os,
+/// Errors name `destination`.
+static void writeChecked(StringRef path, StringRef destination,
                          function_ref<void(raw_ostream &)> write) {
+  std::error_code error;
+  llvm::raw_fd_ostream os(path, error);
+  throwIfUnwritten(destination, error);
   // A stream that is destroyed with an error ends the process.
   auto forgive = llvm::make_scope_exit([&] {
     os.flush();
@@ -29,22 +29,31 @@ static void writeChecked(const std::string &path, llvm::raw_fd_ostream &os,
   });
   write(os);
   os.flush();
-  throwIfUnwritten(path, llvm::errorCodeToError(os.error()));
+  throwIfUnwritten(destination, os.error());
 }
 
-StagedFile::StagedFile(const Twine &path)
-    : destination(path.str()), file(createBeside(destination)) {}
+void StagedFile::removeOnSignals() { removesOnSignals = true; }
+
+StagedFile::StagedFile(const Twine &path) : destination(path.str()) {
+  // The pattern is the suffix alone, since a path may have a `%` of its own.
+  fs::createUniquePath(".tmp-%%%%%%%%%%%%", temporary, /*MakeAbsolute=*/false);
+  temporary.insert(temporary.begin(), destination.begin(), destination.end());
+  if (removesOnSignals)
+    llvm::sys::RemoveFileOnSignal(temporary);
+  std::error_code error;
+  llvm::raw_fd_ostream empty(temporary, error, fs::CD_CreateNew);
+  throwIfUnwritten(destination, error);
+}
 
 StagedFile::StagedFile(const Twine &path,
                        function_ref<void(raw_ostream &)> write)
     : StagedFile(path) {
-  llvm::raw_fd_ostream os(file.FD, /*shouldClose=*/false);
-  writeChecked(destination, os, write);
+  writeChecked(temporary, destination, write);
 }
 
 StagedFile::~StagedFile() {
   if (!isCommitted)
-    llvm::consumeError(file.discard());
+    std::ignore = fs::remove(temporary);
 }
 
 std::unique_ptr<llvm::MemoryBuffer> StagedFile::read() const {
@@ -53,8 +62,8 @@ std::unique_ptr<llvm::MemoryBuffer> StagedFile::read() const {
 }
 
 void StagedFile::commit() {
+  throwIfUnwritten(destination, fs::rename(temporary, destination));
   isCommitted = true;
-  throwIfUnwritten(destination, file.keep(destination));
 }
 
 bool isStream(StringRef path) {
@@ -65,10 +74,7 @@ bool isStream(StringRef path) {
 void writeOutput(StringRef path, function_ref<void(raw_ostream &)> write) {
   if (!isStream(path))
     return StagedFile(path, write).commit();
-  std::error_code error;
-  llvm::raw_fd_ostream os(path, error);
-  throwIfUnwritten(path.str(), llvm::errorCodeToError(error));
-  writeChecked(path.str(), os, write);
+  writeChecked(path, path, write);
 }
 
 } // namespace oc

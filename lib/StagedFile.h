@@ -10,7 +10,7 @@
 namespace oc {
 
 /// A temporary file beside its destination. Unless it is committed, it is gone
-/// after its destruction or a fatal signal.
+/// after its destruction.
 class StagedFile {
 public:
   explicit StagedFile(const Twine &destination);
@@ -18,15 +18,19 @@ public:
   StagedFile(const StagedFile &) = delete;
   ~StagedFile();
 
+  /// From now on, a fatal signal removes such files too. This installs handlers
+  /// for the whole process, so only a program may ask for it.
+  static void removeOnSignals();
+
   /// Where it is until it is committed.
-  const std::string &path() const { return file.TmpName; }
+  StringRef path() const { return temporary; }
   std::unique_ptr<llvm::MemoryBuffer> read() const;
   /// Replaces the destination.
   void commit();
 
 private:
   std::string destination;
-  llvm::sys::fs::TempFile file;
+  SmallString<0> temporary;
   bool isCommitted = false;
 };
 

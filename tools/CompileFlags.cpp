@@ -1,6 +1,7 @@
 #include "tools/CompileFlags.h"
 
 #include "lib/Errors.h"
+#include "lib/StagedFile.h"
 #include "passes/Passes.h"
 #include "passes/Target.h"
 
@@ -128,6 +129,7 @@ int runTool(int argc, char **argv, StringRef overview,
   llvm::InitLLVM init(argc, argv);
   llvm::setBugReportMsg(
       "This is a fault in onnx-compile. Please report it, with the model.\n");
+  StagedFile::removeOnSignals();
   // A file that grows past its limit then fails as on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   CompileFlags flags;

@@ -1,8 +1,11 @@
-"""Names that a model gives to its nodes, values and sizes."""
+"""Names of files, and those that a model gives to its nodes, values and sizes."""
 
+from pathlib import Path
+
+import onnx
 import pytest
 
-from harness import assert_same, build, compiled, random, refusal, save, tool
+from harness import assert_same, build, compiled, load, random, refusal, save, tool
 
 HOSTILE = "n\x1b[2J\n::error::forged"
 
@@ -44,3 +47,12 @@ def test_a_name_that_c_would_cut_short_is_refused():
 def test_an_attribute_of_a_tool_is_ignored():
     model, x = build("float[2] x", "y = Neg<__note = 1>(x)"), random(2)
     assert_same(compiled(model).run(None, {"x": x}), [-x])
+
+
+@pytest.mark.parametrize("folder", ["feature%2Fx", "a b (1)", "ünï", "-x", "a*?[", "$a;'\""])
+def test_any_folder_holds_a_model_and_its_library(folder):
+    path, x = Path(folder, f"{folder}.onnx").absolute(), random(2)
+    path.parent.mkdir()
+    onnx.save(build("float[2] x", "y = Neg(x)"), path)
+    tool("onnx-compile", path, "-o", path.with_suffix(".so"))
+    assert_same(load(path.with_suffix(".so")).run(None, {"x": x}), [-x])

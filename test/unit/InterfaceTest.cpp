@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <csignal>
 #include <fstream>
 #include <numeric>
 #include <thread>
@@ -100,6 +101,15 @@ TEST_F(Interface, CompilesOverNoModel) {
   EXPECT_THROW(compile(source, source), Error);
   EXPECT_THROW(compile(source, folder / "model.h"), Error);
   EXPECT_EQ(jit(source).inputs().size(), 2U);
+}
+
+TEST_F(Interface, LeavesTheProgramsSignalsAlone) {
+  compile(folder / "model.onnxtxt", folder / "other.so");
+  for (int number : {SIGINT, SIGTERM, SIGUSR1}) {
+    struct sigaction action = {};
+    sigaction(number, nullptr, &action);
+    EXPECT_TRUE(action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN);
+  }
 }
 
 TEST_F(Interface, FollowsStrides) {
