@@ -1,5 +1,7 @@
 #include "frontend/AxisList.h"
 
+#include "frontend/TensorData.h"
+
 namespace oc::frontend {
 
 using nn::isEqual;
@@ -7,6 +9,10 @@ using nn::isLess;
 
 AxisList::AxisList(Builder &builder, ArrayRef<Dim> given, int64_t rank)
     : b(&builder) {
+  // The formulas below grow with a power of these two.
+  checkShape(Shape(rank, 1));
+  if (std::ssize(given) > rank)
+    refuse("{0} axes are named for a shape of rank {1}", given.size(), rank);
   for (const Dim &axis : given) {
     b->require(isLess(axis, rank) * isLess(-rank - 1, axis),
                "axis {} is outside a shape of rank {}", {axis, Dim(rank)});

@@ -28,11 +28,12 @@ static void refuseOnFailure(MLIRContext *context,
 Tensor Builder::finish(Operation *op) {
   if (--opBudget < 0)
     throw TooComplex("the model expands to too many operations");
+  Tensor result = Value(op->getResult(0));
+  // This comes first, since a verifier may multiply the sizes.
+  checkShape(result.shape());
   // The op's own rules are the last word on which element types it takes.
   refuseOnFailure(getContext(),
                   [&] { return op->getName().verifyInvariants(op); });
-  Tensor result = Value(op->getResult(0));
-  checkShape(result.shape());
 
   if (std::optional<Shape> elements = foldElements(op)) {
     if (result.elementType().isInteger(32))

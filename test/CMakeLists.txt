@@ -29,5 +29,8 @@ set(environment
     PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
     PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python
     CC=set:${CMAKE_C_COMPILER})
+if(OC_SANITIZERS)
+  list(APPEND environment LDFLAGS=set:-fsanitize=${OC_SANITIZERS})
+endif()
 set_tests_properties(lit python PROPERTIES ENVIRONMENT_MODIFICATION
                                            "${environment}")

@@ -124,14 +124,27 @@ static void registerMLIRFlags() {
   cl::HideUnrelatedOptions({&toolCategory(), &debugging});
 }
 
+/// The signals that must not reach LLVM's handlers.
+static SmallVector<int> ignoredSignals() {
+  // A file that grows past its limit then fails as on a full disk.
+  SmallVector<int> ignored{SIGXFSZ};
+  // `nohup` and a shell's background jobs start with these ignored.
+  for (int number : {SIGHUP, SIGINT})
+    if (std::signal(number, SIG_DFL) == SIG_IGN)
+      ignored.push_back(number);
+  return ignored;
+}
+
 int runTool(int argc, char **argv, StringRef overview,
             function_ref<void(const onnx_compile::CompileOptions &)> tool) {
+  SmallVector<int> ignored = ignoredSignals();
   llvm::InitLLVM init(argc, argv);
+  for (int number : ignored)
+    std::signal(number, SIG_IGN);
   llvm::setBugReportMsg(
       "This is a fault in onnx-compile. Please report it, with the model.\n");
   StagedFile::removeOnSignals();
-  // A file that grows past its limit then fails as on a full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
+
   CompileFlags flags;
   registerMLIRFlags();
   cl::SetVersionPrinter(

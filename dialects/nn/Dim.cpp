@@ -173,6 +173,8 @@ Dim operator+(const Dim &a, const Dim &b) {
 }
 
 Dim operator*(const Dim &a, const Dim &b) {
+  if (a.terms.size() > b.terms.size())
+    return b * a;
   auto scaled = [](const Dim &dim, int64_t factor) {
     Dim result;
     for (const Dim::Term &term : dim.terms)
@@ -183,14 +185,18 @@ Dim operator*(const Dim &a, const Dim &b) {
   Dim result = scaled(a, b.offset) + scaled(b, a.offset);
   result.offset = wrappingMul(a.offset, b.offset);
   for (const Dim::Term &x : a.terms) {
+    // One term's products come in order, so each row needs only one merge.
+    Dim row;
     for (const Dim::Term &y : b.terms) {
       Dim::Term term{wrappingMul(x.coefficient, y.coefficient), {}};
       std::ranges::merge(x.factors, y.factors, std::back_inserter(term.factors),
                          [](const AtomRef &p, const AtomRef &q) {
                            return Atom::compare(p, q) < 0;
                          });
-      result += Dim(std::move(term));
+      if (term.coefficient != 0)
+        row.terms.push_back(std::move(term));
     }
+    result += row;
   }
   return result;
 }

@@ -55,16 +55,21 @@ static void convertReduction(Node &node, Builder &b) {
 
   // An axis that only the call decides on is split into a part that stays and
   // one that is reduced. One of the two has size 1.
+  auto sizeOrOne = [&](const Dim &hasSize, const Dim &size) {
+    // Unlike `choose`, this is one term, so the shape's product stays short.
+    return size == 1 ? size
+                     : b.abbreviate(nn::max(hasSize * size, 1 - hasSize));
+  };
   Shape split, kept;
   Axes reduced;
   for (int64_t axis : axisRange(0, x.rank())) {
     Dim isReduced = axes.contains(axis);
-    kept.push_back(b.abbreviate(nn::choose(isReduced, 1, x.size(axis))));
+    kept.push_back(sizeOrOne(1 - isReduced, x.size(axis)));
     if (isReduced != 1)
       split.push_back(kept.back());
     if (isReduced != 0) {
       reduced.push_back(std::ssize(split));
-      split.push_back(b.abbreviate(nn::choose(isReduced, x.size(axis), 1)));
+      split.push_back(sizeOrOne(isReduced, x.size(axis)));
     }
   }
   Tensor y = b.cast(Reduce(b, b.reshape(x, split), reduced), x.elementType());

@@ -172,16 +172,28 @@ def test_a_disk_that_fills_at_any_point_keeps_the_earlier_output():
     assert lines and all("No space left on device" in line for line in lines)
 
 
+def compile_with_signal(path, number, handling):
+    """Sends the signal while outputs are staged, and returns the exit status."""
+    process = subprocess.Popen(
+        ["onnx-compile", path, "-o", "out.so", "--cpu=x86-64,x86-64-v3,x86-64-v4"],
+        preexec_fn=lambda: signal.signal(number, handling),
+    )
+    while process.poll() is None and not list(Path().glob("out.h.*")):
+        time.sleep(0.005)
+    time.sleep(0.02)
+    process.send_signal(number)
+    return process.wait()
+
+
 @pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_keeps_the_earlier_output(interrupt):
     tool("onnx-compile", save(build("float[2] x", "y = Neg(x)")), "-o", "out.so")
     path = save(cnn()[0])
     before = snapshot()
-    process = subprocess.Popen(
-        ["onnx-compile", path, "-o", "out.so", "--cpu=x86-64,x86-64-v3,x86-64-v4"]
-    )
-    while process.poll() is None and not list(Path().glob("out.h.*")):
-        time.sleep(0.005)
-    time.sleep(0.02)
-    process.send_signal(interrupt)
-    assert process.wait() == -interrupt and snapshot() == before
+    assert compile_with_signal(path, interrupt, signal.SIG_DFL) == -interrupt
+    assert snapshot() == before
+
+
+def test_a_compile_under_nohup_outlives_its_terminal():
+    assert compile_with_signal(save(cnn()[0]), signal.SIGHUP, signal.SIG_IGN) == 0
+    assert Path("out.so").exists()

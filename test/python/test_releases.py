@@ -1,5 +1,6 @@
 """What was written against a release, or stored with one, still works."""
 
+import os
 import shutil
 
 import numpy as np
@@ -30,6 +31,7 @@ def test_a_c_program_runs_the_old_library_and_a_new_one(release):
 
 def test_a_cpp_program_builds_and_runs(release):
     flags = ["-std=c++20", f"-I{ROOT}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib"]
+    flags += os.getenv("LDFLAGS", "").split()
     tool("clang++", release / "program.cpp", *flags, "-lonnx_compile", "-ldl", "-o", "program")
     assert tool("./program", release / "net.onnx", release / "net.so") == "x86-64 y 305\n" * 3
 
