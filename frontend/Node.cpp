@@ -218,7 +218,10 @@ Tensor Node::convertAs(StringRef type, int64_t opset, ArrayRef<Tensor> inputs) {
   llvm::SaveAndRestore ownCount(usedInputs);
   if (results.empty())
     refuse("it has no output");
-  Registry::get().find("", type, opset)(*this, builder);
+  auto convert = Registry::get().find("", type, opset);
+  if (!convert)
+    refuse("there is no {0} in opset {1}", type, opset);
+  convert(*this, builder);
   return results.front().tensor;
 }
 

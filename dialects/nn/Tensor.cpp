@@ -8,7 +8,10 @@ RankedTensorType tensorType(ArrayRef<Dim> shape, Type elementType) {
   SmallVector<int64_t> sizes;
   Shape dynamic;
   for (const Dim &size : shape) {
-    sizes.push_back(size.asConstant().value_or(ShapedType::kDynamic));
+    // The lowest negative size must not pass for MLIR's mark of a dynamic one.
+    sizes.push_back(size.isConstant()
+                        ? std::max(size.getOffset(), ShapedType::kDynamic + 1)
+                        : ShapedType::kDynamic);
     if (!size.isConstant())
       dynamic.push_back(size);
   }

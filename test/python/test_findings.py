@@ -12,6 +12,25 @@ from harness import build, check, ints, random, refusal
         ("float[8,7] x, int64[1,128] a", "y = ReduceMean(x, a)", "128 axes are named"),
         ("float[1,1] x, int64[3] a", "y = Squeeze(x, a)", "3 axes are named"),
         ("float[2] x, int64[128] a", "y = Unsqueeze(x, a)", "at most 32"),
+        (
+            "float[1,1,4,4] x, float[1,4] r, int64[1] i",
+            f"y = RoiAlign<output_height = {-(2**63)}>(x, r, i)",
+            "negative size",
+        ),
+        (
+            "uint8[4] x, float s, uint8 z",
+            "y = com.microsoft.QLinearSoftmax<opset = 0>(x, s, z, s, z)",
+            "no Softmax in opset 0",
+        ),
+        *[
+            (
+                "float[1,1,32] x, int32[1] last, int32 total",
+                f"y = com.microsoft.GroupQueryAttention<num_heads = {heads}, kv_num_heads = {keys}>"
+                "(x, , , , , last, total)",
+                "heads",
+            )
+            for heads, keys in [(2, 2**63 - 1), (2, 0), (0, 2)]
+        ],
     ],
 )
 def test_it_is_refused(inputs, body, cause):

@@ -149,9 +149,9 @@ static void convertGroupQueryAttention(Node &node, Builder &b) {
     key = splitHeads(b, node.floatInput(1), keyHeads);
     value = splitHeads(b, node.floatInput(2), keyHeads);
   } else {
-    Tensor all =
-        splitHeads(b, node.floatInput(0),
-                   heads > 0 && keyHeads > 0 ? heads + 2 * keyHeads : 0);
+    if (std::min(heads, keyHeads) < 1 || std::max(heads, keyHeads) > INT32_MAX)
+      refuse("{0} and {1} are no numbers of heads", heads, keyHeads);
+    Tensor all = splitHeads(b, node.floatInput(0), heads + 2 * keyHeads);
     query = b.slice(all, 1, 0, heads);
     key = b.slice(all, 1, heads, keyHeads);
     value = b.slice(all, 1, heads + keyHeads, keyHeads);
