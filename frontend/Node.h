@@ -41,6 +41,9 @@ public:
   size_t inputCount() const { return operands.size(); }
   /// An input of any kind, which is false if it is omitted.
   Datum datum(size_t number);
+  Datum requiredDatum(size_t number) {
+    return datum(number) ? datum(number) : input(number);
+  }
   Sequence sequenceInput(size_t number);
 
   bool has(StringRef attribute) const;

@@ -28,7 +28,7 @@ static void convertLoop(Node &node, Builder &b) {
   Tensor limit = node.optionalInput(0), condition = node.optionalInput(1);
   Iteration start{condition ? b.readFlag(condition, "the condition") : 1};
   for (size_t number = 2; number < node.inputCount(); ++number)
-    start.state.push_back(node.datum(number));
+    start.state.push_back(node.requiredDatum(number));
   std::optional<Dim> count;
   if (limit)
     count = b.readInteger(limit, "the trip count");

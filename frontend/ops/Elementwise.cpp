@@ -207,7 +207,7 @@ static void convertBitCast(Node &node, Builder &b) {
 }
 
 static void convertIdentity(Node &node, Builder &) {
-  node.setOutput(node.datum(0) ? node.datum(0) : node.input(0));
+  node.setOutput(node.requiredDatum(0));
 }
 
 void registerElementwise(Registry &registry) {

@@ -76,9 +76,15 @@ static void convertPad(Node &node, Builder &b) {
   }
   ArrayRef<Dim> before = ArrayRef(pads).take_front(axes.size()),
                 after = ArrayRef(pads).take_back(axes.size());
-  for (int64_t axis : axisRange(0, x.rank()))
-    x = padAxis(b, x, axis, axes.choose(axis, before, 0),
-                axes.choose(axis, after, 0), mode, fill);
+  for (int64_t axis : axisRange(0, x.rank())) {
+    Dim first = axes.choose(axis, before, 0),
+        last = axes.choose(axis, after, 0),
+        padded = x.size(axis) + first + last;
+    x = padAxis(b, x, axis, first, last, mode, fill);
+    // With one term for each size, the shape's product stays short.
+    if (first.dependsOnData() || last.dependsOnData())
+      x = b.slice(x, axis, 0, b.abbreviate(padded));
+  }
   node.setOutput(x);
 }
 

@@ -22,6 +22,11 @@ from harness import build, check, ints, random, refusal
             "y = com.microsoft.QLinearSoftmax<opset = 0>(x, s, z, s, z)",
             "no Softmax in opset 0",
         ),
+        (
+            "int64 n",
+            'y = Loop(n, , "")<body = b (int64 i, bool c, float s) => (c, s) {}>',
+            "input 2",
+        ),
         *[
             (
                 "float[1,1,32] x, int32[1] last, int32 total",
@@ -45,3 +50,10 @@ def test_a_call_names_several_of_many_axes(keepdims):
     )
     feeds = [{"x": x, "a": a} for a in (ints(0, 1, 2, 3), ints(-1, 5, 1, 4))]
     check(model, *feeds, expected=lambda x, a: np.sum(x, tuple(a), keepdims=bool(keepdims)))
+
+
+@pytest.mark.parametrize("mode", ["constant", "edge"])
+def test_a_call_gives_the_pads_of_many_axes(mode):
+    x = random(2, 3, 2, 2, 2, 3)
+    model = build(f"float{list(x.shape)} x, int64[12] p", f'y = Pad<mode = "{mode}">(x, p)')
+    check(model, {"x": x, "p": ints(0, 1, 2, 0, 0, 1, 1, -1, 0, 0, 2, 3)})
