@@ -20,5 +20,7 @@ constexpr int64_t maxSparseBytes = 1 << 30;
 constexpr int64_t maxFoldedAtoms = 256;
 /// The atoms in a size, and the terms in the product of a shape's sizes.
 constexpr int64_t maxShapeAtoms = 10000;
+/// The terms in that product, without the size that has the most.
+constexpr int64_t maxCrossTerms = 256;
 
 } // namespace oc::frontend

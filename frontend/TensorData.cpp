@@ -67,11 +67,14 @@ void checkShape(ArrayRef<nn::Dim> shape) {
   if (shape.size() > maxRank)
     refuse("a tensor has {0} axes, and at most {1} are supported", shape.size(),
            maxRank);
-  uint64_t elements = 1, terms = 1;
+  uint64_t elements = 1, terms = 1, longest = 1;
   for (const nn::Dim &size : shape) {
-    terms *=
+    uint64_t own =
         std::max<size_t>(size.getTerms().size() + (size.getOffset() != 0), 1);
-    if (terms > maxShapeAtoms || size.countAtoms() > maxShapeAtoms)
+    terms *= own;
+    longest = std::max(longest, own);
+    if (terms > maxShapeAtoms || terms / longest > maxCrossTerms ||
+        size.countAtoms() > maxShapeAtoms)
       refuse("a shape depends on the dynamic sizes in too complex a way; fix "
              "some with --dim");
     int64_t known = size.asConstant().value_or(1);

@@ -95,9 +95,9 @@ def doubling_functions():
         (doubling_functions, "too many nodes"),
         (
             lambda: build(
-                f"float[{','.join(f'n{k}' for k in range(30))}] x",
+                f"float[{','.join(f'n{k}' for k in range(10))}] x",
                 "y = Pad(x, p)",
-                p=ints(*[1] * 60),
+                p=ints(*[1] * 20),
             ),
             "too complex",
         ),
