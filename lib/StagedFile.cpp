@@ -20,7 +20,8 @@ static void throwIfUnwritten(StringRef path, std::error_code error) {
 static void writeChecked(StringRef path, StringRef destination,
                          function_ref<void(raw_ostream &)> write) {
   std::error_code error;
-  llvm::raw_fd_ostream os(path, error);
+  // ext4 would flush a file that was opened with truncation as it is closed.
+  llvm::raw_fd_ostream os(path, error, fs::CD_OpenExisting);
   throwIfUnwritten(destination, error);
   // A stream that is destroyed with an error ends the process.
   auto forgive = llvm::make_scope_exit([&] {
