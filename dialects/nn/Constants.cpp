@@ -6,6 +6,7 @@
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/APSInt.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/xxhash.h"
@@ -32,12 +33,17 @@ TypedAttr makeConstant(RankedTensorType type, Bytes elements) {
                       /*dataIsMutable=*/false));
 }
 
+static bool readsUnsigned(Type element) {
+  return element.isUnsignedInteger() || element.isInteger(1);
+}
+
 DenseElementsAttr makeUniform(RankedTensorType type, double value) {
   Type element = type.getElementType();
   if (isa<FloatType>(element))
     return DenseElementsAttr::get(type, FloatAttr::get(element, value));
-  APInt integer(element.getIntOrFloatBitWidth(), static_cast<int64_t>(value),
-                /*isSigned=*/true, /*implicitTrunc=*/true);
+  APSInt integer(element.getIntOrFloatBitWidth(), readsUnsigned(element));
+  bool isExact = false;
+  APFloat(value).convertToInteger(integer, APFloat::rmTowardZero, &isExact);
   return DenseElementsAttr::get(type, integer);
 }
 
@@ -104,7 +110,7 @@ std::optional<double> matchUniform(Value tensor) {
   if (isa<FloatType>(element))
     return dense.getSplatValue<FloatAttr>().getValueAsDouble();
   return dense.getSplatValue<APInt>().roundToDouble(
-      /*isSigned=*/!element.isUnsignedInteger() && !element.isInteger(1));
+      /*isSigned=*/!readsUnsigned(element));
 }
 
 /// True if the op's code calls the C library, whose last bit may differ from

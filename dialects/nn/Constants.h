@@ -23,6 +23,7 @@ constexpr int64_t smallConstantBytes = 64 << 10;
 TypedAttr makeConstant(RankedTensorType type, Bytes elements);
 
 /// A constant whose elements all equal `value`, rounded to the element type.
+/// An integer is truncated, and saturates.
 DenseElementsAttr makeUniform(RankedTensorType type, double value);
 
 /// The row-major elements of a constant, one byte to a boolean. The result may

@@ -140,11 +140,12 @@ Tensor TensorBuilder::inverseDeviation(Tensor variance, double epsilon) {
 Tensor TensorBuilder::flipSignedness(Tensor bytes) {
   bool isUnsigned = bytes.elementType().isUnsignedInteger();
   Type type = isUnsigned ? builder.getI8Type() : uint8Type();
+  double offset = isUnsigned ? -128 : 128;
   if (std::optional<double> uniform = matchUniform(bytes))
-    return full(bytes.shape(), type, *uniform + (isUnsigned ? -128 : 128));
+    return full(bytes.shape(), type, *uniform + offset);
   if (auto repeated = bytes.getDefiningOp<BroadcastOp>())
     return broadcast(flipSignedness(repeated.getInput()), bytes.shape());
-  return create<AddOp>(cast(bytes, type), full(bytes.shape(), type, 128));
+  return create<AddOp>(cast(bytes, type), full(bytes.shape(), type, offset));
 }
 
 } // namespace oc::nn

@@ -1,9 +1,9 @@
-"""What fuzzing found. Each model once crashed the compiler or kept it busy for long."""
+"""What fuzzing found. Each model once caused a crash, a long compile or a wrong value."""
 
 import numpy as np
 import pytest
 
-from harness import build, check, ints, random, refusal
+from harness import build, check, declare, ints, random, refusal
 
 
 @pytest.mark.parametrize(
@@ -57,3 +57,15 @@ def test_a_call_gives_the_pads_of_many_axes(mode):
     x = random(2, 3, 2, 2, 2, 3)
     model = build(f"float{list(x.shape)} x, int64[12] p", f'y = Pad<mode = "{mode}">(x, p)')
     check(model, {"x": x, "p": ints(0, 1, 2, 0, 0, 1, 1, -1, 0, 0, 2, 3)})
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32, np.int64, np.uint64])
+@pytest.mark.parametrize(
+    ("bounds", "low", "high"),
+    [("min = 2.0", 2, None), ("max = 2.0", None, 2), ("min = -1e30, max = 1e30", None, None)],
+)
+def test_a_real_bound_beyond_an_integer_type_clips_nothing(dtype, bounds, low, high):
+    limits = np.iinfo(dtype)
+    x = np.array([limits.min, 0, 1, 3, limits.max], dtype)
+    model = build(declare(x=x), f"y = Clip<{bounds}>(x)", opset=6)
+    check(model, {"x": x}, expected=lambda x: x.clip(low or limits.min, high or limits.max))
