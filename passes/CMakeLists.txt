@@ -25,6 +25,7 @@ oc_add_component(
   codegen/Reduction.cpp
   codegen/RegisterTile.cpp
   codegen/Rows.cpp
+  codegen/Saturation.cpp
   codegen/Scan.cpp
   codegen/Scatter.cpp
   codegen/Schedules.cpp

@@ -37,6 +37,7 @@ constexpr Target avx2{.name = "x86-64-v3",
                       .hasF16Conversions = true,
                       .pairDot = "llvm.x86.avx2.pmadd.wd",
                       .bytePairDot = "llvm.x86.avx2.pmadd.ub.sw",
+                      .repairsSaturation = true,
                       .accumulators = 12,
                       .tileVectors = 2,
                       .residentBytes = 128 << 10};

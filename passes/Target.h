@@ -24,6 +24,9 @@ struct Target {
   StringRef pairDot, byteDot;
   /// The same for two pairs of bytes in 16 bits, which saturates.
   StringRef bytePairDot;
+  /// If set, that is used for any weights, and what it loses is added later.
+  /// The wider a tile is, the more of its steps need that.
+  bool repairsSaturation = false;
 
   /// The registers that hold a tile's sums. The others hold a row of the right
   /// operand and an element of the left one.

@@ -1,6 +1,7 @@
 #include "passes/codegen/ByteProducts.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace oc::codegen {
@@ -27,6 +28,35 @@ static Number pairsOf(Code &code, int16_t value) {
   return {code, code.constant(DenseElementsAttr::get(type, value))};
 }
 
+/// A word with `value` in each byte.
+static Number bytesOf(Code &code, int8_t value) {
+  return splat(Number::of(code, code.getI32Type(), value * 0x01010101));
+}
+
+/// The sum of each pair of products, saturated to 16 bits.
+static Number multiplyPairs(Number left, Number right) {
+  Code &code = left.code();
+  return callIntrinsic(
+      pairsOf(code, 0), code.target.bytePairDot,
+      {asParts(left, 8, false).value(), asParts(right, 8, false).value()});
+}
+
+/// The sum of the halves of each word.
+static Number addHalves(Number pairs) {
+  Code &code = pairs.code();
+  return callIntrinsic(bytesOf(code, 0), code.target.pairDot,
+                       {pairs.value(), pairsOf(code, 1).value()});
+}
+
+/// The lanes in which a half of `measure` is above `limit` for some word.
+static Number anyAbove(ArrayRef<Number> words, int16_t limit,
+                       function_ref<Number(Number)> measure) {
+  Number limits = pairsOf(words.front().code(), limit), peak = limits;
+  for (Number word : words)
+    peak = atLeast(peak, measure(word));
+  return asParts(peak, 32, false) != asParts(limits, 32, false);
+}
+
 SmallVector<Number, 2> splitPairs(Number words, bool isUnsigned) {
   Code &code = words.code();
   Number pairs = asParts(words, 16, isUnsigned);
@@ -51,17 +81,30 @@ Number addByteProducts(Number left, ArrayRef<Number> right, Number sum) {
     return callIntrinsic(sum, target.byteDot,
                          {sum.value(), operand(left), operand(right[0])});
   }
-  if (sum.isVector() && !target.bytePairDot.empty()) {
-    Number ones = pairsOf(sum.code(), 1);
-    Number pairs = callIntrinsic(
-        ones, target.bytePairDot,
-        {asParts(left, 8, false).value(), asParts(right[0], 8, false).value()});
-    return sum +
-           callIntrinsic(sum, target.pairDot, {pairs.value(), ones.value()});
-  }
+  if (sum.isVector() && !target.bytePairDot.empty())
+    return sum + addHalves(multiplyPairs(left, right[0]));
   for (int shift = 0; shift < 32; shift += 8)
     sum = sum + ((left >> shift) & 0xff) * ((right[0] << (24 - shift)) >> 24);
   return sum;
+}
+
+Number haveLargeInputs(ArrayRef<Number> left) {
+  return anyAbove(left, INT16_MIN / INT8_MIN, [](Number words) {
+    return multiplyPairs(words, bytesOf(words.code(), 1));
+  });
+}
+
+Number haveLargeWeights(ArrayRef<Number> right) {
+  return anyAbove(right, INT16_MAX / UINT8_MAX, [](Number words) {
+    return multiplyPairs(bytesOf(words.code(), 1), words).apply<math::AbsIOp>();
+  });
+}
+
+Number lostToSaturation(Number left, Number right) {
+  // One product never saturates. The sum of two may wrap, but the loss fits.
+  Number low = right & 0x00ff00ff;
+  return addHalves(multiplyPairs(left, low) + multiplyPairs(left, right ^ low) -
+                   multiplyPairs(left, right));
 }
 
 } // namespace oc::codegen

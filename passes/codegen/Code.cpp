@@ -3,6 +3,7 @@
 #include "passes/codegen/Number.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -91,6 +92,10 @@ void Code::when(Number condition, MutableArrayRef<Number> carried,
   setInsertionPointToEnd(op.elseBlock());
   scf::YieldOp::create(*this, before);
   rebind(carried, op.getResults());
+}
+
+void Code::keepOrder() {
+  LLVM::FenceOp::create(*this, LLVM::AtomicOrdering::seq_cst, "singlethread");
 }
 
 func::FuncOp Code::external(StringRef name, FunctionType type) {

@@ -37,6 +37,8 @@ public:
   /// Runs `body`, which updates `carried`, only if a scalar `condition` holds.
   void when(Number condition, MutableArrayRef<Number> carried,
             function_ref<void()> body);
+  /// Keeps loads and stores from moving past here. It costs no instruction.
+  void keepOrder();
   /// Calls a function of the C library on each lane of `x`.
   Number callLibm(StringRef name, Number x);
 

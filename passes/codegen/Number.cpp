@@ -195,6 +195,14 @@ Number anyLane(Number mask) {
       mask.code(), vector::CombiningKind::OR, mask.value()));
 }
 
+Number laneBits(Number mask) {
+  Code &code = mask.code();
+  auto packed = VectorType::get(1, code.getIntegerType(code.lanes));
+  Value bits = vector::ExtractOp::create(
+      code, vector::BitCastOp::create(code, packed, mask.value()), 0);
+  return {code, ExtUIOp::create(code, code.getI64Type(), bits)};
+}
+
 void transposeLanes(MutableArrayRef<Number> rows) {
   // Each round swaps one bit of the row's number with that bit of the lane's.
   int64_t size = std::ssize(rows);

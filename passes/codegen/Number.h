@@ -103,6 +103,8 @@ Number shuffle(Number a, Number b, function_ref<int64_t(int64_t)> source);
 Number combineLanes(Number x, function_ref<Number(Number, Number)> combine);
 /// True if any lane is.
 Number anyLane(Number mask);
+/// An i64 with a bit for each lane of a vector, the first lane's lowest.
+Number laneBits(Number mask);
 /// Transposes the square matrix whose rows are these vectors.
 void transposeLanes(MutableArrayRef<Number> rows);
 

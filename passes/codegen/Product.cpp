@@ -10,6 +10,7 @@
 #include "passes/codegen/ByteProducts.h"
 #include "passes/codegen/Reads.h"
 #include "passes/codegen/RegisterTile.h"
+#include "passes/codegen/Saturation.h"
 #include "passes/codegen/Schedules.h"
 
 namespace oc::codegen {
@@ -36,6 +37,8 @@ private:
     Dim batch, firstRow, firstVector;
     /// The part of the depth, and the tile's number among those that share it.
     Dim pass, turn;
+    /// If set, the tile's products may saturate and are then repaired.
+    bool saturates = false;
   };
 
   /// Tiles below one another. `firstTurn` counts from the start of their block.
@@ -52,11 +55,14 @@ private:
   void splitDepth(int64_t slabSteps);
   Index inDepth(const Dim &pass, Index step) const;
   Columns findColumns(const Place &place);
+  Saturation::Rows readRows(const Place &place, int64_t height,
+                            const Index &outer);
   Prepared readRight(const Place &place, const Columns &at, const Index &step,
                      int64_t vector);
   Dim stagedOffset(const Index &step, int64_t vector, int64_t part) const;
   void stageSlab(const Place &place);
   void emitTile(const Place &place, int64_t height, const Dim &offset);
+  Dim emitSaturatingTiles(Place start, const Dim &tiles);
   void emitRun(const Run &run);
   void prefetchResults(const Place &place, int64_t height);
   void accumulate(RegisterTile &tile, const Place &place);
@@ -78,6 +84,8 @@ private:
   /// scratch memory, each vector in this many parts. Otherwise there are none.
   int64_t stagedParts = 0;
   Buffer staged;
+  /// Where it pays, this takes the place of splitting and staging words.
+  std::optional<Saturation> saturation;
 };
 
 } // namespace
@@ -113,6 +121,10 @@ Product::Product(Kernel &kernel, Factors &factors)
   if (stagedParts)
     staged = kernel.allocateScratch(factors.sumType,
                                     product(passDepth) * stagedParts * width);
+  if (stagedParts && factors.splitsWords &&
+      kernel.code.target.repairsSaturation && product(passDepth).isConstant() &&
+      passDepth.back().getOffset() >= lanes)
+    saturation.emplace(kernel, passDepth, shape);
   tilesPerRun =
       passes > 1 || stagedParts
           ? tilesPerSlab
@@ -181,12 +193,25 @@ Product::Columns Product::findColumns(const Place &place) {
   return found;
 }
 
+Saturation::Rows Product::readRows(const Place &place, int64_t height,
+                                   const Index &outer) {
+  Dim first = inDepth(place.pass, join(outer, Dim(0))).back();
+  Saturation::Rows readers;
+  for (int64_t row = 0; row < height; ++row)
+    readers.emplace_back(
+        [first, read = factors.readRow(place.batch, place.firstRow + row,
+                                       inDepth(place.pass, outer))](
+            const Dim &step, Mask mask) { return read(first + step, mask); });
+  return readers;
+}
+
 Prepared Product::readRight(const Place &place, const Columns &at,
                             const Index &step, int64_t vector) {
   Number x = factors.readRight(place.batch, inDepth(place.pass, step),
                                at.positions[vector], at.masks[vector]);
-  return factors.splitsWords ? splitPairs(splat(x), /*isUnsigned=*/false)
-                             : Prepared{factors.inWords ? splat(x) : x};
+  return factors.splitsWords && !place.saturates
+             ? splitPairs(splat(x), /*isUnsigned=*/false)
+             : Prepared{factors.inWords ? splat(x) : x};
 }
 
 Dim Product::stagedOffset(const Index &step, int64_t vector,
@@ -216,7 +241,8 @@ void Product::accumulate(RegisterTile &tile, const Place &place) {
   UnpackOp packed = factors.packed;
   Columns at = findColumns(place);
   // A short tile may be the only one, and then staging would not pay.
-  bool isStaged = stagedParts && tile.shape.rows == shape.rows;
+  bool isStaged =
+      stagedParts && tile.shape.rows == shape.rows && !place.saturates;
   bool prefetches = packed && packed.getAxis() == 0 &&
                     tile.shape.rows == shape.rows && shape.rows > 1 &&
                     isa<BlockArgument>(packed.getInput());
@@ -225,27 +251,24 @@ void Product::accumulate(RegisterTile &tile, const Place &place) {
       Target::panelWidth / 2 * (factors.inWords ? Target::wordBytes : 1);
 
   tile.loops(ArrayRef(passDepth).drop_back(), [&](const Index &outer) {
-    SmallVector<Factors::RowReader> readers;
-    for (int64_t row = 0; row < tile.shape.rows; ++row)
-      readers.push_back(factors.readRow(place.batch, place.firstRow + row,
-                                        inDepth(place.pass, outer)));
+    Saturation::Rows readers = readRows(place, tile.shape.rows, outer);
     auto emitStep = [&](const Dim &inner) {
-      Index step = join(outer, inner), position = inDepth(place.pass, step);
+      Index step = join(outer, inner);
       if (prefetches && mod(inner, 2) != 1)
         kernel.elements.bufferOf(packed.getInput())
             .prefetch(
                 floorDiv((upcoming + linearize(step, passDepth)) * halfRow,
                          factors.fieldsPerWord));
-      tile.accumulate(
-          [&](int64_t row) { return readers[row](position.back(), {}); },
-          [&](int64_t vector) {
-            if (!isStaged)
-              return readRight(place, at, step, vector);
-            return llvm::map_to_vector<2>(
-                llvm::seq(stagedParts), [&](int64_t part) {
-                  return staged.load(stagedOffset(step, vector, part));
-                });
-          });
+      tile.accumulate([&](int64_t row) { return readers[row](inner, {}); },
+                      [&](int64_t vector) {
+                        if (!isStaged)
+                          return readRight(place, at, step, vector);
+                        return llvm::map_to_vector<2>(
+                            llvm::seq(stagedParts), [&](int64_t part) {
+                              return staged.load(
+                                  stagedOffset(step, vector, part));
+                            });
+                      });
     };
     // Unrolled, a word is loaded once and its shifts are constants.
     if (factors.fieldsPerWord > 1 && !isStaged)
@@ -253,6 +276,11 @@ void Product::accumulate(RegisterTile &tile, const Place &place) {
                          emitStep);
     else
       tile.steps(passDepth.back(), emitStep);
+    if (saturation && place.saturates)
+      saturation->repair(tile, outer, readers,
+                         [&](const Index &step, int64_t vector) {
+                           return readRight(place, at, step, vector).front();
+                         });
   });
 }
 
@@ -294,15 +322,45 @@ void Product::emitTile(const Place &place, int64_t height, const Dim &offset) {
   tile.store(sums, offset, width);
 }
 
+/// Takes the whole tiles from `start` on, unless the first one would need too
+/// many repairs. Returns how many it took.
+Dim Product::emitSaturatingTiles(Place start, const Dim &tiles) {
+  if (!saturation)
+    return 0;
+  start.saturates = true;
+  Dim whole = min(floorDiv(rows - start.firstRow, shape.rows), tiles);
+  Number count = space.evaluate(0);
+  space.when(isLess(0, whole), count, [&] {
+    Columns at = findColumns(start);
+    saturation->survey([&](const Index &step, int64_t vector) {
+      return readRight(start, at, step, vector).front();
+    });
+    Number pays = saturation->isRare(
+        [&](const Index &outer) { return readRows(start, shape.rows, outer); });
+    count = select(pays, space.evaluate(whole), 0);
+  });
+  Dim taken = space.name(count, tilesPerRun + 1);
+  space.loop(taken, {}, [&](const Dim &number) {
+    Place place = start;
+    place.firstRow += number * shape.rows;
+    place.turn += number;
+    emitTile(place, shape.rows, number * shape.rows * width);
+  });
+  return taken;
+}
+
 void Product::emitRun(const Run &run) {
   auto emitPass = [&](const Dim &pass) {
     Place start{run.batch, run.firstTile * shape.rows,
                 run.columnBlock * shape.vectors, pass,
                 passes > 1 ? 0 : run.firstTurn};
+    Dim done = emitSaturatingTiles(start, run.tiles);
     if (stagedParts)
-      space.when(isLess(start.firstRow + shape.rows - 1, rows), {},
-                 [&] { stageSlab(start); });
-    space.loop(run.tiles, {}, [&](const Dim &number) {
+      space.when(isLess(start.firstRow + shape.rows - 1, rows) *
+                     isEqual(done, 0),
+                 {}, [&] { stageSlab(start); });
+    space.loop(run.tiles - done, {}, [&](const Dim &next) {
+      Dim number = space.pin(done + next, run.tiles);
       coverRows(space, start.firstRow + number * shape.rows, rows, shape.rows,
                 [&](const Dim &first, int64_t height) {
                   Place place = start;

@@ -2,8 +2,6 @@
 
 #include "passes/codegen/ByteProducts.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-
 namespace oc::codegen {
 
 TileShape TileShape::choose(const Code &code, const Dim &rows,
@@ -73,10 +71,9 @@ void RegisterTile::steps(const Dim &count, function_ref<void(Dim)> body) {
     return space.loop(count, sums, body);
   space.unrolledLoop(count, 4, sums, [&](const Dim &step) {
     body(step);
-    // This costs no instruction. Without it LLVM would take the next step's
-    // loads, which are adjacent, along with this one's, and spill them.
-    LLVM::FenceOp::create(space.code, LLVM::AtomicOrdering::seq_cst,
-                          "singlethread");
+    // Otherwise LLVM would take the next step's loads, which are adjacent,
+    // along with this one's, and spill them.
+    space.code.keepOrder();
   });
 }
 

@@ -1,0 +1,117 @@
+#include "passes/codegen/Saturation.h"
+
+#include "passes/codegen/ByteProducts.h"
+#include "passes/codegen/Conversions.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+namespace oc::codegen {
+
+using namespace nn;
+
+constexpr int64_t bitsPerBlock = 64;
+/// The quick steps that save as much time as one repair takes.
+constexpr int64_t stepsPerRepair = 6;
+
+Saturation::Saturation(Kernel &kernel, ArrayRef<Dim> depth, TileShape shape)
+    : space(kernel.space), outerDepth(depth.drop_back()),
+      steps(depth.back().getOffset()),
+      blockLength(std::min(steps, bitsPerBlock)),
+      blocks(llvm::divideCeilSigned(steps, blockLength)),
+      vectors(shape.vectors),
+      largeWeights(kernel.allocateScratch(kernel.code.getI64Type(),
+                                          product(outerDepth) * blocks)),
+      sums(kernel.allocateScratch(kernel.code.getI32Type(),
+                                  shape.rows * vectors * kernel.code.lanes)) {}
+
+Dim Saturation::startOf(const Dim &block) const {
+  return min(block * blockLength, steps - blockLength);
+}
+
+Dim Saturation::slotOf(const Index &outer, const Dim &block) const {
+  return linearize(outer, outerDepth) * blocks + block;
+}
+
+void Saturation::survey(Weights weights) {
+  Type type = space.code.getI64Type();
+  space.loops(join(outerDepth, Dim(blocks)), {}, [&](Index outer) {
+    Dim block = outer.pop_back_val(), first = block * blockLength;
+    Number bits = Number::of(space.code, type, 0);
+    // From the last step down, so that each one comes in at the lowest bit.
+    Dim count = space.blockLength(steps, first, blockLength);
+    space.loop(count, bits, [&](const Dim &i) {
+      Index step = join(outer, space.pin(first + count - 1 - i, steps));
+      Number isLarge = anyLane(haveLargeWeights(
+          llvm::map_to_vector(llvm::seq(vectors), [&](int64_t vector) {
+            return weights(step, vector);
+          })));
+      bits = bits + bits + castTo(isLarge, type);
+    });
+    largeWeights.store(
+        slotOf(outer, block),
+        bits << fromIndex(space.evaluate(first - startOf(block)), type));
+  });
+}
+
+Number Saturation::findRisks(const Index &outer, const Dim &block,
+                             const Rows &rows) {
+  int64_t lanes = space.code.lanes;
+  Number risks = largeWeights.load(slotOf(outer, block));
+  space.code.when(risks != 0, risks, [&] {
+    Number largeInputs = risks.literal(0);
+    space.loop(llvm::divideCeilSigned(blockLength, lanes), largeInputs,
+               [&](const Dim &vector) {
+                 Dim first = min(vector * lanes, blockLength - lanes);
+                 Number areLarge = haveLargeInputs(llvm::map_to_vector(
+                     rows, [&](const Factors::RowReader &row) {
+                       return row(startOf(block) + first + space.lane(), {});
+                     }));
+                 largeInputs =
+                     largeInputs | (laneBits(areLarge) << fromIndex(
+                                        space.evaluate(first), risks.type()));
+               });
+    risks = risks & largeInputs;
+  });
+  return risks;
+}
+
+Number Saturation::isRare(function_ref<Rows(const Index &)> readRows) {
+  Number count = Number::of(space.code, space.code.getI64Type(), 0);
+  space.loops(outerDepth, count, [&](const Index &outer) {
+    Rows rows = readRows(outer);
+    space.loop(blocks, count, [&](const Dim &block) {
+      count = count + findRisks(outer, block, rows).apply<math::CtPopOp>();
+    });
+  });
+  return count <= product(outerDepth).getOffset() * steps / stepsPerRepair;
+}
+
+void Saturation::repair(RegisterTile &tile, const Index &outer,
+                        const Rows &rows, Weights weights) {
+  int64_t lanes = space.code.lanes, width = vectors * lanes;
+  // In registers, one of the sums would be spilled in the quick loop too.
+  tile.store(sums, 0, width);
+  space.loop(blocks, {}, [&](const Dim &block) {
+    Number risks = findRisks(outer, block, rows);
+    auto repairFirst = [&] {
+      Dim step = startOf(block) +
+                 space.name(toIndex(risks.apply<math::CountTrailingZerosOp>()),
+                            blockLength);
+      for (int64_t vector = 0; vector < vectors; ++vector) {
+        Number right = weights(join(outer, step), vector);
+        Dim offset = vector * lanes + space.lane();
+        for (const Factors::RowReader &row : rows) {
+          sums.store(offset, sums.load(offset) +
+                                 lostToSaturation(splat(row(step, {})), right));
+          offset += width;
+        }
+      }
+      risks = risks & (risks - 1);
+      space.code.keepOrder();
+    };
+    space.code.loopWhile(risks, [&] { return risks != 0; }, repairFirst);
+  });
+  tile.load(sums, 0, width);
+}
+
+} // namespace oc::codegen
