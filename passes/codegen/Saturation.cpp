@@ -10,7 +10,7 @@ namespace oc::codegen {
 using namespace nn;
 
 constexpr int64_t bitsPerBlock = 64;
-/// The quick steps that save as much time as one repair takes.
+/// About this many quick steps save the time that one repair takes.
 constexpr int64_t stepsPerRepair = 6;
 
 Saturation::Saturation(Kernel &kernel, ArrayRef<Dim> depth, TileShape shape)
@@ -107,6 +107,7 @@ void Saturation::repair(RegisterTile &tile, const Index &outer,
         }
       }
       risks = risks & (risks - 1);
+      // Otherwise LLVM could move the sums back into registers.
       space.code.keepOrder();
     };
     space.code.loopWhile(risks, [&] { return risks != 0; }, repairFirst);

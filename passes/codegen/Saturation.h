@@ -25,6 +25,7 @@ public:
   void survey(Weights weights);
   /// True if this tile would spend less on repairs than the quick steps save.
   Number isRare(function_ref<Rows(const Index &outer)> readRows);
+  /// Adds what the tile's steps at `outer` lost.
   void repair(RegisterTile &tile, const Index &outer, const Rows &rows,
               Weights weights);
 
@@ -42,6 +43,7 @@ private:
   int64_t vectors;
   /// For each block, a bit for each step.
   Buffer largeWeights;
+  /// The tile's, while it is repaired.
   Buffer sums;
 };
 
