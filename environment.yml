@@ -31,8 +31,6 @@ dependencies:
   - lit
   - pytest
   - pytest-xdist
-  - onnx=1.22
-  - onnxruntime=1.26=*cpu
   - huggingface_hub
   - distributed
   - qemu-execve-aarch64
@@ -41,3 +39,7 @@ dependencies:
   - clang-tools=21.1.8
   - ruff
   - mypy
+  # The references, which conda-forge has only in older versions
+  - pip:
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
