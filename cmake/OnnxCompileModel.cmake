@@ -27,9 +27,12 @@ function(onnx_compile_model target model)
     set(kind STATIC)
   endif()
   file(CONFIGURE OUTPUT ${folder}/${arg_NAME}.h CONTENT "#include \"lib${arg_NAME}.h\"\n")
+  # The depfile's target must not hold the build folder's name, since CMake does not read all of
+  # Make's escapes.
+  cmake_path(RELATIVE_PATH library BASE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} OUTPUT_VARIABLE output)
   add_custom_command(
     OUTPUT ${library} ${folder}/lib${arg_NAME}.h
-    COMMAND OnnxCompile::onnx-compile ${model} -o ${library} --name ${arg_NAME}
+    COMMAND OnnxCompile::onnx-compile ${model} -o ${output} --name ${arg_NAME}
             --target ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu --depfile ${library}.d ${arg_FLAGS}
     DEPENDS ${model} OnnxCompile::compiler
     DEPFILE ${library}.d

@@ -8,6 +8,10 @@
 
 namespace oc {
 
+/// Whether Make has any spelling for this path as a target.
+bool canBeDepfileTarget(StringRef output);
+
+/// `sources` starts with the model.
 void printDepfile(raw_ostream &os, StringRef output,
                   ArrayRef<std::string> sources);
 

@@ -123,6 +123,10 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
                      "'");
   if (flags.check && (!reportPath.empty() || !depfilePath.empty()))
     throw UsageError("--check writes no report or depfile");
+  if (!depfilePath.empty() && !canBeDepfileTarget(output))
+    throw UsageError("a depfile cannot name '" + output +
+                     "', which has both a '%' and a character that Make "
+                     "cannot quote");
 
   checkSideFiles(output, {depfilePath, reportPath});
   Report report;
