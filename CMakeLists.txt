@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.29)
-project(OnnxCompile VERSION 0.1.0 LANGUAGES C CXX)
+project(OnnxCompile VERSION 0.2.0 LANGUAGES C CXX)
 
 option(OC_BUILD_PYTHON "Build the Python package" ON)
 option(OC_BUILD_TESTS "Build the tests and examples" ON)

@@ -5,8 +5,8 @@ on: [push, pull_request]
 
 env:
   MODEL: model.onnx
-  # Where you keep the wheel that `./dev package` builds: a path or a URL.
-  WHEEL: tools/onnx_compile-0.1.0-cp311-abi3-manylinux_2_28_x86_64.whl
+  # Where you keep the wheel that `./dev package` builds: a path, a pattern or a URL.
+  WHEEL: tools/onnx_compile-*.whl
 
 jobs:
   compile:
@@ -18,7 +18,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install "$WHEEL" onnx onnxruntime
+      - run: |
+          # shellcheck disable=SC2086
+          pip install $WHEEL onnx onnxruntime
       - run: onnx-compile "$MODEL" --check
       # The machine that runs the model is rarely this one, so name the CPUs.
       - run: |

@@ -6,6 +6,7 @@ Python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI Library.cpp Module.cp
 target_include_directories(_native PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 target_link_libraries(_native PRIVATE OCHeaders)
+target_compile_definitions(_native PRIVATE OC_VERSION="${PROJECT_VERSION}")
 target_compile_options(_native PRIVATE -O2 -fvisibility=hidden)
 target_link_options(_native PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

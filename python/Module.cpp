@@ -93,6 +93,7 @@ static Object createModule() {
   importNumpy();
   Object module(PyModule_Create(&definition));
   if (PyModule_AddObjectRef(module.get(), "Error", errorType) < 0 ||
+      PyModule_AddStringConstant(module.get(), "VERSION", OC_VERSION) < 0 ||
       PyModule_AddObjectRef(module.get(), "Library",
                             Object(PyType_FromSpec(&library)).get()) < 0)
     throw Raised();

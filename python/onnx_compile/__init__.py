@@ -3,7 +3,7 @@
 The interface follows ONNX Runtime's, so that `import onnx_compile as onnxruntime` serves most code.
 """
 
-from . import capi
+from . import _native, capi
 from ._native import Error
 from ._options import (
     ExecutionMode,
@@ -22,7 +22,7 @@ from ._options import (
 from ._session import InferenceSession, ModelMetadata
 from ._values import NodeArg
 
-__version__ = "0.1.0"
+__version__ = _native.VERSION
 __all__ = [
     "Error",
     "ExecutionMode",

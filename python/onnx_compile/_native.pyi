@@ -4,6 +4,8 @@ from typing import Any
 
 _Port = tuple[str, str, list[int | str], int]
 
+VERSION: str
+
 class Error(RuntimeError): ...
 
 class Library:
