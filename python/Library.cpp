@@ -59,27 +59,20 @@ struct Library::Port {
 
   /// `value` as an array that the library can read in place.
   Object asArray(PyObject *value) const {
-    if (value == Py_None)
-      reject("is None");
-    if (PyArray_Check(value)) {
-      Object array = Object::borrow(value);
-      PyArray_Descr *given = PyArray_DESCR(asNumpy(array));
-      if (given == descriptor() && PyArray_ISALIGNED(asNumpy(array)))
-        return array;
-      if (!PyArray_CanCastTypeTo(given, descriptor(), NPY_EQUIV_CASTING))
-        reject("has type " +
-               Object::borrow(reinterpret_cast<PyObject *>(given)).str() +
-               ", but the model takes " + typeName());
-    }
-    if (PyObject *array = PyArray_FromAny(value, newDescriptor(), 0, 0,
-                                          NPY_ARRAY_ALIGNED, nullptr))
-      return Object(array);
-    PyObject *type = nullptr, *reason = nullptr, *traceback = nullptr;
-    PyErr_Fetch(&type, &reason, &traceback);
-    Py_XDECREF(type);
-    Py_XDECREF(traceback);
-    reject(std::string("is not an array of ") + typeName() + ": " +
-           (reason ? Object(reason).str() : ""));
+    if (!PyArray_Check(value))
+      return Object(PyObject_CallMethod(
+          Object(PyImport_ImportModule("onnx_compile._conversion")).get(),
+          "to_array", "OOO", name.get(), value, dtype.get()));
+    Object array = Object::borrow(value);
+    PyArray_Descr *given = PyArray_DESCR(asNumpy(array));
+    if (given == descriptor() && PyArray_ISALIGNED(asNumpy(array)))
+      return array;
+    if (!PyArray_CanCastTypeTo(given, descriptor(), NPY_EQUIV_CASTING))
+      reject("has type " +
+             Object::borrow(reinterpret_cast<PyObject *>(given)).str() +
+             ", but the model takes " + typeName());
+    return Object(PyArray_FromAny(value, newDescriptor(), 0, 0,
+                                  NPY_ARRAY_ALIGNED, nullptr));
   }
 
   static size_t find(std::span<const Port> ports, PyObject *name,

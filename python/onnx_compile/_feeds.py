@@ -34,6 +34,14 @@ def _size(text: str) -> int:
     return int(text)
 
 
+def _to_array(tensor: onnx.TensorProto) -> Any:
+    """A typed field is wider than a small integer, which must not lose bits."""
+    array, field = numpy_helper.to_array(tensor), [*tensor.int32_data, *tensor.uint64_data]
+    if field and array.dtype.kind in "biu" and array.ravel().tolist() != field:
+        raise ValueError(f"it has a value which {array.dtype} cannot hold")
+    return array
+
+
 def _read(path: Path, declared: onnx.TypeProto) -> Any:
     contents = path.read_bytes()
     try:
@@ -43,7 +51,7 @@ def _read(path: Path, declared: onnx.TypeProto) -> Any:
             return numpy_helper.to_list(onnx.SequenceProto.FromString(contents))
         if declared.HasField("optional_type"):
             return numpy_helper.to_optional(onnx.OptionalProto.FromString(contents))
-        return numpy_helper.to_array(onnx.TensorProto.FromString(contents))
+        return _to_array(onnx.TensorProto.FromString(contents))
     except Exception as error:  # numpy's, protobuf's and ONNX's have no other common base.
         raise Error(f"{path}: error: it holds no valid input: {error}") from None
 

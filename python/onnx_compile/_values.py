@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._conversion import to_array
 from ._native import Error
 
 _OPTIONAL, _ELEMENTS, _OPTIONAL_SHAPES = 1, 2, 4
@@ -80,7 +81,9 @@ class Value(NamedTuple):
         return items
 
     def _array(self, given: Any) -> Any:
-        if isinstance(given, np.ndarray) and given.dtype.name != self.dtype:
+        if not isinstance(given, np.ndarray):
+            return to_array(self.name, given, np.dtype(self.dtype))
+        if given.dtype.name != self.dtype:
             raise Error(
                 f"input '{self.name}' has type {given.dtype}, but the model takes {self.dtype}"
             )

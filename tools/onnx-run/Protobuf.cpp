@@ -10,15 +10,29 @@ namespace oc {
 
 using onnx_compile::Error;
 
+/// A typed field is wider than a small integer, which must not lose bits.
+static void checkIntegersFit(const Array &array, const auto &field) {
+  if (array.floatSemantics() || array.elementBits() < 8 ||
+      size_t(field.size()) != array.size())
+    return;
+  for (auto [i, value] : llvm::enumerate(field))
+    if (array.at(i) != value)
+      throw Error("it has the value " + std::to_string(value) + ", which " +
+                  oc_type_info(array.type).name + " cannot hold");
+}
+
 Array fromProtobuf(const onnx::TensorProto &tensor) {
   if (!tensor.has_data_type())
     throw Error("this is not a serialized ONNX tensor");
   try {
     MLIRContext context(MLIRContext::Threading::DISABLED);
     RankedTensorType type = frontend::typeOf(tensor, context);
-    return {tensor.name(), static_cast<OcType>(tensor.data_type()),
-            type.getShape().vec(),
-            frontend::readElements(tensor, type)->getBuffer().str()};
+    Array array{tensor.name(), static_cast<OcType>(tensor.data_type()),
+                type.getShape().vec(),
+                frontend::readElements(tensor, type)->getBuffer().str()};
+    checkIntegersFit(array, tensor.int32_data());
+    checkIntegersFit(array, tensor.uint64_data());
+    return array;
   } catch (const frontend::Refusal &refusal) {
     throw Error(refusal.what());
   }

@@ -1,0 +1,46 @@
+"""Makes an array of an input that is given as something else, such as a list or a number."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ._native import Error
+
+
+def _is_rounded(given: Any, converted: Any) -> Any:
+    """For each element, whether its float is within one step of it."""
+    import ml_dtypes
+
+    limits = ml_dtypes.finfo(converted.dtype)
+    # The sum refuses None and text, which a cast would take for numbers.
+    exact, near = np.asarray(given + 0, np.float64), converted.astype(np.float64)
+    step = float(limits.eps) * np.abs(near) + float(limits.smallest_subnormal)
+    is_close = np.isfinite(near) & (np.abs(near - exact) <= step)
+    return is_close | (near == exact) | (np.isnan(near) & np.isnan(exact))
+
+
+def to_array(name: str, value: Any, dtype: np.dtype[Any]) -> Any:
+    """Rounds numbers to a float type, and refuses any other change to them."""
+    if value is None:
+        raise Error(f"input '{name}' is None")
+    try:
+        with np.errstate(all="ignore"):
+            # Only Python's own numbers hold every mixture of integers and floats exactly.
+            given = np.asarray(value, object if isinstance(value, list | tuple) else None)
+            if given.dtype == dtype:
+                return np.require(given, requirements="A")
+            if np.iscomplexobj(value):
+                raise TypeError("it is complex")
+            converted = given.astype(dtype)
+            if "float" in dtype.name:
+                is_kept = _is_rounded(given, converted)
+            else:
+                is_kept = converted.astype(object) == given.astype(object)
+    except (ArithmeticError, TypeError, ValueError) as error:
+        raise Error(f"input '{name}' is not an array of {dtype}: {error}") from None
+    if not np.all(is_kept):
+        lost = given.item(int(np.argmin(is_kept)))
+        raise Error(f"input '{name}' has the value {lost!r}, which {dtype} cannot hold")
+    return converted
