@@ -11,11 +11,14 @@ from typing import Any, NamedTuple
 
 from ._cache import Cache
 from ._native import Error, Library
-from ._options import PROVIDER, RunOptions, SessionOptions
+from ._options import PROVIDER, RunOptions, SessionOptions, describe_unknown
 from ._source import InMemory, OnDisk, Source, is_library
 from ._values import NodeArg, group
 
 Providers = Sequence[str | tuple[str, Mapping[str, Any]]]
+
+_IGNORED_KEYWORDS = ("disabled_optimizers", "enable_fallback", "read_config_from_model")
+"""ONNX Runtime's, which have no effect here."""
 
 
 class ModelMetadata(NamedTuple):
@@ -46,6 +49,9 @@ class InferenceSession:
         cpu: str = "",
         **ignored: Any,
     ) -> None:
+        if unknown := ignored.keys() - _IGNORED_KEYWORDS:
+            known = "sess_options", "providers", "provider_options", "cpu", *_IGNORED_KEYWORDS
+            raise TypeError(describe_unknown("InferenceSession", min(unknown), known))
         self.set_providers(providers)
         source: Source
         if isinstance(path_or_bytes, bytes):
@@ -96,6 +102,8 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[Any]:
         """Returns the named outputs, or all of them for None, as new arrays."""
+        if run_options is not None and run_options.terminate:
+            raise Error("the call is not made, since RunOptions.terminate is set")
         if not self._is_packed:
             return self._library.run(output_names, input_feed)
         feed = dict(input_feed)

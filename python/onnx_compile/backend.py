@@ -5,13 +5,23 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import onnx
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
 from ._compiler import compile_library
+from ._options import RunOptions, SessionOptions
 from ._session import InferenceSession
+
+_Options = TypeVar("_Options", SessionOptions, RunOptions)
+
+
+def _set(options: _Options, settings: Mapping[str, Any]) -> _Options:
+    for name, value in settings.items():
+        if name not in ("rtol", "atol"):  # ONNX's test suite passes its tolerances on.
+            setattr(options, name, value)
+    return options
 
 
 class Prepared(BackendRep):
@@ -25,7 +35,7 @@ class Prepared(BackendRep):
             values = inputs if isinstance(inputs, list | tuple) else [inputs]
             inputs = dict(zip(names, values, strict=True))
         outputs = namedtupledict("Outputs", [value.name for value in self.session.get_outputs()])
-        return outputs(*self.session.run(None, inputs))
+        return outputs(*self.session.run(None, inputs, _set(RunOptions(), kwargs)))
 
 
 class OnnxCompileBackend(Backend):
@@ -35,13 +45,16 @@ class OnnxCompileBackend(Backend):
 
     @classmethod
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> Prepared:
+        """The keywords are fields of `SessionOptions`."""
         if not cls.supports_device(device):
             raise ValueError(f"device {device} is not supported, only CPU")
+        options = _set(SessionOptions(), kwargs)
+        flags, options.compile_flags = options.compile_flags, []
         with tempfile.TemporaryDirectory() as scratch:
             source, library = Path(scratch, "model.onnx"), Path(scratch, "model.so")
             onnx.save(model, source)
-            compile_library(source, library)
-            return Prepared(InferenceSession(library))
+            compile_library(source, library, flags)
+            return Prepared(InferenceSession(library, options))
 
     @classmethod
     def run_node(
@@ -61,12 +74,12 @@ class OnnxCompileBackend(Backend):
             for name, array in feed.items()
         ]
         outputs = [onnx.ValueInfoProto(name=name) for name in node.output if name]
-        version = kwargs.get("opset_version", onnx.defs.onnx_opset_version())
+        version = kwargs.pop("opset_version", onnx.defs.onnx_opset_version())
         model = onnx.helper.make_model(
             onnx.helper.make_graph([node], "node", declared, outputs),
             opset_imports=[onnx.helper.make_opsetid("", version)],
         )
-        return cls.prepare(model, device).run(feed)
+        return cls.prepare(model, device, **kwargs).run(feed)
 
 
 is_compatible = OnnxCompileBackend.is_compatible

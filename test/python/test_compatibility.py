@@ -10,7 +10,7 @@ import onnx
 import onnxruntime
 import pytest
 
-import onnx_compile
+import onnx_compile.backend
 from harness import ROOT, assert_same, build, library, load, random, save, tool
 
 X = random(300, 400)
@@ -51,6 +51,34 @@ def test_a_typical_program_sees_no_difference(form):
     model.producer_name, model.model_version, model.doc_string = "maker", 7, 'a "text"\n'
     onnx.helper.set_model_props(model, {"labels": "{0: 'café'}", "version": "custom"})
     assert typical_program(onnx_compile, form(model)) == typical_program(onnxruntime, form(model))
+
+
+@pytest.mark.parametrize("kind", ["SessionOptions", "RunOptions"])
+def test_options_are_the_peers_and_no_others(kind):
+    ours, theirs = getattr(onnx_compile, kind)(), getattr(onnxruntime, kind)()
+    names = [name for name, member in vars(type(theirs)).items() if isinstance(member, property)]
+    assert "logid" in names
+    for name in names:
+        setattr(ours, name, getattr(theirs, name))
+    with pytest.raises(AttributeError, match="no option 'log_id'; did you mean 'logid'"):
+        ours.log_id = "x"
+
+
+def test_keywords_are_the_peers_and_no_others():
+    path = library(scaler())
+    keywords = {"disabled_optimizers": [], "enable_fallback": 0, "read_config_from_model": 0}
+    onnx_compile.InferenceSession(path, **keywords)
+    with pytest.raises(TypeError, match="did you mean 'sess_options'"):
+        onnx_compile.InferenceSession(path, session_options=None)
+    with pytest.raises(AttributeError, match="no option 'threads'"):
+        onnx_compile.backend.prepare(scaler(), threads=1)
+
+
+def test_a_call_that_is_terminated_beforehand_fails():
+    options = onnx_compile.RunOptions()
+    options.terminate = True
+    with pytest.raises(onnx_compile.Error, match="terminate"):
+        load(library(scaler())).run(None, {"x": X}, options)
 
 
 def test_the_peers_exceptions_can_be_imported_under_its_name():
