@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ._cache import Cache
-from ._compiler import compile_library
+from ._compiler import compile_library, list_data_files
 from ._native import Library
-from ._source import InMemory, is_library, stamp_of
+from ._source import InMemory, is_library
 
 _SCRATCH_SECONDS = 24 * 3600
 """After this long, scratch is taken to be left by a process that was killed."""
@@ -32,21 +32,23 @@ def _remove(entry: Path) -> None:
 
 def _compile(cache: Cache, key: str) -> Library:
     with tempfile.TemporaryDirectory(".scratch", dir=cache.folder) as scratch:
-        started, built, data = time.time_ns(), Path(scratch, "built"), []
+        source, built, data = cache.source, Path(scratch, "built"), []
         built.mkdir()
-        source = cache.source
-        model = source.write(Path(scratch, "in")) if isinstance(source, InMemory) else source.path
+        if isinstance(source, InMemory):
+            model = source.write(Path(scratch, "in"))
+        else:
+            model = source.path
+            cache.note(list_data_files(model, Path(scratch), cache.flags))
         if is_library(model.name):
             model.replace(built / "model.so")
         else:
             data = compile_library(model, built / "model.so", cache.flags)
+        # These fail for a file that changed during the compilation, which no key stands for.
+        cache.note([source.name])
+        entry = cache.entry(key, data)
         library = cache.load(built / "model.so")
-        # What changed during the compilation is not what the key stands for.
-        if isinstance(source, InMemory) or all(
-            stamp_of(path)[-1] < started for path in [*map(source.note, [source.name, *data])]
-        ):
-            _remove(cache.entry(key, data))
-            cache.add(key, data, built)
+        _remove(entry)
+        cache.add(key, data, built, entry)
         return library
 
 

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import json
+import mmap
+import os
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 from ._native import Error
 from ._prefix import PREFIX
+from ._source import is_saved_ir
 
 
-def compile_library(model: Path, library: Path, flags: Sequence[str] = ()) -> list[str]:
-    """Returns the model's external data files, relative to its folder."""
-    report = library.with_suffix(".json")
+def _compile(model: Path, output: Path, report: Path, flags: Sequence[str]) -> list[str]:
     result = subprocess.run(
-        [PREFIX / "bin/onnx-compile", *flags, "-o", library, "--report", report, "--", model],
+        [PREFIX / "bin/onnx-compile", *flags, "-o", output, "--report", report, "--", model],
         capture_output=True,
         errors="backslashreplace",
         check=False,
@@ -23,3 +24,17 @@ def compile_library(model: Path, library: Path, flags: Sequence[str] = ()) -> li
     if result.returncode != 0:
         raise Error(result.stderr.strip() or f"onnx-compile ended with {result.returncode}")
     return list(json.loads(report.read_bytes())["data_files"])
+
+
+def compile_library(model: Path, library: Path, flags: Sequence[str] = ()) -> list[str]:
+    """Returns the model's external data files, relative to its folder."""
+    return _compile(model, library, library.with_suffix(".json"), flags)
+
+
+def list_data_files(model: Path, scratch: Path, flags: Sequence[str]) -> list[str]:
+    """What `compile_library` would return, for the cost of an import at most."""
+    if model.stat().st_size and not is_saved_ir(model.name):
+        with model.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as contents:
+            if contents.find(b"location") < 0:  # The key that names external data.
+                return []
+    return _compile(model, Path(os.devnull), scratch / "import.json", [*flags, "--emit=nn"])

@@ -1,15 +1,20 @@
 """The cache of models that sessions have compiled."""
 
+import hashlib
 import os
+import pickle
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
 from harness import assert_same, build, random, save
-from onnx_compile import Error, InferenceSession, _cache_update
+from onnx_compile import Error, InferenceSession, SessionOptions, _cache_update
+from onnx_compile._stamps import watch_memory_maps
 
 W = random(50_000)
 
@@ -45,6 +50,78 @@ def test_a_change_that_keeps_the_size_and_the_time_is_seen():
     Path("data").write_bytes((-W).tobytes())
     os.utime("data", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert_adds("m.onnx", -W)
+
+
+@pytest.fixture(params=[".", "/dev/shm"], ids=["disk", "tmpfs"])
+def folder(request):
+    with tempfile.TemporaryDirectory(dir=request.param) as path:
+        yield Path(path)
+
+
+def mapped_adder(folder, is_external=True):
+    """A model's path, and a writable map of its weights whose pages are dirty."""
+    onnx.save(adder(), folder / "m.onnx", save_as_external_data=is_external, location="data")
+    file = folder / ("data" if is_external else "m.onnx")
+    weights = np.memmap(file, np.float32, "r+", file.read_bytes().index(W.tobytes()), W.shape)
+    weights *= 1
+    return folder / "m.onnx", weights
+
+
+@pytest.mark.parametrize("is_external", [True, False])
+def test_every_write_through_one_memory_map_is_seen(folder, is_external):
+    path, weights = mapped_adder(folder, is_external)
+    for factor in (1, 2, 3):
+        weights[:] = W * factor
+        assert_adds(path, W * factor)
+    session = InferenceSession(path)
+    weights[:] = 0
+    with pytest.raises(Error, match="has changed"):
+        pickle.dumps(session)
+
+
+def test_a_write_during_the_compilation_is_not_cached(folder, monkeypatch):
+    path, weights = mapped_adder(folder)
+    original = _cache_update.compile_library
+    with monkeypatch.context() as patch, pytest.raises(Error, match="has changed"):
+        patch.setattr(
+            _cache_update, "compile_library", lambda *a: (original(*a), weights.fill(0))[0]
+        )
+        InferenceSession(path)
+    assert_adds(path, W * 0)
+
+
+def test_files_that_have_not_changed_are_not_read_again(monkeypatch):
+    path, _ = mapped_adder(Path())
+    with path.open("rb") as file:
+        if not watch_memory_maps(file):
+            pytest.skip("the temporary folder is not on a disk")
+    assert_adds(path)
+    assert_adds(path)
+    monkeypatch.delattr(hashlib, "file_digest")
+    assert_adds(path)
+
+
+def test_a_hit_repeats_the_check_on_links(compilations):
+    os.mkdir("model")
+    onnx.save(adder(), "model/m.onnx", save_as_external_data=True, location="data")
+    assert_adds("model/m.onnx")
+    os.rename("model/data", "outside")
+    os.symlink("../outside", "model/data")
+    with pytest.raises(Error, match="lies outside the model's folder"):
+        InferenceSession("model/m.onnx")
+    options = SessionOptions()
+    options.compile_flags = ["--data-folder", "."]
+    for _ in range(2):
+        InferenceSession("model/m.onnx", options)
+    assert len(compilations) == 2
+
+
+def test_flags_from_a_file_count_by_its_contents():
+    options, path = SessionOptions(), save(build("float[n] x", "y = Neg(x)"))
+    options.compile_flags = ["@flags"]
+    for size in (2, 3):
+        Path("flags").write_text(f"--dim n={size}")
+        assert InferenceSession(path, options).get_inputs()[0].shape == [size]
 
 
 @pytest.mark.parametrize("pattern", ["*/model.so", "*/digest", "*.names", "*.digest"])
