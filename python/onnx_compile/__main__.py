@@ -35,8 +35,8 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
     add("--dim", action="append", default=[], metavar="NAME=SIZE", help="for seeded inputs")
     add("--shape", action="append", default=[], metavar="INPUT=1x3x8x8", help="for a seeded input")
     add("--seed", type=_not_negative(int), default=0)
-    add("--tolerance", type=_not_negative(float), help="as a share of the largest value")
-    add("--floor", type=_not_negative(float), default=1e-3, help="the least such value")
+    add("--tolerance", type=_not_negative(float), help="as a share of each element's size")
+    add("--floor", type=_not_negative(float), default=1e-3, help="the least such size")
     add("--reference", choices=["onnxruntime", "onnx"], help="by default the first that works")
     add(
         "--flags",

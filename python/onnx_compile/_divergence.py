@@ -14,6 +14,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from ._error import Judge
 from ._reference import Reference
 
 
@@ -60,11 +61,13 @@ class Parts:
         }
         self.values = dict(feeds)
 
-    def compute(self, names: list[str], kept: set[int] | None = None) -> None:
+    def compute(self, names: list[str], kept: set[int] | None = None) -> Judge:
         """Has the reference add these to `values`, by running the nodes that they need."""
         kept = kept or set().union(*map(self._ancestors, names))
         part = self._part(kept, names, self.values)
-        self.values |= self.reference.run(part, self._own(part, self.values))
+        feeds = self._own(part, self.values)
+        self.values |= self.reference.run(part, feeds)
+        return Judge(self.reference, part, feeds)
 
     @staticmethod
     def _own(model: onnx.ModelProto, values: dict[str, Any]) -> dict[str, Any]:

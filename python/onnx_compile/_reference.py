@@ -1,20 +1,16 @@
-"""The engine that `verify` compares with, and how it measures a difference."""
+"""The engine that `verify` compares with."""
 
 from __future__ import annotations
 
-import math
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
 
 from ._native import Error
-
-_TOLERANCES = {"float16": 1e-2, "bfloat16": 5e-2}
 
 
 @contextmanager
@@ -61,28 +57,3 @@ class Reference:
             self.names = [name]
             return dict(zip((output.name for output in model.graph.output), values, strict=True))
         raise Error("\n".join(problems))
-
-
-def error_of(actual: Any, expected: Any, floor: float) -> float:
-    """The largest difference, as a share of the largest finite value expected or of `floor`."""
-    if isinstance(expected, list) and isinstance(actual, list) and len(actual) == len(expected):
-        return max(map(error_of, actual, expected, [floor] * len(actual)), default=0.0)
-    if any(value is None or isinstance(value, list) for value in (actual, expected)):
-        return 0.0 if actual is expected else math.inf
-    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
-        return math.inf
-    actual, expected = actual.astype(np.longdouble), expected.astype(np.longdouble)
-    finite = np.isfinite(expected) & np.isfinite(actual)
-    if not np.array_equal(actual[~finite], expected[~finite], equal_nan=True):
-        return math.inf
-    difference = np.abs(actual[finite] - expected[finite]).max(initial=0)
-    return float(difference / (np.abs(expected[finite]).max(initial=floor) or 1))
-
-
-def tolerance_for(expected: Any, given: float | None) -> float:
-    if given is not None:
-        return given
-    if isinstance(expected, list):
-        return max((tolerance_for(item, None) for item in expected), default=0.0)
-    name = "" if expected is None else expected.dtype.name
-    return _TOLERANCES.get(name, 1e-3 if "float" in name else 0.0)

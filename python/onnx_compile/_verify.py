@@ -14,27 +14,24 @@ from onnx.external_data_helper import load_external_data_for_tensor
 
 from ._compiler import compile_library
 from ._divergence import Parts, Trial
+from ._error import Judge, tolerance_for
 from ._feeds import gather_feeds
 from ._native import Error
-from ._reference import Reference, error_of, saved, tolerance_for
+from ._reference import Reference, saved
 from ._session import InferenceSession
-from ._source import is_library
+from ._source import is_library, may_read
 
 
 def _load(path: Path, flags: list[str]) -> onnx.ModelProto:
-    allowed = ArgumentParser(add_help=False, allow_abbrev=False)
-    allowed.add_argument("--data-folder", type=Path, action="append", default=[])
-    others = [folder.resolve() for folder in allowed.parse_known_args(flags)[0].data_folder]
     try:
         if path.suffix.lower() in (".onnxtxt", ".onnxtext"):
             return onnx.parser.parse_model(path.read_text("utf-8-sig"))
         model = onnx.load(path, load_external_data=False)
-        # ONNX refuses data behind a link, as in a download cache. This is the compiler's rule.
-        folders = path.parent.resolve(), path.resolve().parent, *others
+        # ONNX refuses data behind a link, as in a download cache.
         for tensor in model.graph.initializer:
             for entry in [entry for entry in tensor.external_data if entry.key == "location"]:
-                data = (path.parent / entry.value).resolve()
-                if any(map(data.is_relative_to, folders)):
+                if may_read(path, entry.value, flags):
+                    data = (path.parent / entry.value).resolve()
                     entry.value = data.name
                     load_external_data_for_tensor(tensor, str(data.parent))
                     tensor.ClearField("data_location")
@@ -45,9 +42,12 @@ def _load(path: Path, flags: list[str]) -> onnx.ModelProto:
         raise Error(f"{path}: error: cannot read the model: {error}") from None
 
 
-def _judge(options: Namespace, actual: Any, expected: Any) -> tuple[float, float]:
+def _judge(
+    options: Namespace, judge: Judge, name: str, actual: Any, expected: Any
+) -> tuple[float, float]:
     """The error and the tolerance."""
-    return error_of(actual, expected, options.floor), tolerance_for(expected, options.tolerance)
+    limit = tolerance_for(expected, options.tolerance)
+    return judge.error(name, actual, expected, limit, options.floor), limit
 
 
 def _explain(options: Namespace, parts: Parts, output: str, cpu: str) -> None:
@@ -61,7 +61,8 @@ def _explain(options: Namespace, parts: Parts, output: str, cpu: str) -> None:
         with saved(trial.model) as path:
             compile_library(path, path.with_suffix(".so"), flags)
             [actual] = InferenceSession(path.with_suffix(".so"), cpu=cpu).run(None, trial.feeds)
-        error, limit = _judge(options, actual, trial.expected)
+        judge, [result] = Judge(parts.reference, trial.model, trial.feeds), trial.model.graph.output
+        error, limit = _judge(options, judge, result.name, actual, trial.expected)
         return error > limit
 
     if not (found := parts.find_divergence(output, differs)):
@@ -105,7 +106,7 @@ def verify(options: Namespace) -> bool:
         feeds = gather_feeds(options, best.get_inputs(), model)
         parts = Parts(model, feeds, Reference(options.reference))
         names = [port.name for port in best.get_outputs()]
-        parts.compute(names)
+        judge = parts.compute(names)
         print(f"comparing with {parts.reference.names[0]}")
         _note_gaps(model, {name: parts.values[name] for name in names})
         for cpu in reversed(best.cpus):
@@ -116,7 +117,7 @@ def verify(options: Namespace) -> bool:
                 continue
             wrong = []
             for name, actual in zip(names, session.run(None, feeds), strict=True):
-                error, limit = _judge(options, actual, parts.values[name])
+                error, limit = _judge(options, judge, name, actual, parts.values[name])
                 wrong += [] if error <= limit else [name]
                 verdict = "MISMATCH" if name in wrong else "ok"
                 print(

@@ -52,6 +52,24 @@ def test_a_stale_library_is_told_from_a_fault(capsys):
     assert "is right when it is compiled again" in capsys.readouterr().out
 
 
+def test_a_wrong_small_element_fails_beside_large_ones():
+    def scaler(last):
+        return build("float[n,100] x", "y = Mul(x, w)", w=np.float32([1e4] * 99 + [last]))
+
+    assert main(["verify", save(scaler(1)), library(scaler(1))]) == 0
+    assert main(["verify", save(scaler(1)), library(scaler(1.1))]) == 1
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_an_element_whose_terms_cancel_is_judged_by_them(dtype):
+    """The library sums in another order, and the model's only input is of integers."""
+    table, w = random(2, 500, dtype=dtype, scale=30), random(500, 20_000, dtype=dtype)
+    body = "x = Gather(table, i) p = MatMul(x, w) y = Relu(p)"
+    model = build("int64[4] i", body, table=table, w=w)
+    other = build("int64[4] i", body, table=table[:, ::-1], w=w[::-1])
+    assert main(["verify", save(model), library(other)]) == 0
+
+
 def test_given_inputs_set_the_sizes_of_the_others(capsys):
     path = save(build("float[n] a, float[n] b", "y = Add(a, b)"))
     np.save("a.npy", random(5))
