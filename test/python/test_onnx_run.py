@@ -1,12 +1,12 @@
 import json
 import os
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+from onnx import numpy_helper
 
 from harness import build, library, random, save, tool
 
@@ -93,12 +93,20 @@ def test_a_trace_takes_a_name_that_is_not_utf8():
 
 
 @pytest.mark.parametrize(
-    "name", ["sequence_insert_at_front", "identity_opt", "optional_get_element_optional_tensor"]
+    ("kind", "value"),
+    [
+        ("seq(float[n])", numpy_helper.from_list([random(2), random(3)])),
+        ("optional(float[n])", numpy_helper.from_optional(random(3))),
+        ("optional(seq(float[n]))", numpy_helper.from_optional([random(2), random(3)])),
+    ],
+    ids=["sequence", "optional", "optional sequence"],
 )
-def test_sequences_and_optionals_are_read_and_written(name):
-    case = Path(onnx.__file__).parent / "backend/test/data/node" / f"test_{name}"
-    data = shutil.copytree(case / "test_data_set_0", "data")
-    assert "match" in tool("onnx-run", case / "model.onnx", "--test-data", data)
+def test_sequences_and_optionals_are_read_and_written(kind, value):
+    model = save(build(f"{kind} x", "y = Identity(x)"))
+    Path("data").mkdir()
+    for name in ("input_0.pb", "output_0.pb"):
+        Path("data", name).write_bytes(value.SerializeToString())
+    assert "match" in tool("onnx-run", model, "--test-data", "data")
     Path("data/output_0.pb").unlink()
-    tool("onnx-run", case / "model.onnx", "--inputs", data, "--save-outputs", data)
-    assert "match" in tool("onnx-run", case / "model.onnx", "--test-data", data)
+    tool("onnx-run", model, "--inputs", "data", "--save-outputs", "data")
+    assert "match" in tool("onnx-run", model, "--test-data", "data")
