@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,12 @@ IREE_FLAGS = [
 ]
 
 
-def open_onnx_compile(model: Path, feeds: dict[str, Any], threads: int) -> Call:
+def open_onnx_compile(
+    model: Path, feeds: dict[str, Any], threads: int, library_name: str = "model.so"
+) -> Call:
     import onnx_compile
 
-    library = model.with_suffix(".so")
+    library = model.with_name(library_name)
     if not library.exists():
         subprocess.run(["onnx-compile", model, "-o", library], check=True)
     options = onnx_compile.SessionOptions()
@@ -101,6 +104,7 @@ def open_iree(model: Path, feeds: dict[str, Any], threads: int) -> Call:
 
 ENGINES: dict[str, Callable[[Path, dict[str, Any], int], Call]] = {
     "onnx-compile": open_onnx_compile,
+    "baseline": partial(open_onnx_compile, library_name="baseline.so"),
     "ONNX Runtime": open_onnxruntime,
     "OpenVINO": open_openvino,
     "IREE": open_iree,

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-OURS, PEER = "onnx-compile", "ONNX Runtime"
+OURS, BASELINE, PEER = "onnx-compile", "baseline", "ONNX Runtime"
 QUANTILE = 0.1
 """Other users of the machine only ever add time."""
 SETTLE_SECONDS = 0.1
@@ -24,17 +24,21 @@ SETTLE_SECONDS = 0.1
 class Rules:
     pythons: dict[str, str]
     """The interpreter for each engine."""
+    variables: dict[str, dict[str, str]]
+    """For some engines, what to change in the environment."""
     rounds: int
     patience: float
     """The seconds that an engine gets to compile a model and give a first result."""
 
 
 class Runner:
-    def __init__(self, engine: str, folder: Path, threads: int, python: str) -> None:
+    def __init__(self, engine: str, folder: Path, threads: int, rules: Rules) -> None:
+        worker = Path(__file__).with_name("worker.py")
         self.log = folder / f"{engine}.log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [python, Path(__file__).with_name("worker.py"), engine, folder, str(threads)],
+                [rules.pythons[engine], worker, engine, folder, str(threads)],
+                env=os.environ | rules.variables.get(engine, {}),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -78,7 +82,7 @@ def race(
     runners: dict[str, Runner] = {}
     with ExitStack() as stack:
         for engine in engines:
-            runner = Runner(engine, folder, threads, rules.pythons[engine])
+            runner = Runner(engine, folder, threads, rules)
             stack.callback(runner.stop)
             if problem := runner.wait_until_ready(rules.patience):
                 results[engine] = problem

@@ -9,45 +9,73 @@ from pathlib import Path
 
 import numpy as np
 
+import baseline
 import chart
 from engines import ENGINES
-from race import OURS, PEER, Rules, race
+from race import BASELINE, OURS, PEER, Rules, race
 from suites import SUITES
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, allow_abbrev=False)
     parser.add_argument("models", nargs="*", help="the default is all")
     parser.add_argument("--suite", choices=SUITES, default="zoo", help="the default is zoo")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--rounds", type=int, default=8, help="the turns that each engine gets")
     parser.add_argument("--patience", type=float, default=300, help="seconds to a first result")
-    parser.add_argument("--peer-only", action="store_true", help="leave out OpenVINO and IREE")
+    parser.add_argument(
+        "--against",
+        type=Path,
+        metavar="BUILD",
+        help="measure another build too: its build folder, virtual environment or wheel",
+    )
+    fewer = parser.add_mutually_exclusive_group().add_argument
+    fewer("--peer-only", action="store_true", help="leave out OpenVINO and IREE")
+    fewer("--builds-only", action="store_true", help="leave out ONNX Runtime too")
     parser.add_argument("--chart", type=Path, help="draw the first thread count in this SVG file")
     arguments = parser.parse_args()
     names = SUITES[arguments.suite].names
     if unknown := set(arguments.models) - set(names):
         parser.error(f"unknown models {sorted(unknown)}; choose from {', '.join(names)}")
+    if arguments.builds_only and (arguments.chart or not arguments.against):
+        parser.error("--builds-only needs --against, and leaves nothing for --chart to draw")
     return arguments
 
 
-def cell(result: float | str, peer: float | str) -> str:
+def choose_engines(arguments: argparse.Namespace) -> list[str]:
+    builds = [OURS, BASELINE] if arguments.against else [OURS]
+    if arguments.builds_only:
+        return builds
+    others = [engine for engine in ENGINES if engine not in (OURS, BASELINE)]
+    return builds + ([PEER] if arguments.peer_only else others)
+
+
+def cell(result: float | str, peer: float | str | None) -> str:
     if isinstance(result, str):
         return result
     ratio = f" ({peer / result:.2f}×)" if isinstance(peer, float) and peer is not result else ""
     return f"{1e3 * result:.4g}{ratio}"
 
 
-def main() -> None:
-    arguments = parse_arguments()
-    engines = [OURS, PEER] if arguments.peer_only else list(ENGINES)
+def row(engines: list[str], results: dict[str, float | str]) -> list[str]:
+    cells = [cell(results[engine], results.get(PEER)) for engine in engines]
+    if BASELINE in engines:
+        ours, theirs = results[OURS], results[BASELINE]
+        are_timed = isinstance(ours, float) and isinstance(theirs, float)
+        cells.append(f"{float(ours) / float(theirs) - 1:+.1%}" if are_timed else "")
+    return cells
+
+
+def measure(arguments: argparse.Namespace, variables: dict[str, dict[str, str]]) -> None:
+    engines = choose_engines(arguments)
     pythons = {
-        engine: sys.executable if engine in (OURS, PEER) else os.environ["BENCH_PYTHON"]
+        engine: sys.executable if engine in (OURS, BASELINE, PEER) else os.environ["BENCH_PYTHON"]
         for engine in engines
     }
-    rules = Rules(pythons, arguments.rounds, arguments.patience)
+    rules = Rules(pythons, variables, arguments.rounds, arguments.patience)
     charted: chart.Results = {}
-    print("| Model | Threads |", " | ".join(engines), "|\n|---|" + "--:|" * (len(engines) + 1))
+    columns = engines + ["Time beside baseline"] * (BASELINE in engines)
+    print("| Model | Threads |", " | ".join(columns), "|\n|---|" + "--:|" * (len(columns) + 1))
     suite = SUITES[arguments.suite]
     for name in arguments.models or suite.names:
         with tempfile.TemporaryDirectory() as scratch:
@@ -63,12 +91,18 @@ def main() -> None:
                 left = [engine for engine in engines if not isinstance(results.get(engine), str)]
                 results = results | race(folder, left, threads, tolerance, rules)
                 charted.setdefault(name, results)
-                cells = (cell(results[engine], results[PEER]) for engine in engines)
-                print(f"| {name} | {threads} |", " | ".join(cells), "|", flush=True)
+                print(f"| {name} | {threads} |", " | ".join(row(engines, results)), "|", flush=True)
     if arguments.chart:
         [cpu, *_] = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["CPU"]
         title = f"Speed beside {PEER}, {arguments.threads[0]} thread(s), {cpu}"
         arguments.chart.write_text(chart.draw(charted, title))
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    with tempfile.TemporaryDirectory() as scratch:
+        other = arguments.against
+        measure(arguments, {BASELINE: baseline.prepare(other, Path(scratch))} if other else {})
 
 
 if __name__ == "__main__":
