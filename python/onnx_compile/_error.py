@@ -49,7 +49,9 @@ def shaken(value: Any, share: float, rng: np.random.Generator) -> Any:
         return np.asarray(value.astype(wide) * factors).astype(value.dtype)
 
 
-def _shaken_weights(model: onnx.ModelProto, share: float, rng: np.random.Generator) -> Any:
+def shaken_weights(
+    model: onnx.ModelProto, share: float, rng: np.random.Generator
+) -> onnx.ModelProto:
     copy = onnx.ModelProto()
     copy.CopyFrom(model)
     constants = [a.t for node in copy.graph.node for a in node.attribute if a.HasField("t")]
@@ -116,7 +118,7 @@ class Judge:
                 feeds = {name: shaken(value, signed, rng) for name, value in self.feeds.items()}
                 self._runs[trial, share] = {}
                 with suppress(Error):  # Sizes that come from data may no longer agree.
-                    model = _shaken_weights(self.model, signed, rng)
+                    model = shaken_weights(self.model, signed, rng)
                     self._runs[trial, share] = self.reference.run(model, feeds)
             if self._runs[trial, share]:
                 yield self._runs[trial, share]

@@ -1,5 +1,6 @@
 """Builds small models, compiles them and compares their results."""
 
+import functools
 import itertools
 import subprocess
 from pathlib import Path
@@ -9,6 +10,8 @@ import onnx
 import onnxruntime
 
 import onnx_compile
+from bounds import assert_same, measure_terms
+from onnx_compile._error import shaken, shaken_weights
 
 ROOT = Path(__file__).parents[2]
 BUILD = Path(onnx_compile.__file__).parents[2]
@@ -107,28 +110,29 @@ def peer(model):
     return open_peer(model.SerializeToString())
 
 
-def assert_same(actual, expected, error=0.0):
-    """`error` is the largest difference allowed, as a share of the largest finite value."""
-    for got, wanted in zip(actual, expected, strict=True):
-        wanted = np.asarray(wanted)
-        assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
-        if got.dtype.kind in "biu":
-            np.testing.assert_array_equal(got, wanted)
-            continue
-        got, wanted = got.astype(np.float64), wanted.astype(np.float64)
-        peak = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
-        np.testing.assert_allclose(got, wanted, rtol=0, atol=error * peak)
+def check(model, *feeds, error=1e-5, expected=None, flags=(), terms=0.0):
+    """The tuned path and the plain one both give `expected(**feed)`, or else the peer's results.
 
-
-def check(model, *feeds, error=1e-5, expected=None, flags=()):
-    """The tuned path and the plain one both give `expected(**feed)`, or else the peer's results."""
+    `error` is a share of each element or of its terms, as `bounds` explains. Those are measured.
+    `terms` is their least magnitude, for what cancels inside an op, as `1 + erf` does in Gelu.
+    """
     sessions = [compiled(model, *flags), compiled(model, "-O0")]
-    reference = None if expected else peer(model)
+
+    def reference(model, feed):
+        results = expected(**feed) if expected else peer(model).run(None, feed)
+        return results if isinstance(results, list) else [results]
+
+    def run_shaken(feed, share, rng):
+        feed = {name: shaken(value, share, rng) for name, value in feed.items()}
+        return reference(model if expected else shaken_weights(model, share, rng), feed)
+
     for feed in feeds:
-        wanted = expected(**feed) if expected else reference.run(None, feed)
+        wanted, sizes = reference(model, feed), None
+        if error:
+            measured = measure_terms(wanted, functools.partial(run_shaken, feed))
+            sizes = [terms or None if own is None else np.fmax(own, terms) for own in measured]
         for session in sessions:
-            actual = session.run(None, feed)
-            assert_same(actual, wanted if isinstance(wanted, list) else [wanted], error)
+            assert_same(session.run(None, feed), wanted, error, sizes)
 
 
 def runnable_cpus():

@@ -35,7 +35,7 @@ def gelu(divisor):
 )
 def test_recognition(model, op, matches):
     assert (op in emit(model, "optimized")) == matches
-    check(model, *({"x": random(n, 37, 37)} for n in (1, 3)))
+    check(model, *({"x": random(n, 37, 37)} for n in (1, 3)), terms=float(op == "nn.gelu"))
 
 
 def attention(axis=-1, outputs="y", guarded=False):

@@ -39,7 +39,9 @@ def test_on_pictures_of_two_sizes(body):
         "last": ints(4),
     }
     model = build("float[1,4,rows,columns] x", body, opset=19, **weights)
-    check(model, {"x": random(1, 4, 6, 7)}, {"x": random(1, 4, 9, 21)}, error=1e-4)
+    feeds = {"x": random(1, 4, 6, 7)}, {"x": random(1, 4, 9, 21)}
+    # Some of a spectrum's imaginary parts cancel to zero whatever the input is.
+    check(model, *feeds, error=1e-4, terms=float("DFT" in body))
 
 
 @pytest.mark.parametrize("aligned", [0, 1])

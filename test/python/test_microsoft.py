@@ -14,7 +14,7 @@ QUANTIZED = {"s": 0.0473, "z": np.uint8(120), "t": 0.0619}
 
 def check_node(node, feed, outputs="y", error=2e-5, **weights):
     model = build(declare(**feed), f"{outputs} = com.microsoft.{node}", outputs, **weights)
-    check(model, feed, error=error)
+    check(model, feed, error=error, terms=float("Gelu" in node))
 
 
 @pytest.mark.parametrize(
