@@ -1,7 +1,7 @@
 // Resize, one axis at a time: a vector of source coordinates, then gathers.
 //
-// Sizes and coordinates are computed in f32, as ONNX Runtime and ONNX's shape
-// inference do, because their rounding decides which pixel is nearest.
+// Rounding decides a size and which pixel is nearest, so both are computed in
+// f32 by ONNX Runtime's steps. Only f64 data has coordinates in f64.
 
 #include "frontend/Codes.h"
 #include "frontend/Registry.h"
@@ -15,6 +15,8 @@ struct ResizedAxis {
   /// Scalars. The region is null unless the mode crops.
   Tensor scale, regionStart, regionEnd;
   bool isUnchanged = false;
+  /// Whether `scale` is `to / from`, rounded.
+  bool isRatio = false;
 };
 
 class Resizer {
@@ -23,11 +25,13 @@ public:
   Tensor run();
 
 private:
-  Tensor real(const Dim &value) { return b.scalar(value, b.floatType()); }
+  Tensor real(const Dim &value) { return b.scalar(value, coordinateType); }
+  Tensor single(const Dim &value) { return b.scalar(value, b.floatType()); }
   Dim readSize(Tensor value);
   Tensor listInput(size_t number, size_t length, StringRef what);
   void planFromScales(Tensor scales);
   void planFromSizes(Tensor sizes);
+  Tensor unscale(const ResizedAxis &resized, Tensor length);
   Tensor coordinates(const ResizedAxis &resized);
   Tensor sample(Tensor x, const ResizedAxis &resized, Tensor positions);
   Tensor nearest(Tensor x, const ResizedAxis &resized, Tensor at);
@@ -37,6 +41,8 @@ private:
 
   Node &node;
   Builder &b;
+  Tensor input;
+  Type coordinateType;
   SmallVector<ResizedAxis> plan;
   StringRef mode, transform, rounding, policy;
   bool antialias, excludeOutside;
@@ -45,7 +51,9 @@ private:
 } // namespace
 
 Resizer::Resizer(Node &node, Builder &b)
-    : node(node), b(b),
+    : node(node), b(b), input(node.input(0)),
+      coordinateType(input.elementType().isF64() ? b.doubleType()
+                                                 : b.floatType()),
       mode(node.choice("mode", {"nearest", "linear", "cubic"})),
       transform(
           node.choice("coordinate_transformation_mode",
@@ -85,7 +93,7 @@ void Resizer::planFromScales(Tensor scales) {
       Tensor isPositive = b.cast(b.less(0.0, resized.scale), b.int64Type());
       b.require(nn::isLess(0, b.readIntegers(isPositive).front()),
                 "a scale is not positive");
-      resized.to = readSize(b.mul(real(resized.from), resized.scale));
+      resized.to = readSize(b.mul(single(resized.from), resized.scale));
       continue;
     }
     auto scale = static_cast<float>((*known)[i]);
@@ -100,7 +108,7 @@ void Resizer::planFromScales(Tensor scales) {
              sixteenths == std::trunc(sixteenths))
       resized.to = nn::floorDiv(resized.from * int64_t(sixteenths), 16);
     else
-      resized.to = readSize(b.mul(real(resized.from), resized.scale));
+      resized.to = readSize(b.mul(single(resized.from), resized.scale));
   }
 }
 
@@ -110,7 +118,8 @@ void Resizer::planFromSizes(Tensor sizes) {
     b.require(nn::max(nn::isLess(0, resized.from), nn::isEqual(size, 0)),
               "an empty axis cannot be resized to {}", {size});
     resized.to = size;
-    resized.scale = b.div(real(size), real(resized.from));
+    resized.scale = b.div(single(size), single(resized.from));
+    resized.isRatio = policy == "stretch";
     resized.isUnchanged = policy == "stretch" && size == resized.from;
     if (!common)
       common = resized.scale;
@@ -122,25 +131,39 @@ void Resizer::planFromSizes(Tensor sizes) {
     return;
   for (ResizedAxis &resized : plan) {
     resized.scale = common;
-    resized.to = readSize(b.add(b.mul(real(resized.from), common), 0.5));
+    resized.to = readSize(b.add(b.mul(single(resized.from), common), 0.5));
   }
+}
+
+/// Divides by the scale. In f64 a ratio of sizes is rounded only once, which
+/// keeps ties exact.
+Tensor Resizer::unscale(const ResizedAxis &resized, Tensor length) {
+  if (resized.isRatio && coordinateType.isF64())
+    return b.div(b.mul(length, real(resized.from)), real(resized.to));
+  return b.div(length, resized.scale);
 }
 
 /// The position in the input of each position in the result.
 Tensor Resizer::coordinates(const ResizedAxis &resized) {
-  Tensor x = b.cast(b.iota(resized.to), b.floatType());
+  Tensor x = b.cast(b.iota(resized.to), coordinateType);
   if (transform == "asymmetric")
-    return b.div(x, resized.scale);
-  Tensor center = b.div(b.add(x, 0.5), resized.scale);
+    return unscale(resized, x);
+  Tensor center = unscale(resized, b.add(x, 0.5));
   if (transform == "tf_half_pixel_for_nn")
     return center;
-  if (transform == "half_pixel")
+  // A ratio of sizes covers the whole input, so only rounding gives it an
+  // offset.
+  bool isSymmetric = transform == "half_pixel_symmetric";
+  if (transform == "half_pixel" ||
+      (isSymmetric && resized.isRatio && coordinateType.isF64()))
     return b.sub(center, 0.5);
-  if (transform == "half_pixel_symmetric") {
+  if (isSymmetric) {
+    auto wide = [&](Tensor value) { return b.cast(value, b.doubleType()); };
     Tensor from = real(resized.from);
     Tensor covered = b.div(real(resized.to), b.mul(from, resized.scale));
     Tensor offset = b.mul(b.mul(from, 0.5), b.sub(1.0, covered));
-    return b.sub(b.add(offset, center), 0.5);
+    center = b.div(b.add(wide(x), 0.5), wide(resized.scale));
+    return b.cast(b.sub(b.add(wide(offset), center), 0.5), coordinateType);
   }
 
   Tensor lastFrom = real(resized.from - 1), lastTo = real(resized.to - 1);
@@ -168,15 +191,17 @@ Tensor Resizer::isOutside(const ResizedAxis &resized, Tensor at) {
 
 Tensor Resizer::nearest(Tensor x, const ResizedAxis &resized, Tensor at) {
   Tensor below = b.create<nn::FloorOp>(at), above = b.create<nn::CeilOp>(at);
-  Tensor fraction = b.sub(at, below), position = below;
+  Tensor pastMiddle = b.sub(b.sub(at, below), 0.5), position = below;
+  // What ONNX Runtime still takes for a tie, to make up for rounding in f32.
+  double slack = coordinateType.isF32() ? 1e-6 : 0;
   if (node.opset() < 11) // which rounded up when shrinking, and else down
     position = b.select(b.less(resized.scale, 1.0), above, below);
   else if (rounding == "ceil")
     position = above;
   else if (rounding == "round_prefer_floor")
-    position = b.select(b.less(0.5, fraction), above, below);
+    position = b.select(b.less(slack, pastMiddle), above, below);
   else if (rounding == "round_prefer_ceil")
-    position = b.select(b.less(fraction, 0.5), below, above);
+    position = b.select(b.less(pastMiddle, -slack), below, above);
   return sample(x, resized, position);
 }
 
@@ -187,6 +212,9 @@ Tensor Resizer::linear(Tensor x, const ResizedAxis &resized, Tensor at) {
                               resized.axis, x.rank());
   Tensor first = sample(x, resized, below),
          second = sample(x, resized, b.add(below, 1.0));
+  // Integers are truncated, so equal neighbours must give their very value.
+  if (!input.isFloat())
+    return b.add(first, b.mul(b.sub(second, first), weight));
   // A neighbour without weight has no effect, even if it is not finite.
   return b.select(
       b.less(0.0, weight),
@@ -196,7 +224,7 @@ Tensor Resizer::linear(Tensor x, const ResizedAxis &resized, Tensor at) {
 /// With `antialias`, the filter widens when shrinking to cover all of the
 /// input.
 Tensor Resizer::filtered(Tensor x, const ResizedAxis &resized, Tensor at) {
-  Tensor slope = b.full({}, b.floatType(), 1);
+  Tensor slope = real(1);
   if (antialias)
     slope =
         b.select(b.less(0.0, real(resized.to)), b.min(resized.scale, 1.0), 1.0);
@@ -205,7 +233,7 @@ Tensor Resizer::filtered(Tensor x, const ResizedAxis &resized, Tensor at) {
                    ? readSize(b.create<nn::CeilOp>(b.div(1.0 + isCubic, slope)))
                    : 2;
   Tensor offsets =
-      b.sub(b.cast(b.iota(2 * radius), b.floatType()), real(radius - 1));
+      b.sub(b.cast(b.iota(2 * radius), coordinateType), real(radius - 1));
   // The taps come first, so that vectors can run along the positions.
   Tensor taps = b.add(b.create<nn::FloorOp>(at), b.alongAxis(offsets, 0, 2));
   Tensor distances = b.mul(b.abs(b.sub(taps, at)), slope);
@@ -222,11 +250,15 @@ Tensor Resizer::filtered(Tensor x, const ResizedAxis &resized, Tensor at) {
                              b.mul(sample(x, resized, taps), weights));
   Shape shape = x.shape();
   shape[resized.axis] = resized.to;
-  return b.reshape(b.sum(products, resized.axis), shape);
+  Tensor y = b.reshape(b.sum(products, resized.axis), shape);
+  if (input.isFloat())
+    return y;
+  // As in ONNX Runtime and Pillow, each axis gives integers.
+  return b.cast(saturateTo(b, b.floor(b.add(y, 0.5)), input.elementType()),
+                y.elementType());
 }
 
 Tensor Resizer::run() {
-  Tensor input = node.input(0);
   Axes axes = node.has("axes")
                   ? normalizeAxes(node.integers("axes"), input.rank())
                   : axisRange(0, input.rank());
@@ -238,12 +270,16 @@ Tensor Resizer::run() {
   if (bool(scales) == bool(sizes))
     refuse("exactly one of scales and sizes must be given");
   scales ? planFromScales(scales) : planFromSizes(sizes);
+  for (ResizedAxis &resized : plan)
+    resized.scale = resized.isRatio
+                        ? b.div(real(resized.to), real(resized.from))
+                        : b.cast(resized.scale, coordinateType);
 
   bool crops = transform == "tf_crop_and_resize";
   if (crops) {
     int64_t count = std::ssize(axes);
     Tensor region = b.cast(
-        b.requireLength(node.floatInput(1), 2 * count, "roi"), b.floatType());
+        b.requireLength(node.floatInput(1), 2 * count, "roi"), coordinateType);
     for (auto [i, resized] : llvm::zip(axisRange(0, count), plan)) {
       resized.regionStart = b.pick(region, 0, i);
       resized.regionEnd = b.pick(region, 0, count + i);
@@ -256,13 +292,18 @@ Tensor Resizer::run() {
             ? b.widen(x)
             : b.cast(x, nn::byteWidth(x.elementType()) < 4 ? b.floatType()
                                                            : b.doubleType());
+  // Where each axis rounds, their order shows.
+  if (x.isFloat() && !input.isFloat())
+    llvm::sort(plan, [](const ResizedAxis &one, const ResizedAxis &other) {
+      return one.axis > other.axis;
+    });
   for (const ResizedAxis &resized : plan) {
     if (resized.isUnchanged && !crops)
       continue;
     Tensor at = coordinates(resized);
     if (!crops && !nn::matchUniform(resized.scale))
       at = b.select(b.apply<nn::EqualOp>(resized.scale, 1.0),
-                    b.cast(b.iota(resized.to), b.floatType()), at);
+                    b.cast(b.iota(resized.to), coordinateType), at);
     if (mode == "nearest")
       x = nearest(x, resized, at);
     else
@@ -273,7 +314,7 @@ Tensor Resizer::run() {
                    extrapolation, x);
   }
   if (x.isFloat() && !input.isFloat())
-    return saturateTo(b, b.create<nn::RoundOp>(x), input.elementType());
+    return saturateTo(b, x, input.elementType());
   return b.cast(x, input.elementType());
 }
 
@@ -283,15 +324,16 @@ static void convertResize(Node &node, Builder &b) {
 
 static void convertUpsample(Node &node, Builder &b) {
   SmallVector<double> listed = llvm::to_vector_of<double>(node.reals("scales"));
-  node.convertAs("Resize", 10,
-                 {node.input(0), node.opset() < 9
-                                     ? b.reals(listed, Dim(std::ssize(listed)))
-                                     : node.input(1)});
+  Tensor scales = node.opset() < 9 ? b.reals(listed, Dim(std::ssize(listed)))
+                                   : node.floatInput(1, 1);
+  Tensor smallest = b.reduce(nn::Reduction::Min, b.flatten(scales), 0);
+  b.require(b.readFlag(b.lessEqual(1.0, smallest), "scales"),
+            "scales has a value below 1");
+  node.convertAs("Resize", 10, {node.input(0), scales});
 }
 
 void registerResize(Registry &registry) {
-  registry.add("Resize", 10, convertResize,
-               "Coordinates are computed in float32.");
+  registry.add("Resize", 10, convertResize);
   registry.add("Upsample", 7, convertUpsample);
 }
 
