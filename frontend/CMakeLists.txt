@@ -21,6 +21,7 @@ oc_add_component(
   TensorData.cpp
   ops/Activations.cpp
   ops/Attention.cpp
+  ops/Bounds.cpp
   ops/Control.cpp
   ops/Convolutions.cpp
   ops/Einsum.cpp

@@ -106,6 +106,13 @@ bool Node::flag(StringRef attribute, bool fallback) {
   return integer(attribute, fallback) != 0;
 }
 
+bool Node::strictFlag(StringRef attribute, bool fallback) {
+  int64_t value = integer(attribute, fallback);
+  if (value != 0 && value != 1)
+    refuse("attribute '{0}' is {1}, but must be 0 or 1", attribute, value);
+  return value == 1;
+}
+
 float Node::real(StringRef attribute, std::optional<float> fallback) {
   const auto *found = find(attribute, AttributeProto::FLOAT, !fallback);
   return found ? found->f() : *fallback;
@@ -165,6 +172,10 @@ const onnx::TypeProto &Node::typeProto(StringRef attribute) {
   return find(attribute, AttributeProto::TYPE_PROTO, /*required=*/true)->tp();
 }
 
+const onnx::GraphProto &Node::graph(StringRef attribute) {
+  return find(attribute, AttributeProto::GRAPH, /*required=*/true)->g();
+}
+
 int64_t Node::axis(StringRef attribute, Tensor x,
                    std::optional<int64_t> fallback) {
   int64_t axis = integer(attribute, fallback);
@@ -188,15 +199,12 @@ AxisList Node::axisList(size_t number, int64_t since, int64_t rank,
 }
 
 Data Node::call(StringRef attribute, ArrayRef<Datum> arguments) {
-  return scope.call(
-      find(attribute, AttributeProto::GRAPH, /*required=*/true)->g(),
-      arguments);
+  return scope.call(graph(attribute), arguments);
 }
 
 void Node::branch(const Dim &condition, StringRef ifTrue, StringRef ifFalse) {
   auto side = [&](StringRef attribute) {
-    const onnx::GraphProto *body =
-        &find(attribute, AttributeProto::GRAPH, /*required=*/true)->g();
+    const onnx::GraphProto *body = &graph(attribute);
     return [this, body] { return scope.call(*body, {}, continuation); };
   };
   results = frontend::branch(builder, condition, side(ifTrue), side(ifFalse));

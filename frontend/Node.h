@@ -50,6 +50,8 @@ public:
   /// Without a fallback an attribute is required.
   int64_t integer(StringRef attribute, std::optional<int64_t> fallback = {});
   bool flag(StringRef attribute, bool fallback = false);
+  /// A flag that must be 0 or 1.
+  bool strictFlag(StringRef attribute, bool fallback = false);
   float real(StringRef attribute, std::optional<float> fallback = {});
   StringRef text(StringRef attribute);
   /// One of `choices`, of which the first is the default.
@@ -62,6 +64,7 @@ public:
   /// The element type that an attribute names.
   Type elementType(StringRef attribute, Type fallback = {});
   const onnx::TypeProto &typeProto(StringRef attribute);
+  const onnx::GraphProto &graph(StringRef attribute);
   /// An axis of `x`, counted from the front.
   int64_t axis(StringRef attribute, Tensor x,
                std::optional<int64_t> fallback = {});

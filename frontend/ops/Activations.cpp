@@ -172,18 +172,26 @@ static void convertPRelu(Node &node, Builder &b) {
                                        b.reshape(slope, channels), axis));
 }
 
-/// The bounds were attributes before opset 11.
+/// The bounds were attributes before opset 11. An omitted one is the type's
+/// largest finite value, except that a 16-bit float, being computed in f32, has
+/// none.
 static void convertClip(Node &node, Builder &b) {
   Tensor x = node.input(0);
-  auto bound = [&](StringRef name, size_t number, float fallback) {
-    if (node.opset() >= 11)
-      return node.optionalInput(number);
-    return b.full({}, x.elementType(), node.real(name, fallback));
+  Type type = x.elementType();
+  auto bound = [&](StringRef name, size_t number, float sign) {
+    float fallback = sign * std::numeric_limits<float>::max();
+    if (node.opset() < 11)
+      return b.full({}, type, node.real(name, fallback));
+    Tensor given = node.optionalInput(number);
+    if (given || !(type.isF32() || type.isF64()))
+      return given;
+    return b.full({}, type,
+                  type.isF32() ? fallback
+                               : sign * std::numeric_limits<double>::max());
   };
-  constexpr float largest = std::numeric_limits<float>::max();
-  if (Tensor low = bound("min", 1, -largest))
+  if (Tensor low = bound("min", 1, -1))
     x = b.max(x, b.broadcastOnto(low, x.shape(), "min"));
-  if (Tensor high = bound("max", 2, largest))
+  if (Tensor high = bound("max", 2, 1))
     x = b.min(x, b.broadcastOnto(high, x.shape(), "max"));
   node.setOutput(x);
 }
@@ -219,11 +227,12 @@ static void convertSoftmax(Node &node, Builder &b) {
 static void convertLogSoftmax(Node &node, Builder &b) {
   Tensor input = node.floatInput(0), x = b.widen(input);
   Axes axes = softmaxAxes(node, x);
-  x = b.sub(x, b.reduce(nn::Reduction::Max, x, axes));
-  node.setOutput(
-      b.cast(b.sub(x, b.log(b.sum(b.exp(x), axes))), input.elementType()));
+  Tensor peak = b.reduce(nn::Reduction::Max, x, axes);
+  Tensor y = b.sub(b.sub(x, peak), logSumExpBelow(b, x, peak, axes));
+  node.setOutput(b.cast(y, input.elementType()));
 }
 
+/// As in ArgMax, a NaN counts as the largest.
 static void convertHardmax(Node &node, Builder &b) {
   Tensor x = node.floatInput(0);
   Axes axes = softmaxAxes(node, x);
@@ -231,7 +240,8 @@ static void convertHardmax(Node &node, Builder &b) {
   for (int64_t axis : axes)
     shape[axis] = x.size(axis);
   Tensor positions = b.reshape(b.iota(nn::product(shape)), shape);
-  Tensor isLargest = b.equal(x, b.reduce(nn::Reduction::Max, x, axes));
+  Tensor isLargest = b.either(b.equal(x, b.reduce(nn::Reduction::Max, x, axes)),
+                              b.invert(b.equal(x, x)));
   Tensor first = b.reduce(
       nn::Reduction::Min,
       b.select(isLargest, positions, b.index(nn::product(shape))), axes);

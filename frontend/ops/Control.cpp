@@ -3,6 +3,8 @@
 #include "frontend/Flow.h"
 #include "frontend/Registry.h"
 
+#include "onnx/onnx_pb.h"
+
 namespace oc::frontend {
 
 static void convertIf(Node &node, Builder &b) {
@@ -24,6 +26,15 @@ static Iteration splitOutputs(ArrayRef<Datum> outputs, size_t stateCount) {
   return split;
 }
 
+/// A loop's counter or condition, as a vector if the body's input is declared
+/// with an axis.
+static Tensor asDeclared(Builder &b, Tensor scalar,
+                         const onnx::GraphProto &body, int input) {
+  bool isVector = input < body.input_size() &&
+                  body.input(input).type().tensor_type().shape().dim_size() > 0;
+  return isVector ? b.flatten(scalar) : scalar;
+}
+
 static void convertLoop(Node &node, Builder &b) {
   Tensor limit = node.optionalInput(0), condition = node.optionalInput(1);
   Iteration start{condition ? b.readFlag(condition, "the condition") : 1};
@@ -33,9 +44,11 @@ static void convertLoop(Node &node, Builder &b) {
   if (limit)
     count = b.readInteger(limit, "the trip count");
 
+  const onnx::GraphProto &body = node.graph("body");
   Iteration end =
       loop(b, count, start, [&](const Dim &step, const Data &state) {
-        Data arguments{b.index(step), b.full({}, b.boolType(), 1)};
+        Data arguments{asDeclared(b, b.index(step), body, 0),
+                       asDeclared(b, b.full({}, b.boolType(), 1), body, 1)};
         arguments.append(state);
         Data outputs = node.call("body", arguments);
         if (outputs.empty() || !outputs.front().tensor)
@@ -61,13 +74,21 @@ static Axes perTensor(Node &node, StringRef name, size_t count) {
   return values;
 }
 
+static Axes scanDirections(Node &node, StringRef name, size_t count) {
+  Axes directions = perTensor(node, name, count);
+  for (int64_t direction : directions)
+    if (direction != 0 && direction != 1)
+      refuse("{0} has the value {1}, but must have 0 or 1", name, direction);
+  return directions;
+}
+
 /// `inputs` are the state, then `scanCount` tensors to go along.
 static Tensors scan(Node &node, Builder &b, ArrayRef<Tensor> inputs,
                     size_t scanCount) {
   Tensors scanned(inputs.take_back(scanCount));
-  Axes directions =
-      perTensor(node, node.opset() < 9 ? "directions" : "scan_input_directions",
-                scanCount);
+  Axes directions = scanDirections(
+      node, node.opset() < 9 ? "directions" : "scan_input_directions",
+      scanCount);
   for (auto [x, axis, isReversed] :
        llvm::zip(scanned, perTensor(node, "scan_input_axes", scanCount),
                  directions)) {
@@ -88,7 +109,7 @@ static Tensors scan(Node &node, Builder &b, ArrayRef<Tensor> inputs,
   size_t count = end.collected.size();
   for (auto [y, axis, isReversed] :
        llvm::zip(end.collected, perTensor(node, "scan_output_axes", count),
-                 perTensor(node, "scan_output_directions", count)))
+                 scanDirections(node, "scan_output_directions", count)))
     results.push_back(b.moveAxis(isReversed ? b.reverse(y, 0) : y, 0,
                                  normalizeAxes(axis, y.rank()).front()));
   return results;

@@ -132,7 +132,11 @@ static void convertEinsum(Node &node, Builder &b) {
     for (auto [label, size] : llvm::zip(labels, x.shape()))
       sizes[label] =
           uses[label]++ ? b.broadcastShapes(sizes[label], size).front() : size;
-    terms.push_back({b.widen(x), labels});
+    const Term &term = terms.emplace_back(Term{b.widen(x), labels});
+    for (auto [label, size] : llvm::zip(labels, x.shape()))
+      b.require(nn::isEqual(size, x.size(term.axisOf(label))),
+                "term '{}' takes a diagonal of unequal axes in shape {}",
+                {text, x.shape()});
   }
   Labels output;
   if (StringRef(equation).contains("->"))

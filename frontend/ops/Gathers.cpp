@@ -1,6 +1,7 @@
 // Operators that read or write elements at positions that a tensor gives.
 
 #include "frontend/Registry.h"
+#include "frontend/ops/Bounds.h"
 
 namespace oc::frontend {
 
@@ -127,13 +128,19 @@ static void convertTensorScatter(Node &node, Builder &b) {
   for (int64_t other : axisRange(0, axis + 1))
     coordinates.push_back(b.positions(outer, other));
   Tensor &places = coordinates.back();
-  if (starts)
-    places = b.add(
-        places, b.alongAxis(b.requireLength(starts, outer[0], "write_indices"),
-                            0, axis + 1));
-  if (node.choice("mode", {"linear", "circular"}) == "circular")
+  bool isCircular = node.choice("mode", {"linear", "circular"}) == "circular";
+  Dim room = cache.size(axis) - update.size(axis);
+  b.require(nn::isLess(-1, room),
+            "an update of shape {} exceeds the cache's shape {}",
+            {update.shape(), cache.shape()});
+  if (starts) {
+    starts =
+        requireBelow(b, b.requireLength(starts, outer[0], "write_indices"),
+                     isCircular ? nn::maxAxisSize : room + 1, "write_indices");
+    places = b.add(places, b.alongAxis(starts, 0, axis + 1));
+  }
+  if (isCircular)
     places = b.apply<nn::RemOp>(places, b.index(cache.size(axis)));
-  places = b.resolveIndices(places, cache.size(axis));
   node.setOutput(scatterAt(b, cache, coordinates, update, std::nullopt));
 }
 
@@ -148,11 +155,9 @@ static void convertReverseSequence(Node &node, Builder &b) {
   Shape shape{x.size(0), x.size(1)};
   Tensor lengths =
       b.requireLength(node.input(1), shape[batchAxis], "sequence_lens");
-  b.requireIndices(b.select(b.less(lengths, 0.0),
-                            b.sub(lengths, b.index(shape[timeAxis] + 1)),
-                            lengths),
-                   shape[timeAxis] + 1);
-  lengths = b.alongAxis(lengths, batchAxis, 2);
+  lengths = b.alongAxis(
+      requireBelow(b, lengths, shape[timeAxis] + 1, "sequence_lens"), batchAxis,
+      2);
   Tensors coordinates{b.positions(shape, 0), b.positions(shape, 1)};
   Tensor &time = coordinates[timeAxis];
   time =

@@ -55,13 +55,19 @@ static void convertRange(Node &node, Builder &b) {
   if (start.isFloat()) {
     b.require(nn::isEqual(read(b.apply<nn::EqualOp>(delta, 0.0)), 0),
               "delta is zero");
-    Tensor span = b.cast(b.sub(limit, start), b.doubleType());
-    count =
-        read(b.create<nn::CeilOp>(b.div(span, b.cast(delta, b.doubleType()))));
+    auto wide = [&](Tensor x) { return b.cast(x, b.doubleType()); };
+    Tensor quotient = b.div(b.sub(wide(limit), wide(start)), wide(delta));
+    b.require(b.readFlag(b.less(b.abs(quotient), HUGE_VAL), "the length"),
+              "the range's length is not finite");
+    count = read(b.create<nn::CeilOp>(quotient));
   } else {
-    Dim step = read(delta);
+    Dim step = read(delta), first = read(start), end = read(limit);
     b.require(1 - nn::isEqual(step, 0), "delta is zero");
-    Dim span = read(limit) - read(start);
+    Dim span = end - first,
+        half = nn::floorDiv(end, 2) - nn::floorDiv(first, 2);
+    constexpr int64_t halfOfAll = int64_t(1) << 62;
+    b.require(nn::isLess(-halfOfAll, half) * nn::isLess(half, halfOfAll),
+              "the distance from {} to {} does not fit 64 bits", {first, end});
     count = step.bounds().low > 0 ? nn::floorDiv(span - 1, step) + 1
                                   : -nn::floorDiv(-span, step);
   }
@@ -100,6 +106,7 @@ static void convertOneHot(Node &node, Builder &b) {
   Dim depth = b.readShape(b.cast(b.requireScalar(node.input(1), "depth"),
                                  b.int64Type()))
                   .front();
+  b.require(nn::isLess(0, depth), "depth is 0, but must be positive");
   int64_t axis = node.axis("axis", b.insertAxis(indices, 0), -1);
   indices = b.insertAxis(
       b.select(b.less(indices, 0.0), b.add(indices, b.index(depth)), indices),

@@ -12,11 +12,10 @@ static Taps gridTaps(Builder &b, Tensor at, StringRef mode) {
   if (!mode.ends_with("cubic"))
     return linearTaps(b, at);
   Taps taps;
-  for (double offset : {-1, 0, 1, 2}) {
-    Tensor position = b.add(b.floor(at), offset);
-    taps.push_back(
-        {position, cubicWeight(b, b.abs(b.sub(position, at)), -0.75)});
-  }
+  Tensor below = b.floor(at), fraction = b.sub(at, below);
+  for (double offset : {-1, 0, 1, 2})
+    taps.push_back({b.add(below, offset),
+                    cubicWeight(b, b.abs(b.sub(fraction, offset)), -0.75)});
   return taps;
 }
 
@@ -33,6 +32,8 @@ static Tensor mirror(Builder &b, Tensor position, const Dim &size,
 
 static void convertGridSample(Node &node, Builder &b) {
   Tensor x = node.input(0), grid = b.widen(node.floatInput(1));
+  if (x.elementType().isF64())
+    grid = b.cast(grid, b.doubleType());
   Shape sizes = spatialShape(b, x);
   int64_t rank = std::ssize(sizes);
   b.require(grid.rank() == x.rank(),
@@ -52,7 +53,12 @@ static void convertGridSample(Node &node, Builder &b) {
         b.mul(b.add(b.pick(grid, rank + 1, rank - 1 - axis), 1.0), 0.5);
     Tensor at =
         b.mul(fraction, b.scalar(size - alignsCorners, grid.elementType()));
-    Taps taps = gridTaps(b, alignsCorners ? at : b.sub(at, 0.5), mode);
+    if (!alignsCorners)
+      at = b.sub(at, 0.5);
+    // Every tap this far out reads the edge, and an infinity has no fraction.
+    if (padding == "border")
+      at = b.clamp(at, -2.0, b.scalar(size + 1, at.elementType()));
+    Taps taps = gridTaps(b, at, mode);
     if (padding == "reflection")
       for (Tap &tap : taps)
         tap.position = mirror(b, tap.position, size, alignsCorners);
@@ -82,6 +88,9 @@ static void convertAffineGrid(Node &node, Builder &b) {
     Dim length = size[axis + 2];
     Tensor steps =
         b.cast(b.alongAxis(b.iota(length), axis + 1, rank + 2), type);
+    // As in ONNX Runtime, a pixel that is both corners lies at 1.
+    if (alignsCorners)
+      steps = b.add(steps, b.scalar(nn::isEqual(length, 1), type));
     Tensor at = b.div(b.add(b.mul(steps, 2.0), alignsCorners ? 0.0 : 1.0),
                       b.scalar(nn::max(length - alignsCorners, 1), type));
     grid = b.add(

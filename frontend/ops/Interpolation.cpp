@@ -14,7 +14,7 @@ Tensor cubicWeight(Builder &b, Tensor distance, double a) {
                            b.mul(b.sub(distance, 2.0), b.sub(distance, 2.0))),
                      a);
   return b.select(b.less(distance, 1.0), near,
-                  b.select(b.less(distance, 2.0), far, 0.0));
+                  b.select(b.lessEqual(2.0, distance), 0.0, far));
 }
 
 Taps zeroOutside(Builder &b, Taps taps, const Dim &size) {
@@ -23,7 +23,8 @@ Taps zeroOutside(Builder &b, Taps taps, const Dim &size) {
   return taps;
 }
 
-Tensor interpolate(Builder &b, Tensor x, Tensor sample, ArrayRef<Taps> axes) {
+Tensor interpolate(Builder &b, Tensor x, Tensor sample, ArrayRef<Taps> axes,
+                   nn::Reduction kind) {
   b.require(
       nn::isLess(0, nn::product(ArrayRef(x.shape()).drop_front().drop_back())),
       "an empty picture cannot be sampled");
@@ -44,7 +45,10 @@ Tensor interpolate(Builder &b, Tensor x, Tensor sample, ArrayRef<Taps> axes) {
         term = b.mul(term, perChannel(b.cast(tap.weight, x.elementType())));
       if (tap.isInside)
         term = b.select(perChannel(tap.isInside), term, 0.0);
-      total = total ? b.add(total, term) : term;
+      if (total)
+        term = kind == nn::Reduction::Max ? b.max(total, term)
+                                          : b.add(total, term);
+      total = term;
     }
     return total;
   };

@@ -15,13 +15,15 @@ using Taps = SmallVector<Tap, 2>;
 
 Taps linearTaps(Builder &b, Tensor at);
 /// The weight of Keys' cubic filter with coefficient `a`, at a distance that is
-/// not negative.
+/// not negative. NaN stays NaN.
 Tensor cubicWeight(Builder &b, Tensor distance, double a);
 Taps zeroOutside(Builder &b, Taps taps, const Dim &size);
 
 /// Sums the weighted pixels of channels-last `x`, for each choice of a tap from
 /// every axis. Positions beyond an edge read that edge. All positions broadcast
 /// together with `sample`, and the result has that shape and then the channels.
-Tensor interpolate(Builder &b, Tensor x, Tensor sample, ArrayRef<Taps> axes);
+/// A `kind` of Max takes the largest weighted pixel instead.
+Tensor interpolate(Builder &b, Tensor x, Tensor sample, ArrayRef<Taps> axes,
+                   nn::Reduction kind = nn::Reduction::Sum);
 
 } // namespace oc::frontend

@@ -144,10 +144,13 @@ static void convertLRN(Node &node, Builder &b) {
   Tensor sums =
       b.create<nn::PoolOp>(x.type(), nn::Pooling::Sum, b.mul(x, x), Axes{size},
                            Axes{1}, Axes{1}, b.dimsAttr(Dim((size - 1) / 2)));
-  Tensor base =
-      b.add(b.mul(sums, node.real("alpha", 1e-4F) / static_cast<double>(size)),
-            node.real("bias", 1));
-  Tensor y = b.mul(x, b.exp(b.mul(b.log(base), -node.real("beta", 0.75))));
+  double alpha = node.real("alpha", 1e-4F), bias = node.real("bias", 1),
+         exponent = -node.real("beta", 0.75);
+  Tensor base = b.add(b.mul(sums, alpha / static_cast<double>(size)), bias);
+  // The quicker form needs a positive base.
+  Tensor y =
+      b.mul(x, alpha >= 0 && bias > 0 ? b.exp(b.mul(b.log(base), exponent))
+                                      : b.apply<nn::PowOp>(base, exponent));
   node.setOutput(b.reshape(b.cast(y, input.elementType()), input.shape()));
 }
 

@@ -4,6 +4,7 @@
 #include "frontend/Flow.h"
 #include "frontend/Registry.h"
 #include "frontend/ops/Activations.h"
+#include "frontend/ops/Bounds.h"
 
 namespace oc::frontend {
 namespace {
@@ -69,7 +70,7 @@ private:
 
 Recurrence::Recurrence(Node &node, Builder &b, int64_t gates,
                        ArrayRef<StringRef> defaultActivations)
-    : node(node), b(b), gates(gates), isBatchFirst(node.flag("layout")),
+    : node(node), b(b), gates(gates), isBatchFirst(node.strictFlag("layout")),
       x(b.widen(node.floatInput(0))), lengths(node.optionalInput(4)) {
   node.ignore("output_sequence"); // says only whether Y may be omitted
   StringRef direction =
@@ -82,17 +83,10 @@ Recurrence::Recurrence(Node &node, Builder &b, int64_t gates,
   hidden = node.has("hidden_size") ? node.integer("hidden_size")
                                    : node.floatInput(2, 3).size(2);
   x = b.requireSize(x, 2, node.floatInput(1, 3).size(2), "X");
-  if (lengths) {
-    lengths = b.cast(b.requireLength(lengths, x.size(1), "sequence_lens"),
-                     b.int64Type());
-    Dim shortest =
-        b.readIntegers(b.reduce(nn::Reduction::Min, lengths, 0)).front();
-    Dim longest =
-        b.readIntegers(b.reduce(nn::Reduction::Max, lengths, 0)).front();
-    b.require(nn::isLess(-1, shortest) * nn::isLess(longest, x.size(0) + 1),
-              "sequence_lens range from {} to {}, but there are {} steps",
-              {shortest, longest, x.size(0)});
-  }
+  if (lengths)
+    lengths =
+        requireBelow(b, b.requireLength(lengths, x.size(1), "sequence_lens"),
+                     x.size(0) + 1, "sequence_lens");
   readActivations(defaultActivations);
 }
 
@@ -182,6 +176,8 @@ void Recurrence::convert(size_t stateCount, Step step) {
   std::optional<double> clip;
   if (node.has("clip"))
     clip = node.real("clip");
+  if (clip && !(*clip > 0))
+    refuse("clip is {0}, but must be positive", *clip);
   size_t functions = activations.size() / directions;
 
   SmallVector<Tensors> outputs(stateCount + 1);

@@ -1,6 +1,7 @@
 // Operators that combine all elements along some axes.
 
 #include "frontend/Registry.h"
+#include "frontend/ops/Transcendentals.h"
 
 namespace oc::frontend {
 
@@ -17,8 +18,25 @@ static Tensor reducePlainly(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
   return b.reduce(Kind, x.isBool() ? b.cast(x, b.uint8Type()) : x, axes);
 }
 
+/// A sum of 64-bit integers may wrap, so quotients and remainders are summed
+/// apart. The result is rounded toward zero.
+static Tensor meanOfLongIntegers(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+  Dim size = 1;
+  for (int64_t axis : axes)
+    size *= x.size(axis);
+  Tensor count = b.scalar(nn::max(size, 1), x.elementType());
+  Tensor remainders = b.sum(b.apply<nn::RemOp>(x, count), axes);
+  Tensor whole = b.add(b.sum(b.div(x, count), axes), b.div(remainders, count));
+  Tensor rest = b.apply<nn::RemOp>(remainders, count);
+  auto straddle = [&](Tensor low, Tensor high) {
+    return b.cast(b.both(b.less(low, 0.0), b.less(0.0, high)), x.elementType());
+  };
+  return b.sub(b.add(whole, straddle(whole, rest)), straddle(rest, whole));
+}
+
 static Tensor reduceMean(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
-  return b.mean(x, axes);
+  return x.elementType().isInteger(64) ? meanOfLongIntegers(b, x, axes)
+                                       : b.mean(x, axes);
 }
 
 static Tensor reduceL1(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
@@ -42,7 +60,7 @@ static Tensor reduceLogSumExp(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
   x = asReal(b, x);
   Tensor peak = b.reduce(nn::Reduction::Max, x, axes);
   peak = b.select(b.less(b.abs(peak), HUGE_VAL), peak, 0.0);
-  return b.add(b.log(b.sum(b.exp(b.sub(x, peak)), axes)), peak);
+  return b.add(logSumExpBelow(b, x, peak, axes), peak);
 }
 
 /// The axes became an input in opset `AxesInputSince`.
@@ -50,7 +68,7 @@ template <Reducer Reduce, int64_t AxesInputSince = 18>
 static void convertReduction(Node &node, Builder &b) {
   Tensor x = node.input(0);
   AxisList axes = node.axisList(1, AxesInputSince, x.rank());
-  if (!node.flag("noop_with_empty_axes") && axes.empty())
+  if (!node.strictFlag("noop_with_empty_axes") && axes.empty())
     axes = AxisList::first(b, x.rank(), x.rank());
 
   // An axis that only the call decides on is split into a part that stays and
@@ -74,7 +92,7 @@ static void convertReduction(Node &node, Builder &b) {
   }
   Tensor y = b.cast(Reduce(b, b.reshape(x, split), reduced), x.elementType());
   node.setOutput(b.reshape(
-      y, node.flag("keepdims", true) ? kept : axes.dropFrom(x.shape())));
+      y, node.strictFlag("keepdims", true) ? kept : axes.dropFrom(x.shape())));
 }
 
 template <Reducer Reduce>
@@ -112,7 +130,7 @@ static void convertArgExtreme(Node &node, Builder &b) {
   Type type = size.bounds().high < INT32_MAX ? b.int32Type() : b.int64Type();
   Tensor positions = b.cast(b.positions(x.shape(), axis), type);
   Tensor y =
-      node.flag("select_last_index")
+      node.strictFlag("select_last_index")
           ? b.reduce(nn::Reduction::Max, b.select(isExtreme, positions, 0.0),
                      axis)
           : b.reduce(nn::Reduction::Min,
@@ -121,7 +139,7 @@ static void convertArgExtreme(Node &node, Builder &b) {
   b.require(nn::max(nn::isLess(0, size), nn::isEqual(y.numElements(), 0)),
             "axis {} is empty", {Dim(axis)});
   y = b.cast(y, b.int64Type());
-  node.setOutput(node.flag("keepdims", true) ? y : b.pick(y, axis, 0));
+  node.setOutput(node.strictFlag("keepdims", true) ? y : b.pick(y, axis, 0));
 }
 
 template <nn::Reduction Kind>
@@ -130,10 +148,10 @@ static void convertCumulative(Node &node, Builder &b) {
   Tensor x = b.reshape(
       input, AxisList(b, b.readInteger(node.input(1), "axis"), input.rank())
                  .around(input.shape()));
-  bool isReversed = node.flag("reverse");
+  bool isReversed = node.strictFlag("reverse");
   if (isReversed)
     x = b.reverse(x, 1);
-  if (node.flag("exclusive"))
+  if (node.strictFlag("exclusive"))
     x = b.slice(
         b.pad(x, 1, 1, 0,
               b.full({}, x.elementType(), Kind == nn::Reduction::Product)),

@@ -97,7 +97,7 @@ static void convertTopK(Node &node, Builder &b) {
   Tensor rows =
       b.reshape(x, {nn::product(ArrayRef(shape).drop_back()), length});
   Tensor positions =
-      sortedPositions(b, rows, shape.back(), node.flag("largest", true));
+      sortedPositions(b, rows, shape.back(), node.strictFlag("largest", true));
   auto restore = [&](Tensor y) {
     return b.moveAxis(b.reshape(y, shape), x.rank() - 1, axis);
   };
@@ -139,7 +139,7 @@ static void convertUnique(Node &node, Builder &b) {
       starts);
   Tensor inverse = b.gather(b.sub(runningCount(b, isFirst), 1.0),
                             sortedPositions(b, order), 0);
-  if (!node.flag("sorted", true)) {
+  if (!node.strictFlag("sorted", true)) {
     Tensor appearance = sortedPositions(b, firsts);
     firsts = b.gather(firsts, appearance, 0);
     counts = b.gather(counts, appearance, 0);
@@ -173,6 +173,12 @@ static void convertNonMaxSuppression(Node &node, Builder &b) {
                  : b.full({}, type, 0);
   };
 
+  Tensor overlap = option(3, b.floatType(), "iou_threshold");
+  b.require(
+      b.readFlag(b.both(b.lessEqual(0.0, overlap), b.lessEqual(overlap, 1.0)),
+                 "iou_threshold"),
+      "iou_threshold is not from 0 to 1");
+
   // Only as many boxes are sorted as pass the threshold in some row.
   Tensor passes = b.equal(scores, scores);
   if (node.optionalInput(4))
@@ -186,12 +192,11 @@ static void convertNonMaxSuppression(Node &node, Builder &b) {
 
   Tensor samples = b.div(b.positions(order.shape(), 0), b.index(classes));
   Tensor sorted =
-      b.gather(orderCorners(b, boxes, node.flag("center_point_box")),
+      b.gather(orderCorners(b, boxes, node.strictFlag("center_point_box")),
                {samples, order}, 0);
   Tensor candidates = b.less(b.iota(most), b.cast(passing, b.int64Type()));
   Tensor kept = b.create<nn::SuppressOp>(
-      candidates.type(), sorted, candidates,
-      option(3, b.floatType(), "iou_threshold"),
+      candidates.type(), sorted, candidates, overlap,
       option(2, b.int64Type(), "max_output_boxes_per_class"));
   Tensor chosen = truePositions(b, b.flatten(kept));
   node.setOutput(b.concat(
@@ -204,8 +209,8 @@ void registerSelections(Registry &registry) {
   registry.add("Compress", 9, convertCompress);
   registry.add("NonMaxSuppression", 10, convertNonMaxSuppression);
   registry.add("NonZero", 9, convertNonZero);
-  registry.add("TopK", 1, convertTopK, "NaN counts as the largest value.");
-  registry.add("Unique", 11, convertUnique, "All NaNs count as one value.");
+  registry.add("TopK", 1, convertTopK);
+  registry.add("Unique", 11, convertUnique);
 }
 
 } // namespace oc::frontend

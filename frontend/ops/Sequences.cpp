@@ -158,11 +158,17 @@ static void convertSplitToSequence(Node &node, Builder &b) {
   constexpr int64_t maxListed = 256;
   Tensor x = node.input(0), split = node.optionalInput(1);
   int64_t axis = node.axis("axis", x, 0);
-  bool dropsAxis = !node.flag("keepdims", true) && !split,
-       isEven = !split || split.rank() == 0;
+  bool isEven = !split || split.rank() == 0;
   Dim size = x.size(axis),
       chunk = split && isEven ? b.readInteger(split, "split") : 1;
   b.require(nn::isLess(0, chunk), "split is {}, but must be positive", {chunk});
+  // ONNX ignores keepdims beside a split, but PyTorch's unbind has a split of 1
+  // and relies on ONNX Runtime, which does not.
+  bool dropsAxis = !node.flag("keepdims", true) && isEven &&
+                   (chunk == 1 || !chunk.isConstant());
+  if (dropsAxis)
+    b.require(nn::isEqual(chunk, 1),
+              "split is {}, but must be 1 without keepdims", {chunk});
   Dim count = isEven ? b.abbreviate(nn::ceilDiv(size, nn::max(chunk, 1)))
                      : split.size(0);
   if (!isEven)

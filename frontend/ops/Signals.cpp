@@ -3,6 +3,8 @@
 #include "frontend/Registry.h"
 #include "frontend/ops/Fourier.h"
 
+#include <numbers>
+
 namespace oc::frontend {
 
 /// The last axis has the real part and perhaps the imaginary one.
@@ -59,6 +61,10 @@ static void convertDFT(Node &node, Builder &b) {
   bool isInverse = node.flag("inverse"), isOneSided = node.flag("onesided");
 
   Complex x = splitParts(b, input);
+  if (isOneSided && isInverse != bool(x.imaginary))
+    refuse("a one-sided transform takes a real signal, and its inverse a "
+           "complex one, but the shape is {0}",
+           toString(input.shape()));
   Shape shape = x.real.shape(), around = axes.around(shape);
   x = x.map([&](Tensor part) { return b.reshape(part, around); });
   Dim length =
@@ -127,6 +133,33 @@ static void convertSTFT(Node &node, Builder &b) {
   node.setOutput(joinParts(b, y, signal.elementType()));
 }
 
+/// The sum of `weights[k] * cos(k * angle)` over one turn, computed in f64.
+static Tensor cosineWindow(Node &node, Builder &b, ArrayRef<double> weights) {
+  Dim size = b.readShape(b.requireScalar(node.input(0), "size")).front();
+  Dim period = node.flag("periodic", true) ? size : size - 1;
+  Tensor angle =
+      b.div(b.mul(b.cast(b.iota(size), b.doubleType()), 2 * std::numbers::pi),
+            b.scalar(period, b.doubleType()));
+  Tensor y = b.fullLike(angle, weights.front());
+  for (auto [k, weight] : llvm::drop_begin(llvm::enumerate(weights)))
+    y = b.add(y,
+              b.mul(b.create<nn::CosOp>(b.mul(angle, static_cast<double>(k))),
+                    weight));
+  return b.cast(y, node.elementType("output_datatype", b.floatType()));
+}
+
+static void convertBlackmanWindow(Node &node, Builder &b) {
+  node.setOutput(cosineWindow(node, b, {0.42, -0.5, 0.08}));
+}
+
+static void convertHammingWindow(Node &node, Builder &b) {
+  node.setOutput(cosineWindow(node, b, {25. / 46, -21. / 46}));
+}
+
+static void convertHannWindow(Node &node, Builder &b) {
+  node.setOutput(cosineWindow(node, b, {0.5, -0.5}));
+}
+
 /// Triangles whose corners are evenly spaced in mels, and rounded down to bins.
 static void convertMelWeightMatrix(Node &node, Builder &b) {
   auto real = [&](size_t number) {
@@ -140,6 +173,15 @@ static void convertMelWeightMatrix(Node &node, Builder &b) {
     return b.log(b.add(b.div(hertz, 700.0), 1.0));
   };
   Dim filters = size(0), bins = nn::floorDiv(size(1), 2) + 1;
+  auto binOf = [&](Tensor hertz) {
+    return b.floor(b.div(b.mul(b.add(real(1), 1.0), hertz), real(2)));
+  };
+  Tensor areOrdered =
+      b.both(b.lessEqual(0.0, real(3)), b.lessEqual(real(3), real(4)));
+  b.require(b.readFlag(b.both(areOrdered, b.isInside(binOf(real(4)), bins)),
+                       "the edges"),
+            "lower_edge_hertz and upper_edge_hertz do not rise within half of "
+            "sample_rate");
   Tensor lowest = scaleOf(real(3)),
          step = b.div(b.sub(scaleOf(real(4)), lowest), b.add(real(0), 2.0));
   Tensor hertz = b.mul(
@@ -148,7 +190,7 @@ static void convertMelWeightMatrix(Node &node, Builder &b) {
                       lowest)),
           1.0),
       700.0);
-  Tensor corners = b.floor(b.div(b.mul(b.add(real(1), 1.0), hertz), real(2)));
+  Tensor corners = binOf(hertz);
   Tensor left = b.slice(corners, 0, 0, filters),
          peak = b.slice(corners, 0, 1, filters),
          right = b.slice(corners, 0, 2, filters);
@@ -161,11 +203,11 @@ static void convertMelWeightMatrix(Node &node, Builder &b) {
 }
 
 void registerSignals(Registry &registry) {
-  registry.addDefined("BlackmanWindow", 17);
+  registry.add("BlackmanWindow", 17, convertBlackmanWindow);
   registry.add("DFT", 17, convertDFT,
                "The last size of the input must be fixed.");
-  registry.addDefined("HammingWindow", 17);
-  registry.addDefined("HannWindow", 17);
+  registry.add("HammingWindow", 17, convertHammingWindow);
+  registry.add("HannWindow", 17, convertHannWindow);
   registry.add("MelWeightMatrix", 17, convertMelWeightMatrix);
   registry.add("STFT", 17, convertSTFT,
                "The last size of the signal must be fixed.");

@@ -19,6 +19,16 @@ Tensor expMinusOne(Builder &b, Tensor x) {
   return b.mul(b.create<nn::TanhOp>(b.mul(x, 0.5)), b.add(b.exp(x), 1.0));
 }
 
+Tensor logSumExpBelow(Builder &b, Tensor x, Tensor peak,
+                      ArrayRef<int64_t> axes) {
+  // A peak's term is 1, which would swallow the others, so peaks are counted.
+  // Each sum has a comparison of its own, since a shared one would be stored.
+  Tensor peaks = b.sum(b.cast(b.equal(x, peak), x.elementType()), axes);
+  Tensor gap = b.sub(x, peak);
+  Tensor others = b.sum(b.select(b.equal(gap, 0.0), 0.0, b.exp(gap)), axes);
+  return logOfOnePlus(b, b.add(others, b.sub(peaks, 1.0)));
+}
+
 /// Extends a function of |x| to an odd one.
 static Tensor withSignOf(Builder &b, Tensor x, Tensor magnitude) {
   return b.select(b.less(x, 0.0), b.neg(magnitude),

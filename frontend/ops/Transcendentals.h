@@ -10,5 +10,8 @@ namespace oc::frontend {
 Tensor logOfOnePlus(Builder &b, Tensor x);
 /// exp(x) - 1
 Tensor expMinusOne(Builder &b, Tensor x);
+/// log(sum(exp(x - peak))) over `axes`, where no element exceeds a finite peak.
+Tensor logSumExpBelow(Builder &b, Tensor x, Tensor peak,
+                      ArrayRef<int64_t> axes);
 
 } // namespace oc::frontend

@@ -37,5 +37,5 @@ def test_both_directions_with_samples_of_different_lengths(operator, gates, attr
 def test_a_length_beyond_the_sequence_is_an_error():
     body = 'y = RNN<hidden_size = 2>(x, w, r, "", lengths)'
     model = build("float[t,1,3] x, int32[1] lengths", body, w=random(1, 2, 3), r=random(1, 2, 2))
-    with pytest.raises(onnx_compile.Error, match="range from 5 to 5, but there are 4 steps"):
+    with pytest.raises(onnx_compile.Error, match="has the value 5, which is not from 0 to 4"):
         compiled(model).run(None, {"x": random(4, 1, 3), "lengths": np.int32([5])})
