@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 
 import operators
+from node_cases import node_cases
 from random_graphs.graph import to_model
 from random_graphs.search import generate, isolated
 
@@ -30,18 +31,14 @@ def models():
             model.graph.input.append(declared)
             model.graph.initializer.remove(tensor)
         yield model
-    for case in (Path(onnx.__file__).parent / "backend/test/data/node").iterdir():
-        if "_expanded" in case.name:
+    for name, case in node_cases().items():
+        if "_expanded" in name:
             continue
-        model = onnx.load(case / "model.onnx")
-        for number, given in list(enumerate(model.graph.input))[1:]:
-            file = case / f"test_data_set_0/input_{number}.pb"
-            if (
-                given.type.tensor_type.elem_type == onnx.TensorProto.INT64
-                and file.stat().st_size < 200
-            ):
-                model.graph.initializer.append(onnx.load_tensor(file))
-        yield model
+        graph, (inputs, _) = case.model.graph, case.data_sets[0]
+        for declared, value in zip(graph.input[1:], inputs[1:], strict=True):
+            if declared.type.tensor_type.elem_type == onnx.TensorProto.INT64 and value.size < 24:
+                graph.initializer.append(onnx.numpy_helper.from_array(value, declared.name))
+        yield case.model
 
 
 folder = Path(sys.argv[1])
