@@ -55,9 +55,10 @@ static void convertGridSample(Node &node, Builder &b) {
         b.mul(fraction, b.scalar(size - alignsCorners, grid.elementType()));
     if (!alignsCorners)
       at = b.sub(at, 0.5);
-    // Every tap this far out reads the edge, and an infinity has no fraction.
+    // Every tap this far out reads the edge. The limits lie between pixels, so
+    // that no weight of zero meets an infinite pixel.
     if (padding == "border")
-      at = b.clamp(at, -2.0, b.scalar(size + 1, at.elementType()));
+      at = b.clamp(at, -2.5, b.add(b.scalar(size, at.elementType()), 1.5));
     Taps taps = gridTaps(b, at, mode);
     if (padding == "reflection")
       for (Tap &tap : taps)

@@ -43,6 +43,12 @@ def test_a_far_grid_point_reads_the_border(mode):
     check(model, {"x": np.float32([[[[1, 2, 3]]]]), "grid": grid}, expected=lambda x, grid: wanted)
 
 
+def test_an_infinite_border_stays_infinite():
+    body = 'y = GridSample<padding_mode = "border">(x, grid)'
+    model = build("float[1,1,1,2] x", body, opset=20, grid=np.float32([[[[-9, 9]]]]))
+    check(model, {"x": np.float32([[[[np.inf, 2]]]])}, expected=lambda x: x[..., :1])
+
+
 def test_a_sample_without_steps_ends_in_zeros():
     body = 'y, h, c = LSTM<hidden_size = 3>(x, w, r, "", lengths, start, start)'
     weights = {"w": random(1, 12, 2), "r": random(1, 12, 3), "start": random(1, 2, 3)}
