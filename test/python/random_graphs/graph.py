@@ -1,19 +1,28 @@
 """Grows a graph a step at a time, and has the peer compute each step as it is added.
 
-A step that the peer refuses is dropped. So is one that would magnify rounding errors: beside its
-true arrays each value has two sets that are perturbed in opposite directions, and all must agree.
+A step that the peer refuses is dropped. So is one that would magnify rounding errors, which the
+slack of its result shows.
 """
 
 import random
 import re
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
 from harness import build, peer, type_name
 
+from .slack import magnitudes, measure_slack
+
 FEEDS = 3
-NOISE, MOST_DRIFT, MOST_ELEMENTS = 3e-6, 2e-4, 100_000
+MOST_DRIFT, MOST_ELEMENTS = 2e-4, 100_000
+LARGEST_INTEGER, LARGEST_FLOAT = 1e4, 2.0**54
+"""No sum of squares overflows."""
+PATCHES = {"zeros": [0], "NaN": [np.nan], "wide": [2.0**n for n in (-70, -20, -10, 10, 20, 50)]}
+"""What a hostile graph multiplies parts of its inputs by."""
+UNSURE_OF_NAN = re.compile("Max|Min|max|min|TopK|Unique|Quantize|Resize|RNN|GRU|LSTM")
+"""ONNX does not say what these make of NaN, and the peer's result depends on where it lies."""
 SIZES = [1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 32, 33, 48, 64, 70]
 
 
@@ -21,11 +30,21 @@ class Unfit(Exception):
     """The step cannot be added to this graph."""
 
 
+@contextmanager
+def refusal_is_unfit():
+    try:
+        yield
+    except Exception as refusal:  # The peer's errors have no common base.
+        raise Unfit from refusal
+
+
 @dataclass(eq=False)
 class Value:
     name: str
     arrays: list
-    """One for each feed, then the same twice over with noise."""
+    """One for each feed."""
+    slacks: list
+    """For each of those, how far rounding may have moved each element."""
     shares_symbols: bool = True
 
     def __str__(self):
@@ -42,7 +61,7 @@ class Value:
     @property
     def shape(self):
         """For each axis, its size in each feed."""
-        return list(zip(*(array.shape for array in self.arrays[:FEEDS]), strict=True))
+        return list(zip(*(array.shape for array in self.arrays), strict=True))
 
     def size(self, axis):
         """The size of an axis that must be static."""
@@ -83,17 +102,15 @@ def to_model(steps, outputs):
     )
 
 
-def peak(array):
-    return np.abs(array.astype(float)).max(initial=0)
-
-
 class Graph(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
         self.numbers = np.random.default_rng(seed)
         self.values, self.steps, self.constants, self.count = {}, [], {}, 0
         sizes = SIZES + [0] * 3 * (self.random() < 0.15)
-        self.symbols = [tuple(self.choices(sizes, k=FEEDS)) for _ in range(3)]
+        self.symbols = [tuple(self.choices(sizes, k=FEEDS)) for _ in range(4)]
+        self.dynamic_share = self.choice([0.4, 0.4, 0.8])
+        self.patches = self.choice([[], [], *PATCHES.values()])
         self.fresh(self.random_shape(self.choice([2, 3, 3, 4, 4, 4])))
 
     def flip(self):
@@ -105,7 +122,9 @@ class Graph(random.Random):
     def random_shape(self, rank):
         while True:
             shape = [
-                self.choice(self.symbols) if self.random() < 0.4 else (self.choice(SIZES),) * FEEDS
+                self.choice(self.symbols)
+                if self.random() < self.dynamic_share
+                else (self.choice(SIZES),) * FEEDS
                 for _ in range(rank)
             ]
             if np.prod(shape, axis=0).max(initial=0) < MOST_ELEMENTS / 4:
@@ -117,19 +136,35 @@ class Graph(random.Random):
         scaled = {"f": whole / 4, "b": whole % 2}.get(np.dtype(dtype).kind, whole)
         return np.asarray(scaled).astype(dtype)
 
+    def spoil(self, array):
+        """Multiplies a few boxes of it by the graph's patches."""
+        if self.patches and array.dtype == np.float32 and array.size > 1:
+            plain = array.copy()
+            for _ in range(self.randint(0, 2)):
+                box = [
+                    slice(start := self.randrange(size), start + self.choice([1, 4, 8]))
+                    if self.random() < 0.7
+                    else slice(None)
+                    for size in array.shape
+                ]
+                array[tuple(box)] = plain[tuple(box)] * self.choice(self.patches)
+        return array
+
     def new_name(self, prefix):
         self.count += 1
         return f"{prefix}{self.count}"
 
     def given(self, arrays):
         """A new input of the model."""
-        value = Value(self.new_name("v"), list(arrays) * 3, self.random() < 0.8)
+        arrays = list(arrays)
+        slacks = [np.zeros(array.shape) for array in arrays]
+        value = Value(self.new_name("v"), arrays, slacks, self.random() < 0.8)
         self.values[value.name] = value
         return value
 
     def fresh(self, shape, dtype=np.float32):
         shapes = [[sizes[feed] for sizes in shape] for feed in range(FEEDS)]
-        return self.given(self.draw(sizes, dtype) for sizes in shapes)
+        return self.given(self.spoil(self.draw(sizes, dtype)) for sizes in shapes)
 
     def constant(self, values, dtype=np.int64):
         self.constants[name := self.new_name("k")] = np.asarray(values, dtype)
@@ -142,7 +177,7 @@ class Graph(random.Random):
 
     def weights(self, *shape, dtype=np.float32):
         if self.random() < 0.15:
-            return self.fresh([(size,) * FEEDS for size in shape], dtype)
+            return self.given(self.draw(shape, dtype) for _ in range(FEEDS))
         return self.constant(self.draw(shape, dtype), dtype)
 
     def pick(self, kinds="f", ranks=range(1, 7)):
@@ -166,46 +201,50 @@ class Graph(random.Random):
             return self.fresh(shape, dtype)
         return self.weights(*(n[0] if len(set(n)) == 1 else 1 for n in shape), dtype=dtype)
 
-    def add(self, recipe, is_exact):
+    def add(self, recipe, accuracy):
         """`recipe` gives ONNX text whose own names start with `$`. It ends with the result."""
         self.constants, known = {}, dict(self.values)
         try:
             text = recipe(self)
             name = self.new_name("v")
             *before, last = text.split(";")
-            text = "\n".join([*before, last if " = " in last[:12] else f"$ = {last}"])
+            text = "\n".join([*before, last if " = " in last[:18] else f"$ = {last}"])
             text = re.sub(r"\$(\w*)", lambda own: f"t{name[1:]}{own[1]}" if own[1] else name, text)
             names = dict.fromkeys(re.findall(r"\bv\d+\b", text))
             reads = [self.values[read] for read in names if read != name]
-            step = Step(text, self.constants, reads, Value(name, []))
-            self.compute(step, is_exact)
+            step = Step(text, self.constants, reads, Value(name, [], []))
+            self.compute(step, accuracy)
         except Unfit:
             self.values = known
             return
         self.values[name] = step.result
         self.steps.append(step)
 
-    def compute(self, step, is_exact):
-        model, arrays = to_model([step], [step.result]), step.result.arrays
-        try:
-            session = peer(model)
-            for run in range(3 * FEEDS):
-                arrays += session.run(None, {v.name: v.arrays[run] for v in step.reads})
-        except Exception as refusal:  # The peer's errors have no common base.
-            raise Unfit from refusal
-        if len({array.ndim for array in arrays}) > 1 or arrays[0].ndim > 6:
+    def compute(self, step, accuracy):
+        model, result = to_model([step], [step.result]), step.result
+        arrays = [array for value in step.reads for array in value.arrays]
+        if UNSURE_OF_NAN.search(step.text) and any(np.isnan(array).any() for array in arrays):
             raise Unfit
-        for feed, true in enumerate(arrays[:FEEDS]):
-            if true.size > MOST_ELEMENTS or not peak(true) < 1e4:
+        with refusal_is_unfit():
+            session = peer(model)
+
+        def run(inputs):
+            with refusal_is_unfit():
+                return session.run(None, inputs)[0]
+
+        for feed in range(FEEDS):
+            inputs = {value.name: value.arrays[feed] for value in step.reads}
+            slacks = {value.name: value.slacks[feed] for value in step.reads}
+            true = run(inputs)
+            peak = magnitudes(true).max(initial=0)
+            largest = LARGEST_FLOAT if true.dtype.kind == "f" else LARGEST_INTEGER
+            if true.size > MOST_ELEMENTS or true.ndim > 6 or peak >= largest:
                 raise Unfit
-            is_float = true.dtype.kind == "f"
-            scale = max([peak(true)] + [peak(v.arrays[feed]) for v in step.reads])
-            level = 0 if is_exact else max(NOISE, np.finfo(true.dtype).eps if is_float else 0)
-            noise = self.numbers.choice([-level, level], true.shape) * scale
-            for sign, run in ((1, feed + FEEDS), (-1, feed + 2 * FEEDS)):
-                if arrays[run].shape != true.shape:
-                    raise Unfit
-                if is_float:
-                    arrays[run] = np.asarray(arrays[run] + sign * noise, true.dtype)
-                if not peak(arrays[run].astype(float) - true) <= is_float * MOST_DRIFT * peak(true):
-                    raise Unfit
+            with np.errstate(all="ignore"):
+                slack = measure_slack(run, inputs, slacks, true, accuracy, self.numbers)
+            if slack.max(initial=0) > MOST_DRIFT * peak:
+                raise Unfit
+            result.arrays.append(true)
+            result.slacks.append(slack)
+        if len({array.ndim for array in result.arrays}) > 1:
+            raise Unfit

@@ -5,6 +5,7 @@ import tempfile
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import chdir, suppress
 
+import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
@@ -15,7 +16,8 @@ from piping import arrays_like, pipe, program
 from .graph import FEEDS, Graph, free_values, to_model
 from .recipes import RECIPES
 
-ERROR = 1e-3
+ERROR, MARGIN = 1e-3, 20
+"""An element may differ by that share of itself, or by that many times its slack."""
 
 
 def isolated(function, *arguments, if_crashed):
@@ -37,13 +39,14 @@ def generate(seed):
     return graph.steps, [v for v in results if v not in read or graph.random() < 0.1]
 
 
-def judge(model, feed, actual, expected):
+def judge(model, feed, actual, expected, slacks):
+    terms = [slack * MARGIN / ERROR for slack in slacks]
     try:
-        assert_same(actual, expected, ERROR)
+        assert_same(actual, expected, ERROR, terms)
     except AssertionError:
         # The peer has faults of its own, so ONNX's reference gets a vote.
-        with suppress(Exception):
-            return assert_same(actual, ReferenceEvaluator(model).run(None, feed), ERROR)
+        with suppress(Exception), np.errstate(all="ignore"):
+            return assert_same(actual, ReferenceEvaluator(model).run(None, feed), ERROR, terms)
         raise
 
 
@@ -56,7 +59,8 @@ def compare(steps, outputs, level):
             for run in range(FEEDS):
                 feed = {value.name: value.arrays[run] for value in free_values(steps)}
                 expected = [value.arrays[run] for value in outputs]
-                judge(model, feed, actual := session.run(None, feed), expected)
+                actual = session.run(None, feed)
+                judge(model, feed, actual, expected, [value.slacks[run] for value in outputs])
                 guarded = pipe(path, feed, "after" if run else "before")
                 assert_same(arrays_like(actual, guarded), actual)
         except (AssertionError, onnx_compile.Error) as problem:
@@ -91,7 +95,7 @@ def shrink(steps, outputs, fails):
 
 
 def try_seed(seed):
-    """A report of the failure, if there is one. Its smallest model is saved."""
+    """A report of the failure, if there is one. Its smallest model is saved, with its feeds."""
     while not (graph := isolated(generate, seed, if_crashed=None)):
         seed += 2**32  # The peer has crashed.
     program()  # Built once, before the forks.
@@ -103,6 +107,9 @@ def try_seed(seed):
     steps, outputs = shrink(*graph, lambda *smaller: find_problem(*smaller, level))
     model = to_model(steps, outputs)
     onnx.save(model, f"seed{seed}.onnx")
+    for run in range(FEEDS):
+        feed = {value.name: value.arrays[run] for value in free_values(steps)}
+        np.savez(f"seed{seed}.feed{run}.npz", **feed)
     inputs = ", ".join(value.declare() for value in free_values(steps))
     constants = {
         name: array.tolist() if array.size < 9 else array.shape
