@@ -1,13 +1,22 @@
-// A check that a tensor's integers are in their range.
+// Checks that the integers of an attribute or a tensor are in their range.
 
 #pragma once
 
-#include "frontend/Builder.h"
+#include "frontend/Node.h"
 
 namespace oc::frontend {
 
-/// Requires that all of `x` is in `[0, end)`, and returns it as `i64`. `what`
-/// names `x` in the message.
-Tensor requireBelow(Builder &b, Tensor x, const Dim &end, StringRef what);
+/// An attribute that must be from `low` to `high`, both included.
+int64_t integerIn(Node &node, StringRef name, int64_t low, int64_t high,
+                  std::optional<int64_t> fallback = {});
+
+/// Requires that all of `x` is in `[first, end)`, and returns it as `i64`.
+/// Neither bound is negative. `what` names `x` in the message.
+Tensor requireWithin(Builder &b, Tensor x, const Dim &first, const Dim &end,
+                     StringRef what);
+inline Tensor requireBelow(Builder &b, Tensor x, const Dim &end,
+                           StringRef what) {
+  return requireWithin(b, x, 0, end, what);
+}
 
 } // namespace oc::frontend
