@@ -1,6 +1,9 @@
 // Pooling, and the operators that put windows back.
 
+#include "frontend/ops/Pools.h"
+
 #include "frontend/Registry.h"
+#include "frontend/ops/Bounds.h"
 #include "frontend/ops/Windows.h"
 
 namespace oc::frontend {
@@ -15,7 +18,7 @@ static Placement placePool(Node &node, Builder &b, Tensor x) {
   Shape sizes = spatialShape(b, x);
   return {node, b, sizes,
           llvm::to_vector_of<Dim>(kernelShape(node, sizes.size())),
-          node.flag("ceil_mode")};
+          /*isPool=*/true};
 }
 
 static Tensor pool(Builder &b, nn::Pooling kind, Tensor x,
@@ -50,32 +53,39 @@ static void convertMaxPool(Node &node, Builder &b) {
   Tensor x = node.input(0);
   Placement at = placePool(node, b, x);
   node.setOutput(pool(b, nn::Pooling::Max, x, at));
-  bool columnMajor = node.flag("storage_order");
+  bool columnMajor = node.strictFlag("storage_order");
   if (node.wantsOutput(1))
     node.setOutput(
         flatIndices(b, pool(b, nn::Pooling::ArgMax, x, at), x, columnMajor), 1);
 }
 
-static void convertAveragePool(Node &node, Builder &b) {
-  Tensor input = node.floatInput(0), x = b.widen(input);
+Tensor averagePool(Node &node, Builder &b, Tensor x, bool countsOverhang) {
   Placement at = placePool(node, b, x);
-  Tensor sums = pool(b, nn::Pooling::Sum, x, at),
-         counts = b.scalar(nn::product(at.window), x.elementType());
-  // What `ceil_mode` adds beyond the padding never counts.
-  if (bool countsPads = node.flag("count_include_pad"); !at.isUnpadded) {
-    Shape counted{1, 1};
-    for (auto [size, before, after] :
-         llvm::zip(spatialShape(b, x), at.leadingPads, at.trailingPads))
-      counted.push_back(countsPads ? size + std::exchange(before, 0) + after
-                                   : size);
-    counts = pool(b, nn::Pooling::Sum, b.full(counted, x.elementType(), 1), at);
-  }
-  node.setOutput(b.cast(b.div(sums, counts), input.elementType()));
+  Tensor sums = pool(b, nn::Pooling::Sum, x, at);
+  bool countsPads = node.flag("count_include_pad");
+  if (at.isUnpadded || (countsPads && countsOverhang))
+    return b.div(sums, b.scalar(nn::product(at.window), x.elementType()));
+  Shape counted{1, 1};
+  for (auto [size, before, after] :
+       llvm::zip(spatialShape(b, x), at.leadingPads, at.trailingPads))
+    counted.push_back(countsPads ? size + std::exchange(before, 0) + after
+                                 : size);
+  Tensor counts =
+      pool(b, nn::Pooling::Sum, b.full(counted, x.elementType(), 1), at);
+  // A dilated window may miss the input altogether, and then its mean is 0.
+  return b.div(sums, b.max(counts, 1.0));
+}
+
+static void convertAveragePool(Node &node, Builder &b) {
+  Tensor x = node.floatInput(0);
+  node.setOutput(
+      b.cast(averagePool(node, b, b.widen(x), /*countsOverhang=*/false),
+             x.elementType()));
 }
 
 static void convertLpPool(Node &node, Builder &b) {
   Tensor x = node.floatInput(0);
-  auto p = static_cast<double>(node.integer("p", 2));
+  auto p = static_cast<double>(integerIn(node, "p", 1, INT32_MAX, 2));
   Tensor sums =
       pool(b, nn::Pooling::Sum, b.apply<nn::PowOp>(b.abs(b.widen(x)), p),
            placePool(node, b, x));
@@ -97,9 +107,9 @@ static void convertMaxUnpool(Node &node, Builder &b) {
                    0);
   if (Tensor given = node.optionalInput(2))
     shape = b.readShape(b.requireLength(given, x.rank(), "output_shape"));
+  indices = requireBelow(b, indices, nn::product(shape), "I");
   Tensor y = b.scatter(b.full({nn::product(shape), 1}, x.elementType(), 0),
-                       b.flatten(b.resolveIndices(indices, nn::product(shape))),
-                       b.reshape(x, {x.numElements(), 1}));
+                       b.flatten(indices), b.reshape(x, {x.numElements(), 1}));
   node.setOutput(b.reshape(y, shape));
 }
 

@@ -18,15 +18,25 @@ Axes perAxis(Node &node, StringRef name, size_t count, int64_t least) {
   return values;
 }
 
+static StringRef paddingMode(Node &node) {
+  if (node.has("auto_pad") && node.text("auto_pad").empty())
+    return "NOTSET";
+  return node.choice("auto_pad",
+                     {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+}
+
 Placement::Placement(Node &node, Builder &b, ArrayRef<Dim> sizes,
-                     ArrayRef<Dim> window, bool ceilMode)
+                     ArrayRef<Dim> window, bool isPool)
     : window(window), strides(perAxis(node, "strides", sizes.size(), 1)),
       dilations(perAxis(node, "dilations", sizes.size(), 1)) {
   Axes pads = perAxis(node, "pads", 2 * sizes.size(), 0);
-  StringRef mode =
-      node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
-  if (mode != "NOTSET" && *llvm::max_element(pads) > 0)
-    refuse("pads cannot be combined with auto_pad {0}", mode);
+  StringRef mode = paddingMode(node);
+  if (mode != "NOTSET" && *llvm::max_element(pads) > 0) {
+    if (!isPool)
+      refuse("pads cannot be combined with auto_pad {0}", mode);
+    pads.assign(pads.size(), 0); // auto_pad wins, as in ONNX Runtime
+  }
+  bool ceilMode = isPool && node.strictFlag("ceil_mode");
   isUnpadded =
       !mode.starts_with("SAME") && !ceilMode && *llvm::max_element(pads) == 0;
 
@@ -37,9 +47,15 @@ Placement::Placement(Node &node, Builder &b, ArrayRef<Dim> sizes,
     Dim slack = size + before + after - span;
     if (mode.starts_with("SAME")) {
       count = nn::ceilDiv(size, stride);
-      Dim total = nn::max((count - 1) * stride + span - size, 0);
-      before = nn::floorDiv(total + (mode == "SAME_LOWER"), 2);
+      Dim needed = (count - 1) * stride + span - size,
+          total = nn::max(needed, 0);
+      bool isLower = mode == "SAME_LOWER";
+      before = nn::floorDiv(total + isLower, 2);
       after = total - before;
+      // ONNX's formula for a pool's padding has no lower bound, so windows with
+      // gaps between them are centered. Half of it rounds toward zero.
+      if (isPool && span.getOffset() + 1 < stride)
+        before = before - nn::floorDiv(nn::max(-needed - isLower, 0), 2);
     } else if (ceilMode) {
       // A last window that would start in the far padding is dropped.
       count = nn::ceilDiv(slack, stride) + 1;

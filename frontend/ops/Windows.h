@@ -22,9 +22,9 @@ Axes perAxis(Node &node, StringRef name, size_t count, int64_t least);
 
 /// Where a window is placed along each spatial axis.
 struct Placement {
-  /// As the node's attributes say.
+  /// As the node's attributes say. Those of a pool include `ceil_mode`.
   Placement(Node &node, Builder &b, ArrayRef<Dim> sizes, ArrayRef<Dim> window,
-            bool ceilMode = false);
+            bool isPool = false);
 
   /// The type of a channels-last result.
   RankedTensorType resultType(const Dim &batch, const Dim &channels,
@@ -37,7 +37,9 @@ struct Placement {
 
   Shape window;
   Axes strides, dilations;
-  Shape leadingPads, trailingPads, counts;
+  /// A pool's pads may be negative.
+  Shape leadingPads, trailingPads;
+  Shape counts;
   bool isUnpadded = false;
 };
 
