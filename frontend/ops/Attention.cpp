@@ -1,6 +1,7 @@
 #include "frontend/ops/Attention.h"
 
 #include "frontend/Registry.h"
+#include "frontend/ops/Bounds.h"
 
 #include "onnx/onnx_pb.h"
 
@@ -30,12 +31,27 @@ Tensor appendToPast(Builder &b, Tensor past, Tensor fresh) {
   return b.concat({b.requireShape(past, shape, "the past"), fresh}, 2);
 }
 
+std::array<Tensor, 2> pastInputs(Node &node, size_t number) {
+  if (!node.optionalInput(number) && !node.optionalInput(number + 1))
+    return {};
+  return {node.floatInput(number, 4), node.floatInput(number + 1, 4)};
+}
+
+Dim rotatedPairs(Node &node, Builder &b, Tensor x) {
+  int64_t given = integerIn(node, "rotary_embedding_dim", 0, INT32_MAX, 0);
+  Dim rotated = given > 0 ? Dim(given) : x.size(3);
+  b.require(nn::isEqual(nn::mod(rotated, 2), 0),
+            "{} elements cannot be rotated in pairs", {rotated});
+  return nn::floorDiv(rotated, 2);
+}
+
 Tensor rotate(Builder &b, Tensor x, Tensor cosines, Tensor sines,
               bool isInterleaved) {
   b.require(cosines.rank() == 3 ? nn::isLess(2 * cosines.size(2), x.size(3) + 1)
                                 : 0,
             "cosines of shape {} do not fit heads of shape {}",
             {cosines.shape(), x.shape()});
+  cosines = b.requireSize(cosines, 1, x.size(2), "the tensor of cosines");
   Dim pairs = cosines.size(2);
   auto part = [&](int64_t which) {
     return b.widen(b.slice(x, 3, isInterleaved ? which : which * pairs, pairs,
@@ -62,7 +78,7 @@ Tensor rotateAt(Builder &b, Tensor x, Tensor positions, Tensor cosines,
             "the table of cosines has shape {}, but must be a matrix",
             {cosines.shape()});
   sines = b.requireShape(sines, cosines.shape(), "the table of sines");
-  b.requireIndices(positions, cosines.size(0));
+  requireBelow(b, positions, cosines.size(0), "a position");
   return rotate(b, x, b.gather(cosines, positions, 0),
                 b.gather(sines, positions, 0), isInterleaved);
 }
@@ -70,13 +86,11 @@ Tensor rotateAt(Builder &b, Tensor x, Tensor positions, Tensor cosines,
 static void convertRotaryEmbedding(Node &node, Builder &b) {
   Tensor x = node.floatInput(0), cosines = node.floatInput(1, 2),
          sines = node.floatInput(2), positions = node.optionalInput(3);
-  int64_t heads = node.integer("num_heads", 0),
-          rotated = node.integer("rotary_embedding_dim", 0);
+  int64_t heads = integerIn(node, "num_heads", 0, INT32_MAX, 0);
   Tensor y = x.rank() == 4 ? x : splitHeads(b, x, heads);
-  cosines = b.requireSize(cosines, cosines.rank() - 1,
-                          nn::floorDiv(rotated ? rotated : y.size(3), 2),
+  cosines = b.requireSize(cosines, cosines.rank() - 1, rotatedPairs(node, b, y),
                           "cos_cache");
-  bool isInterleaved = node.flag("interleaved");
+  bool isInterleaved = node.strictFlag("interleaved");
   y = positions ? rotateAt(b, y, positions, cosines, sines, isInterleaved)
                 : rotate(b, y, cosines, sines, isInterleaved);
   node.setOutput(x.rank() == 4 ? y : mergeHeads(b, y));
@@ -94,6 +108,12 @@ void AttentionBias::add(Tensor bias) {
 
 void AttentionBias::allowOnly(Tensor isAllowed, double penalty) {
   add(b.select(isAllowed, b.full({}, type, 0), penalty));
+}
+
+Tensor AttentionBias::isBlind(double masked) {
+  Tensor sums = sum.rank() ? sum : b.flatten(sum);
+  return b.lessEqual(b.reduce(nn::Reduction::Max, sums, sums.rank() - 1),
+                     masked);
 }
 
 Attended attend(Builder &b, Tensor query, Tensor key, Tensor value,
@@ -151,6 +171,47 @@ static void addMask(Builder &b, AttentionBias &bias, Tensor mask) {
   isBoolean ? bias.allowOnly(mask) : bias.add(mask);
 }
 
+/// Allows each query the keys around its own position, which starts at `first`.
+/// Returns whether the node has a window, which may hold no key.
+static bool addWindow(Node &node, Builder &b, AttentionBias &bias,
+                      Tensor first) {
+  auto reach = [&](StringRef name) {
+    return node.opset() < 25 ? -1 : integerIn(node, name, -1, INT32_MAX, -1);
+  };
+  int64_t left = reach("left_window_size"), right = reach("right_window_size");
+  if (node.strictFlag("is_causal"))
+    right = 0;
+  auto shifted = [&](int64_t shift) {
+    return b.add(bias.queries(), b.add(first, b.index(shift)));
+  };
+  if (left >= 0)
+    bias.allowOnly(b.lessEqual(shifted(-left), bias.keys()));
+  if (right >= 0)
+    bias.allowOnly(b.lessEqual(bias.keys(), shifted(right)));
+  return left >= 0;
+}
+
+/// Whether `softmax_precision` asks for more than all types are computed in.
+static bool needsDoubles(Node &node) {
+  using onnx::TensorProto;
+  int64_t code = node.integer("softmax_precision", 0);
+  if (!llvm::is_contained({TensorProto::UNDEFINED, TensorProto::FLOAT,
+                           TensorProto::FLOAT16, TensorProto::BFLOAT16,
+                           TensorProto::DOUBLE},
+                          code))
+    refuse("softmax_precision {0} is no floating-point type", code);
+  return code == TensorProto::DOUBLE;
+}
+
+/// The largest bias that excludes a key. Before opset 25, ONNX Runtime takes
+/// the lowest number for minus infinity.
+static double maskedBias(Node &node, Type type) {
+  if (node.opset() >= 25)
+    return -HUGE_VAL;
+  return -FloatAttr::getValueAsDouble(
+      APFloat::getLargest(cast<FloatType>(type).getFloatSemantics()));
+}
+
 static void convertAttention(Node &node, Builder &b) {
   bool hasHeads = node.floatInput(0).rank() == 4;
   auto operand = [&](size_t number, StringRef headsAttribute) {
@@ -164,14 +225,14 @@ static void convertAttention(Node &node, Builder &b) {
                : x;
   };
   Tensor query = operand(0, "q_num_heads"), fresh = operand(1, "kv_num_heads");
-  Tensor key = appendToPast(b, node.optionalInput(4), fresh);
-  Tensor value =
-      appendToPast(b, node.optionalInput(5), operand(2, "kv_num_heads"));
+  auto [pastKey, pastValue] = pastInputs(node, 4);
+  Tensor key = appendToPast(b, pastKey, fresh),
+         value = appendToPast(b, pastValue, operand(2, "kv_num_heads"));
   node.setOutput(key, 1);
   node.setOutput(value, 2);
 
   Type type = query.elementType();
-  if (node.integer("softmax_precision", 0) == onnx::TensorProto::DOUBLE) {
+  if (needsDoubles(node)) {
     query = b.cast(query, b.doubleType());
     key = b.cast(key, b.doubleType());
   }
@@ -185,24 +246,25 @@ static void convertAttention(Node &node, Builder &b) {
   Tensor lengths = node.optionalInput(6),
          past = b.index(key.size(2) - fresh.size(2));
   if (lengths) {
+    if (pastKey)
+      refuse("nonpad_kv_seqlen cannot be combined with a past");
+    lengths = requireBelow(b, lengths, key.size(2) + 1, "nonpad_kv_seqlen");
     lengths = b.alongAxis(
         b.requireLength(lengths, query.size(0), "nonpad_kv_seqlen"), 0, 4);
     bias.allowOnly(b.less(bias.keys(), lengths));
-    if (!node.optionalInput(4))
-      past = b.sub(lengths, b.index(query.size(2)));
+    past = b.sub(lengths, b.index(query.size(2)));
   }
-  if (node.flag("is_causal"))
-    bias.allowOnly(b.lessEqual(bias.keys(), b.add(bias.queries(), past)));
+  bool hasWindow = addWindow(node, b, bias, past);
 
   auto scale = node.has("scale") ? std::optional<double>(node.real("scale"))
                                  : std::nullopt;
+  if (scale && *scale < 0)
+    refuse("scale is {0}, but must not be negative", *scale);
   Attended result =
       attend(b, query, key, value, bias, scale, node.real("softcap", 0));
   // A query that may attend to no key gives zeros.
-  if (lengths || node.optionalInput(3)) {
-    Tensor sums = bias.sum.rank() ? bias.sum : b.flatten(bias.sum);
-    Tensor isBlind =
-        b.equal(b.reduce(nn::Reduction::Max, sums, sums.rank() - 1), -HUGE_VAL);
+  if (lengths || hasWindow || node.optionalInput(3)) {
+    Tensor isBlind = bias.isBlind(maskedBias(node, type));
     for (Tensor *x : {&result.output, &result.weights})
       *x = b.select(isBlind, 0.0, *x);
   }

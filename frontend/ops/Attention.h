@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "frontend/Builder.h"
+#include "frontend/Node.h"
 
 namespace oc::frontend {
 
@@ -13,6 +13,13 @@ Tensor mergeHeads(Builder &b, Tensor x);
 
 /// Appends `fresh` to `past`, which may be null, along the sequence axis.
 Tensor appendToPast(Builder &b, Tensor past, Tensor fresh);
+
+/// The input of that number and the next, which are both null or both given.
+std::array<Tensor, 2> pastInputs(Node &node, size_t number);
+
+/// How many pairs of each head of `x` the node's `rotary_embedding_dim`
+/// rotates.
+Dim rotatedPairs(Node &node, Builder &b, Tensor x);
 
 /// Rotates the pairs in the first elements of each head of `[batch, heads,
 /// sequence, size]`. The cosines and sines are `[batch or 1, sequence, pairs]`.
@@ -31,6 +38,8 @@ public:
   void add(Tensor bias);
   /// Adds `penalty` where the boolean `isAllowed` is false.
   void allowOnly(Tensor isAllowed, double penalty = -HUGE_VAL);
+  /// True for a query whose every key has a bias of at most `masked`.
+  Tensor isBlind(double masked);
   /// The positions along each of the last two axes.
   Tensor queries() { return b.alongAxis(b.iota(shape[2]), 0, 2); }
   Tensor keys() { return b.iota(shape[3]); }

@@ -3,6 +3,7 @@
 #include "frontend/ops/Attention.h"
 
 #include "frontend/Registry.h"
+#include "frontend/ops/Bounds.h"
 #include "frontend/ops/Matrices.h"
 
 namespace oc::frontend {
@@ -39,16 +40,22 @@ static Tensor allowedKeys(Builder &b, AttentionBias &bias, Tensor mask) {
 }
 
 /// What Attention and MultiHeadAttention share, once they have their heads.
+/// `past` of the keys come before the first query's own.
 static Tensor attendMasked(Node &node, Builder &b, Tensor query, Tensor key,
-                           Tensor value, Tensor mask, Tensor addend) {
+                           Tensor value, const Dim &past, Tensor mask,
+                           Tensor addend) {
   AttentionBias bias(b, query, key);
   double penalty = node.real("mask_filter_value", -10000);
   if (mask)
     bias.allowOnly(allowedKeys(b, bias, mask), penalty);
-  if (node.flag("unidirectional"))
-    bias.allowOnly(
-        b.lessEqual(bias.keys(), b.add(bias.queries(),
-                                       b.index(key.size(2) - query.size(2)))));
+  if (node.strictFlag("unidirectional")) {
+    Tensor newest = b.add(bias.queries(), b.index(past));
+    // The last query sees all keys, even if they outnumber the queries.
+    if (past + query.size(2) != key.size(2))
+      newest = b.select(b.equal(bias.queries(), b.index(query.size(2) - 1)),
+                        b.index(key.size(2)), newest);
+    bias.allowOnly(b.lessEqual(bias.keys(), newest));
+  }
   if (addend)
     bias.add(addend);
   return b.cast(
@@ -57,8 +64,8 @@ static Tensor attendMasked(Node &node, Builder &b, Tensor query, Tensor key,
 }
 
 static void convertProjectedAttention(Node &node, Builder &b) {
-  for (StringRef name :
-       {"do_rotary", "past_present_share_buffer", "rotary_embedding_dim"})
+  node.ignore("rotary_embedding_dim");
+  for (StringRef name : {"do_rotary", "past_present_share_buffer"})
     refuseFlag(node, name);
   Tensor x = node.floatInput(0, 3), weights = node.floatInput(1, 2),
          bias = node.optionalInput(2), past = node.optionalInput(4);
@@ -89,6 +96,7 @@ static void convertProjectedAttention(Node &node, Builder &b) {
       parts[i + 1] = appendToPast(b, b.pick(past, 0, i), parts[i + 1]);
   }
   node.setOutput(attendMasked(node, b, parts[0], parts[1], parts[2],
+                              parts[1].size(2) - x.size(1),
                               node.optionalInput(3), node.optionalInput(5)));
   if (node.wantsOutput(1))
     node.setOutput(
@@ -98,26 +106,32 @@ static void convertProjectedAttention(Node &node, Builder &b) {
 static void convertMultiHeadAttention(Node &node, Builder &b) {
   Tensors parts{node.floatInput(0, 3), node.floatInput(1, 3),
                 node.floatInput(2, 3)};
+  Shape widths = llvm::map_to_vector<4>(parts, [](Tensor part) {
+    return part.rank() == 4 ? part.size(1) * part.size(3) : part.size(2);
+  });
   Tensor bias = node.optionalInput(3);
-  Dim first = 0;
-  for (auto [number, part] : llvm::enumerate(parts)) {
+  if (bias)
+    bias = b.requireLength(bias, widths[0] + widths[1] + widths[2], "the bias");
+  Dim start = 0;
+  for (auto [number, part, width] : llvm::enumerate(parts, widths)) {
     // Keys and values that come with heads have had their bias.
-    Dim width = part.rank() == 4 ? part.size(1) * part.size(3) : part.size(2);
-    if (bias && part.rank() == 3) {
-      b.require(bias.rank() == 1 ? nn::isLess(first + width, bias.size(0) + 1)
-                                 : 0,
-                "the bias has shape {}, which is too short", {bias.shape()});
-      part = b.add(part, b.slice(bias, 0, first, width));
-    }
-    first += width;
+    if (bias && part.rank() == 3)
+      part = b.add(part, b.slice(bias, 0, start, width));
+    start += width;
     if (part.rank() != 4 || number == 0)
       part = splitHeads(b, part, node.integer("num_heads"));
-    if (number > 0)
-      node.setOutput(
-          part = appendToPast(b, node.optionalInput(5 + number), part), number);
   }
-  node.setOutput(attendMasked(node, b, parts[0], parts[1], parts[2],
-                              node.optionalInput(4), node.optionalInput(5)));
+  auto [pastKey, pastValue] = pastInputs(node, 6);
+  Tensor query = parts[0], key = appendToPast(b, pastKey, parts[1]),
+         value = appendToPast(b, pastValue, parts[2]),
+         mask = node.optionalInput(4);
+  node.setOutput(key, 1);
+  node.setOutput(value, 2);
+  if (mask && mask.rank() > 1)
+    mask = b.requireSize(mask, mask.rank() - 1, key.size(2), "the mask");
+  node.setOutput(attendMasked(node, b, query, key, value,
+                              key.size(2) - parts[1].size(2), mask,
+                              node.optionalInput(5)));
 }
 
 /// Puts each sample's `fresh` rows after its `used` rows of the past, and zeros
@@ -138,66 +152,120 @@ static Tensor extendCache(Builder &b, Tensor past, Tensor fresh, Tensor used,
                   b.pad(past, 2, 0, length - past.size(2)), added);
 }
 
+/// GroupQueryAttention's query, key and value, with their heads.
+static std::array<Tensor, 3> groupedHeads(Node &node, Builder &b) {
+  int64_t heads = integerIn(node, "num_heads", 1, INT32_MAX),
+          keyHeads = integerIn(node, "kv_num_heads", 1, INT32_MAX);
+  if (node.optionalInput(1) || node.optionalInput(2))
+    return {splitHeads(b, node.floatInput(0), heads),
+            splitHeads(b, node.floatInput(1), keyHeads),
+            splitHeads(b, node.floatInput(2), keyHeads)};
+  Tensor all = splitHeads(b, node.floatInput(0), heads + 2 * keyHeads);
+  return {b.slice(all, 1, 0, heads), b.slice(all, 1, heads, keyHeads),
+          b.slice(all, 1, heads + keyHeads, keyHeads)};
+}
+
+/// The positions by which to rotate, if not `places`, those in the cache. In a
+/// first prompt, all samples count up from the very first of `position_ids`.
+static Tensor rotaryPositions(Node &node, Builder &b, Tensor places,
+                              Tensor isPrompt) {
+  Tensor given = node.optionalInput(9);
+  if (!given)
+    return places;
+  given = b.requireShape(given, places.shape(), "position_ids");
+  Tensor first = b.gather(b.flatten(given), b.fullLike(places, 0), 0);
+  return b.select(isPrompt, b.add(first, places), given);
+}
+
+/// Allows each query the keys up to its place, but none after `last`. With
+/// `stopsWindow`, neither does its window slide on through a prompt's padding.
+/// Returns whether there is a window.
+static bool allowCachedKeys(Node &node, Builder &b, AttentionBias &bias,
+                            Tensor places, Tensor last, bool stopsWindow) {
+  bool isCausal = node.strictFlag("causal", true);
+  int64_t window = integerIn(node, "local_window_size", -1, INT32_MAX, -1);
+  if (window == 0 || (window > 0 && !isCausal))
+    refuse("local_window_size is {0}, but must be -1, or positive and causal",
+           window);
+  places = b.insertAxis(b.insertAxis(places, 1), 3);
+  last = b.alongAxis(last, 0, 4);
+  Tensor newest = isCausal ? b.min(places, last) : last,
+         isAllowed = b.lessEqual(bias.keys(), newest);
+  if (window > 0)
+    isAllowed = b.both(
+        isAllowed, b.less(b.sub(stopsWindow ? newest : places, b.index(window)),
+                          bias.keys()));
+  bias.allowOnly(isAllowed);
+  return window > 0;
+}
+
 static void convertGroupQueryAttention(Node &node, Builder &b) {
-  for (StringRef name : {"smooth_softmax", "qk_output"})
+  for (StringRef name : {"smooth_softmax", "qk_output", "sliding_window_cache",
+                         "kv_cache_bit_width"})
     refuseFlag(node, name);
-  int64_t heads = node.integer("num_heads"),
-          keyHeads = node.integer("kv_num_heads");
-  Tensor query, key, value;
-  if (node.optionalInput(1)) {
-    query = splitHeads(b, node.floatInput(0), heads);
-    key = splitHeads(b, node.floatInput(1), keyHeads);
-    value = splitHeads(b, node.floatInput(2), keyHeads);
-  } else {
-    if (std::min(heads, keyHeads) < 1 || std::max(heads, keyHeads) > INT32_MAX)
-      refuse("{0} and {1} are no numbers of heads", heads, keyHeads);
-    Tensor all = splitHeads(b, node.floatInput(0), heads + 2 * keyHeads);
-    query = b.slice(all, 1, 0, heads);
-    key = b.slice(all, 1, heads, keyHeads);
-    value = b.slice(all, 1, heads + keyHeads, keyHeads);
-  }
-  Dim batch = query.size(0), count = query.size(2),
-      total = b.readInteger(node.input(6), "total_sequence_length");
+  for (StringRef name : {"k_quant_type", "v_quant_type"})
+    node.choice(name, {"NONE"});
+  node.ignore("qk_norm_epsilon"); // the weights that it goes with are refused
+  auto [query, key, value] = groupedHeads(node, b);
+  auto [pastKey, pastValue] = pastInputs(node, 3);
+  Dim batch = query.size(0), count = query.size(2), fresh = key.size(2),
+      room = pastKey ? pastKey.size(2) : 0,
+      total = b.readInteger(node.input(6), "total_sequence_length"),
+      length = nn::max(total, room);
   b.require(nn::isLess(0, count) * nn::isLess(count, total + 1),
             "{} new tokens do not fit a total of {}", {count, total});
-  Tensor pastKey = node.optionalInput(3) ? node.floatInput(3, 4) : Tensor();
-  Dim length = nn::max(total, pastKey ? pastKey.size(2) : 0);
+
+  // A layer that shares another's cache has no keys, and finds them in the
+  // past.
+  b.require(nn::max(nn::isEqual(fresh, count), nn::isEqual(fresh, 0)),
+            "{} queries need as many keys or none, but have {}",
+            {count, fresh});
+  for (Tensor *x : {&key, &value})
+    *x = b.pad(b.requireShape(*x, {batch, x->size(1), fresh, x->size(3)},
+                              "the key or value"),
+               2, 0, count - fresh);
+  if (pastKey)
+    pastValue = b.requireSize(pastValue, 2, room, "past_value");
 
   // In a first prompt, the lengths tell only where the padding starts.
-  Tensor last =
-      b.cast(b.requireLength(b.flatten(node.input(5)), batch, "seqlens_k"),
-             b.int64Type());
-  b.requireIndices(last, length);
-  Tensor used = b.select(b.equal(b.index(count), b.index(total)), 0.0,
-                         b.max(b.sub(last, b.index(count - 1)), 0.0));
-  Tensor positions = b.add(b.insertAxis(used, 1), b.iota(count));
-  Tensor givenPositions = node.optionalInput(9);
-  if (bool isInterleaved = node.flag("rotary_interleaved");
-      node.flag("do_rotary"))
+  Tensor last = b.requireLength(b.flatten(node.input(5)), batch, "seqlens_k"),
+         addend = node.optionalInput(10);
+  last = requireWithin(b, last, nn::isLess(count, total) * (count - 1),
+                       nn::min(addend ? total : length, room + fresh),
+                       "seqlens_k");
+  Tensor isPrompt = b.equal(b.index(count), b.index(total)),
+         used = b.select(isPrompt, 0.0, b.sub(last, b.index(count - 1))),
+         places = b.add(b.insertAxis(used, 1), b.iota(count));
+  if (bool isInterleaved = node.strictFlag("rotary_interleaved");
+      node.strictFlag("do_rotary")) {
+    Tensor positions = rotaryPositions(node, b, places, isPrompt);
     for (Tensor *x : {&query, &key})
-      *x = rotateAt(b, *x, givenPositions ? givenPositions : positions,
-                    node.input(7), node.input(8), isInterleaved);
-  node.setOutput(key = extendCache(b, pastKey, key, used, length), 1);
-  node.setOutput(value =
-                     extendCache(b, pastKey ? node.floatInput(4, 4) : Tensor(),
-                                 value, used, length),
-                 2);
-
-  AttentionBias bias(b, query, key);
-  Tensor distances =
-      b.sub(b.reshape(positions, {batch, 1, count, 1}), bias.keys());
-  int64_t window = node.integer("local_window_size", -1);
-  bias.allowOnly(b.isInside(distances, window > 0 ? Dim(window) : length));
-  if (Tensor addend = node.optionalInput(10)) {
-    b.require(addend.rank() == 4,
-              "attention_bias has shape {}, but needs four axes",
-              {addend.shape()});
-    bias.add(b.slice(b.pad(addend, 3, 0, nn::max(length - addend.size(3), 0)),
-                     3, 0, length));
+      *x = rotateAt(b, *x, positions, node.floatInput(7), node.floatInput(8),
+                    isInterleaved);
   }
-  Tensor y =
-      attend(b, query, key, value, bias, scaleOf(node), node.real("softcap", 0))
-          .output;
+  if (fresh != count)
+    used = b.select(b.equal(b.index(fresh), 0.0), b.add(last, 1.0), used);
+  node.setOutput(key = extendCache(b, pastKey, key, used, length), 1);
+  node.setOutput(value = extendCache(b, pastValue, value, used, length), 2);
+
+  // ONNX Runtime has one kernel for causal float32 without a cap, and one for
+  // the rest. They differ for a query in the padding, and for one whose keys
+  // are all masked.
+  float softcap = node.real("softcap", 0);
+  bool isPlain =
+      query.elementType().isF32() && softcap == 0 && node.flag("causal", true);
+  AttentionBias bias(b, query, key);
+  bool hasWindow =
+      allowCachedKeys(node, b, bias, places, last, /*stopsWindow=*/!isPlain);
+  if (addend) {
+    b.require(addend.rank() == 4 ? 1 - nn::isLess(addend.size(3), total) : 0,
+              "attention_bias has shape {}, but needs four axes and {} keys",
+              {addend.shape(), total});
+    bias.add(b.pad(b.slice(addend, 3, 0, total), 3, 0, length - total));
+  }
+  Tensor y = attend(b, query, key, value, bias, scaleOf(node), softcap).output;
+  if (isPlain && (addend || hasWindow))
+    y = b.select(bias.isBlind(std::numeric_limits<float>::lowest()), 0.0, y);
   node.setOutput(b.cast(mergeHeads(b, y), query.elementType()));
 }
 
@@ -205,37 +273,46 @@ static void convertTableRotation(Node &node, Builder &b) {
   refuseFlag(node, "is_packed_batching");
   node.ignore("scale"); // ONNX Runtime does not apply it
   Tensor x = node.floatInput(0, 3), positions = node.input(1),
-         cosines = node.floatInput(2, 2), sines = node.floatInput(3, 2);
-  int64_t heads = node.integer("num_heads", 0);
-  if (int64_t rotated = node.integer("rotary_embedding_dim", 0); rotated > 0) {
-    b.require(nn::isLess(rotated, 2 * cosines.size(1) + 1),
-              "the tables are too narrow for rotary_embedding_dim {}",
-              {Dim(rotated)});
-    cosines = b.slice(cosines, 1, 0, rotated / 2);
-    sines = b.slice(b.requireShape(sines, node.input(2).shape(), "sin_cache"),
-                    1, 0, rotated / 2);
-  }
-  if (heads == 0)
-    heads =
-        nn::floorDiv(x.size(2), 2 * cosines.size(1)).asConstant().value_or(0);
+         cosines = node.floatInput(2, 2),
+         sines =
+             b.requireShape(node.floatInput(3), cosines.shape(), "sin_cache");
+  Dim rows = cosines.size(0), width = cosines.size(1);
+  int64_t heads = integerIn(node, "num_heads", 0, INT32_MAX, 0);
+  if (heads == 0 && node.integer("rotary_embedding_dim", 0) == 0)
+    heads = nn::floorDiv(x.size(2), 2 * width).asConstant().value_or(0);
   Tensor y = x.rank() == 4 ? x : splitHeads(b, x, heads);
+
+  // ONNX Runtime cuts a table that is wider than the rotated part into shorter
+  // rows, rather than skip the end of each.
+  Dim pairs = rotatedPairs(node, b, y);
+  b.require(cosines.rank() == 2 ? nn::isEqual(width, pairs) +
+                                      nn::isLess(pairs, width) *
+                                          nn::isEqual(2 * width, y.size(3))
+                                : 0,
+            "cos_cache has shape {}, but needs rows of {}",
+            {cosines.shape(), pairs});
+  if (width != pairs)
+    for (Tensor *table : {&cosines, &sines})
+      *table = b.reshape(b.slice(b.flatten(*table), 0, 0, rows * pairs),
+                         {rows, pairs});
   if (positions.rank() < 2)
     positions = b.insertAxis(
         b.add(b.requireScalar(positions, "position_ids"), b.iota(y.size(2))),
         0);
-  y = rotateAt(b, y, positions, cosines, sines, node.flag("interleaved"));
+  y = rotateAt(b, y, positions, cosines, sines, node.strictFlag("interleaved"));
   node.setOutput(x.rank() == 4 ? y : mergeHeads(b, y));
 }
 
 void registerMicrosoftAttention(Registry &registry) {
   registry.add("com.microsoft.Attention", 1, convertProjectedAttention,
                "Rotary embedding and a shared buffer are refused.");
-  registry.add("com.microsoft.GroupQueryAttention", 1,
-               convertGroupQueryAttention,
-               "Smooth softmax, head sinks, a quantized cache and the scores "
-               "as an output are refused.");
+  registry.add(
+      "com.microsoft.GroupQueryAttention", 1, convertGroupQueryAttention,
+      "Smooth softmax, head sinks, norms of the query and key, query_seqlens, "
+      "a quantized or windowed cache and the scores as an output are refused.");
   registry.add("com.microsoft.MultiHeadAttention", 1, convertMultiHeadAttention,
-               "Packed inputs and a shared buffer are refused.");
+               "Packed inputs, a shared buffer and the scores as an output are "
+               "refused.");
   registry.add("com.microsoft.RotaryEmbedding", 1, convertTableRotation,
                "Packed batching is refused.");
 }
