@@ -42,8 +42,12 @@ static void convertQuantizeLinear(Node &node, Builder &b) {
          zero = node.optionalInput(2);
   Type type = node.elementType("output_dtype",
                                zero ? zero.elementType() : b.uint8Type());
-  Type precision = node.elementType(
-      "precision", scale.isFloat() ? scale.elementType() : b.floatType());
+  // Only since opset 23 is the division as narrow as the scale.
+  Type precision = scale.isFloat() ? scale.elementType() : b.floatType();
+  precision = node.opset() < 23 ? nn::computeType(precision)
+                                : node.elementType("precision", precision);
+  if (!isa<FloatType>(precision))
+    refuse("precision is {0}, but must be a floating-point type", precision);
   if (!zero)
     zero = b.full({}, type, 0);
   if (zero.elementType() != type)
@@ -81,7 +85,7 @@ static void convertDequantizeLinear(Node &node, Builder &b) {
   node.setOutput(b.cast(y, type));
 }
 
-static Tensor quantizeWhole(Builder &b, Tensor x, Tensor scale, Tensor zero) {
+Tensor quantizeWhole(Builder &b, Tensor x, Tensor scale, Tensor zero) {
   return b.create<nn::QuantizeOp>(x, b.broadcast(scale, x.shape()),
                                   b.broadcast(zero, x.shape()));
 }

@@ -6,6 +6,9 @@
 
 namespace oc::frontend {
 
+/// Quantizes all of `x` with a scale and a zero point of rank 0.
+Tensor quantizeWhole(Builder &b, Tensor x, Tensor scale, Tensor zero);
+
 /// `x` as `ui8` over its own range, with the scale and the zero point.
 std::array<Tensor, 3> quantizeDynamically(Builder &b, Tensor x);
 

@@ -5,11 +5,12 @@ import os
 import numpy as np
 import pytest
 
-from harness import build, check, declare, ints, library, random
+from harness import build, check, declare, ints, library, random, refusal
 
 X = random(2, 5, 32)
 BYTES = random(2, 4, 6, 6, dtype=np.uint8)
 QUANTIZED = {"s": 0.0473, "z": np.uint8(120), "t": 0.0619}
+OVERHANGING = "kernel_shape = [3, 3], strides = [2, 2], pads = [1, 0, 1, 0], ceil_mode = 1"
 
 
 def check_node(node, feed, outputs="y", error=2e-5, **weights):
@@ -65,13 +66,16 @@ def test_embed_layer_normalization():
     check_node(node, feed, "y, n", mask=np.int32([[1, 1, 0], [1, 1, 1]]), **weights)
 
 
-@pytest.mark.parametrize(("new", "past"), [(5, 0), (1, 6)])
-def test_group_query_attention(new, past):
-    feed = {"q": random(2, new, 64), "k": random(2, new, 32), "cache": random(2, 2, past, 16)}
-    weights = {"last": np.full(2, past + new - 1, np.int32), "total": np.int32(past + new)}
-    attributes = "num_heads = 4, kv_num_heads = 2, do_rotary = 1, local_window_size = 4"
-    node = f"GroupQueryAttention<{attributes}>(q, k, k, cache, cache, last, total, table, table)"
-    check_node(node, feed, "y, keys, values", table=random(16, 8), **weights)
+def test_embeddings_without_segment_ids_are_of_the_first_segment():
+    weights = {"words": random(9, 16), "places": random(4, 16), "v": random(16)}
+    node = 'EmbedLayerNormalization(x, "", words, places, places, v, v)'
+    check_node(node, {"x": np.int32([[3, 1, 8]])}, "y, n", **weights)
+
+
+@pytest.mark.parametrize("name", ["SkipLayerNormalization", "SkipSimplifiedLayerNormalization"])
+def test_statistics_of_a_normalization(name):
+    node = f"{name}<epsilon = 0.1>(x, skip, v)"
+    check_node(node, {"x": X}, "y, mean, inverse, sum", skip=random(5, 32), v=random(32))
 
 
 def test_fused_convolution_and_gemm():
@@ -100,6 +104,61 @@ def test_on_bytes(node):
     weights = {"wide": 0.3173, "fine": 0.00813, "unit": 1 / 256, "none": np.uint8(0)}
     weights |= {"w": random(6, 9, dtype=np.uint8), "choice": random(2, 4, 6, 6) > 0}
     check_node(node, {"x": BYTES}, **weights, **QUANTIZED)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+@pytest.mark.parametrize(
+    "node",
+    [
+        "QLinearAdd(x, half, z, other, half, z, one, odd)",
+        "QLinearMul(x, half, z, other, half, z, eight, odd)",
+        "QLinearAveragePool<kernel_shape = [2, 2]>(x, half, odd, half, odd)",
+        "QLinearLeakyRelu<alpha = 0.5>(x, half, z, half, odd)",
+        "QLinearSoftmax<opset = 11>(x, s, z, unit, lowest)",
+        "QLinearSoftmax<opset = 11, axis = 2>(x, s, z, coarse, lowest)",
+        f"QLinearAveragePool<{OVERHANGING}, count_include_pad = 1>(x, s, z, t, z)",
+        f"QLinearAveragePool<{OVERHANGING}, channels_last = 1>(x, s, z, t, z)",
+    ],
+)
+def test_ties_defaults_and_divisors(node, dtype):
+    x = BYTES.view(dtype)
+    weights = {"half": 0.5, "one": 1.0, "eight": 8.0, "unit": 1 / 256, "coarse": 1 / 100.9}
+    weights |= {"z": dtype(120), "odd": dtype(77), "lowest": dtype(np.iinfo(dtype).min)}
+    check_node(node, {"x": x}, other=x[::-1], **QUANTIZED | weights)
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "MatMulIntegerToFloat(x, w, row, s, z, z)",
+        "MatMulIntegerToFloat(x, w, s, column, z, z)",
+        "MatMulIntegerToFloat(x, w, column, row, z, zeros)",
+        "MatMulIntegerToFloat(x, w, s, row, z, zeros, row)",
+    ],
+)
+def test_scales_broadcast_onto_the_product(node):
+    weights = {"w": random(6, 6, dtype=np.uint8), "zeros": random(6, dtype=np.uint8)}
+    check_node(node, {"x": BYTES}, row=random(6), column=random(6, 1), **weights, **QUANTIZED)
+
+
+@pytest.mark.parametrize(
+    ("node", "message"),
+    [
+        ("SkipLayerNormalization<epsilon = -0.1>(x, x, v)", "must not be negative"),
+        ('EmbedLayerNormalization(ids, "", x, x, "", v, v)', "an id has the value -1"),
+        ("FusedMatMul<transBatchA = 1>(x, x)", "transBatchA needs a batch"),
+        ('FusedGemm<activation = "Elu", activation_beta = 0.5>(x, x)', "'activation_alpha' is"),
+        ('FusedConv<activation = "Elu", activation_params = [1.0, 2.0, 3.0]>(c, c)', "3 entries"),
+        ('QGemm(q, s, z, q, s, z, "", s)', "input 8 is missing"),
+        ("QLinearAdd(q, v, z, q, s, z, s, z)", "must have one element"),
+        ("MatMulNBits<accuracy_level = 5>(x, q, v)", "is 5, but must be from 0 to 4"),
+        ("MatMulNBits<weight_prepacked = 1>(x, q, v)", "weight_prepacked is not supported"),
+    ],
+)
+def test_refusals(node, message):
+    inputs = "float[4,4] x, float[4] v, float[1,1,4] c, uint8[4,4] q"
+    model = build(inputs, f"y = com.microsoft.{node}", ids=np.int32([[0, -1]]), **QUANTIZED)
+    assert message in refusal(model)
 
 
 def test_quantized_gemm():

@@ -78,6 +78,12 @@ def test_quantizing_rounds_ties_to_even_and_saturates():
     check(model, {"x": x}, expected=lambda x: np.int8([1, 3, 3, 1, -1, 127, 127, -128, 127, -128]))
 
 
+@pytest.mark.parametrize("opset", [21, 23])
+def test_the_opset_decides_the_precision_in_which_halves_are_quantized(opset):
+    x, weights = random(999, dtype=np.float16), {"s": np.float16(0.013), "z": np.int16(3)}
+    check(build(declare(x=x), "y = QuantizeLinear(x, s, z)", opset=opset, **weights), {"x": x})
+
+
 def test_dynamic_quantization():
     model = build("float[n,m] x", "y, s, z = DynamicQuantizeLinear(x)", "y, s, z")
     inputs = [random(300, 70), abs(random(3, 5)), np.zeros((2, 2), np.float32)]

@@ -2,6 +2,7 @@
 
 #include "frontend/Registry.h"
 #include "frontend/ops/Activations.h"
+#include "frontend/ops/Bounds.h"
 #include "frontend/ops/Matrices.h"
 
 namespace oc::frontend {
@@ -14,9 +15,14 @@ static Tensor addInput(Node &node, Builder &b, Tensor x, size_t number) {
                 : x;
 }
 
+static void convertExactGelu(Node &node, Builder &) {
+  node.convertAs("Gelu", 20, node.floatInput(0));
+}
+
 static void convertBiasGelu(Node &node, Builder &b) {
-  Tensor x = node.floatInput(0);
-  node.setOutput(b.cast(b.create<nn::GeluOp>(addInput(node, b, b.widen(x), 1)),
+  Tensor x = node.floatInput(0, /*minRank=*/1),
+         bias = b.requireLength(node.floatInput(1), x.size(-1), "the bias");
+  node.setOutput(b.cast(b.create<nn::GeluOp>(b.add(b.widen(x), b.widen(bias))),
                         x.elementType()));
 }
 
@@ -33,10 +39,17 @@ static void convertQuickGelu(Node &node, Builder &b) {
                         x.elementType()));
 }
 
+static double epsilonOf(Node &node) {
+  float epsilon = node.real("epsilon", 1e-12F);
+  if (epsilon < 0)
+    refuse("epsilon is {0:e}, but must not be negative", epsilon);
+  return epsilon;
+}
+
 /// Normalizes the last axis, and applies the scale in input `scaleInput`.
 static Tensor normalizeRows(Node &node, Builder &b, Tensor x, size_t scaleInput,
                             bool isCentered) {
-  double epsilon = node.real("epsilon", 1e-12F);
+  double epsilon = epsilonOf(node);
   Axes last{x.rank() - 1};
   Tensor y =
       isCentered
@@ -56,24 +69,37 @@ static void convertSkipNormalization(Node &node, Builder &b) {
   node.setOutput(
       b.cast(IsCentered ? addInput(node, b, y, 3) : y, input.elementType()));
   node.setOutput(b.cast(sum, input.elementType()), 3);
+  if (!node.wantsOutput(1) && !node.wantsOutput(2))
+    return;
+  Axes last{sum.rank() - 1};
+  Tensor mean = b.mean(sum, last);
+  if (!IsCentered)
+    mean = b.fullLike(mean, 0);
+  Tensor centered = b.sub(sum, mean),
+         variance = b.mean(b.mul(centered, centered), last);
+  node.setOutput(b.cast(mean, b.floatType()), 1);
+  node.setOutput(
+      b.cast(b.inverseDeviation(variance, epsilonOf(node)), b.floatType()), 2);
 }
 
 static void convertEmbedLayerNormalization(Node &node, Builder &b) {
-  node.ignore("mask_index_type");
+  node.strictFlag("mask_index_type"); // the lengths are given either way
   Tensor words = node.input(0), segments = node.optionalInput(1),
          mask = node.optionalInput(7), positions = node.optionalInput(8);
   b.require(words.rank() == 2, "input_ids has shape {}, but needs two axes",
             {words.shape()});
   auto embed = [&](size_t number, Tensor indices) {
     Tensor table = node.floatInput(number, /*minRank=*/2);
-    b.requireIndices(indices, table.size(0));
+    table = b.requireShape(table, {table.size(0), node.input(2).size(1)},
+                           "an embedding");
+    requireBelow(b, indices, table.size(0), "an id");
     return b.widen(b.gather(
         table, b.broadcastOnto(indices, words.shape(), "a tensor of ids"), 0));
   };
-  Tensor sum = b.add(embed(2, words),
-                     embed(3, positions ? positions : b.iota(words.size(1))));
-  if (segments)
-    sum = b.add(sum, embed(4, segments));
+  Tensor sum = embed(2, words);
+  sum = b.add(sum, embed(3, positions ? positions : b.iota(words.size(1))));
+  if (segments || node.optionalInput(4))
+    sum = b.add(sum, embed(4, segments ? segments : b.index(0)));
   Type type = node.input(2).elementType();
   node.setOutput(b.cast(
       addInput(node, b, normalizeRows(node, b, sum, 5, /*isCentered=*/true), 6),
@@ -88,6 +114,9 @@ static void convertFusedMatMul(Node &node, Builder &b) {
   auto operand = [&](size_t number, StringRef batchFlag, StringRef flag) {
     Tensor x = node.floatInput(number);
     bool movesBatch = node.flag(batchFlag), isTransposed = node.flag(flag);
+    if (movesBatch && x.rank() < 3)
+      refuse("{0} needs a batch, but the shape is {1}", batchFlag,
+             toString(x.shape()));
     if (x.rank() < 2)
       return b.widen(x);
     x = movesBatch ? b.moveAxis(x, 0, x.rank() - 2) : x;
@@ -104,11 +133,14 @@ static void convertFusedMatMul(Node &node, Builder &b) {
 static void setActivated(Node &node, Builder &b, Tensor x,
                          ArrayRef<float> parameters) {
   StringRef name = node.has("activation") ? node.text("activation") : "";
+  if (parameters.size() > 2)
+    refuse("activation_params has {0} entries, but may have two",
+           parameters.size());
   if (name == "Clip" && parameters.size() == 2) {
     x = b.clamp(x, parameters[0], parameters[1]);
   } else if (!name.empty()) {
     Activation activation = Activation::named(name);
-    llvm::copy(parameters.take_front(2), activation.defaults.begin());
+    llvm::copy(parameters, activation.defaults.begin());
     x = activation.apply(b, x, activation.defaults[0], activation.defaults[1]);
   }
   node.setOutput(b.cast(x, node.input(0).elementType()));
@@ -125,15 +157,14 @@ static void convertFusedGemm(Node &node, Builder &b) {
   Tensor y = node.convertAs(
       "Gemm", 13, {node.floatInput(0), node.input(1), node.optionalInput(2)});
   SmallVector<float> parameters;
-  for (StringRef name : {"activation_alpha", "activation_beta"})
-    if (node.has(name))
-      parameters.push_back(node.real(name));
+  if (node.has("activation_alpha") || node.has("activation_beta"))
+    parameters.push_back(node.real("activation_alpha"));
+  if (node.has("activation_beta"))
+    parameters.push_back(node.real("activation_beta"));
   setActivated(node, b, b.widen(y), parameters);
 }
 
 void registerMicrosoftFused(Registry &registry) {
-  StringRef statistics =
-      "The mean and the inverse deviation are refused as outputs.";
   registry.add("com.microsoft.BiasGelu", 1, convertBiasGelu);
   registry.add("com.microsoft.EmbedLayerNormalization", 1,
                convertEmbedLayerNormalization);
@@ -141,12 +172,12 @@ void registerMicrosoftFused(Registry &registry) {
   registry.add("com.microsoft.FusedConv", 1, convertFusedConv);
   registry.add("com.microsoft.FusedGemm", 1, convertFusedGemm);
   registry.add("com.microsoft.FusedMatMul", 1, convertFusedMatMul);
-  registry.add("com.microsoft.Gelu", 1, convertBiasGelu);
+  registry.add("com.microsoft.Gelu", 1, convertExactGelu);
   registry.add("com.microsoft.QuickGelu", 1, convertQuickGelu);
   registry.add("com.microsoft.SkipLayerNormalization", 1,
-               convertSkipNormalization<true>, statistics);
+               convertSkipNormalization<true>);
   registry.add("com.microsoft.SkipSimplifiedLayerNormalization", 1,
-               convertSkipNormalization<false>, statistics);
+               convertSkipNormalization<false>);
 }
 
 } // namespace oc::frontend
