@@ -20,7 +20,7 @@ from harness import build, check, declare, ints, random, refusal
         (
             "uint8[4] x, float s, uint8 z",
             "y = com.microsoft.QLinearSoftmax<opset = 0>(x, s, z, s, z)",
-            "no Softmax in opset 0",
+            "'opset' is 0",
         ),
         (
             "int64 n",
