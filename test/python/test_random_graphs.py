@@ -5,7 +5,7 @@ import pytest
 from random_graphs.search import generate, shrink, try_seed
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(70))
 def test_tuned_and_plain_agree_with_the_peer(seed):
     assert try_seed(seed) is None
 

@@ -67,7 +67,7 @@ def matmul(g):
     return f"MatMul({x}, {g.fresh(batch + x.shape[-1:] + g.random_shape(1), x.dtype)})"
 
 
-@rounded
+@flushed
 def attention(g):
     query = g.pick("f", [3, 4])
     batch, length = query.shape[:-2], g.random_shape(1)
