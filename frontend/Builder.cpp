@@ -34,14 +34,21 @@ Tensor Builder::finish(Operation *op) {
   // The op's own rules are the last word on which element types it takes.
   refuseOnFailure(getContext(),
                   [&] { return op->getName().verifyInvariants(op); });
+  return finishHalves(op);
+}
 
+Tensor Builder::fold(Operation *op) {
+  Tensor result = Value(op->getResult(0));
   if (std::optional<Shape> elements = foldElements(op)) {
-    if (result.elementType().isInteger(32))
+    // The tensor would wrap, and its symbolic elements would not.
+    int64_t bits = result.elementType().getIntOrFloatBitWidth();
+    if (bits > 1 &&
+        isa<AddOp, SubOp, MulOp, NegOp, AbsOp, CastOp, ReduceOp>(op))
       for (const Dim &element : *elements)
         if (!element.isConstant())
-          require(isLess(element, INT32_MAX + int64_t(1)) *
-                      isLess(INT32_MIN - int64_t(1), element),
-                  "size {} does not fit 32 bits", {element});
+          require((1 - isLess(llvm::maxIntN(bits), element)) *
+                      (1 - isLess(element, llvm::minIntN(bits))),
+                  "size {} does not fit {} bits", {element, Dim(bits)});
     Tensor folded = integers(*elements, result.shape(), result.elementType());
     op->erase();
     return folded;
@@ -182,6 +189,12 @@ Dim Builder::bind(Tensor scalar) {
   return Dim::data(name);
 }
 
+Dim Builder::bindKey(uint64_t stream, bool hasOwnSeed) {
+  std::string name = newSymbol();
+  BindKeyOp::create(builder, loc, name, stream, hasOwnSeed);
+  return Dim::data(name);
+}
+
 Shape Builder::readIntegers(Tensor x) {
   requireIntegers(x);
   x = cast(x, int64Type());
@@ -214,7 +227,8 @@ Shape Builder::readShape(Tensor x) {
 }
 
 std::optional<SmallVector<double>> Builder::readReals(Tensor x) {
-  DenseElementsAttr dense = evaluate(x.isFloat() ? x : cast(x, doubleType()));
+  DenseElementsAttr dense =
+      evaluate(x.isFloat() ? unrounded.lookup_or(x, x) : cast(x, doubleType()));
   if (!dense)
     return std::nullopt;
   return llvm::map_to_vector(dense.getValues<APFloat>(), [](const APFloat &v) {

@@ -23,7 +23,8 @@ using nn::toString;
 using Tensors = SmallVector<Tensor>;
 
 /// Adds to `nn::TensorBuilder` what a model's nodes need: numpy's broadcasting,
-/// checks at compile time or else at run time, and folding of shape arithmetic.
+/// checks at compile time or else at run time, folding of shape arithmetic, and
+/// f32 in place of f16 and bf16 between ops.
 class Builder : public nn::TensorBuilder {
 public:
   /// It gives up after creating `opBudget` ops.
@@ -152,6 +153,9 @@ public:
   Tensor select(Tensor condition, const Operand &ifTrue,
                 const Operand &ifFalse);
 
+  Tensor full(ArrayRef<Dim> shape, Type elementType, double value) override;
+  /// A cast that the model spells out. Two in a row round as they say.
+  Tensor castExplicitly(Tensor x, Type elementType);
   /// `x` in the type that its arithmetic is done in.
   Tensor widen(Tensor x) { return cast(x, nn::computeType(x.elementType())); }
 
@@ -183,6 +187,8 @@ public:
 
   /// A constant that can be used anywhere in the function whose body is given.
   Tensor globalConstant(Block &body, TypedAttr value);
+  /// A new symbol with the bits of an `nn.bind_key`.
+  Dim bindKey(uint64_t stream, bool hasOwnSeed);
   std::string newSymbol() { return "v" + std::to_string(boundSymbols++); }
   OpBuilder &ops() { return builder; }
   /// A block for the body of control flow, which may never be used.
@@ -202,12 +208,22 @@ protected:
   Tensor finish(Operation *op) override;
 
 private:
+  /// The part of `finish` that folds.
+  Tensor fold(Operation *op);
+  /// These are in `HalfPrecision.cpp`.
+  Tensor finishHalves(Operation *op);
+  Tensor finishHalfCast(nn::CastOp op);
+  Tensor repeatInFloats(Operation *op);
+
   std::pair<Tensor, Tensor> align(const Operand &lhs, const Operand &rhs);
   Dim bind(Tensor scalar);
   DenseElementsAttr evaluate(Tensor x);
 
   nn::ConstantValues constants;
   DenseMap<Value, DenseElementsAttr> evaluated;
+  /// For f16 and bf16 values, the f32 values that they are rounded from.
+  DenseMap<Value, Tensor> unrounded;
+  DenseSet<Value> explicitCasts;
   /// What is known where the next op goes.
   struct Scope {
     std::set<Dim, nn::DimOrder> established;

@@ -10,6 +10,7 @@ oc_add_component(
   Flow.cpp
   Functions.cpp
   GraphOrder.cpp
+  HalfPrecision.cpp
   Importer.cpp
   Inputs.cpp
   ModelFile.cpp
@@ -20,9 +21,11 @@ oc_add_component(
   Support.cpp
   TensorData.cpp
   ops/Activations.cpp
+  ops/Atan2.cpp
   ops/Attention.cpp
   ops/Bounds.cpp
   ops/Control.cpp
+  ops/ConvTranspose.cpp
   ops/Convolutions.cpp
   ops/Einsum.cpp
   ops/Elementwise.cpp

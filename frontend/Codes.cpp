@@ -108,8 +108,10 @@ Tensor convertType(Builder &b, Tensor x, Type type, Narrowing narrowing) {
     code = encodePowerOfTwo(b, b.cast(x, b.doubleType()), narrowing);
   else if (auto real = dyn_cast<FloatType>(type))
     code = encodeFloat(b, b.cast(x, b.doubleType()), real, narrowing);
-  else
-    code = b.both(b.cast(x, b.uint8Type()), allBits(type));
+  else // Even a float wraps, as in ONNX's own tests.
+    code = b.both(
+        b.cast(x.isFloat() ? b.cast(x, b.int32Type()) : x, b.uint8Type()),
+        allBits(type));
   return b.bitcast(b.cast(code, b.uint8Type()), type);
 }
 

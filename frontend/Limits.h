@@ -16,6 +16,8 @@ constexpr int64_t maxScopeDepth = 200;
 /// `expansion` times its own, and those to `opsPerNode` times as many ops.
 constexpr int64_t spareNodes = 200000, expansion = 16, opsPerNode = 3;
 constexpr int64_t maxSparseBytes = 1 << 30;
+/// A transposed convolution has a phase for each step of its stride.
+constexpr int64_t maxTransposedStride = 1 << 16;
 /// A symbolic integer with more atoms is computed at run time.
 constexpr int64_t maxFoldedAtoms = 256;
 /// The atoms in a size, and the terms in the product of a shape's sizes.

@@ -172,6 +172,17 @@ MaybeDim Folder::resultAt(const Index &index) const {
   return foldPointwise(op, arguments);
 }
 
+/// True if `element` is likely to wrap, as a hash or the sum of a sentinel
+/// does. A tensor's arithmetic can do that, and a symbolic integer cannot.
+static bool isMeantToWrap(const Dim &element) {
+  return element.hasGroup() ||
+         (!element.isConstant() && !element.bounds().isBounded() &&
+          (!llvm::isInt<33>(element.getOffset()) ||
+           llvm::any_of(element.getTerms(), [](const Dim::Term &term) {
+             return !llvm::isInt<33>(term.coefficient);
+           })));
+}
+
 std::optional<Shape> foldElements(Operation *op) {
   Tensor result = Value(op->getResult(0));
   if (isa<ConstantOp, DimOp>(op) || !isShapeLike(result))
@@ -185,10 +196,12 @@ std::optional<Shape> foldElements(Operation *op) {
   }
 
   Folder folder(op, operands);
+  bool computes = isPointwise(op) || isa<ReduceOp>(op);
   Shape elements;
   for (int64_t i = 0; i < result.type().getNumElements(); ++i) {
     MaybeDim element = folder.resultAt(delinearize(i, result.shape()));
-    if (!element || (isPointwise(op) && element->countAtoms() > maxFoldedAtoms))
+    if (!element || (computes && (element->countAtoms() > maxFoldedAtoms ||
+                                  isMeantToWrap(*element))))
       return std::nullopt;
     elements.push_back(*element);
   }

@@ -77,6 +77,10 @@ void checkShape(ArrayRef<nn::Dim> shape) {
         size.countAtoms() > maxShapeAtoms)
       refuse("a shape depends on the dynamic sizes in too complex a way; fix "
              "some with --dim");
+    bool hasSymbol = false;
+    size.forEachSymbol([&](const nn::AtomRef &) { hasSymbol = true; });
+    if (!hasSymbol && !size.isConstant())
+      refuse("shape {0} is too large", nn::toString(shape));
     int64_t known = size.asConstant().value_or(1);
     if (known < 0)
       refuse("shape {0} has a negative size", nn::toString(shape));

@@ -15,7 +15,8 @@ struct SystemLibrary {
 
 constexpr SystemLibrary libraries[] = {
     {"libc.so.6",
-     "calloc clock_gettime close free getauxval getpid madvise memcpy memmove "
+     "bcmp calloc clock_gettime close free getauxval getenv getpid madvise "
+     "memcmp memcpy memmove "
      "memset open posix_memalign read sched_yield sigfillset strchr strcmp "
      "strcspn strlen strrchr strstr syscall vsnprintf"},
     {"libm.so.6",

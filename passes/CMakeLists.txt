@@ -16,6 +16,7 @@ oc_add_component(
   codegen/IndexSpace.cpp
   codegen/Kernel.cpp
   codegen/KernelFunctions.cpp
+  codegen/LongSums.cpp
   codegen/LoopNest.cpp
   codegen/MathFunctions.cpp
   codegen/Number.cpp
@@ -36,6 +37,8 @@ oc_add_component(
   codegen/Transposition.cpp
   codegen/Window.cpp
   codegen/Winograd.cpp
+  codegen/WinogradFallback.cpp
+  codegen/WinogradTiles.cpp
   fusion/Fuse.cpp
   fusion/FusionPlan.cpp
   graph/BoundWeights.cpp
@@ -44,12 +47,14 @@ oc_add_component(
   graph/ExpandComposites.cpp
   graph/ExpandGroupNorm.cpp
   graph/FoldBatchNorm.cpp
+  graph/MarkCountingFilters.cpp
   graph/NarrowProducts.cpp
   graph/PackWeights.cpp
   graph/PropagateLayout.cpp
   graph/RecognizeComposites.cpp
   graph/SinkWidening.cpp
   graph/SplitReductions.cpp
+  graph/ZeroDenormalWeights.cpp
   llvm/LowerRuntime.cpp
   memory/Arena.cpp
   memory/PlanMemory.cpp

@@ -21,6 +21,9 @@ def ExpandGroupNorm : OC_FunctionPass<"nn-expand-group-norm",
 def PropagateLayout : OC_FunctionPass<"nn-propagate-layout",
     "Keep data channels-last between convolutions">;
 
+def MarkCountingFilters : OC_FunctionPass<"nn-mark-counting-filters",
+    "Mark the convolutions whose sums a model may expect to be exact">;
+
 def FoldBatchNorm : OC_FunctionPass<"nn-fold-batch-norm",
     "Fold per-channel scales and shifts into a convolution's weights and bias">;
 
@@ -47,6 +50,9 @@ def EvaluateConstants : OC_FunctionPass<"nn-evaluate-constants",
   let options = [Option<"maxBytes", "max-bytes", "int64_t", "INT64_MAX",
                         "Leave values that involve a larger constant">];
 }
+
+def ZeroDenormalWeights : OC_FunctionPass<"nn-zero-denormal-weights",
+    "Replace the denormal weights of products by zero">;
 
 def BoundWeights : OC_FunctionPass<"nn-bound-weights",
     "Mark packed bytes whose products cannot overflow 16 bits in pairs">;

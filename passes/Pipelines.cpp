@@ -34,6 +34,7 @@ static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createSinkWidening());
   addCleanup(pm);
   pm.addPass(createNarrowProducts());
+  pm.addPass(createMarkCountingFilters());
   pm.addPass(createFoldBatchNorm());
   pm.addPass(createChooseConvolutions({.winograd = options.winograd}));
   pm.addPass(createSplitReductions());
@@ -42,6 +43,7 @@ static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
   // Weights are transposed, scaled and packed in one sweep.
   pm.addPass(createEvaluateConstants());
   addCleanup(pm);
+  pm.addPass(createZeroDenormalWeights());
   pm.addPass(createBoundWeights());
 }
 

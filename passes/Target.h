@@ -64,6 +64,9 @@ struct Target {
   static constexpr int64_t taskElements = 4096;
   /// Longer sums are added in runs of this length, to limit rounding error.
   static constexpr int64_t sumRunLength = 256;
+  /// A product's sums over more terms than the first of these are set aside
+  /// after each run of the second, for the same reason.
+  static constexpr int64_t longSumLength = 8192, longSumRunLength = 1024;
   /// Caps a kernel's size, and so its register pressure and compile time.
   static constexpr int64_t maxKernelOps = 48;
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <pthread.h>
+#include <random>
 
 namespace oc::python {
 
@@ -17,6 +19,19 @@ constexpr size_t outputAlignment = 64;
 void importNumpy() {
   if (_import_array() < 0)
     throw Raised();
+}
+
+static std::optional<uint64_t> chosenSeed;
+/// Counts the events after which libraries must take a new seed.
+static uint64_t seedings = 1;
+
+void setSeed(std::optional<uint64_t> seed) {
+  chosenSeed = seed;
+  ++seedings;
+}
+
+void reseedAfterForks() {
+  pthread_atfork(nullptr, nullptr, [] { seedings += !chosenSeed; });
 }
 
 static PyArrayObject *asNumpy(const Object &array) {
@@ -112,12 +127,13 @@ struct Library::Loan {
 
 /// What one call at a time needs. Calls from several threads get one each.
 struct Library::Caller {
-  explicit Caller(const Library &library)
+  explicit Caller(Library &library)
       : session(library.model,
                 {.threads = library.threads,
                  .allocate_output = allocateOutput,
                  .user = this,
-                 .cpu = library.cpu.empty() ? nullptr : library.cpu.c_str()}),
+                 .cpu = library.cpu.empty() ? nullptr : library.cpu.c_str(),
+                 .random = &library.random}),
         tensors(library.inputs.size()), strides(tensors.size()),
         arrays(tensors.size()), blocks(library.outputs.size()) {}
 
@@ -173,6 +189,17 @@ Object Library::describe() const {
       metadata.get(),
       Object::list(std::span(info.cpus, info.cpu_count), Object::text).get(),
       cpu.c_str()));
+}
+
+void Library::followSeed() {
+  if (std::exchange(seeding, seedings) == seedings)
+    return;
+  if (chosenSeed) {
+    random = {.seed = *chosenSeed};
+  } else {
+    std::random_device entropy;
+    random.seed = std::uniform_int_distribution<uint64_t>()(entropy);
+  }
 }
 
 /// Returns the number of its elements.
@@ -255,6 +282,7 @@ Object Library::run(PyObject *names, PyObject *feeds) {
     forEachItem(byName.get(),
                 [&](PyObject *name) { Port::find(inputs, name, "input"); });
 
+  followSeed();
   std::span<const OcOutput> results = call(*caller, elements);
   Object arrays(PyList_New(0));
   for (size_t i = 0; i < outputs.size(); ++i)

@@ -5,10 +5,19 @@
 #include "onnx_compile/session.h"
 #include "python/Object.h"
 
+#include <optional>
+
 namespace oc::python {
 
 /// Must be called before a `Library` is made.
 void importNumpy();
+
+/// Starts every library's random draws again from `seed`, or from one of its
+/// own.
+void setSeed(std::optional<uint64_t> seed);
+/// Keeps a forked process from repeating its parent's draws, unless a seed is
+/// set.
+void reseedAfterForks();
 
 /// Its functions need the GIL, which `run` gives up while the model runs.
 class Library {
@@ -27,6 +36,7 @@ private:
   struct Loan;
   struct Caller;
 
+  void followSeed();
   int64_t bindInput(Caller &caller, size_t number, PyObject *feeds) const;
   std::span<const OcOutput> call(Caller &caller, int64_t elements);
   Object takeOutput(Caller &caller, size_t number,
@@ -39,6 +49,9 @@ private:
   /// For each output, the memory of an array that has been dropped. Memory that
   /// goes back to the system costs a fault for each page in the next call.
   std::shared_ptr<std::vector<Block>> spares;
+  /// All callers share it. It was last set for that value of `seedings`.
+  OcRandom random{};
+  uint64_t seeding = 0;
   std::vector<std::unique_ptr<Caller>> idle;
   int64_t shortCallElements = -1;
 };

@@ -68,7 +68,22 @@ static PyObject *runInstance(PyObject *self, PyObject *const *arguments,
       [&] { return libraryOf(self)->run(arguments[0], arguments[1]); });
 }
 
+static PyObject *setModuleSeed(PyObject *, PyObject *seed) {
+  std::optional<uint64_t> bits;
+  if (seed != Py_None)
+    bits = PyLong_AsUnsignedLongLongMask(seed);
+  if (PyErr_Occurred())
+    return nullptr;
+  setSeed(bits);
+  Py_RETURN_NONE;
+}
+
 static Object createModule() {
+  static PyMethodDef functions[] = {
+      {"set_seed", setModuleSeed, METH_O,
+       "Makes the calls of every session from now on draw repeatably.\n\n"
+       "With None each session takes a new seed, as it does by default."},
+      {}};
   static PyMethodDef methods[] = {
       {"describe", describeInstance, METH_NOARGS},
       {"run",
@@ -82,7 +97,8 @@ static Object createModule() {
       {}};
   static PyType_Spec library{"onnx_compile._native.Library", sizeof(Instance),
                              0, Py_TPFLAGS_DEFAULT, slots};
-  static PyModuleDef definition{PyModuleDef_HEAD_INIT, "_native", nullptr, -1};
+  static PyModuleDef definition{PyModuleDef_HEAD_INIT, "_native", nullptr, -1,
+                                functions};
 
   errorType =
       Object(PyErr_NewExceptionWithDoc(
@@ -91,6 +107,7 @@ static Object createModule() {
                  PyExc_RuntimeError, nullptr))
           .release();
   importNumpy();
+  reseedAfterForks();
   Object module(PyModule_Create(&definition));
   if (PyModule_AddObjectRef(module.get(), "Error", errorType) < 0 ||
       PyModule_AddStringConstant(module.get(), "VERSION", OC_VERSION) < 0 ||

@@ -1,8 +1,8 @@
 # The runtime is one relocatable object for each architecture, which the
 # compiler embeds and links into every model. It may use only what
 # lib/SystemStubs.cpp lists.
-set(sources block.c context.c cpus.c float_mode.c inputs.c instructions.c
-            message.c services.c tasks.c threads.c)
+set(sources block.c checking.c context.c cpus.c float_mode.c inputs.c
+            instructions.c launch.c message.c random.c services.c tasks.c threads.c)
 file(GLOB headers *.h ${PROJECT_SOURCE_DIR}/include/onnx_compile/model.h)
 
 find_path(OC_AARCH64_SYSROOT NAMES usr/include/pthread.h include/pthread.h

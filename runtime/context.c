@@ -2,6 +2,7 @@
 
 #include "runtime/context.h"
 
+#include "runtime/checking.h"
 #include "runtime/float_mode.h"
 #include "runtime/inputs.h"
 #include "runtime/instructions.h"
@@ -19,6 +20,7 @@ static void destroy(OcContext *context) {
   oc_block_free(&call->shares);
   oc_block_free(&call->arena);
   oc_block_free(&call->scratch);
+  oc_block_free(&call->trial);
   for (size_t i = 0; i < program->pool_size; ++i)
     oc_block_free(&call->pool[i]);
   for (size_t i = 0; i < model->input_count; ++i)
@@ -101,6 +103,7 @@ static OcStatus create(const OcModel *model, const OcOptions *options,
   if (options)
     memcpy(&call->options, options,
            options_size < sizeof *options ? options_size : sizeof *options);
+  call->is_checking = oc_wants_checking();
   OcStatus status = choose_code(call);
   if (status == OC_OK)
     status = choose_threads(call);
@@ -134,6 +137,7 @@ static OcStatus run(OcContext *context, const OcTensor *inputs,
   call->outputs = outputs;
   call->status = OC_OK;
   call->has_prepared_threads = false;
+  call->draws.has_begun = false;
   for (size_t i = 0; i < input_count && call->status == OC_OK; ++i)
     oc_accept_input(call, i);
   if (call->status != OC_OK)

@@ -5,6 +5,7 @@
 #include "onnx_compile/model.h"
 #include "runtime/block.h"
 #include "runtime/message.h"
+#include "runtime/random.h"
 #include "runtime/tasks.h"
 
 typedef struct OcCall OcCall;
@@ -41,6 +42,7 @@ struct OcCall {
   OcOutput *outputs;
   OcStatus status;
   bool has_prepared_threads;
+  OcDraws draws;
   /// For an observer: when the last kernel ran, and on how many threads.
   OcKernelRun last_run;
 
@@ -49,6 +51,9 @@ struct OcCall {
   OcPool *threads;
   OcBlock arena, scratch, shares;
   OcBlock *pool;
+  /// The checking mode, and where it puts a kernel's first result.
+  bool is_checking;
+  OcBlock trial;
   OcInputState *input_states;
   OcOutputState *output_states;
   OcMessage message;

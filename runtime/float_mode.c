@@ -1,11 +1,11 @@
 #include "runtime/float_mode.h"
 
 #ifdef __x86_64__
-enum { DEFAULT_MODE = 0x1f80, FLUSH_DENORMALS = 0x8040 };
+enum { DEFAULT_MODE = 0x1f80 };
 static uint64_t get_mode(void) { return __builtin_ia32_stmxcsr(); }
 static void set_mode(uint64_t mode) { __builtin_ia32_ldmxcsr((uint32_t)mode); }
 #else
-enum { DEFAULT_MODE = 0, FLUSH_DENORMALS = 1 << 24 };
+enum { DEFAULT_MODE = 0 };
 static uint64_t get_mode(void) { return __builtin_arm_rsr64("fpcr"); }
 static void set_mode(uint64_t mode) { __builtin_arm_wsr64("fpcr", mode); }
 #endif
@@ -17,7 +17,3 @@ uint64_t oc_float_mode_enter(void) {
 }
 
 void oc_float_mode_leave(uint64_t earlier) { set_mode(earlier); }
-
-void oc_rt_flush_denormals(void) { set_mode(DEFAULT_MODE | FLUSH_DENORMALS); }
-
-void oc_rt_keep_denormals(void) { set_mode(DEFAULT_MODE); }

@@ -8,8 +8,3 @@
 /// runs in that mode, on every thread.
 uint64_t oc_float_mode_enter(void);
 void oc_float_mode_leave(uint64_t earlier);
-
-/// Called by kernels around the sums of a product, where a denormal would cost
-/// some CPUs a hundred cycles for each use.
-void oc_rt_flush_denormals(void);
-void oc_rt_keep_denormals(void);

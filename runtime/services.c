@@ -1,13 +1,9 @@
 #include "runtime/services.h"
 
+#include "runtime/checking.h"
 #include "runtime/clock.h"
 
 #include <string.h>
-
-/// The cycles of work that pay for handing a share to another thread.
-enum { WORK_PER_THREAD = 8192 };
-/// The cycles of work that pay for taking tasks from a shared range.
-enum { WORK_PER_GRAIN = 2048 };
 
 static void *reserve(OcCall *call, OcBlock *block, size_t bytes) {
   return oc_block_reserve(block, bytes) ? block->data
@@ -93,7 +89,7 @@ void oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape) {
 void oc_rt_blame(OcCall *call, const char *nodes, size_t number) {
   while (number-- > 0)
     nodes += strlen(nodes) + 1;
-  if (call->status == OC_OUT_OF_MEMORY && *nodes)
+  if (call->status != OC_BUFFER_TOO_SMALL && *nodes)
     oc_message_add(&call->message, " for %s", nodes);
 }
 
@@ -102,49 +98,36 @@ void oc_rt_fail(OcCall *call, const char *pattern, const int64_t *values) {
   oc_message_add_pattern(&call->message, pattern, values);
 }
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
-static void *launch(OcCall *call, OcKernel *kernel, const void *arguments,
-                    int64_t tasks, int64_t work, size_t scratch) {
-  if (tasks <= 0)
-    return call;
-  int64_t threads =
-      smaller(smaller(call->options.threads, tasks), work / WORK_PER_THREAD);
-  threads = threads > 1 ? threads : 1;
-  call->last_run.threads = (uint32_t)threads;
-  size_t bytes = 0;
-  if (__builtin_mul_overflow(scratch, threads, &bytes))
-    return oc_out_of_memory(call, scratch);
-  if (!reserve(call, &call->scratch, bytes))
-    return NULL;
-  if (threads == 1) {
-    oc_prepare_scratch(call->scratch.data, scratch);
-    kernel(arguments, call->scratch.data, 0, tasks);
-    return call;
-  }
-  if (!call->has_prepared_threads && call->threads->prepare)
-    call->threads->prepare(call->threads);
-  call->has_prepared_threads = true;
-  OcJob job = {.kernel = kernel,
-               .arguments = arguments,
-               .scratch = call->scratch.data,
-               .scratch_stride = scratch,
-               .tasks = tasks,
-               .grain = 1 + tasks / (work / WORK_PER_GRAIN),
-               .threads = (uint32_t)threads,
-               .shares = call->shares.data};
-  oc_run_job(call->threads, &job);
-  return call;
+uint64_t oc_rt_random_key(OcCall *call, uint64_t stream,
+                          uint64_t has_own_seed) {
+  return oc_random_key(&call->draws, call->options.random, stream,
+                       has_own_seed);
 }
 
-void *oc_rt_launch(OcCall *call, OcKernel *kernel, const void *arguments,
-                   int64_t tasks, int64_t work, size_t scratch) {
-  if (!call->options.observe)
-    return launch(call, kernel, arguments, tasks, work, scratch);
-  call->last_run = (OcKernelRun){.start_ns = oc_nanoseconds(), .threads = 1};
-  void *result = launch(call, kernel, arguments, tasks, work, scratch);
-  call->last_run.end_ns = oc_nanoseconds();
-  return result;
+static bool launch_kernel(OcCall *call, const OcLaunch *launch) {
+  uint32_t threads = oc_count_threads(call, launch);
+  call->last_run.threads = threads;
+  if (call->is_checking)
+    return oc_run_checked(call, *launch, threads);
+  if (launch->tasks <= 0)
+    return true;
+  if (!oc_reserve_scratch(call, threads, launch->scratch))
+    return false;
+  oc_run_kernel(call, launch, threads);
+  return true;
+}
+
+void *oc_rt_launch(OcCall *call, OcKernel *kernel, void **arguments,
+                   int64_t tasks, int64_t work, size_t scratch, size_t result,
+                   size_t result_bytes) {
+  OcLaunch launch = {kernel,  arguments, tasks,       work,
+                     scratch, result,    result_bytes};
+  if (call->options.observe)
+    call->last_run.start_ns = oc_nanoseconds();
+  bool has_run = launch_kernel(call, &launch);
+  if (call->options.observe)
+    call->last_run.end_ns = oc_nanoseconds();
+  return has_run ? call : NULL;
 }
 
 void oc_rt_report(OcCall *call, const char *kernel, const char *nodes,

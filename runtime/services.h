@@ -24,10 +24,13 @@ void oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape);
 void oc_rt_blame(OcCall *call, const char *nodes, size_t number);
 void oc_rt_fail(OcCall *call, const char *pattern, const int64_t *values);
 
+uint64_t oc_rt_random_key(OcCall *call, uint64_t stream, uint64_t has_own_seed);
+
 /// `work` is an estimate of all tasks' cycles, and `scratch` the bytes that
-/// each thread needs.
-void *oc_rt_launch(OcCall *call, OcKernel *kernel, const void *arguments,
-                   int64_t tasks, int64_t work, size_t scratch);
+/// each thread needs. The kernel writes `result_bytes` at `arguments[result]`.
+void *oc_rt_launch(OcCall *call, OcKernel *kernel, void **arguments,
+                   int64_t tasks, int64_t work, size_t scratch, size_t result,
+                   size_t result_bytes);
 
 /// `counts` are those of `OcKernelRun`, in its order.
 void oc_rt_report(OcCall *call, const char *kernel, const char *nodes,

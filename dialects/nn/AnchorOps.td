@@ -4,8 +4,7 @@
 // does not depend on the number of threads.
 //
 // The operands of a matmul or convolution have the result's element type, or
-// are `ui8` and `i8` for a result of `i32`. These ops and attention may treat
-// denormal floats as zero.
+// are `ui8` and `i8` for a result of `i32`.
 
 class NN_AnchorOp<string mnemonic, list<Trait> traits = []>
     : NN_Op<mnemonic, traits # [Pure, NN_Anchor]>;
@@ -63,13 +62,16 @@ def NN_ConvOp : NN_AnchorOp<"conv"> {
     features reads its own run of channels. Taps are placed as in `nn.pool`, and
     those outside `input` read `fill`, or else zero. `unpadded` promises that
     there are none, which dynamic sizes can make hard to prove.
+
+    `counts` asks that the sums be exact wherever the products are small
+    integers, which rules out any rewrite that changes the filter's values.
   }];
   let arguments = (ins NN_NumberTensor:$input, NN_NumberTensor:$filter,
                        Optional<0DTensorOf<NN_Numbers>>:$fill,
                        DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations,
                        NN_DimsAttr:$pads,
                        DefaultValuedAttr<I64Attr, "1">:$groups,
-                       UnitAttr:$unpadded);
+                       UnitAttr:$unpadded, UnitAttr:$counts);
   let results = (outs NN_NumberTensor:$result);
   let assemblyFormat = [{
     $input `,` $filter (`fill` $fill^)? `strides` $strides `dilations`
@@ -85,8 +87,8 @@ def NN_WinogradOp : NN_AnchorOp<"winograd", [SameOperandsAndResultElementType]> 
     As `nn.conv` with two spatial axes and unit strides, dilations and groups.
     `filter` is `[tile + 2, tile + 2, channels, features]`, transformed along
     both axes as `Winograd.h` says. Results are computed in squares of side
-    `tile`, which is 2 or 4, and an input that is not finite may make all of a
-    square NaN.
+    `tile`, which is 2 or 4. A square is computed directly if its input has a
+    value that is far larger than all in one of its windows, or not finite.
   }];
   let arguments = (ins NN_FloatTensor:$input, NN_FloatTensor:$filter,
                        NN_DimsAttr:$pads);
@@ -131,7 +133,7 @@ def NN_AttentionOp : NN_AnchorOp<"attention", [InferTypeOpAdaptor,
     `query` is `[batch..., m, d]`, `key` is `[batch..., d, n]`, `value` is
     `[batch..., n, e]` and `bias` is `[batch..., m, n]`. The softmax is over
     `n`. With `zero_nans`, weights that are NaN, as those of a fully masked row
-    are, count as zero.
+    are, count as zero. So may those below 2^-110 of their row's largest.
   }];
   let arguments = (ins NN_FloatTensor:$query, NN_FloatTensor:$key,
                        NN_FloatTensor:$value, Optional<NN_FloatTensor>:$bias,

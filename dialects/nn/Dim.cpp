@@ -7,13 +7,11 @@
 
 namespace oc::nn {
 
-// Coefficients wrap, as the 64-bit tensor elements that they model do.
-static int64_t wrappingAdd(int64_t a, int64_t b) {
-  return static_cast<int64_t>(static_cast<uint64_t>(a) + b);
-}
-
-static int64_t wrappingMul(int64_t a, int64_t b) {
-  return static_cast<int64_t>(static_cast<uint64_t>(a) * b);
+/// Adds `a * b` to `sum`, and returns false if that does not fit.
+static bool accumulate(int64_t &sum, int64_t a, int64_t b) {
+  __int128 exact = __int128(a) * b + sum;
+  sum = static_cast<int64_t>(exact);
+  return sum == exact;
 }
 
 AtomRef Atom::get(Kind kind, StringRef name, std::vector<Dim> operands) {
@@ -72,6 +70,10 @@ Dim Dim::index(StringRef name, const Dim &limit) {
   return Dim(Atom::get(Atom::Index, name, {limit}));
 }
 
+Dim Dim::group(const Dim &value) {
+  return Dim(Atom::get(Atom::Group, "", {value}));
+}
+
 const Atom *Dim::asAtom() const {
   if (offset != 0 || terms.size() != 1 || terms[0].coefficient != 1 ||
       terms[0].factors.size() != 1)
@@ -97,6 +99,14 @@ bool Dim::dependsOnData() const {
   forEachSymbol(
       [&](const AtomRef &symbol) { found |= symbol->kind == Atom::Data; });
   return found;
+}
+
+bool Dim::hasGroup() const {
+  return llvm::any_of(terms, [](const Term &term) {
+    return llvm::any_of(term.factors, [](const AtomRef &atom) {
+      return atom->kind == Atom::Group;
+    });
+  });
 }
 
 static Dim applyOperation(Atom::Kind kind, const Dim &a, const Dim &b) {
@@ -132,7 +142,8 @@ Dim Dim::substitute(function_ref<Dim(const AtomRef &)> replacement) const {
 }
 
 int64_t Dim::estimate(int64_t guess) const {
-  return substitute([&](const AtomRef &) { return guess; }).getOffset();
+  Interval value = substitute([&](const AtomRef &) { return guess; }).bounds();
+  return value.high < 0 ? value.high : std::max<int64_t>(value.low, 0);
 }
 
 std::strong_ordering Dim::compare(const Dim &a, const Dim &b) {
@@ -154,49 +165,44 @@ llvm::hash_code hash_value(const Dim &dim) {
   return hash;
 }
 
-Dim operator+(const Dim &a, const Dim &b) {
-  Dim sum(wrappingAdd(a.offset, b.offset));
-  auto x = a.terms.begin(), y = b.terms.begin();
-  while (x != a.terms.end() && y != b.terms.end()) {
-    auto order = compareProducts(*x, *y);
-    if (order != 0) {
-      sum.terms.push_back(order < 0 ? *x++ : *y++);
-      continue;
-    }
-    if (int64_t coefficient = wrappingAdd(x->coefficient, y->coefficient))
-      sum.terms.push_back({coefficient, x->factors});
-    ++x, ++y;
+Dim Dim::add(const Dim &a, const Dim &b, int64_t factor) {
+  Dim sum = a.offset;
+  bool fits = accumulate(sum.offset, b.offset, factor);
+  auto x = a.terms.begin();
+  for (const Term &y : b.terms) {
+    auto order = std::strong_ordering::less;
+    while (x != a.terms.end() && (order = compareProducts(*x, y)) < 0)
+      sum.terms.push_back(*x++);
+    int64_t coefficient = order == 0 ? x++->coefficient : 0;
+    fits &= accumulate(coefficient, y.coefficient, factor);
+    if (coefficient != 0)
+      sum.terms.push_back({coefficient, y.factors});
   }
   sum.terms.insert(sum.terms.end(), x, a.terms.end());
-  sum.terms.insert(sum.terms.end(), y, b.terms.end());
-  return sum;
+  if (fits)
+    return sum;
+  // The two atoms differ, so no coefficients are added.
+  Dim right = group(b), left = a == 0 ? a : group(a == b ? right : a);
+  return add(left, right, factor);
 }
 
 Dim operator*(const Dim &a, const Dim &b) {
   if (a.terms.size() > b.terms.size())
     return b * a;
-  auto scaled = [](const Dim &dim, int64_t factor) {
-    Dim result;
-    for (const Dim::Term &term : dim.terms)
-      if (int64_t coefficient = wrappingMul(term.coefficient, factor))
-        result.terms.push_back({coefficient, term.factors});
-    return result;
-  };
-  Dim result = scaled(a, b.offset) + scaled(b, a.offset);
-  result.offset = wrappingMul(a.offset, b.offset);
+  Dim result = Dim::add(0, b, a.offset);
   for (const Dim::Term &x : a.terms) {
     // One term's products come in order, so each row needs only one merge.
     Dim row;
-    for (const Dim::Term &y : b.terms) {
-      Dim::Term term{wrappingMul(x.coefficient, y.coefficient), {}};
-      std::ranges::merge(x.factors, y.factors, std::back_inserter(term.factors),
-                         [](const AtomRef &p, const AtomRef &q) {
-                           return Atom::compare(p, q) < 0;
-                         });
-      if (term.coefficient != 0)
-        row.terms.push_back(std::move(term));
-    }
-    result += row;
+    for (const Dim::Term &y : b.terms)
+      std::ranges::merge(
+          x.factors, y.factors,
+          std::back_inserter(row.terms.emplace_back(y.coefficient).factors),
+          [](const AtomRef &p, const AtomRef &q) {
+            return Atom::compare(p, q) < 0;
+          });
+    if (b.offset != 0)
+      row += Dim(Dim::Term{b.offset, x.factors});
+    result = Dim::add(result, row, x.coefficient);
   }
   return result;
 }
@@ -206,6 +212,14 @@ Dim product(ArrayRef<Dim> factors) {
   for (const Dim &factor : factors)
     result *= factor;
   return result;
+}
+
+/// False if `value + shift` might not fit 64 bits although `value` does. Data
+/// can hold the extremes, as the ends of slices do.
+static bool canShift(const Dim &value, int64_t shift) {
+  Interval bounds = (value + shift).bounds();
+  return shift == 0 || !(value.isConstant() || value.dependsOnData()) ||
+         (shift < 0 ? bounds.low != INT64_MIN : bounds.high != INT64_MAX);
 }
 
 /// Builds an associative, commutative operation that selects an operand. An
@@ -218,7 +232,10 @@ static Dim selection(Atom::Kind kind, const Dim &a, const Dim &b,
     int64_t shift = kind == Atom::Broadcast ? 0 : operand.getOffset();
     Dim unshifted = operand - shift;
     const Atom *atom = unshifted.asAtom();
-    if (!atom || atom->kind != kind) {
+    if (!atom || atom->kind != kind ||
+        !llvm::all_of(atom->operands, [&](const Dim &inner) {
+          return canShift(inner, shift);
+        })) {
       candidates.push_back(operand);
       continue;
     }
@@ -274,11 +291,13 @@ Dim broadcastSize(const Dim &a, const Dim &b) {
 }
 
 Dim isLess(const Dim &a, const Dim &b) {
+  if (a.isConstant() && b.isConstant())
+    return a.getOffset() < b.getOffset();
   if (a.bounds().high < b.bounds().low)
     return 1;
   if (provablyAtMost(b, a))
     return 0;
-  if (Dim gap = b - a; provablyAtMost(1, gap) && provablyAtMost(a, b))
+  if (provablyAtMost(1, b - a))
     return 1;
   return Dim(Atom::get(Atom::Less, "", {a, b}));
 }

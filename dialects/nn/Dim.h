@@ -1,4 +1,8 @@
 // Symbolic integers: the sizes in tensor types and the indices in kernels.
+//
+// They are exact. Nothing here wraps, and every simplification and bound holds
+// for integers of any size. Whether a value fits 64 bits is a question for the
+// code that computes it.
 
 #pragma once
 
@@ -23,15 +27,20 @@ using AtomRef = std::shared_ptr<const Atom>;
 /// it, and it lets `min(n, INT64_MAX)` simplify to `n`.
 constexpr int64_t maxAxisSize = int64_t(1) << 48;
 
-/// Inclusive bounds. The extremes of `int64_t` stand for "unbounded".
+/// Inclusive bounds, except that each default value stands for "unbounded".
 struct Interval {
   int64_t low = INT64_MIN;
   int64_t high = INT64_MAX;
+
+  bool isBounded() const { return low != INT64_MIN && high != INT64_MAX; }
 };
 
 /// A polynomial with integer coefficients over atoms, which are symbols and
 /// the operations that are not polynomial. It is kept in a canonical form:
 /// `a == b` proves two values equal, and `a != b` proves nothing.
+///
+/// If a coefficient of a sum or product would not fit 64 bits, the operands are
+/// not multiplied out, but become atoms of the kind `Group`.
 class Dim {
 public:
   /// A coefficient times a sorted, non-empty product of atoms.
@@ -50,6 +59,8 @@ public:
   static Dim data(StringRef name);
   /// A position in `[0, limit)`, such as a loop's counter.
   static Dim index(StringRef name, const Dim &limit);
+  /// `value` as one atom.
+  static Dim group(const Dim &value);
 
   bool isConstant() const { return terms.empty(); }
   std::optional<int64_t> asConstant() const {
@@ -65,20 +76,21 @@ public:
   /// Calls `visit` on each symbol, possibly more than once.
   void forEachSymbol(function_ref<void(const AtomRef &)> visit) const;
   bool dependsOnData() const;
+  /// True if one of its terms has a `Group` as a factor.
+  bool hasGroup() const;
   /// The atoms that it has when it is written out, which bounds the work on it.
   int64_t countAtoms() const;
   /// Replaces each symbol by what `replacement` gives for it.
   Dim substitute(function_ref<Dim(const AtomRef &)> replacement) const;
-  /// The value if every symbol were `guess`, for decisions that affect only
-  /// speed.
+  /// The value if every symbol were `guess`, saturated to 64 bits.
   int64_t estimate(int64_t guess) const;
 
   std::string str() const;
 
-  friend Dim operator+(const Dim &a, const Dim &b);
+  friend Dim operator+(const Dim &a, const Dim &b) { return add(a, b, 1); }
+  friend Dim operator-(const Dim &a, const Dim &b) { return add(a, b, -1); }
+  friend Dim operator-(const Dim &a) { return add(0, a, -1); }
   friend Dim operator*(const Dim &a, const Dim &b);
-  friend Dim operator-(const Dim &a) { return a * -1; }
-  friend Dim operator-(const Dim &a, const Dim &b) { return a + -b; }
   Dim &operator+=(const Dim &other) { return *this = *this + other; }
   Dim &operator*=(const Dim &other) { return *this = *this * other; }
 
@@ -90,6 +102,9 @@ public:
   friend llvm::hash_code hash_value(const Dim &dim);
 
 private:
+  /// `a + factor * b`
+  static Dim add(const Dim &a, const Dim &b, int64_t factor);
+
   std::vector<Term> terms;
   int64_t offset = 0;
 };
@@ -103,7 +118,8 @@ struct Atom {
     Min,
     Max,
     Less,
-    Broadcast
+    Broadcast,
+    Group
   };
 
   static AtomRef get(Kind kind, StringRef name, std::vector<Dim> operands);

@@ -47,7 +47,8 @@ static std::optional<Dim> divideTerm(Dim::Term term, const Dim::Term &divisor) {
 /// Polynomial long division by a `divisor` that is not constant.
 static Division divideLong(Dim dividend, const Dim &divisor) {
   Division result;
-  while (!dividend.isConstant()) {
+  // A group would keep the leading terms from cancelling.
+  while (!dividend.isConstant() && !dividend.hasGroup()) {
     Dim::Term leading = dividend.getTerms().front();
     if (auto part = divideTerm(leading, divisor.getTerms().front())) {
       result.quotient += *part;
@@ -64,7 +65,8 @@ static Division divideLong(Dim dividend, const Dim &divisor) {
 /// Divides a value that has no multiple of the positive `divisor` left.
 static Dim divideRemainder(const Dim &value, int64_t divisor) {
   AtomRef division = Atom::get(Atom::FloorDiv, "", {value, divisor});
-  if (division->bounds.low == division->bounds.high)
+  if (division->bounds.low == division->bounds.high &&
+      division->bounds.isBounded())
     return division->bounds.low;
 
   // (g * x + r) / (g * d) is x / d, if r is in [0, g).
@@ -94,8 +96,10 @@ Dim floorDiv(const Dim &a, const Dim &b) {
   if (std::optional<int64_t> divisor = b.asConstant()) {
     if (*divisor == 0)
       return 0;
+    if (a.isConstant() && *divisor != -1)
+      return llvm::divideFloorSigned(a.getOffset(), *divisor);
     if (*divisor == INT64_MIN)
-      return isEqual(a, b) - isLess(0, a);
+      return floorDiv(floorDiv(a, -2), int64_t(1) << 62);
     if (*divisor < 0)
       return floorDiv(-a, -*divisor);
     auto [quotient, remainder] = splitMultiples(a, *divisor);

@@ -7,33 +7,51 @@
 
 namespace oc::nn {
 
-static int64_t saturate(__int128 value) {
-  return static_cast<int64_t>(
-      std::clamp<__int128>(value, INT64_MIN, INT64_MAX));
+namespace {
+/// An end of an `Interval`, with room for arithmetic. A magnitude of `infinity`
+/// stands for "unbounded", and stays so whatever is added or multiplied.
+using End = __int128;
+constexpr End infinity = End(1) << 126;
+
+End lowEnd(Interval x) { return x.low == INT64_MIN ? -infinity : x.low; }
+End highEnd(Interval x) { return x.high == INT64_MAX ? infinity : x.high; }
+
+End times(End a, End b) {
+  if (a == 0 || b == 0)
+    return 0;
+  if (a == infinity || a == -infinity || b == infinity || b == -infinity)
+    return (a < 0) == (b < 0) ? infinity : -infinity;
+  return a * b;
 }
 
-static Interval add(Interval a, Interval b) {
-  Interval sum;
-  if (a.low != INT64_MIN && b.low != INT64_MIN)
-    sum.low = saturate(__int128(a.low) + b.low);
-  if (a.high != INT64_MAX && b.high != INT64_MAX)
-    sum.high = saturate(__int128(a.high) + b.high);
-  return sum;
+/// Moving an end inside 64 bits either loosens it or makes it unbounded.
+Interval narrow(End low, End high) {
+  auto saturate = [](End x) {
+    return static_cast<int64_t>(std::clamp<End>(x, INT64_MIN, INT64_MAX));
+  };
+  return {saturate(low), saturate(high)};
+}
+} // namespace
+
+static Interval plus(Interval a, Interval b) {
+  auto sum = [](End x, End y, End unbounded) {
+    return x == unbounded || y == unbounded ? unbounded : x + y;
+  };
+  return narrow(sum(lowEnd(a), lowEnd(b), -infinity),
+                sum(highEnd(a), highEnd(b), infinity));
 }
 
 static Interval multiply(Interval a, Interval b) {
-  // Widened so that an unbounded end stays unbounded when its sign flips.
-  auto widen = [](int64_t x) { return __int128(x) + (x == INT64_MAX); };
   auto [low, high] = std::minmax(
-      {widen(a.low) * widen(b.low), widen(a.low) * widen(b.high),
-       widen(a.high) * widen(b.low), widen(a.high) * widen(b.high)});
-  return {saturate(low), saturate(high)};
+      {times(lowEnd(a), lowEnd(b)), times(lowEnd(a), highEnd(b)),
+       times(highEnd(a), lowEnd(b)), times(highEnd(a), highEnd(b))});
+  return narrow(low, high);
 }
 
 static Interval divide(Interval a, Interval b) {
   if (b.low < 0)
     return {};
-  if (b.low != b.high || b.low == 0)
+  if (b.low != b.high || b.low == 0 || !b.isBounded())
     return {std::min<int64_t>(a.low, 0), std::max<int64_t>(a.high, 0)};
   return {a.low == INT64_MIN ? a.low : llvm::divideFloorSigned(a.low, b.low),
           a.high == INT64_MAX ? a.high
@@ -57,6 +75,7 @@ Interval atomBounds(Atom::Kind kind, ArrayRef<Dim> operands) {
   case Atom::Min:
   case Atom::Max:
   case Atom::Broadcast:
+  case Atom::Group:
     break;
   }
   Interval result = operands[0].bounds();
@@ -76,7 +95,7 @@ Interval Dim::bounds() const {
     Interval value{term.coefficient, term.coefficient};
     for (const AtomRef &atom : term.factors)
       value = multiply(value, atom->bounds);
-    sum = add(sum, value);
+    sum = plus(sum, value);
   }
   return sum;
 }
@@ -114,24 +133,13 @@ static bool proveNonNegative(const Dim &value, int &budget) {
   return false;
 }
 
-/// True if no constant in `dim` is large enough to wrap in a subtraction.
-static bool hasModerateConstants(const Dim &dim) {
-  auto moderate = [](int64_t x) { return llvm::isInt<56>(x); };
-  return moderate(dim.getOffset()) &&
-         llvm::all_of(dim.getTerms(), [&](const Dim::Term &term) {
-           return moderate(term.coefficient) &&
-                  llvm::all_of(term.factors, [](const AtomRef &atom) {
-                    return llvm::all_of(atom->operands, hasModerateConstants);
-                  });
-         });
-}
-
 bool provablyAtMost(const Dim &a, const Dim &b) {
-  if (a.bounds().high <= b.bounds().low || a == b)
+  if (a.isConstant() && b.isConstant())
+    return a.getOffset() <= b.getOffset();
+  if (highEnd(a.bounds()) <= lowEnd(b.bounds()) || a == b)
     return true;
   int budget = 16;
-  return hasModerateConstants(a) && hasModerateConstants(b) &&
-         proveNonNegative(b - a, budget);
+  return proveNonNegative(b - a, budget);
 }
 
 } // namespace oc::nn

@@ -38,6 +38,8 @@ static void printAtom(raw_ostream &os, const Atom &atom) {
     os << ')';
   } else if (atom.isSymbol()) {
     printName(os, atom.name);
+  } else if (atom.kind == Atom::Group) {
+    os << '(' << atom.operands.front() << ')';
   } else {
     os << std::ranges::find(operations, atom.kind, &OperationSyntax::kind)->name
        << '(';
@@ -85,14 +87,24 @@ std::string toString(ArrayRef<Dim> shape) {
          "]";
 }
 
-static ParseResult parseFactor(AsmParser &parser, Dim &result) {
+/// A number takes the sign of the term that it begins, since 2^63 fits only so.
+static ParseResult parseFactor(AsmParser &parser, Dim &result, bool &negative) {
   uint64_t magnitude = 0;
+  SMLoc location = parser.getCurrentLocation();
   if (OptionalParseResult number = parser.parseOptionalInteger(magnitude);
       number.has_value()) {
-    result = static_cast<int64_t>(magnitude);
+    if (magnitude > uint64_t(INT64_MAX) + negative)
+      return parser.emitError(location, "the number does not fit 64 bits");
+    result = static_cast<int64_t>(std::exchange(negative, false) ? -magnitude
+                                                                 : magnitude);
     return *number;
   }
-  SMLoc location = parser.getCurrentLocation();
+  if (succeeded(parser.parseOptionalLParen())) {
+    if (parseDim(parser, result))
+      return failure();
+    result = Dim::group(result);
+    return parser.parseRParen();
+  }
   std::string name;
   if (parser.parseKeywordOrString(&name))
     return failure();
@@ -126,14 +138,14 @@ ParseResult parseDim(AsmParser &parser, Dim &result) {
   result = 0;
   bool negative = succeeded(parser.parseOptionalMinus());
   do {
-    Dim term = negative ? -1 : 1;
+    Dim term = 1;
     do {
       Dim factor;
-      if (parseFactor(parser, factor))
+      if (parseFactor(parser, factor, negative))
         return failure();
       term *= factor;
     } while (succeeded(parser.parseOptionalStar()));
-    result += term;
+    result = negative ? result - term : result + term;
     negative = succeeded(parser.parseOptionalMinus());
   } while (negative || succeeded(parser.parseOptionalPlus()));
   return success();

@@ -89,8 +89,8 @@ def NN_CastOp : NN_Op<"cast", [Pure, NN_Pointwise]> {
   let summary = "Converts elements to another type";
   let description = [{
     Floats round to nearest, ties to even. A float becomes an integer by
-    rounding toward zero, saturating to 64 bits (NaN gives 0) and then wrapping.
-    Integers wrap. Anything but zero becomes true.
+    rounding toward zero and saturating, with 0 for NaN. Integers wrap.
+    Anything but zero becomes true.
   }];
   let arguments = (ins NN_ValueTensor:$input);
   let results = (outs NN_ValueTensor:$result);

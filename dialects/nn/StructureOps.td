@@ -38,6 +38,16 @@ def NN_BindDimOp : NN_Op<"bind_dim", [MemoryEffects<[MemWrite]>]> {
   let assemblyFormat = "$symbol `=` $input attr-dict `:` type($input)";
 }
 
+def NN_BindKeyOp : NN_Op<"bind_key", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Gives a symbol 64 random bits, which are new in each call";
+  let description = [{
+    They are a hash of `stream`, the call's number and the caller's seed. With
+    `own_seed` the caller's is left out. Within a call they do not change.
+  }];
+  let arguments = (ins StrAttr:$symbol, I64Attr:$stream, UnitAttr:$own_seed);
+  let assemblyFormat = "$symbol `stream` $stream attr-dict";
+}
+
 def NN_CheckOp : NN_Op<"check", [MemoryEffects<[MemWrite]>]> {
   let summary = "Ends the call with an error unless a condition holds";
   let description = [{

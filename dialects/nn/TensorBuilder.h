@@ -35,7 +35,7 @@ public:
   Type doubleType() const { return builder.getF64Type(); }
 
   Tensor constant(TypedAttr value) { return create<ConstantOp>(value); }
-  Tensor full(ArrayRef<Dim> shape, Type elementType, double value);
+  virtual Tensor full(ArrayRef<Dim> shape, Type elementType, double value);
   Tensor fullLike(Tensor like, double value);
   /// A tensor of `f64` with these row-major elements.
   Tensor reals(ArrayRef<double> elements, ArrayRef<Dim> shape);

@@ -123,6 +123,13 @@ def RT_ReadOp : RT_Op<"read"> {
   let assemblyFormat = "$buffer attr-dict";
 }
 
+def RT_RandomKeyOp : RT_Op<"random_key"> {
+  let summary = "The bits that `nn.bind_key` describes";
+  let arguments = (ins I64Attr:$stream, UnitAttr:$own_seed);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$stream attr-dict";
+}
+
 def RT_CheckOp : RT_Op<"check"> {
   let summary = "Fails with a message, in the format of `nn.check`, unless a condition holds";
   let arguments = (ins I1:$condition, StrAttr:$message, Variadic<Index>:$values);
@@ -136,14 +143,15 @@ def RT_LaunchOp : RT_Op<"launch", [AttrSizedOperandSegments,
     The kernel takes `buffers` as flat memrefs, then `sizes`, then `scratch`
     bytes that belong to the calling thread, then the first task to run and the
     one after the last. Tasks are independent. `work` estimates their cycles in
-    all, which decides whether other threads are worth waking.
+    all, which decides whether other threads are worth waking. The kernel writes
+    all `written` bytes of its last buffer, and no other.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<RT_Buffer>:$buffers,
                        Variadic<Index>:$sizes, Index:$tasks, Index:$work,
-                       Index:$scratch);
+                       Index:$scratch, Index:$written);
   let assemblyFormat = [{
     $kernel `(` $buffers `)` `[` $sizes `]` `tasks` $tasks `work` $work
-    `scratch` $scratch attr-dict
+    `scratch` $scratch `writes` $written attr-dict
   }];
 }
 

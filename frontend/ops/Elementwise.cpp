@@ -4,6 +4,7 @@
 #include "frontend/Registry.h"
 #include "frontend/ShapeFolding.h"
 #include "frontend/TensorData.h"
+#include "frontend/ops/Atan2.h"
 
 namespace oc::frontend {
 
@@ -177,14 +178,19 @@ static void convertErf(Node &node, Builder &b) {
 }
 
 static void convertWhere(Node &node, Builder &b) {
-  node.setOutput(b.select(node.input(0), node.input(1), node.input(2)));
+  Tensor chosen = b.select(node.input(0), node.input(1), node.input(2));
+  Tensor angle = recognizeAtan2(b, chosen);
+  node.setOutput(angle ? angle : chosen);
 }
 
 static void castTo(Node &node, Builder &b, Type type) {
   Narrowing narrowing{node.flag("saturate", true),
                       node.choice("round_mode", {"up", "down", "nearest"}),
                       /*saturatesInfinity=*/node.opset() >= 24};
-  node.setOutput(convertType(b, node.input(0), type, narrowing));
+  Tensor x = node.input(0);
+  node.setOutput(nn::isCode(type) || nn::isCode(x.elementType())
+                     ? convertType(b, x, type, narrowing)
+                     : b.castExplicitly(x, type));
 }
 
 static void convertCast(Node &node, Builder &b) {

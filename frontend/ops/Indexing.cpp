@@ -4,21 +4,14 @@
 
 namespace oc::frontend {
 
-/// Counts a negative `bound` from the end of an axis of `size`, and clamps it.
-static Dim resolveBound(const Dim &bound, const Dim &size, const Dim &lowest,
-                        const Dim &highest) {
-  Dim fromEnd = nn::clamp(nn::min(bound, -1) + size, lowest, highest);
-  return nn::choose(nn::isLess(bound, 0), fromEnd, nn::min(bound, highest));
-}
-
 /// Counts a negative `bound` from the end, but leaves it outside the axis.
 static Dim fromFront(const Dim &bound, const Dim &size) {
   if (bound.bounds().low >= nn::maxAxisSize)
     return size;
-  if (bound.bounds().high <= -nn::maxAxisSize)
-    return 0;
+  if (bound.bounds().high < -nn::maxAxisSize)
+    return -1;
   Dim moderate = bound.dependsOnData()
-                     ? nn::clamp(bound, -nn::maxAxisSize, nn::maxAxisSize)
+                     ? nn::clamp(bound, -nn::maxAxisSize - 1, nn::maxAxisSize)
                      : bound;
   return moderate + nn::isLess(moderate, 0) * size;
 }
@@ -36,8 +29,8 @@ static Tensor sliceAxis(Builder &b, Tensor x, int64_t axis, const Dim &start,
                    b.abbreviate(nn::ceilDiv(distance, step)), step);
   }
   Dim backward = nn::isLess(step, 0), direction = 1 - 2 * backward;
-  Dim first = resolveBound(start, size, 0, size - backward);
-  Dim last = resolveBound(end, size, -backward, size - backward);
+  Dim first = nn::clamp(fromFront(start, size), 0, size - backward);
+  Dim last = nn::clamp(fromFront(end, size), -backward, size - backward);
   Dim distance = b.abbreviate(nn::max((last - first) * direction, 0));
   Dim count = nn::ceilDiv(distance, nn::max(nn::max(step, -step), 1));
   return b.slice(x, axis, b.abbreviate(first), b.abbreviate(count), step);

@@ -1,6 +1,6 @@
-// The random operators. Each element is a hash of the seed, the iteration of
-// any loop around it and its position, so a model has no state and every call
-// gives the same draw.
+// The random operators. Each element is a hash of its position, the iteration
+// of any loop around it, and a key that is new in each call. So a draw is
+// pointwise work, and does not depend on which thread computes it.
 
 #include "frontend/Registry.h"
 
@@ -10,17 +10,23 @@
 
 namespace oc::frontend {
 
-/// Without a seed, each use of a node gets a new one.
-static uint64_t seedOf(Node &node, Builder &b) {
-  return llvm::xxh3_64bits(
-      node.has("seed")
-          ? std::to_string(llvm::bit_cast<uint32_t>(node.real("seed")))
-          : b.newSymbol());
+/// A key for one use of a node. Nodes that have the same `seed` draw alike.
+static Dim keyOf(Node &node, Builder &b, std::optional<uint64_t> seed) {
+  return b.bindKey(seed ? *seed
+                        : llvm::xxh3_64bits(node.name() + b.newSymbol()),
+                   seed.has_value());
 }
 
-/// Values in [0, 1), from the SplitMix64 generator, in `f32` or `f64`.
-static Tensor uniformValues(Builder &b, uint64_t seed, ArrayRef<Dim> shape,
-                            Type type) {
+static Dim keyOf(Node &node, Builder &b) {
+  if (!node.has("seed"))
+    return keyOf(node, b, std::nullopt);
+  return keyOf(node, b, llvm::bit_cast<uint32_t>(node.real("seed")));
+}
+
+/// Values in [0, 1), from the SplitMix64 generator, in `f32` or `f64`. Each
+/// `part` gives others.
+static Tensor uniformValues(Builder &b, const Dim &key, ArrayRef<Dim> shape,
+                            Type type, int64_t part = 0) {
   Type word = b.ops().getIntegerType(64, /*isSigned=*/false);
   auto number = [&](uint64_t value) {
     return b.integers(Dim(static_cast<int64_t>(value)), {}, word);
@@ -37,7 +43,7 @@ static Tensor uniformValues(Builder &b, uint64_t seed, ArrayRef<Dim> shape,
               number(0x94d049bb133111eb));
     return b.apply<nn::XorOp>(x, shifted(x, 31));
   };
-  Tensor x = number(seed);
+  Tensor x = hash(b.scalar(key, word), b.index(part));
   for (const Dim &step : b.loopSteps())
     x = hash(x, b.index(step));
   x = hash(x, b.iota(nn::product(shape)));
@@ -52,16 +58,17 @@ using Distribution = Tensor (*)(Node &, Builder &, ArrayRef<Dim> shape, Type);
 static Tensor drawUniform(Node &node, Builder &b, ArrayRef<Dim> shape,
                           Type type) {
   double low = node.real("low", 0), high = node.real("high", 1);
-  return b.add(
-      b.mul(uniformValues(b, seedOf(node, b), shape, type), high - low), low);
+  return b.add(b.mul(uniformValues(b, keyOf(node, b), shape, type), high - low),
+               low);
 }
 
 /// By the method of Box and Muller.
 static Tensor drawNormal(Node &node, Builder &b, ArrayRef<Dim> shape,
                          Type type) {
-  Tensor radius = b.sqrt(b.mul(
-      b.log(b.sub(1.0, uniformValues(b, seedOf(node, b), shape, type))), -2.0));
-  Tensor angle = b.mul(uniformValues(b, ~seedOf(node, b), shape, type),
+  Dim key = keyOf(node, b);
+  Tensor radius = b.sqrt(
+      b.mul(b.log(b.sub(1.0, uniformValues(b, key, shape, type))), -2.0));
+  Tensor angle = b.mul(uniformValues(b, key, shape, type, /*part=*/1),
                        2 * std::numbers::pi);
   return b.add(
       b.mul(b.mul(radius, b.create<nn::CosOp>(angle)), node.real("scale", 1)),
@@ -91,7 +98,7 @@ static void convertRandomLike(Node &node, Builder &b) {
 static void convertBernoulli(Node &node, Builder &b) {
   Tensor input = node.floatInput(0), chance = b.widen(input);
   Tensor draws =
-      uniformValues(b, seedOf(node, b), chance.shape(), chance.elementType());
+      uniformValues(b, keyOf(node, b), chance.shape(), chance.elementType());
   node.setOutput(b.cast(b.less(draws, chance),
                         node.elementType("dtype", input.elementType())));
 }
@@ -105,7 +112,7 @@ static void convertMultinomial(Node &node, Builder &b) {
   Tensor bounds = b.create<nn::ScanOp>(
       nn::Reduction::Sum,
       b.insertAxis(b.create<nn::SoftmaxOp>(logits, Axes{1}), 2));
-  Tensor draws = uniformValues(b, seedOf(node, b), {logits.size(0), 1, samples},
+  Tensor draws = uniformValues(b, keyOf(node, b), {logits.size(0), 1, samples},
                                b.doubleType());
   Tensor passed = b.lessEqual(
       bounds, b.mul(draws, b.reduce(nn::Reduction::Max, bounds, 1)));
@@ -120,9 +127,9 @@ static void convertDropout(Node &node, Builder &b) {
          training = node.optionalInput(2);
   node.ignore("ratio");
   node.ignore("is_test");
-  uint64_t seed = node.has("seed")
-                      ? llvm::xxh3_64bits(std::to_string(node.integer("seed")))
-                      : seedOf(node, b);
+  std::optional<uint64_t> seed;
+  if (node.has("seed"))
+    seed = node.integer("seed");
   Tensor kept =
       b.full(x.shape(), node.opset() < 10 ? x.elementType() : b.boolType(), 1);
   if (training && nn::matchUniform(training) != 0) {
@@ -130,7 +137,8 @@ static void convertDropout(Node &node, Builder &b) {
     ratio = ratio ? b.cast(b.requireScalar(ratio, "ratio"), type)
                   : b.full({}, type, 0.5);
     ratio = b.select(b.requireScalar(training, "training_mode"), ratio, 0.0);
-    kept = b.lessEqual(ratio, uniformValues(b, seed, x.shape(), type));
+    kept = b.lessEqual(ratio,
+                       uniformValues(b, keyOf(node, b, seed), x.shape(), type));
     x = b.cast(b.select(kept, b.div(b.widen(x), b.sub(1.0, ratio)), 0.0),
                x.elementType());
   }
@@ -139,15 +147,13 @@ static void convertDropout(Node &node, Builder &b) {
 }
 
 void registerRandom(Registry &registry) {
-  StringRef repeats = "Every call gives the same draw.";
-  registry.add("Bernoulli", 15, convertBernoulli, repeats);
-  registry.add("Dropout", 1, convertDropout,
-               "In training mode every call gives the same draw.");
-  registry.add("Multinomial", 7, convertMultinomial, repeats);
-  registry.add("RandomNormal", 1, convertRandom<drawNormal>, repeats);
-  registry.add("RandomNormalLike", 1, convertRandomLike<drawNormal>, repeats);
-  registry.add("RandomUniform", 1, convertRandom<drawUniform>, repeats);
-  registry.add("RandomUniformLike", 1, convertRandomLike<drawUniform>, repeats);
+  registry.add("Bernoulli", 15, convertBernoulli);
+  registry.add("Dropout", 1, convertDropout);
+  registry.add("Multinomial", 7, convertMultinomial);
+  registry.add("RandomNormal", 1, convertRandom<drawNormal>);
+  registry.add("RandomNormalLike", 1, convertRandomLike<drawNormal>);
+  registry.add("RandomUniform", 1, convertRandom<drawUniform>);
+  registry.add("RandomUniformLike", 1, convertRandomLike<drawUniform>);
 }
 
 } // namespace oc::frontend

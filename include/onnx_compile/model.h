@@ -19,7 +19,7 @@ extern "C" {
 /// ends of `OcModel`, `OcFunctions`, `OcOptions`, `OcContext` and
 /// `OcKernelRun`. So a header and a library of any two versions work together,
 /// and `OcModel.abi_version` tells which fields a library has.
-#define OC_ABI_VERSION 1
+#define OC_ABI_VERSION 2
 /// For programs that load libraries by path: every library also exports its
 /// `const OcModel *(void)` function under this name.
 #define OC_MODEL_SYMBOL "oc_model"
@@ -35,7 +35,9 @@ typedef enum OcStatus {
   OC_BUFFER_TOO_SMALL = 3,
   OC_OUT_OF_MEMORY = 4,
   /// The library has no code that this machine's CPU can run.
-  OC_UNSUPPORTED_CPU = 5
+  OC_UNSUPPORTED_CPU = 5,
+  /// `ONNX_COMPILE_CHECK_MEMORY` is set, and has found a fault in the library.
+  OC_INTERNAL_ERROR = 6
 } OcStatus;
 
 /// The values are those of ONNX's `TensorProto.DataType`. A boolean is a byte,
@@ -158,6 +160,16 @@ struct OcPool {
   void (*destroy)(OcPool *pool);
 };
 
+/// What decides the draws of a model's random operators. The same two numbers
+/// give the same draws, on any number of threads.
+typedef struct OcRandom {
+  /// An operator that has a `seed` attribute uses that instead.
+  uint64_t seed;
+  /// Each call that draws adds one, atomically. So contexts can share the
+  /// structure, and none repeats another's draws.
+  uint64_t calls;
+} OcRandom;
+
 /// Zero is each field's default.
 typedef struct OcOptions {
   /// The most threads that a call uses, counting the caller's. The default is
@@ -177,6 +189,10 @@ typedef struct OcOptions {
   /// One of `OcModel.cpus`, to use in place of the best that this machine can
   /// run.
   const char *cpu;
+  /// Makes a sequence of calls repeatable. It must outlive the context, and may
+  /// be changed between calls. With null, the context counts its own calls, and
+  /// each has a new seed. From version 2 on.
+  OcRandom *random;
 } OcOptions;
 
 typedef struct OcModel OcModel;
@@ -281,7 +297,8 @@ static inline const char *oc_status_text(OcStatus status) {
       "the model cannot be computed for these inputs",
       "an output does not fit its buffer",
       "out of memory",
-      "this CPU lacks instructions that the model was compiled for"};
+      "this CPU lacks instructions that the model was compiled for",
+      "the library misuses its memory"};
   return (size_t)status < sizeof texts / sizeof *texts ? texts[status]
                                                        : "unknown error";
 }

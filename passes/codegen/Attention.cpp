@@ -5,6 +5,7 @@
 // do.
 
 #include "passes/codegen/Conversions.h"
+#include "passes/codegen/LongSums.h"
 #include "passes/codegen/MathFunctions.h"
 #include "passes/codegen/Reads.h"
 #include "passes/codegen/Reduction.h"
@@ -123,25 +124,30 @@ void Attention::multiply(const Buffer &left, const Dim &pitch,
                          const Dim &firstRow, const Panels &panels,
                          const Buffer &result) {
   Dim resultPitch = panels.count * width;
-  coverRows(
-      space, firstRow, query.size(-2), shape.rows,
-      [&](const Dim &first, int64_t rows) {
-        space.loop(panels.count, {}, [&](const Dim &panel) {
-          RegisterTile tile(space, {rows, shape.vectors}, type);
-          tile.steps(panels.rows, [&](const Dim &k) {
-            tile.accumulate(
-                [&](int64_t row) {
-                  return left.load((first + row) * pitch + k);
-                },
-                [&](int64_t vector) {
-                  return Prepared{panels.buffer.load(
-                      offsetIn(panels, k,
-                               panel * width + vector * lanes + space.lane()))};
-                });
+  LongSums longSums(kernel, type, shape.rows * shape.vectors, panels.rows);
+  auto emitTile = [&](const Dim &first, int64_t rows, const Dim &panel) {
+    RegisterTile tile(space, {rows, shape.vectors}, type);
+    auto emitStep = [&](const Dim &k) {
+      tile.accumulate(
+          [&](int64_t row) { return left.load((first + row) * pitch + k); },
+          [&](int64_t vector) {
+            return Prepared{panels.buffer.load(offsetIn(
+                panels, k, panel * width + vector * lanes + space.lane()))};
           });
-          tile.store(result, first * resultPitch + panel * width, resultPitch);
+    };
+    longSums.add(
+        tile.sums, 0, 0, panels.rows, [&](const Dim &start, const Dim &count) {
+          tile.steps(count, [&](const Dim &i) { emitStep(start + i); });
         });
-      });
+    longSums.finish(tile.sums, 0);
+    tile.store(result, first * resultPitch + panel * width, resultPitch);
+  };
+  coverRows(space, firstRow, query.size(-2), shape.rows,
+            [&](const Dim &first, int64_t rows) {
+              space.loop(panels.count, {}, [&](const Dim &panel) {
+                emitTile(first, rows, panel);
+              });
+            });
 }
 
 /// Leaves the weights in `scores`, and each row's factor in `statistics`.
@@ -190,11 +196,9 @@ void Attention::emitStrip(const Dim &firstRow) {
                     mask);
     });
   });
-  kernel.code.flushingDenormals(type, [&] {
-    multiply(queries, keys.rows, firstRow, keys, scores);
-    computeWeights(firstRow, count);
-    multiply(scores, keys.count * width, firstRow, values, results);
-  });
+  multiply(queries, keys.rows, firstRow, keys, scores);
+  computeWeights(firstRow, count);
+  multiply(scores, keys.count * width, firstRow, values, results);
   space.loop(count, {}, [&](const Dim &row) {
     Number factor = statistics.load(row);
     space.vectorLoop(value.size(-1), {}, [&](const Dim &i, Mask mask) {

@@ -110,15 +110,6 @@ func::FuncOp Code::external(StringRef name, FunctionType type) {
   return callee;
 }
 
-void Code::flushingDenormals(Type element, function_ref<void()> body) {
-  if (!isa<FloatType>(element))
-    return body();
-  FunctionType type = getFunctionType({}, {});
-  func::CallOp::create(*this, external("oc_rt_flush_denormals", type));
-  body();
-  func::CallOp::create(*this, external("oc_rt_keep_denormals", type));
-}
-
 Number Code::callLibm(StringRef name, Number x) {
   func::FuncOp callee = external(name, getFunctionType(x.type(), x.type()));
   auto call = [&](Value argument) {

@@ -42,16 +42,12 @@ public:
   /// Calls a function of the C library on each lane of `x`.
   Number callLibm(StringRef name, Number x);
 
-  /// Runs `body` with denormal floats taken as zero, if `element` is a float.
-  /// That covers the arithmetic between the body's loads and its stores.
-  void flushingDenormals(Type element, function_ref<void()> body);
-
   const Target &target;
   /// The elements in every vector of this function. 1 means scalar code.
   const int64_t lanes;
 
 private:
-  /// Declares a function of the runtime or the C library.
+  /// Declares a function of the C library.
   func::FuncOp external(StringRef name, FunctionType type);
   func::FuncOp function;
   DenseMap<Attribute, Value> constants;

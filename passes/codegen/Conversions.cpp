@@ -107,17 +107,19 @@ static Number resize(Number x, unsigned width) {
   return x.isUnsigned() ? x.convert<ExtUIOp>(type) : x.convert<ExtSIOp>(type);
 }
 
-/// Rounds toward zero and saturates to 64 bits.
-static Number floatToInteger(Number x, bool isUnsigned) {
-  Type i64 = x.code().getI64Type();
-  Number fits = abs(x) < 0x1p63;
-  Number exact = select(fits, x, 0).convert<FPToSIOp>(i64);
-  Number above = exact.literal(isUnsigned ? -1 : INT64_MAX);
-  if (isUnsigned) {
-    Number high = (x >= 0x1p63) & (x < 0x1p64);
-    above = select(high, select(high, x, 0).convert<FPToUIOp>(i64), above);
-  }
-  return select(x >= 0x1p63, above, select(x <= -0x1p63, INT64_MIN, exact));
+/// Rounds toward zero and saturates. NaN gives 0.
+static Number floatToInteger(Number x, Type element) {
+  unsigned width = element.getIntOrFloatBitWidth();
+  bool isUnsigned = element.isUnsignedInteger();
+  int magnitudeBits = static_cast<int>(width) - !isUnsigned;
+  // Unlike the largest integer, these two are exact in any float type.
+  double end = std::ldexp(1, magnitudeBits), lowest = isUnsigned ? 0 : -end;
+  Number inside = atLeast(select(x < end, x, 0), lowest);
+  // Vectors are converted to signed words, which hold all narrower values.
+  Type word = x.code().getIntegerType(std::max(width, 32U));
+  Number integer = isUnsigned && width >= 32 ? inside.convert<FPToUIOp>(word)
+                                             : inside.convert<FPToSIOp>(word);
+  return select(x >= end, llvm::maxUIntN(magnitudeBits), integer);
 }
 
 static Number castToFloat(Number x, Type element) {
@@ -143,7 +145,7 @@ Number castTo(Number x, Type element) {
   if (element.isInteger(1))
     return x != 0;
   if (x.isFloat())
-    x = floatToInteger(x, element.isUnsignedInteger(64));
+    x = floatToInteger(x, element);
   return withSign(resize(x, element.getIntOrFloatBitWidth()),
                   element.isUnsignedInteger());
 }

@@ -2,6 +2,7 @@
 // Vectors run along the depth instead, and each sum's lanes are added at the
 // end.
 
+#include "passes/codegen/LongSums.h"
 #include "passes/codegen/Schedules.h"
 
 namespace oc::codegen {
@@ -25,30 +26,37 @@ static SmallVector<Number> computeDots(Kernel &kernel, Factors &factors,
   for (int64_t row = 0; row < height; ++row)
     rows.push_back(
         space.pin(min(firstRow + row, factors.rows - 1), factors.rows));
+  LongSums longSums(kernel, factors.sumType, std::ssize(sums),
+                    product(factors.depth), kernel.code.lanes);
   space.loops(
       ArrayRef(factors.depth).drop_back(), sums, [&](const Index &outer) {
         auto readers = llvm::map_to_vector(rows, [&](const Dim &row) {
           return factors.readRow(batch, row, outer);
         });
-        space.vectorLoop(
-            factors.depth.back(), sums, [&](const Dim &k, Mask mask) {
-              auto masked = [&](Number x) {
-                return mask ? select(mask, x, 0) : x;
-              };
-              SmallVector<Number> weights;
-              for (int64_t column = 0; column < columns; ++column)
-                weights.push_back(masked(
-                    factors.readRight(batch, join(outer, k), column, mask)));
-              Number *sum = sums.begin();
-              for (const Factors::RowReader &reader : readers) {
-                Number x = masked(reader(k, mask));
-                for (Number weight : weights) {
-                  *sum = multiplyAdd(x, weight, *sum);
-                  ++sum;
-                }
-              }
+        auto addTerms = [&](const Dim &k, Mask mask) {
+          auto masked = [&](Number x) { return mask ? select(mask, x, 0) : x; };
+          SmallVector<Number> weights;
+          for (int64_t column = 0; column < columns; ++column)
+            weights.push_back(
+                masked(factors.readRight(batch, join(outer, k), column, mask)));
+          Number *sum = sums.begin();
+          for (const Factors::RowReader &reader : readers) {
+            Number x = masked(reader(k, mask));
+            for (Number weight : weights) {
+              *sum = multiplyAdd(x, weight, *sum);
+              ++sum;
+            }
+          }
+        };
+        longSums.add(
+            sums, 0, linearize(join(outer, Dim(0)), factors.depth),
+            factors.depth.back(), [&](const Dim &first, const Dim &count) {
+              space.vectorLoop(count, sums, [&](const Dim &k, Mask mask) {
+                addTerms(first + k, mask);
+              });
             });
       });
+  longSums.finish(sums, 0);
   for (Number &sum : sums)
     sum = combineLanes(sum, std::plus());
   return sums;
@@ -70,12 +78,10 @@ void emitDots(Kernel &kernel, Factors &factors) {
     Index place = delinearize(task, tasks);
     Dim firstRow = place[1] * taskRows;
     Dim count = space.pin(min(factors.rows - firstRow, taskRows), taskRows + 1);
-    kernel.code.flushingDenormals(factors.sumType, [&] {
-      space.loop(ceilDiv(count, height), {}, [&](const Dim &tile) {
-        for (auto [i, sum] : llvm::enumerate(computeDots(
-                 kernel, factors, place[0], firstRow + tile * height, height)))
-          sums.store(tile * height * columns + static_cast<int64_t>(i), sum);
-      });
+    space.loop(ceilDiv(count, height), {}, [&](const Dim &tile) {
+      for (auto [i, sum] : llvm::enumerate(computeDots(
+               kernel, factors, place[0], firstRow + tile * height, height)))
+        sums.store(tile * height * columns + static_cast<int64_t>(i), sum);
     });
     space.loops({count, columns}, {}, [&](const Index &i) {
       factors.finish(place[0], space.pin(firstRow + i[0], factors.rows), i[1],

@@ -178,17 +178,15 @@ Number Elements::computeReduce(ReduceOp op, ArrayRef<Dim> index, Mask mask) {
   Tensor input = op.getInput();
   Number identity =
       shapedFor(index, identityOf(code, op.getKind(), input.elementType()));
-  Index source(index);
-  auto reduce = [&](auto &self, ArrayRef<int64_t> axes) -> Number {
-    if (axes.empty())
-      return get(input, source, mask);
-    return reduceLoop(space, op.getKind(), identity, input.size(axes.front()),
-                      [&](const Dim &position) {
-                        source[axes.front()] = position;
-                        return self(self, axes.drop_front());
-                      });
-  };
-  return reduce(reduce, op.getAxes());
+  auto sizes = llvm::map_to_vector(
+      op.getAxes(), [&](int64_t axis) { return input.size(axis); });
+  return reduceLoops(
+      space, op.getKind(), identity, sizes, [&](const Index &positions) {
+        Index source(index);
+        for (auto [axis, position] : llvm::zip(op.getAxes(), positions))
+          source[axis] = position;
+        return get(input, source, mask);
+      });
 }
 
 Number Elements::computePool(PoolOp op, ArrayRef<Dim> index, Mask mask) {
@@ -243,23 +241,20 @@ Number Elements::computeConv(ConvOp op, ArrayRef<Dim> index, Mask mask) {
   Type type = computeType(op.getType().getElementType());
   Number zero = shapedFor(index, Number::of(code, type, 0));
 
-  Number sum = zero;
-  space.loops(window.taps, sum, [&](const Index &tap) {
+  auto sumChannels = [&](const Index &tap) {
     Index source = window.source(spatialPart(index), tap);
     Number inside = window.contains(space, source);
-    sum =
-        sum + reduceLoop(space, Reduction::Sum, zero, depth, [&](const Dim &k) {
-          Number x = shapedFor(index, fillOf(op));
-          where(inside, mask, x, [&](Mask active) {
-            x = get(op.getInput(),
-                    join(join(index.front(), source), group * depth + k),
-                    active);
-          });
-          return castTo(x, type) *
-                 castTo(get(filter, join(tap, {k, feature}), mask), type);
-        });
-  });
-  return sum;
+    return reduceLoop(space, Reduction::Sum, zero, depth, [&](const Dim &k) {
+      Number x = shapedFor(index, fillOf(op));
+      where(inside, mask, x, [&](Mask active) {
+        x = get(op.getInput(),
+                join(join(index.front(), source), group * depth + k), active);
+      });
+      return castTo(x, type) *
+             castTo(get(filter, join(tap, {k, feature}), mask), type);
+    });
+  };
+  return reduceLoops(space, Reduction::Sum, zero, window.taps, sumChannels);
 }
 
 } // namespace oc::codegen

@@ -68,14 +68,14 @@ public:
       : model(model), code(entry, target, /*lanes=*/1), space(code),
         kernels(model->getParentOfType<ModuleOp>(), target, plain),
         bufferType(rt::BufferType::get(model.getContext())) {
-    space.watchProduct = std::bind_front(&EntryEmitter::watchProduct, this);
+    space.watchOverflow = std::bind_front(&EntryEmitter::watchOverflow, this);
     space.defineUnknown = std::bind_front(&EntryEmitter::reportUnknown, this);
   }
 
   LogicalResult emit();
 
 private:
-  void watchProduct(Number a, Number b);
+  void watchOverflow(Number fits);
   void reportUnknown(const Dim &symbol);
 
   SmallVector<Value> evaluate(ArrayRef<Dim> dims);
@@ -107,13 +107,7 @@ private:
 };
 } // namespace
 
-/// Fails the call if a product of sizes overflows.
-void EntryEmitter::watchProduct(Number a, Number b) {
-  Type i64 = code.getI64Type();
-  Value left = fromIndex(a, i64).value(), right = fromIndex(b, i64).value();
-  auto wide = arith::MulSIExtendedOp::create(code, left, right);
-  Number fits =
-      Number(code, wide.getHigh()) == Number(code, wide.getLow()) >> 63;
+void EntryEmitter::watchOverflow(Number fits) {
   rt::CheckOp::create(code, fits.value(),
                       prefixFor(code.getLoc()) + "its sizes are too large",
                       ValueRange());
@@ -226,9 +220,9 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
   operands.push_back(result);
   auto [function, symbols, demands] = kernels.get(kernel);
   SmallVector<Value> needs =
-      evaluate({demands.tasks, demands.work, demands.scratchBytes});
+      evaluate({demands.tasks, demands.work, demands.scratchBytes, bytes});
   rt::LaunchOp::create(code, function.getName(), operands, evaluate(symbols),
-                       needs[0], needs[1], needs[2]);
+                       needs[0], needs[1], needs[2], needs[3]);
   Traffic traffic = estimateTraffic(kernel);
   SmallVector<Value> counts =
       evaluate({demands.operations, demands.byteOperations, traffic.data,
@@ -340,6 +334,11 @@ LogicalResult EntryEmitter::emitOp(Operation *op) {
     space.define(Dim::data(bind.getSymbol()),
                  {code, rt::ReadOp::create(code, code.getIndexType(),
                                            buffers.at(bind.getInput()))});
+  } else if (auto key = dyn_cast<BindKeyOp>(op)) {
+    space.define(
+        Dim::data(key.getSymbol()),
+        {code, rt::RandomKeyOp::create(code, code.getIndexType(),
+                                       key.getStream(), key.getOwnSeed())});
   } else if (auto check = dyn_cast<CheckOp>(op)) {
     if (usesData(check) || check->getParentOp() != model)
       emitCheck(check);

@@ -21,7 +21,7 @@ bool IndexSpace::varies(ArrayRef<Dim> index) const {
   for (const Dim &dim : index)
     dim.forEachSymbol([&](const nn::AtomRef &symbol) {
       auto known = values.find(Dim(symbol));
-      found |= known != values.end() && known->second.isVector();
+      found |= known != values.end() && known->second.value.isVector();
     });
   return found;
 }
@@ -46,7 +46,7 @@ LaneSplit IndexSpace::split(const Dim &dim) const {
 }
 
 void IndexSpace::define(const Dim &symbol, Number value) {
-  values[symbol] = value;
+  values[symbol] = {value, /*isWatched=*/true};
 }
 
 void IndexSpace::redefine(const Dim &symbol, Number value) {
@@ -95,28 +95,60 @@ Block *IndexSpace::home(const Dim &dim) const {
   while (!isa<func::FuncOp>(innermost->getParentOp()))
     innermost = innermost->getParentOp()->getBlock();
   dim.forEachSymbol([&](const nn::AtomRef &symbol) {
-    Block *block = values.at(Dim(symbol)).value().getParentBlock();
+    Block *block = values.at(Dim(symbol)).value.value().getParentBlock();
     if (depthOf(block) > depthOf(innermost))
       innermost = block;
   });
   return innermost;
 }
 
+void IndexSpace::moveHome(const Dim &dim) {
+  for (Block *block = home(dim); code.getInsertionBlock() != block;)
+    code.setInsertionPoint(code.getInsertionBlock()->getParentOp());
+}
+
 Number IndexSpace::evaluate(const Dim &dim) {
-  if (dim.isConstant())
-    return Number::of(code, code.getIndexType(), dim.getOffset());
   if (defineUnknown)
     dim.forEachSymbol([&](const nn::AtomRef &symbol) {
       if (!isDefined(Dim(symbol)))
         defineUnknown(Dim(symbol));
     });
-  if (auto known = values.find(dim); known != values.end())
-    return known->second;
+  Number value = evaluateWrapping(dim);
+  if (!watchOverflow || dim.isConstant() || dim.bounds().isBounded() ||
+      (dim.asAtom() && !dim.hasGroup()) ||
+      std::exchange(values.at(dim).isWatched, true))
+    return value;
+  // A value that has wrapped is off by 2^64, far more than rounding explains.
   OpBuilder::InsertionGuard guard(code);
-  for (Block *block = home(dim); code.getInsertionBlock() != block;)
-    code.setInsertionPoint(code.getInsertionBlock()->getParentOp());
+  moveHome(dim);
+  watchOverflow(abs(approximate(dim) - fromIndex(value, code.getF64Type())) <
+                0x1p62);
+  return value;
+}
+
+Number IndexSpace::approximate(const Dim &dim) {
+  Type type = code.getF64Type();
+  Number sum = Number::of(code, type, dim.getOffset());
+  for (const Dim::Term &term : dim.getTerms()) {
+    Number product = term.coefficient;
+    for (const nn::AtomRef &atom : term.factors)
+      product = product * (atom->kind == Atom::Group
+                               ? approximate(atom->operands.front())
+                               : fromIndex(evaluate(Dim(atom)), type));
+    sum = sum + product;
+  }
+  return sum;
+}
+
+Number IndexSpace::evaluateWrapping(const Dim &dim) {
+  if (dim.isConstant())
+    return Number::of(code, code.getIndexType(), dim.getOffset());
+  if (auto known = values.find(dim); known != values.end())
+    return known->second.value;
+  OpBuilder::InsertionGuard guard(code);
+  moveHome(dim);
   Number value = compute(dim);
-  values.emplace(dim, value);
+  values.emplace(dim, Known{value});
   return value;
 }
 
@@ -124,31 +156,28 @@ Number IndexSpace::evaluate(const Dim &dim) {
 /// constant goes last, where it can become part of an address.
 Number IndexSpace::compute(const Dim &dim) {
   if (dim.getOffset() != 0)
-    return evaluate(dim - dim.getOffset()) + dim.getOffset();
+    return evaluateWrapping(dim - dim.getOffset()) + dim.getOffset();
   auto frequency = [&](const auto &part) { return depthOf(home(Dim(part))); };
   ArrayRef<Dim::Term> terms = dim.getTerms();
   if (terms.size() > 1) {
     Dim last(*std::ranges::max_element(terms, {}, frequency));
-    Number rest = evaluate(dim - last);
-    return rest + evaluate(last);
+    Number rest = evaluateWrapping(dim - last);
+    return rest + evaluateWrapping(last);
   }
   if (const Atom *atom = dim.asAtom())
     return computeAtom(*atom);
 
   Dim::Term others = terms.front();
   auto *factor = std::ranges::max_element(others.factors, {}, frequency);
-  Number last = evaluate(Dim(*factor));
+  Number last = evaluateWrapping(Dim(*factor));
   others.factors.erase(factor);
-  Dim cofactor = others.factors.empty() ? Dim(others.coefficient) : Dim(others);
-  Number rest = evaluate(cofactor);
-  auto [low, high] = dim.bounds();
-  if (watchProduct && cofactor != -1 && (low == INT64_MIN || high == INT64_MAX))
-    watchProduct(last, rest);
-  return last * rest;
+  return last * evaluateWrapping(Dim(others));
 }
 
 Number IndexSpace::computeAtom(const Atom &atom) {
   ArrayRef<Dim> operands = atom.operands;
+  if (atom.kind == Atom::Group)
+    return evaluateWrapping(operands.front());
   Number result = evaluate(operands.front());
   for (const Dim &operand : operands.drop_front()) {
     Number a = result, b = evaluate(operand);
@@ -178,7 +207,8 @@ Number IndexSpace::computeAtom(const Atom &atom) {
     case Atom::Size:
     case Atom::Data:
     case Atom::Index:
-      llvm_unreachable("a symbol is defined before it is used");
+    case Atom::Group:
+      llvm_unreachable("the atom is not an operation on two values");
     }
   }
   return result;

@@ -75,8 +75,8 @@ public:
   void vectorLoop(const Dim &count, MutableArrayRef<Number> carried,
                   function_ref<void(Dim, Mask)> body);
 
-  /// If set, is given the factors of each product that might overflow.
-  std::function<void(Number, Number)> watchProduct;
+  /// If set, is told for each value that might not fit 64 bits whether it does.
+  std::function<void(Number fits)> watchOverflow;
   /// If set, must define each symbol that is used before it has a value.
   std::function<void(const Dim &)> defineUnknown;
 
@@ -84,12 +84,21 @@ public:
 
 private:
   Block *home(const Dim &dim) const;
+  /// The value modulo 2^64, which is all that a part of a polynomial needs.
+  Number evaluateWrapping(const Dim &dim);
+  /// The value as an f64, which does not wrap.
+  Number approximate(const Dim &dim);
+  void moveHome(const Dim &dim);
   Number compute(const Dim &dim);
   Number computeAtom(const nn::Atom &atom);
 
   Dim laneNumber;
   int64_t symbolCount = 0;
-  std::map<Dim, Number, nn::DimOrder> values;
+  struct Known {
+    Number value;
+    bool isWatched = false;
+  };
+  std::map<Dim, Known, nn::DimOrder> values;
 };
 
 } // namespace oc::codegen

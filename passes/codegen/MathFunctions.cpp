@@ -65,8 +65,9 @@ Number exp(Number x) {
 Number expOfNonPositive(Number x) {
   if (x.type().isF64())
     return exp(x);
-  auto [significand, exponent] = scaledExp(atLeast(x, -87));
-  return select(x < -87, 0, significand * powerOfTwo(exponent));
+  constexpr double negligible = -76;
+  auto [significand, exponent] = scaledExp(atLeast(x, negligible));
+  return select(x < negligible, 0, significand * powerOfTwo(exponent));
 }
 
 /// A positive f32 as a significand in [sqrt(1/2), sqrt(2)) and a float

@@ -8,7 +8,8 @@
 namespace oc::codegen {
 
 Number exp(Number x);
-/// A quicker `exp` for `x <= 0`, which gives 0 in place of an f32 denormal.
+/// A quicker `exp` for `x <= 0`. In f32 it gives 0 below about 2^-110, so that
+/// its products with ordinary numbers are not denormal, which is slow.
 Number expOfNonPositive(Number x);
 Number log(Number x);
 /// These two call libm for an f32 beyond a million.

@@ -8,6 +8,7 @@
 // tile there are.
 
 #include "passes/codegen/ByteProducts.h"
+#include "passes/codegen/LongSums.h"
 #include "passes/codegen/Reads.h"
 #include "passes/codegen/RegisterTile.h"
 #include "passes/codegen/Saturation.h"
@@ -65,7 +66,7 @@ private:
   Dim emitSaturatingTiles(Place start, const Dim &tiles);
   void emitRun(const Run &run);
   void prefetchResults(const Place &place, int64_t height);
-  void accumulate(RegisterTile &tile, const Place &place);
+  void accumulate(RegisterTile &tile, const Place &place, const Dim &offset);
   Dim upcomingWeights(const Place &place);
   void finishRows(const Run &run);
 
@@ -80,6 +81,7 @@ private:
   Shape passGrid, passDepth;
   int64_t tilesPerRun = 1, tilesPerBlock = 1;
   Buffer sums;
+  std::optional<LongSums> longSums;
   /// A right operand that takes work to read is staged: a slab of it is put in
   /// scratch memory, each vector in this many parts. Otherwise there are none.
   int64_t stagedParts = 0;
@@ -139,6 +141,8 @@ Product::Product(Kernel &kernel, Factors &factors)
   tilesPerBlock = llvm::alignTo(tilesPerBlock, tilesPerRun);
   sums =
       kernel.allocateScratch(factors.sumType, tilesPerRun * shape.rows * width);
+  longSums.emplace(kernel, factors.sumType,
+                   tilesPerRun * shape.rows * shape.vectors, product(depth));
 }
 
 /// Makes each pass a run of about `slabSteps` consecutive steps, if the sizes
@@ -237,7 +241,8 @@ void Product::stageSlab(const Place &place) {
   });
 }
 
-void Product::accumulate(RegisterTile &tile, const Place &place) {
+void Product::accumulate(RegisterTile &tile, const Place &place,
+                         const Dim &offset) {
   UnpackOp packed = factors.packed;
   Columns at = findColumns(place);
   // A short tile may be the only one, and then staging would not pay.
@@ -270,12 +275,18 @@ void Product::accumulate(RegisterTile &tile, const Place &place) {
                             });
                       });
     };
-    // Unrolled, a word is loaded once and its shifts are constants.
-    if (factors.fieldsPerWord > 1 && !isStaged)
-      space.unrolledLoop(passDepth.back(), factors.fieldsPerWord, tile.sums,
-                         emitStep);
-    else
-      tile.steps(passDepth.back(), emitStep);
+    auto emitSteps = [&](const Dim &first, const Dim &count) {
+      auto emitNext = [&](const Dim &i) { emitStep(first + i); };
+      // Unrolled, a word is loaded once and its shifts are constants.
+      if (factors.fieldsPerWord > 1 && !isStaged)
+        space.unrolledLoop(count, factors.fieldsPerWord, tile.sums, emitNext);
+      else
+        tile.steps(count, emitNext);
+    };
+    longSums->add(tile.sums, offset,
+                  place.pass * product(passDepth) +
+                      linearize(join(outer, Dim(0)), passDepth),
+                  passDepth.back(), emitSteps);
     if (saturation && place.saturates)
       saturation->repair(tile, outer, readers,
                          [&](const Index &step, int64_t vector) {
@@ -318,7 +329,8 @@ void Product::emitTile(const Place &place, int64_t height, const Dim &offset) {
                [&] { prefetchResults(place, height); });
   space.when(isLess(0, place.pass), tile.sums,
              [&] { tile.load(sums, offset, width); });
-  accumulate(tile, place);
+  accumulate(tile, place, offset);
+  longSums->finish(tile.sums, offset, isEqual(place.pass, passes - 1));
   tile.store(sums, offset, width);
 }
 
@@ -371,8 +383,7 @@ void Product::emitRun(const Run &run) {
                 });
     });
   };
-  kernel.code.flushingDenormals(factors.sumType,
-                                [&] { space.loop(passes, {}, emitPass); });
+  space.loop(passes, {}, emitPass);
   finishRows(run);
 }
 

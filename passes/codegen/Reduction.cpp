@@ -43,6 +43,19 @@ Number reduceLoop(IndexSpace &space, Reduction kind, Number identity,
   });
 }
 
+Number reduceLoops(IndexSpace &space, Reduction kind, Number identity,
+                   ArrayRef<Dim> shape, function_ref<Number(Index)> term) {
+  if (shape.empty())
+    return term({});
+  return reduceLoops(space, kind, identity, shape.drop_back(),
+                     [&](const Index &outer) {
+                       return reduceLoop(space, kind, identity, shape.back(),
+                                         [&](const Dim &i) {
+                                           return term(nn::join(outer, i));
+                                         });
+                     });
+}
+
 Number reduceRow(IndexSpace &space, Reduction kind, Type element,
                  const Dim &count, function_ref<Number(Dim, Mask)> term) {
   int64_t lanes = space.code.lanes;

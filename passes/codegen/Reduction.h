@@ -23,6 +23,9 @@ Number combine(nn::Reduction kind, Number a, Number b);
 /// in turn, so that its rounding error stays small.
 Number reduceLoop(IndexSpace &space, nn::Reduction kind, Number identity,
                   const Dim &count, function_ref<Number(Dim)> term);
+/// The same with a loop for each axis of `shape`.
+Number reduceLoops(IndexSpace &space, nn::Reduction kind, Number identity,
+                   ArrayRef<Dim> shape, function_ref<Number(Index)> term);
 
 /// The scalar reduction of `term(i, mask)` for all `i` in `[0, count)`, a
 /// vector of them at a time.

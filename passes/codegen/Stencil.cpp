@@ -183,22 +183,18 @@ void Stencil::emit() {
     Index row = delinearize(task, tasks);
     Dim first = space.pin(row.pop_back_val() * taskPixels, width);
     Dim count = space.pin(min(width - first, taskPixels), taskPixels + 1);
-    kernel.code.flushingDenormals(
-        filter ? type : kernel.code.getIndexType(), [&] {
-          space.when(fits, {}, [&] {
-            space.loop(ceilDiv(count, run.length), {}, [&](const Dim &number) {
-              Dim start = space.pin(
-                  min(first + number * run.length, width - run.length), width);
-              computeRun(run, row, start, start - first + run.length);
-            });
-          });
-          space.when(1 - fits, {}, [&] {
-            space.loop(count, {}, [&](const Dim &i) {
-              computeRun({1, columnsRead(1), 0}, row, first + i,
-                         i + run.length);
-            });
-          });
-        });
+    space.when(fits, {}, [&] {
+      space.loop(ceilDiv(count, run.length), {}, [&](const Dim &number) {
+        Dim start = space.pin(
+            min(first + number * run.length, width - run.length), width);
+        computeRun(run, row, start, start - first + run.length);
+      });
+    });
+    space.when(1 - fits, {}, [&] {
+      space.loop(count, {}, [&](const Dim &i) {
+        computeRun({1, columnsRead(1), 0}, row, first + i, i + run.length);
+      });
+    });
     space.loop(count, {}, [&](const Dim &i) {
       space.vectorLoop(features, {}, [&](const Dim &feature, Mask mask) {
         Number sum = results.load((i + run.length) * pitch + feature);

@@ -5,8 +5,9 @@
 //
 // Requires: channels-last layout; scales are folded into the filters.
 // Ensures:  results change within the bound in `docs/numerics.md`.
-// Skips:    Winograd's form for weights that are stored narrow, and where
-//           reading its larger filter costs more than its products save.
+// Skips:    Winograd's form for a convolution that `counts`, for weights that
+//           are stored narrow, and where reading its larger filter costs more
+//           than its products save.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/TensorBuilder.h"
@@ -58,7 +59,7 @@ static bool fitsWinograd(ConvOp conv, const ConstantValues &constants) {
     return values == ArrayRef<int64_t>{1, 1};
   };
   return areOnes(conv.getStrides()) && areOnes(conv.getDilations()) &&
-         conv.getGroups() == 1 && !conv.getFill() &&
+         conv.getGroups() == 1 && !conv.getFill() && !conv.getCounts() &&
          filter.elementType().isF32() && filter.size(0) == 3 &&
          filter.size(1) == 3 && constants.contains(filter) &&
          !isStoredNarrow(filter) &&

@@ -3,9 +3,9 @@
 //
 // Requires: channels-last layout; small constants are evaluated.
 // Ensures:  results change by rounding only.
-// Skips:    a convolution with a second user; integers and half types, whose
-//           scaled weights would lose precision; weights that are stored
-//           narrow; and a scale that is tiny or not finite.
+// Skips:    a convolution with a second user, or that `counts`; integers and
+//           half types, whose scaled weights would lose precision; weights that
+//           are stored narrow; and a scale that is tiny or not finite.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/TensorBuilder.h"
@@ -18,7 +18,7 @@ namespace oc {
 
 using namespace nn;
 
-/// A smaller scale might make a weight denormal, which a convolution flushes.
+/// A smaller scale might make a weight denormal, which then counts as zero.
 constexpr double smallestScale = 0x1p-60;
 
 /// True if all elements are finite, and either zero or at least `smallest`.
@@ -107,7 +107,7 @@ struct FoldBatchNorm : impl::FoldBatchNormBase<FoldBatchNorm> {
     ConstantValues constants(body);
     for (Operation *op : allOps(body)) {
       auto conv = dyn_cast<ConvOp>(op);
-      if (!conv ||
+      if (!conv || conv.getCounts() ||
           !isa<Float32Type, Float64Type>(conv.getType().getElementType()) ||
           !constants.contains(conv.getFilter()) ||
           isStoredNarrow(conv.getFilter()))

@@ -73,23 +73,16 @@ static bool isCount(Value value, const Dim &count) {
   return dim && dim.getElements().getValues() == ArrayRef<Dim>(count);
 }
 
-/// The sum in `value`, if it is a mean that keeps its axes. A mean of halves is
-/// taken in f32, so there may be casts on either side.
+/// The sum in `value`, if it is a mean that keeps its axes.
 static ReduceOp matchMean(Value value) {
-  auto quotient = skip<CastOp>(value).getDefiningOp<DivOp>();
+  auto quotient = value.getDefiningOp<DivOp>();
   auto sum = quotient ? quotient.getLhs().getDefiningOp<ReduceOp>() : nullptr;
-  if (!sum || sum.getKind() != Reduction::Sum ||
-      Tensor(sum.getInput()).elementType() !=
-          computeType(Tensor(value).elementType()))
+  if (!sum || sum.getKind() != Reduction::Sum)
     return nullptr;
   Dim count = 1;
   for (int64_t axis : sum.getAxes())
     count *= Tensor(sum.getInput()).size(axis);
   return isCount(quotient.getRhs(), count) ? sum : nullptr;
-}
-
-static bool sums(ReduceOp sum, Value value) {
-  return sum.getInput() == value || skip<CastOp>(sum.getInput()) == value;
 }
 
 /// d / sqrt(mean(d * d) + epsilon), where d = x - mean(x)
@@ -102,9 +95,9 @@ static LogicalResult recognizeNormalize(DivOp op, PatternRewriter &rewriter) {
   ReduceOp mean = matchMean(skip<BroadcastOp>(centered.getRhs()));
   ReduceOp variance = padded ? matchMean(padded.other) : nullptr;
   if (!mean || !variance || mean.getAxes() != variance.getAxes() ||
-      !sums(mean, centered.getLhs()))
+      mean.getInput() != centered.getLhs())
     return failure();
-  auto square = skip<CastOp>(variance.getInput()).getDefiningOp<MulOp>();
+  auto square = variance.getInput().getDefiningOp<MulOp>();
   if (!square || square.getLhs() != op.getLhs() ||
       square.getRhs() != op.getLhs())
     return failure();

@@ -234,6 +234,11 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
       .Case([&](rt::ReadOp) -> Values {
         return {asIndex(LLVM::LoadOp::create(*this, word, op->getOperand(0)))};
       })
+      .Case([&](rt::RandomKeyOp key) -> Values {
+        return {
+            asIndex(call("oc_rt_random_key", word,
+                         {number(key.getStream()), number(key.getOwnSeed())}))};
+      })
       .Case([&](rt::CheckOp check) -> Values {
         Block *failure = branchUnless(check.getCondition());
         setInsertionPointToStart(failure);
@@ -248,9 +253,10 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
         address = UnrealizedConversionCastOp::create(*this, pointer, address)
                       .getResult(0);
         callOrReturn("oc_rt_launch",
-                     {address, spill(op->getOperands().drop_back(3)),
-                      launch.getTasks(), launch.getWork(),
-                      launch.getScratch()});
+                     {address, spill(op->getOperands().drop_back(4)),
+                      launch.getTasks(), launch.getWork(), launch.getScratch(),
+                      number(launch.getBuffers().size() - 1),
+                      launch.getWritten()});
         return {};
       });
 }

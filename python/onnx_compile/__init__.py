@@ -4,7 +4,7 @@ The interface follows ONNX Runtime's, so that `import onnx_compile as onnxruntim
 """
 
 from . import _native, capi
-from ._native import Error
+from ._native import Error, set_seed
 from ._options import (
     ExecutionMode,
     ExecutionOrder,
@@ -41,4 +41,5 @@ __all__ = [
     "get_device",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
+    "set_seed",
 ]

@@ -6,6 +6,8 @@ _Port = tuple[str, str, list[int | str], int]
 
 VERSION: str
 
+def set_seed(seed: int | None, /) -> None: ...
+
 class Error(RuntimeError): ...
 
 class Library:

@@ -10,6 +10,7 @@ from harness import ROOT, tool
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("ONNX_COMPILE_CHECK_MEMORY", "1")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ONNX_COMPILE_CACHE", str(tmp_path / "cache"))
 

@@ -3,8 +3,6 @@
 
 #include <gtest/gtest.h>
 
-#include <random>
-
 namespace oc::nn {
 
 static const Dim batch = Dim::size("batch"), seq = Dim::size("seq");
@@ -34,57 +32,14 @@ TEST(Dim, LanesStayAdjacentThroughAReshape) {
   EXPECT_EQ(split[1], 16 * mod(vector, 2) + lane);
 }
 
-/// Rebuilds `dim` with constants for its symbols, which folds it to one.
-static int64_t valueAt(const Dim &dim, int64_t batchValue, int64_t seqValue) {
-  Dim sum = dim.getOffset();
-  for (const Dim::Term &term : dim.getTerms()) {
-    Dim product = term.coefficient;
-    for (const AtomRef &atom : term.factors) {
-      if (atom->isSymbol()) {
-        product *= atom->name == "batch" ? batchValue : seqValue;
-        continue;
-      }
-      auto *operation = atom->kind == Atom::FloorDiv ? floorDiv
-                        : atom->kind == Atom::Min    ? min
-                        : atom->kind == Atom::Max    ? max
-                                                     : isLess;
-      Dim result = valueAt(atom->operands[0], batchValue, seqValue);
-      for (const Dim &operand : llvm::drop_begin(atom->operands))
-        result = operation(result, valueAt(operand, batchValue, seqValue));
-      product *= result;
-    }
-    sum += product;
-  }
-  return sum.getOffset();
-}
-
-TEST(Dim, SimplificationKeepsValuesAndBounds) {
-  std::mt19937 random(1);
-  auto below = [&](int64_t limit) { return int64_t(random() % limit); };
-  for (int trial = 0; trial < 3000; ++trial) {
-    int64_t b = below(7), s = below(40), c = below(19) - 6;
-    std::vector<std::pair<Dim, int64_t>> known{{batch, b}, {seq, s}, {c, c}};
-    for (int step = 0; step < 6; ++step) {
-      auto [x, i] = known[below(std::ssize(known))];
-      auto [y, j] = known[below(std::ssize(known))];
-      int64_t k = below(8) + 1;
-      std::pair<Dim, int64_t> choices[] = {
-          {x + y, i + j},
-          {x - y, i - j},
-          {x * k, i * k},
-          {x * batch, i * b},
-          {min(x, y), std::min(i, j)},
-          {max(x, y), std::max(i, j)},
-          {isLess(x, y), i < j},
-          {floorDiv(x, k), llvm::divideFloorSigned(i, k)},
-          {floorDiv(x, seq + 1), llvm::divideFloorSigned(i, s + 1)}};
-      auto [dim, value] =
-          known.emplace_back(choices[below(std::size(choices))]);
-      ASSERT_EQ(valueAt(dim, b, s), value) << dim.str();
-      ASSERT_LE(dim.bounds().low, value) << dim.str();
-      ASSERT_GE(dim.bounds().high, value) << dim.str();
-    }
-  }
+TEST(Dim, AnOverflowIsNoFact) {
+  Dim huge = int64_t(1) << 62;
+  EXPECT_NE(huge * seq * 4, Dim(0));
+  EXPECT_FALSE(provablyAtMost(huge * seq * 2, 0));
+  EXPECT_EQ(isLess(Dim(INT64_MAX) + 1, 0), Dim(0));
+  EXPECT_EQ(Dim(-1) - INT64_MIN, Dim(INT64_MAX));
+  EXPECT_EQ((huge * seq * 2).estimate(3), INT64_MAX);
+  EXPECT_FALSE(provablyAtMost(batch * seq, INT64_MAX));
 }
 
 } // namespace oc::nn

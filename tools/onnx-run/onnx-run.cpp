@@ -46,8 +46,10 @@ struct Flags {
                            cl::desc("The relative tolerance (default 1e-3)")};
   cl::opt<double> absolute{"atol", cl::init(1e-5), category,
                            cl::desc("The absolute tolerance (default 1e-5)")};
-  cl::opt<uint64_t> seed{"seed", category,
-                         cl::desc("The seed for inputs that are not given")};
+  cl::opt<uint64_t> seed{
+      "seed", category,
+      cl::desc(
+          "The seed for random operators, and for inputs that are not given")};
   cl::opt<unsigned> threads{
       "threads", category,
       cl::desc("The most threads to use (default: all CPUs)")};
@@ -238,8 +240,11 @@ static void run(const Flags &flags, const CompileOptions &options) {
       llvm::map_to_vector(inputs, std::mem_fn(&Array::view));
   bool picksCpu = options.cpu != CompileOptions().cpu &&
                   !StringRef(options.cpu).contains(',');
+  OcRandom random{.seed = flags.seed};
   OcOptions settings{.threads = flags.threads,
-                     .cpu = picksCpu ? options.cpu.c_str() : nullptr};
+                     .cpu = picksCpu ? options.cpu.c_str() : nullptr,
+                     .random =
+                         flags.seed.getNumOccurrences() ? &random : nullptr};
   auto session =
       blaming(path, [&] { return onnx_compile::Session(model, settings); });
 

@@ -1,0 +1,24 @@
+// Runs one kernel on as many of the context's threads as its work pays for.
+
+#pragma once
+
+#include "runtime/context.h"
+
+/// The operands of an `rt.launch`.
+typedef struct OcLaunch {
+  OcKernel *kernel;
+  void **arguments;
+  int64_t tasks, work;
+  size_t scratch;
+  /// The kernel writes `result_bytes` at `arguments[result]`.
+  size_t result, result_bytes;
+} OcLaunch;
+
+/// The threads that `launch` takes, counting the caller's.
+uint32_t oc_count_threads(const OcCall *call, const OcLaunch *launch);
+
+/// Makes `call->scratch` hold `bytes` for each thread, or fails the call.
+bool oc_reserve_scratch(OcCall *call, uint32_t threads, size_t bytes);
+
+/// Returns when all tasks have run. The scratch memory must be reserved.
+void oc_run_kernel(OcCall *call, const OcLaunch *launch, uint32_t threads);
