@@ -85,6 +85,11 @@ planPhases(Node &node, Builder &b, ArrayRef<Dim> sizes, ArrayRef<Dim> window) {
 
   SmallVector<PhasedAxis, 2> plan;
   for (auto [axis, size, stride] : llvm::enumerate(sizes, strides)) {
+    int64_t slack = std::max(stride, dilations[axis]);
+    if (extra[axis] >= slack)
+      refuse("output_padding is {0}, but must be below the stride or the "
+             "dilation",
+             extra[axis]);
     Dim span = (window[axis] - 1) * dilations[axis] + 1,
         full = (size - 1) * stride + span + extra[axis];
     Dim cropped = pads[axis], length = full - cropped - pads[rank + axis];
@@ -94,6 +99,10 @@ planPhases(Node &node, Builder &b, ArrayRef<Dim> sizes, ArrayRef<Dim> window) {
       cropped =
           nn::floorDiv(nn::max(full - length, 0) + (mode != "SAME_UPPER"), 2);
     }
+    if (!wanted.empty())
+      b.require(nn::isLess(length, full + slack + 1),
+                "output_shape has {}, but the input reaches only {} results",
+                {length, full});
     b.require(1 - nn::isLess(length, 0), "the result would have size {}",
               {length});
     plan.push_back(splitIntoPhases(window[axis], stride, dilations[axis],

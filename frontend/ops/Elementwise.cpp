@@ -84,7 +84,7 @@ static void convertMod(Node &node, Builder &b) {
   Tensor divisor = node.input(1),
          rest = b.apply<nn::RemOp>(node.input(0), divisor);
   requireDivisor(b, divisor, rest);
-  if (node.flag("fmod"))
+  if (node.strictFlag("fmod"))
     return node.setOutput(rest);
   Tensor isOpposed = b.either(b.both(b.less(rest, 0.0), b.less(0.0, divisor)),
                               b.both(b.less(0.0, rest), b.less(divisor, 0.0)));

@@ -136,6 +136,9 @@ static void convertDropout(Node &node, Builder &b) {
     Type type = nn::computeType(x.elementType());
     ratio = ratio ? b.cast(b.requireScalar(ratio, "ratio"), type)
                   : b.full({}, type, 0.5);
+    b.require(b.readFlag(b.both(b.lessEqual(0.0, ratio), b.less(ratio, 1.0)),
+                         "ratio"),
+              "ratio must be at least 0 and below 1");
     ratio = b.select(b.requireScalar(training, "training_mode"), ratio, 0.0);
     kept = b.lessEqual(ratio,
                        uniformValues(b, keyOf(node, b, seed), x.shape(), type));

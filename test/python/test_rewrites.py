@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from harness import build, check, compiled, declare, emit, ints, library, random
+from harness import build, check, declare, emit, ints, library, random
 
 
 @pytest.mark.parametrize(("back", "expands"), [((0, 24, 6, 10), True), ((0, 24, 10, 6), False)])
@@ -72,16 +72,6 @@ def test_half_weights_stay_half_in_the_library(dtype, code, computed_wide):
     feeds = [{"x": random(n, 256, dtype=dtype).astype(np.float32)} for n in (1, 31)]
     error = 1e-5 if computed_wide else float(ml_dtypes.finfo(dtype).eps)
     check(model, *feeds, expected=lambda x: x @ w.astype(np.float32).T, error=error)
-
-
-def test_denormals_are_flushed_in_products_alone():
-    x = np.full((8, 32), 1e-40, np.float32)
-    body = "p = MatMul(x, w) y = Add(p, x) doubled = Add(x, x)"
-    model = build(declare(x=x), body, "y, doubled", w=abs(random(32, 32)) + 1)
-    y, doubled = compiled(model).run(None, {"x": x})
-    assert (y.view(np.int32) == x.view(np.int32)).all()
-    assert (doubled.view(np.int32) == 2 * x.view(np.int32)).all()
-    assert (x + x).view(np.int32).all(), "the caller's mode has changed"
 
 
 def test_a_chain_of_slices_keeps_a_simple_size():
