@@ -154,6 +154,8 @@ public:
                 const Operand &ifFalse);
 
   Tensor full(ArrayRef<Dim> shape, Type elementType, double value) override;
+  /// `x` rounded to a float type, and then widened.
+  Tensor roundTo(Tensor x, Type elementType);
   /// A cast that the model spells out. Two in a row round as they say.
   Tensor castExplicitly(Tensor x, Type elementType);
   /// `x` in the type that its arithmetic is done in.

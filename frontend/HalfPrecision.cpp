@@ -97,13 +97,18 @@ Tensor Builder::finishHalves(Operation *op) {
   return narrow;
 }
 
+Tensor Builder::roundTo(Tensor x, Type elementType) {
+  x = cast(x, elementType);
+  Type wide = tensorType(x.shape(), computeType(elementType));
+  return fold(CastOp::create(builder, loc, wide, x));
+}
+
 Tensor Builder::castExplicitly(Tensor x, Type elementType) {
   if (x.elementType() == elementType)
     return x;
   Value source = stripViews(x);
   if (explicitCasts.contains(source))
-    x = fold(
-        CastOp::create(builder, loc, tensorType(x.shape(), floatType()), x));
+    x = roundTo(x, x.elementType());
   Tensor y = cast(x, elementType);
   if (isHalf(elementType))
     explicitCasts.insert(y);

@@ -53,9 +53,13 @@ static void convertQuantizeLinear(Node &node, Builder &b) {
   if (zero.elementType() != type)
     refuse("output_dtype is {0}, but the zero point has type {1}", type,
            zero.elementType());
-  x = b.cast(x, precision);
-  scale = linearParameter(node, b, b.cast(scale, precision), x, "the scale");
+  x = b.roundTo(x, precision);
+  scale = linearParameter(node, b, b.roundTo(scale, precision), x, "the scale");
   zero = linearParameter(node, b, decode(b, zero), x, "the zero point");
+  if (precision != x.elementType()) {
+    x = b.roundTo(b.div(x, scale), precision);
+    scale = b.fullLike(x, 1);
+  }
   Narrowing narrowing{.saturates = node.flag("saturate", true)};
   if (zero.isFloat()) {
     Tensor scaled = b.cast(b.div(x, scale), b.doubleType());

@@ -24,7 +24,7 @@ def test_a_nan_reaches_only_the_results_that_read_it(filters, attributes):
     w = random(*filters)
     x = random(2, 6, *[5, 7, 4][: len(filters) - 2])
     holed = x.copy()
-    holed.flat[[0, 40, 77, -1]] = np.nan, np.inf, np.nan, -np.inf
+    holed.flat[[0, 40, 53, -1]] = np.nan, np.inf, np.nan, -np.inf
     body = f"y = ConvTranspose<{attributes}>(x, w)"
     check(build(f"float[n,6,{axes}] x", body, w=w), {"x": x}, {"x": holed})
 
