@@ -15,7 +15,7 @@ from harness import build, check, declare, ints, random, refusal
         (
             "float[1,1,4,4] x, float[1,4] r, int64[1] i",
             f"y = RoiAlign<output_height = {-(2**63)}>(x, r, i)",
-            "negative size",
+            "must be positive",
         ),
         (
             "uint8[4] x, float s, uint8 z",
