@@ -157,6 +157,8 @@ static void convertIsInf(Node &node, Builder &b) {
   if (!x.isFloat())
     refuse("the input has type {0}, but must be floating-point",
            x.elementType());
+  // Models ask this to learn whether a value fits f16.
+  x = b.roundTo(x, x.elementType());
   if (node.flag("detect_positive", true))
     found = b.equal(x, HUGE_VAL);
   if (node.flag("detect_negative", true))

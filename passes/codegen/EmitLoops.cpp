@@ -215,6 +215,12 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
   else
     result = arenaSlots.at(*kernel.getSlot());
 
+  // A kernel cannot fail, so any overflow in its integers is caught here.
+  kernel.walk([&](DimOp op) {
+    for (const Dim &element : op.getElements().getValues())
+      if (!element.bounds().isBounded())
+        space.evaluate(element);
+  });
   SmallVector<Value> operands = llvm::map_to_vector(
       kernel.getInputs(), [&](Value input) { return buffers.at(input); });
   operands.push_back(result);

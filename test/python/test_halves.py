@@ -63,6 +63,11 @@ def test_a_cast_before_arithmetic_does_not_round():
     check(model, {"x": np.float32([1e5, 1.0004])}, error=0)
 
 
+def test_is_inf_tells_whether_a_value_fits():
+    model = build("float16[2] x", "a = Mul(x, x) y = IsInf(a)", opset=20)
+    check(model, {"x": np.float16([1000, 3])}, expected=lambda x: np.array([True, False]))
+
+
 def test_the_largest_element_is_found_before_rounding():
     body = "a = Add(x, big) y = ArgMax(a) v, i = TopK(a, one)"
     model = build("float16[3] x", body, "y, i", big=np.float16(4096), one=ints(1))
