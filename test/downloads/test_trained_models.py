@@ -20,7 +20,10 @@ def test_matches_the_peer(name):
     ours, theirs = load(path), open_peer(path)
     for long in (False, True):
         feed = trained.feeds(name, long)
-        assert_same(ours.run(None, feed), theirs.run(None, feed), ERRORS.get(name, 1e-3))
+        expected = theirs.run(None, feed)
+        # An embedding's or a waveform's elements are sums of terms as large as its peak.
+        terms = [np.abs(y).max() for y in expected]
+        assert_same(ours.run(None, feed), expected, ERRORS.get(name, 1e-3), terms)
 
 
 def test_kokoro_is_finite_for_any_style():

@@ -75,7 +75,8 @@ def test_a_wrong_target_is_wrong_usage(flags, message):
     assert message in tool("onnx-compile", "model.onnx", *flags, status=2)
 
 
-def test_static_models_share_a_pool_or_borrow_the_programs_threads():
+def test_static_models_share_a_pool_or_borrow_the_programs_threads(monkeypatch):
+    monkeypatch.delenv("ONNX_COMPILE_CHECK_MEMORY")  # It would double the jobs.
     for path, operator in (("first.a", "Add"), ("second.o", "Mul")):
         model = build("float[n] x", f"y = {operator}(x, k)", k=np.float32([2]))
         tool("onnx-compile", save(model), "-o", path, "--cpu", "x86-64,host")
