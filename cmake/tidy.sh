@@ -12,7 +12,7 @@ shift
 declare -A units
 for source in "$@"; do
   case $source in
-  lib/Embedded.cpp) unit=$source ;; # has definitions of its own
+  lib/backend/Embedded.cpp) unit=$source ;; # has definitions of its own
   python/* | dialects/* | frontend/* | passes/* | lib/* | test/unit/* | tools/*/*) unit=${source%/*} ;;
   *) unit=$source ;;
   esac

@@ -1,2 +1,3 @@
+add_subdirectory(symbolic)
 add_subdirectory(nn)
 add_subdirectory(rt)

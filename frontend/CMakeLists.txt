@@ -1,25 +1,26 @@
 oc_add_component(
   OCFrontend
-  AxisList.cpp
-  Builder.cpp
-  Codes.cpp
-  Cut.cpp
-  Datum.cpp
-  FileKinds.cpp
-  Findings.cpp
-  Flow.cpp
-  Functions.cpp
-  GraphOrder.cpp
-  HalfPrecision.cpp
   Importer.cpp
-  Inputs.cpp
-  ModelFile.cpp
-  Node.cpp
-  Registry.cpp
-  Scope.cpp
-  ShapeFolding.cpp
-  Support.cpp
-  TensorData.cpp
+  builder/AxisList.cpp
+  builder/ControlFlow.cpp
+  builder/GraphBuilder.cpp
+  builder/HalfPrecision.cpp
+  builder/OnnxValue.cpp
+  builder/ShapeFolding.cpp
+  builder/SmallTypes.cpp
+  file/ElementTypes.cpp
+  file/FileKinds.cpp
+  file/ModelFile.cpp
+  file/TensorDecoding.cpp
+  graph/Findings.cpp
+  graph/Functions.cpp
+  graph/GraphImporter.cpp
+  graph/GraphOrder.cpp
+  graph/Inputs.cpp
+  graph/Node.cpp
+  graph/OperatorSurvey.cpp
+  graph/OutputSelection.cpp
+  graph/Registry.cpp
   ops/Activations.cpp
   ops/Atan2.cpp
   ops/Attention.cpp

@@ -1,13 +1,14 @@
 #include "frontend/Importer.h"
 
-#include "frontend/Cut.h"
-#include "frontend/Findings.h"
-#include "frontend/Inputs.h"
+#include "dialects/nn/Queries.h"
 #include "frontend/Limits.h"
-#include "frontend/ModelFile.h"
-#include "frontend/Registry.h"
-#include "frontend/Scope.h"
-#include "frontend/Support.h"
+#include "frontend/file/ModelFile.h"
+#include "frontend/graph/Findings.h"
+#include "frontend/graph/GraphImporter.h"
+#include "frontend/graph/Inputs.h"
+#include "frontend/graph/OperatorSurvey.h"
+#include "frontend/graph/OutputSelection.h"
+#include "frontend/graph/Registry.h"
 #include "onnx_compile/model.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -18,7 +19,7 @@ namespace oc::frontend {
 /// The attributes of the function's arguments or results that stand for a
 /// value.
 static SmallVector<DictionaryAttr> describePorts(OpBuilder &b, StringRef name,
-                                                 const Datum &kind) {
+                                                 const OnnxValue &kind) {
   auto port = [&](const Twine &portName, OcForm form) {
     NamedAttrList attributes;
     attributes.set(nn::NNDialect::nameAttrName, b.getStringAttr(portName));
@@ -46,7 +47,7 @@ static void importGraph(const ModelFile &file, const ImportOptions &options,
   Block &body = *function.addEntryBlock();
   auto ops = OpBuilder::atBlockEnd(&body);
   int64_t budget = spareNodes + expansion * nodes;
-  Builder b(ops, opsPerNode * budget);
+  GraphBuilder b(ops, opsPerNode * budget);
   // The ops of a model that is refused may use values that go with the builder.
   auto abandon = llvm::make_scope_exit([&] {
     if (!body.mightHaveTerminator())
@@ -54,7 +55,8 @@ static void importGraph(const ModelFile &file, const ImportOptions &options,
   });
   Import import{file,        b,      body,
                 /*depth=*/0, budget, options.findsAll ? &findings : nullptr};
-  Scope scope(import, graph, readOpsets(file.getModel().opset_import()));
+  GraphImporter scope(import, graph,
+                      readOpsets(file.getModel().opset_import()));
 
   SmallVector<DictionaryAttr> inputPorts, outputPorts;
   for (const Input &input : readInputs(graph, options, *b.getContext())) {
@@ -72,7 +74,7 @@ static void importGraph(const ModelFile &file, const ImportOptions &options,
     scope.define(input.name, input.kind.unflatten(b, parts));
     inputPorts.append(describePorts(ops, input.name, input.kind));
   }
-  Data outputs = scope.run();
+  OnnxValues outputs = scope.run();
   if (!findings.problems.empty())
     return;
   SmallVector<Value> results;

@@ -1,24 +1,24 @@
 oc_add_component(
   OCCompiler
-  Compilation.cpp
-  Compiler.cpp
-  Depfile.cpp
-  Descriptor.cpp
-  Dialects.cpp
-  Dot.cpp
-  Embedded.cpp
-  Evaluator.cpp
-  Header.cpp
-  Jit.cpp
-  Library.cpp
-  Linker.cpp
-  MachineCode.cpp
-  Report.cpp
-  SavedIR.cpp
-  StagedFile.cpp
-  StaticObject.cpp
-  SystemStubs.cpp
-  Weights.cpp
+  backend/Descriptor.cpp
+  backend/Embedded.cpp
+  backend/Jit.cpp
+  backend/MachineCode.cpp
+  backend/Weights.cpp
+  driver/Compilation.cpp
+  driver/Compiler.cpp
+  driver/Dialects.cpp
+  driver/Evaluator.cpp
+  link/LibraryWriter.cpp
+  link/Linker.cpp
+  link/StaticObject.cpp
+  link/SystemStubs.cpp
+  output/Depfile.cpp
+  output/Graphviz.cpp
+  output/Header.cpp
+  output/Report.cpp
+  output/SavedIR.cpp
+  output/StagedFile.cpp
   LINK OCFrontend OCPasses OCNNDialect OCRTDialect)
 target_link_libraries(OCCompiler PUBLIC OCHeaders)
 
@@ -26,7 +26,7 @@ set(header ${PROJECT_SOURCE_DIR}/include/onnx_compile/model.h)
 set(runtime ${PROJECT_BINARY_DIR}/runtime)
 add_dependencies(OCCompiler OCRuntimeObjects)
 set_source_files_properties(
-  Embedded.cpp
+  backend/Embedded.cpp
   PROPERTIES SKIP_PRECOMPILE_HEADERS ON
              OBJECT_DEPENDS "${runtime}/x86_64.o;${runtime}/aarch64.o;${header}"
              COMPILE_DEFINITIONS

@@ -3,42 +3,39 @@ oc_tablegen(OCPassesGenerated Passes.td Passes.h.inc "-gen-pass-decls -name OC")
 oc_add_component(
   OCPasses
   Pipelines.cpp
-  Target.cpp
-  codegen/Attention.cpp
-  codegen/Buffer.cpp
-  codegen/ByteProducts.cpp
-  codegen/Code.cpp
-  codegen/Conversions.cpp
-  codegen/Dots.cpp
-  codegen/Elements.cpp
   codegen/EmitLoops.cpp
-  codegen/Factors.cpp
-  codegen/IndexSpace.cpp
-  codegen/Kernel.cpp
   codegen/KernelFunctions.cpp
-  codegen/LongSums.cpp
-  codegen/LoopNest.cpp
-  codegen/MathFunctions.cpp
-  codegen/Number.cpp
-  codegen/Pointwise.cpp
-  codegen/Product.cpp
-  codegen/Reads.cpp
-  codegen/Reduction.cpp
-  codegen/RegisterTile.cpp
-  codegen/Rows.cpp
-  codegen/Saturation.cpp
-  codegen/Scan.cpp
-  codegen/Scatter.cpp
   codegen/Schedules.cpp
-  codegen/Sort.cpp
-  codegen/Stencil.cpp
-  codegen/Suppress.cpp
-  codegen/Traffic.cpp
-  codegen/Transposition.cpp
-  codegen/Window.cpp
-  codegen/Winograd.cpp
-  codegen/WinogradFallback.cpp
-  codegen/WinogradTiles.cpp
+  codegen/builder/Buffer.cpp
+  codegen/builder/Conversions.cpp
+  codegen/builder/FunctionBuilder.cpp
+  codegen/builder/IndexSpace.cpp
+  codegen/builder/Lanes.cpp
+  codegen/elements/ElementEmitter.cpp
+  codegen/elements/KernelEmitter.cpp
+  codegen/elements/MathFunctions.cpp
+  codegen/elements/Pointwise.cpp
+  codegen/elements/Reduction.cpp
+  codegen/elements/Window.cpp
+  codegen/kernels/Attention.cpp
+  codegen/kernels/LoopNest.cpp
+  codegen/kernels/NonMaxSuppression.cpp
+  codegen/kernels/RowReductions.cpp
+  codegen/kernels/Scan.cpp
+  codegen/kernels/Scatter.cpp
+  codegen/kernels/Sort.cpp
+  codegen/kernels/Stencil.cpp
+  codegen/kernels/Transposition.cpp
+  codegen/kernels/Winograd.cpp
+  codegen/kernels/WinogradFallback.cpp
+  codegen/kernels/WinogradTiles.cpp
+  codegen/matmul/ByteProducts.cpp
+  codegen/matmul/LongSums.cpp
+  codegen/matmul/MatMulOperands.cpp
+  codegen/matmul/NarrowMatMul.cpp
+  codegen/matmul/RegisterTile.cpp
+  codegen/matmul/SaturationRepair.cpp
+  codegen/matmul/TiledMatMul.cpp
   fusion/Fuse.cpp
   fusion/FusionPlan.cpp
   graph/BoundWeights.cpp
@@ -58,5 +55,9 @@ oc_add_component(
   llvm/LowerRuntime.cpp
   memory/Arena.cpp
   memory/PlanMemory.cpp
+  schedule/AccessAnalysis.cpp
+  schedule/Traffic.cpp
+  target/Cpu.cpp
+  target/Platform.cpp
   LINK OCNNDialect OCRTDialect)
 add_dependencies(OCPasses OCPassesGenerated)

@@ -15,7 +15,7 @@ namespace oc {
 enum class Stage : uint8_t { Imported, Optimized, Fused, Planned, Loops, LLVM };
 
 struct PipelineOptions {
-  /// A name that `Target::find` knows.
+  /// A name that `Cpu::find` knows.
   std::string cpu = "host";
   /// Without this the pipeline is the plain one, `-O0`.
   bool optimize = true;

@@ -4,7 +4,7 @@
 #include "dialects/nn/Ops.h"
 #include "dialects/rt/Ops.h"
 #include "passes/Passes.h"
-#include "passes/Target.h"
+#include "passes/target/Cpu.h"
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Transforms/Passes.h"
@@ -94,8 +94,7 @@ Stage findStage(ModuleOp module) {
 }
 
 void buildEvaluationPipeline(OpPassManager &pm) {
-  PipelineOptions plain{.cpu = Target::baseline().name.str(),
-                        .optimize = false};
+  PipelineOptions plain{.cpu = Cpu::baseline().name.str(), .optimize = false};
   addStage(pm, plain, Stage::Optimized);
   addStage(pm, {}, Stage::Fused);
   for (Stage stage : {Stage::Planned, Stage::Loops, Stage::LLVM})

@@ -1,9 +1,22 @@
 # The runtime is one relocatable object for each architecture, which the
 # compiler embeds and links into every model. It may use only what
-# lib/SystemStubs.cpp lists.
-set(sources block.c checking.c context.c cpus.c float_mode.c inputs.c
-            instructions.c launch.c message.c random.c services.c tasks.c threads.c)
-file(GLOB headers *.h ${PROJECT_SOURCE_DIR}/include/onnx_compile/model.h)
+# lib/link/SystemStubs.cpp lists.
+set(sources
+    arch/cpu_features.c
+    arch/float_mode.c
+    block.c
+    call.c
+    checking.c
+    context.c
+    inputs.c
+    launch.c
+    message.c
+    os/cpu_count.c
+    os/thread_pool.c
+    random.c
+    services.c
+    tasks.c)
+file(GLOB_RECURSE headers *.h ${PROJECT_SOURCE_DIR}/include/onnx_compile/model.h)
 
 find_path(OC_AARCH64_SYSROOT NAMES usr/include/pthread.h include/pthread.h
           PATHS ${CMAKE_PREFIX_PATH} /usr NO_DEFAULT_PATH

@@ -1,12 +1,12 @@
 // The functions of the C interface.
 
-#include "runtime/context.h"
+#include "runtime/call.h"
 
+#include "runtime/arch/cpu_features.h"
+#include "runtime/arch/float_mode.h"
 #include "runtime/checking.h"
-#include "runtime/float_mode.h"
 #include "runtime/inputs.h"
-#include "runtime/instructions.h"
-#include "runtime/threads.h"
+#include "runtime/os/thread_pool.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,8 +21,8 @@ static void destroy(OcContext *context) {
   oc_block_free(&call->arena);
   oc_block_free(&call->scratch);
   oc_block_free(&call->trial);
-  for (size_t i = 0; i < program->pool_size; ++i)
-    oc_block_free(&call->pool[i]);
+  for (size_t i = 0; i < program->block_count; ++i)
+    oc_block_free(&call->blocks[i]);
   for (size_t i = 0; i < model->input_count; ++i)
     oc_block_free(&call->input_states[i].copy);
   for (size_t i = 0; i < model->output_count; ++i)
@@ -37,15 +37,15 @@ static OcCall *allocate_call(const OcModel *model) {
   for (size_t i = 0; i < model->output_count; ++i)
     axes += model->outputs[i].rank;
   OcCall *call =
-      calloc(1, sizeof(OcCall) + program->pool_size * sizeof(OcBlock) +
+      calloc(1, sizeof(OcCall) + program->block_count * sizeof(OcBlock) +
                     model->input_count * sizeof(OcInputState) +
                     model->output_count * sizeof(OcOutputState) +
                     axes * sizeof(int64_t));
   if (!call)
     return NULL;
   call->context.model = model;
-  call->pool = (OcBlock *)(call + 1);
-  call->input_states = (OcInputState *)(call->pool + program->pool_size);
+  call->blocks = (OcBlock *)(call + 1);
+  call->input_states = (OcInputState *)(call->blocks + program->block_count);
   call->output_states =
       (OcOutputState *)(call->input_states + model->input_count);
   int64_t *shape = (int64_t *)(call->output_states + model->output_count);
@@ -152,11 +152,6 @@ static const char *message(const OcContext *context) {
   return ((const OcCall *)context)->message.text;
 }
 
-void *oc_out_of_memory(OcCall *call, size_t bytes) {
-  call->status = OC_OUT_OF_MEMORY;
-  oc_message_add(&call->message, "cannot allocate %zu bytes", bytes);
-  return NULL;
-}
-
+/// The table that every `OcModel` points to.
 const OcFunctions oc_rt_functions = {create, destroy, run, message,
                                      oc_threads_create};

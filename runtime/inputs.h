@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "runtime/context.h"
+#include "runtime/call.h"
 
 /// Sets the input's state, or else the call's status and message.
 void oc_accept_input(OcCall *call, size_t number);

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "runtime/context.h"
+#include "runtime/call.h"
 
 /// The operands of an `rt.launch`.
 typedef struct OcLaunch {

@@ -1,6 +1,6 @@
 #include "runtime/random.h"
 
-#include "runtime/clock.h"
+#include "runtime/os/clock.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "runtime/services.h"
 
 #include "runtime/checking.h"
-#include "runtime/clock.h"
+#include "runtime/os/clock.h"
 
 #include <string.h>
 
@@ -31,12 +31,12 @@ void *oc_rt_arena(OcCall *call, size_t *slots, size_t count) {
 }
 
 void *oc_rt_reserve(OcCall *call, size_t block, size_t bytes) {
-  return reserve(call, &call->pool[block], bytes);
+  return reserve(call, &call->blocks[block], bytes);
 }
 
 void *oc_rt_store(OcCall *call, size_t block, size_t offset, const void *source,
                   size_t bytes) {
-  OcBlock *target = &call->pool[block];
+  OcBlock *target = &call->blocks[block];
   if (!oc_block_extend(target, offset, offset + bytes))
     return oc_out_of_memory(call, offset + bytes);
   if (bytes > 0)
@@ -45,12 +45,14 @@ void *oc_rt_store(OcCall *call, size_t block, size_t offset, const void *source,
 }
 
 void oc_rt_swap(OcCall *call, size_t block) {
-  OcBlock stored = call->pool[block];
-  call->pool[block] = call->pool[block - 1];
-  call->pool[block - 1] = stored;
+  OcBlock stored = call->blocks[block];
+  call->blocks[block] = call->blocks[block - 1];
+  call->blocks[block - 1] = stored;
 }
 
-void *oc_rt_block(OcCall *call, size_t block) { return call->pool[block].data; }
+void *oc_rt_block(OcCall *call, size_t block) {
+  return call->blocks[block].data;
+}
 
 static void *output_memory(OcCall *call, size_t number, size_t bytes) {
   const OcOutput *output = &call->outputs[number];

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "runtime/context.h"
+#include "runtime/call.h"
 
 const void *oc_rt_input(OcCall *call, size_t number);
 int64_t oc_rt_input_size(OcCall *call, size_t number, size_t axis);

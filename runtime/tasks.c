@@ -3,8 +3,8 @@
 
 #include "runtime/tasks.h"
 
+#include "runtime/arch/float_mode.h"
 #include "runtime/block.h"
-#include "runtime/float_mode.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>

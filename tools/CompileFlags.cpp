@@ -1,9 +1,9 @@
 #include "tools/CompileFlags.h"
 
 #include "lib/Errors.h"
-#include "lib/StagedFile.h"
+#include "lib/output/StagedFile.h"
 #include "passes/Passes.h"
-#include "passes/Target.h"
+#include "passes/target/Cpu.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/Support/Timing.h"
@@ -49,7 +49,7 @@ static void setOnce(std::map<std::string, Value> &values, StringRef name,
 namespace {
 struct CompileFlags {
   std::string cpuHelp =
-      "One or more of: host (the default), " + Target::listNames();
+      "One or more of: host (the default), " + Cpu::listNames();
   cl::list<std::string> outputs{"outputs", cl::value_desc("tensor,..."),
                                 cl::cat(toolCategory()),
                                 cl::desc("End the model at these tensors")};
@@ -79,7 +79,7 @@ struct CompileFlags {
       cl::desc("-O0 gives plain, scalar code; any other level is the default")};
 
   onnx_compile::CompileOptions get() const {
-    if (llvm::Error problem = Target::choose(target, cpu).takeError())
+    if (llvm::Error problem = Cpu::choose(target, cpu).takeError())
       throw UsageError(llvm::toString(std::move(problem)));
     onnx_compile::CompileOptions options{
         .cpu = cpu,

@@ -1,11 +1,11 @@
 // Compiles an ONNX model into a library, or to any stage on the way.
 
 #include "frontend/Importer.h"
-#include "lib/Compilation.h"
-#include "lib/Depfile.h"
-#include "lib/Header.h"
-#include "lib/Library.h"
-#include "lib/StagedFile.h"
+#include "lib/driver/Compilation.h"
+#include "lib/link/LibraryWriter.h"
+#include "lib/output/Depfile.h"
+#include "lib/output/Header.h"
+#include "lib/output/StagedFile.h"
 #include "tools/CompileFlags.h"
 #include "tools/Progress.h"
 

@@ -1,6 +1,6 @@
 // `mlir-opt` with the compiler's dialects, passes and pipelines.
 
-#include "lib/Dialects.h"
+#include "lib/driver/Dialects.h"
 #include "passes/Passes.h"
 
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"

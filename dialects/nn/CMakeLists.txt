@@ -17,15 +17,14 @@ oc_add_component(
   OCNNDialect
   Constants.cpp
   Dialect.cpp
-  Dim.cpp
-  DimDivision.cpp
-  DimRange.cpp
-  DimSyntax.cpp
-  Indexing.cpp
   Ops.cpp
+  Queries.cpp
   Simplification.cpp
   Tensor.cpp
   TensorBuilder.cpp
+  TypeInference.cpp
   Verification.cpp
-  Winograd.cpp)
+  Views.cpp
+  Winograd.cpp
+  LINK OCSymbolic)
 add_dependencies(OCNNDialect OCNNGenerated OCNNInterfacesGenerated)

@@ -1,6 +1,7 @@
 #include "dialects/nn/Constants.h"
 
 #include "dialects/nn/Ops.h"
+#include "dialects/nn/Queries.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/DialectResourceBlobManager.h"

@@ -1,7 +1,7 @@
 #include "dialects/nn/Dialect.h"
 
-#include "dialects/nn/DimSyntax.h"
 #include "dialects/nn/Ops.h"
+#include "dialects/symbolic/DimSyntax.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"

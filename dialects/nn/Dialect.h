@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "dialects/nn/Dim.h"
+#include "dialects/symbolic/Dim.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinOps.h"

@@ -2,8 +2,8 @@
 // to the evaluator, so that no op has a second implementation.
 
 #include "dialects/nn/Constants.h"
-#include "dialects/nn/Indexing.h"
 #include "dialects/nn/Ops.h"
+#include "dialects/symbolic/Indexing.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/DialectResourceBlobManager.h"

@@ -42,7 +42,7 @@ Type boolsLike(Type type) {
   return tensorType(shapeOf(tensor), IntegerType::get(type.getContext(), 1));
 }
 
-bool isCode(Type elementType) {
+bool isSmallType(Type elementType) {
   if (auto real = dyn_cast<FloatType>(elementType))
     return real.getWidth() <= 8;
   return elementType.isInteger(2) || elementType.isInteger(4);
@@ -69,6 +69,18 @@ Axes axisRange(int64_t first, int64_t end) {
 
 bool areTrailing(ArrayRef<int64_t> axes, int64_t rank) {
   return !axes.empty() && axes.front() + std::ssize(axes) == rank;
+}
+
+bool areAxes(ArrayRef<int64_t> axes, int64_t rank) {
+  return !axes.empty() && axes.front() >= 0 && axes.back() < rank &&
+         std::ranges::adjacent_find(axes, std::greater_equal()) == axes.end();
+}
+
+Type productType(Tensor lhs, Tensor rhs) {
+  if (lhs.elementType().isUnsignedInteger(8) &&
+      rhs.elementType().isSignlessInteger(8))
+    return IntegerType::get(lhs.getContext(), 32);
+  return lhs.elementType() == rhs.elementType() ? lhs.elementType() : nullptr;
 }
 
 } // namespace oc::nn

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "dialects/nn/Dim.h"
+#include "dialects/symbolic/Dim.h"
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Value.h"
@@ -17,7 +17,7 @@ Shape shapeOf(Type tensorType);
 Type boolsLike(Type type);
 
 /// True for the floats of at most 8 bits and the integers of 2 and 4.
-bool isCode(Type elementType);
+bool isSmallType(Type elementType);
 /// The bytes that one element takes in memory.
 int64_t byteWidth(Type elementType);
 /// The bytes that a tensor takes in memory.
@@ -27,6 +27,9 @@ Type computeType(Type elementType);
 
 /// The axes `first`, ..., `end - 1`.
 Axes axisRange(int64_t first, int64_t end);
+/// True if there are `axes`, strictly increasing, and all are among `rank`
+/// axes.
+bool areAxes(ArrayRef<int64_t> axes, int64_t rank);
 /// True if increasing `axes` are the last ones of `rank` axes.
 bool areTrailing(ArrayRef<int64_t> axes, int64_t rank);
 
@@ -50,9 +53,12 @@ public:
   }
   Dim numElements() const { return product(shape()); }
   bool isFloat() const {
-    return mlir::isa<FloatType>(elementType()) && !isCode(elementType());
+    return mlir::isa<FloatType>(elementType()) && !isSmallType(elementType());
   }
   bool isBool() const { return elementType().isInteger(1); }
 };
+
+/// The type in which products of such elements are summed, or null.
+Type productType(Tensor lhs, Tensor rhs);
 
 } // namespace oc::nn

@@ -1,7 +1,7 @@
 #include "dialects/nn/TensorBuilder.h"
 
 #include "dialects/nn/Constants.h"
-#include "dialects/nn/Indexing.h"
+#include "dialects/symbolic/Indexing.h"
 
 namespace oc::nn {
 

@@ -76,7 +76,7 @@ def RT_ArenaOp : RT_Op<"arena", [PredOpTrait<"has a slot for each size",
 }
 
 def RT_ReserveOp : RT_Op<"reserve"> {
-  let summary = "Memory from the context's pool, for a size that depends on data";
+  let summary = "A block of the context's, for a size that depends on data";
   let description = [{ The earlier contents of that `block` are lost. }];
   let arguments = (ins I64Attr:$block, Index:$size);
   let results = (outs RT_Buffer:$result);
@@ -84,7 +84,7 @@ def RT_ReserveOp : RT_Op<"reserve"> {
 }
 
 def RT_StoreOp : RT_Op<"store"> {
-  let summary = "Copies bytes into a block of the pool, after the first `offset`";
+  let summary = "Copies bytes into a block, after the first `offset`";
   let arguments = (ins I64Attr:$block, Index:$offset, RT_Buffer:$source,
                        Index:$size);
   let assemblyFormat = "$block `at` $offset `from` $source `(` $size `)` attr-dict";
@@ -97,7 +97,7 @@ def RT_SwapOp : RT_Op<"swap"> {
 }
 
 def RT_BlockOp : RT_Op<"block"> {
-  let summary = "The contents of a block of the pool, until it next changes";
+  let summary = "The contents of a block, until it next changes";
   let arguments = (ins I64Attr:$block);
   let results = (outs RT_Buffer:$result);
   let assemblyFormat = "$block attr-dict";

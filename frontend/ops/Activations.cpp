@@ -2,22 +2,23 @@
 
 #include "frontend/ops/Activations.h"
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Transcendentals.h"
 
 #include <numbers>
 
 namespace oc::frontend {
 
-static Tensor softplus(Builder &b, Tensor x) {
+static Tensor softplus(GraphBuilder &b, Tensor x) {
   return b.add(b.max(x, 0.0), logOfOnePlus(b, b.exp(b.neg(b.abs(x)))));
 }
 
-static Tensor exponentialLinear(Builder &b, Tensor x, double alpha) {
+static Tensor exponentialLinear(GraphBuilder &b, Tensor x, double alpha) {
   return b.select(b.less(x, 0.0), b.mul(expMinusOne(b, x), alpha), x);
 }
 
-static Tensor hardSigmoid(Builder &b, Tensor x, double alpha, double beta) {
+static Tensor hardSigmoid(GraphBuilder &b, Tensor x, double alpha,
+                          double beta) {
   return b.clamp(b.add(b.mul(x, alpha), beta), 0.0, 1.0);
 }
 
@@ -25,83 +26,83 @@ static const Activation activations[] = {
     {"Affine",
      2,
      {1, 0},
-     [](Builder &b, Tensor x, double alpha, double beta) {
+     [](GraphBuilder &b, Tensor x, double alpha, double beta) {
        return b.add(b.mul(x, alpha), beta);
      }},
     {"Celu",
      1,
      {1},
-     [](Builder &b, Tensor x, double alpha, double) {
+     [](GraphBuilder &b, Tensor x, double alpha, double) {
        return b.select(b.less(x, 0.0),
                        b.mul(expMinusOne(b, b.div(x, alpha)), alpha), x);
      }},
     {"Elu",
      1,
      {1},
-     [](Builder &b, Tensor x, double alpha, double) {
+     [](GraphBuilder &b, Tensor x, double alpha, double) {
        return exponentialLinear(b, x, alpha);
      }},
     {"HardSigmoid", 2, {0.2F, 0.5F}, hardSigmoid},
     {"HardSwish",
      0,
      {},
-     [](Builder &b, Tensor x, double, double) {
+     [](GraphBuilder &b, Tensor x, double, double) {
        return b.mul(x, hardSigmoid(b, x, 1. / 6, 0.5));
      }},
     {"Mish",
      0,
      {},
-     [](Builder &b, Tensor x, double, double) {
+     [](GraphBuilder &b, Tensor x, double, double) {
        return b.mul(x, b.create<nn::TanhOp>(softplus(b, x)));
      }},
     {"Swish",
      1,
      {1},
-     [](Builder &b, Tensor x, double alpha, double) {
+     [](GraphBuilder &b, Tensor x, double alpha, double) {
        return b.mul(x, b.create<nn::SigmoidOp>(b.mul(x, alpha)));
      }},
     {"LeakyRelu",
      1,
      {0.01F},
-     [](Builder &b, Tensor x, double alpha, double) {
+     [](GraphBuilder &b, Tensor x, double alpha, double) {
        return b.select(b.less(x, 0.0), b.mul(x, alpha), x);
      }},
     {"Relu",
      0,
      {},
-     [](Builder &b, Tensor x, double, double) { return b.max(x, 0.0); }},
+     [](GraphBuilder &b, Tensor x, double, double) { return b.max(x, 0.0); }},
     {"ScaledTanh",
      2,
      {1, 1},
-     [](Builder &b, Tensor x, double alpha, double beta) {
+     [](GraphBuilder &b, Tensor x, double alpha, double beta) {
        return b.mul(b.create<nn::TanhOp>(b.mul(x, beta)), alpha);
      }},
     {"Sigmoid",
      0,
      {},
-     [](Builder &b, Tensor x, double, double) {
+     [](GraphBuilder &b, Tensor x, double, double) {
        return b.create<nn::SigmoidOp>(x);
      }},
     {"Softplus",
      0,
      {},
-     [](Builder &b, Tensor x, double, double) { return softplus(b, x); }},
+     [](GraphBuilder &b, Tensor x, double, double) { return softplus(b, x); }},
     {"Softsign",
      0,
      {},
-     [](Builder &b, Tensor x, double, double) {
+     [](GraphBuilder &b, Tensor x, double, double) {
        return b.div(x, b.add(b.create<nn::AbsOp>(x), 1.0));
      }},
     {"Tanh",
      0,
      {},
-     [](Builder &b, Tensor x, double, double) {
+     [](GraphBuilder &b, Tensor x, double, double) {
        return b.create<nn::TanhOp>(x);
      }},
     {"ThresholdedRelu",
      1,
      {1},
-     [](Builder &b, Tensor x, double alpha, double) {
+     [](GraphBuilder &b, Tensor x, double alpha, double) {
        return b.select(b.less(alpha, x), x, 0.0);
      }},
 };
@@ -114,7 +115,7 @@ const Activation &Activation::named(StringRef name) {
 }
 
 /// For an operator that is one of `activations`.
-static void convertActivation(Node &node, Builder &b) {
+static void convertActivation(Node &node, GraphBuilder &b) {
   const Activation &activation = Activation::named(node.type());
   Tensor x = node.floatInput(0);
   float alpha = activation.parameters > 0
@@ -126,14 +127,14 @@ static void convertActivation(Node &node, Builder &b) {
       b.cast(activation.apply(b, b.widen(x), alpha, beta), x.elementType()));
 }
 
-static void convertSelu(Node &node, Builder &b) {
+static void convertSelu(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0),
          y = exponentialLinear(b, b.widen(x), node.real("alpha", 1.67326319F));
   node.setOutput(
       b.cast(b.mul(y, node.real("gamma", 1.05070102F)), x.elementType()));
 }
 
-static void convertShrink(Node &node, Builder &b) {
+static void convertShrink(Node &node, GraphBuilder &b) {
   Tensor input = node.input(0),
          x = input.isFloat() ? b.widen(input) : b.cast(input, b.doubleType());
   double bias = node.real("bias", 0), threshold = node.real("lambd", 0.5);
@@ -142,7 +143,7 @@ static void convertShrink(Node &node, Builder &b) {
   node.setOutput(b.cast(y, input.elementType()));
 }
 
-static void convertRelu(Node &node, Builder &b) {
+static void convertRelu(Node &node, GraphBuilder &b) {
   node.setOutput(b.max(node.input(0), 0.0));
 }
 
@@ -155,9 +156,9 @@ static std::optional<int64_t> onlyLongAxis(ArrayRef<Dim> shape) {
   return first - shape.begin();
 }
 
-static void convertPRelu(Node &node, Builder &b) {
+static void convertPRelu(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0), slope = node.input(1);
-  Builder::requireSameType(x, slope);
+  GraphBuilder::requireSameType(x, slope);
   // Before opset 7, a vector has a slope for each channel.
   if (node.opset() < 7 && slope.rank() == 1 && x.rank() > 1)
     slope = b.alongAxis(slope, 0, x.rank() - 1);
@@ -175,7 +176,7 @@ static void convertPRelu(Node &node, Builder &b) {
 /// The bounds were attributes before opset 11. An omitted one is the type's
 /// largest finite value, except that a 16-bit float, being computed in f32, has
 /// none.
-static void convertClip(Node &node, Builder &b) {
+static void convertClip(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   Type type = x.elementType();
   auto bound = [&](StringRef name, size_t number, float sign) {
@@ -196,14 +197,14 @@ static void convertClip(Node &node, Builder &b) {
   node.setOutput(x);
 }
 
-Tensor approximateGelu(Builder &b, Tensor x) {
+Tensor approximateGelu(GraphBuilder &b, Tensor x) {
   // (1 + tanh(u)) / 2 is sigmoid(2u).
   Tensor cubic = b.add(x, b.mul(b.mul(b.mul(x, x), x), 0.044715));
   return b.mul(x, b.create<nn::SigmoidOp>(
                       b.mul(cubic, 2 * std::sqrt(2 / std::numbers::pi))));
 }
 
-static void convertGelu(Node &node, Builder &b) {
+static void convertGelu(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0);
   bool isExact = node.choice("approximate", {"none", "tanh"}) == "none";
   node.setOutput(isExact
@@ -219,12 +220,12 @@ static Axes softmaxAxes(Node &node, Tensor x) {
   return axisRange(first, oneAxis ? first + 1 : x.rank());
 }
 
-static void convertSoftmax(Node &node, Builder &b) {
+static void convertSoftmax(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0);
   node.setOutput(b.create<nn::SoftmaxOp>(x, softmaxAxes(node, x)));
 }
 
-static void convertLogSoftmax(Node &node, Builder &b) {
+static void convertLogSoftmax(Node &node, GraphBuilder &b) {
   Tensor input = node.floatInput(0), x = b.widen(input);
   Axes axes = softmaxAxes(node, x);
   Tensor peak = b.reduce(nn::Reduction::Max, x, axes);
@@ -233,7 +234,7 @@ static void convertLogSoftmax(Node &node, Builder &b) {
 }
 
 /// As in ArgMax, a NaN counts as the largest.
-static void convertHardmax(Node &node, Builder &b) {
+static void convertHardmax(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0);
   Axes axes = softmaxAxes(node, x);
   Shape shape(x.rank(), 1);

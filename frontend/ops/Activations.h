@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "frontend/Builder.h"
+#include "frontend/builder/GraphBuilder.h"
 
 namespace oc::frontend {
 
@@ -14,10 +14,10 @@ struct Activation {
   /// How many of alpha and beta it takes.
   int parameters;
   std::array<float, 2> defaults;
-  Tensor (*apply)(Builder &, Tensor x, double alpha, double beta);
+  Tensor (*apply)(GraphBuilder &, Tensor x, double alpha, double beta);
 };
 
 /// GELU by way of tanh.
-Tensor approximateGelu(Builder &b, Tensor x);
+Tensor approximateGelu(GraphBuilder &b, Tensor x);
 
 } // namespace oc::frontend

@@ -1,5 +1,7 @@
 #include "frontend/ops/Atan2.h"
 
+#include "dialects/nn/Queries.h"
+
 #include <numbers>
 
 namespace oc::frontend {
@@ -23,7 +25,7 @@ static Value origin(Value value) {
 }
 
 /// The number that `value` repeats, if that is known.
-static std::optional<double> numberIn(Builder &b, Value value) {
+static std::optional<double> numberIn(GraphBuilder &b, Value value) {
   if (std::optional<double> uniform = matchUniform(value))
     return uniform;
   Tensor source = stripViews(value);
@@ -34,7 +36,7 @@ static std::optional<double> numberIn(Builder &b, Value value) {
 }
 
 /// True if `condition` compares `value` with zero, on the side `valueSide`.
-static bool testsSign(Builder &b, Value condition, Value value,
+static bool testsSign(GraphBuilder &b, Value condition, Value value,
                       unsigned valueSide) {
   Operation *op = origin(condition).getDefiningOp();
   return isa_and_present<LessOp, LessEqualOp>(op) &&
@@ -44,7 +46,7 @@ static bool testsSign(Builder &b, Value condition, Value value,
 
 /// True if `value` is `Op(angle, pi)`, to the precision of a bf16.
 template <typename Op>
-static bool turnsByHalf(Builder &b, Value value, Value angle) {
+static bool turnsByHalf(GraphBuilder &b, Value value, Value angle) {
   auto op = value.getDefiningOp<Op>();
   return op && op.getLhs() == angle &&
          std::abs(numberIn(b, op.getRhs()).value_or(0) - std::numbers::pi) <
@@ -52,12 +54,12 @@ static bool turnsByHalf(Builder &b, Value value, Value angle) {
 }
 
 /// True for -0 too.
-static Tensor hasSignBit(Builder &b, Tensor x) {
+static Tensor hasSignBit(GraphBuilder &b, Tensor x) {
   unsigned width = x.elementType().getIntOrFloatBitWidth();
   return b.less(b.bitcast(x, b.ops().getIntegerType(width)), 0.0);
 }
 
-static Tensor atan2(Builder &b, Tensor y, Tensor x) {
+static Tensor atan2(GraphBuilder &b, Tensor y, Tensor x) {
   Tensor isLeft = hasSignBit(b, x), isBelow = hasSignBit(b, y);
   // Two zeros or two infinities have no quotient.
   Tensor rise = b.abs(y), run = b.abs(x);
@@ -68,7 +70,7 @@ static Tensor atan2(Builder &b, Tensor y, Tensor x) {
   return b.select(isBelow, b.neg(angle), angle);
 }
 
-Tensor recognizeAtan2(Builder &b, Tensor outer) {
+Tensor recognizeAtan2(GraphBuilder &b, Tensor outer) {
   if (!outer.isFloat())
     return {};
   auto choice = b.widen(outer).getDefiningOp<SelectOp>();

@@ -6,11 +6,11 @@
 
 #pragma once
 
-#include "frontend/Builder.h"
+#include "frontend/builder/GraphBuilder.h"
 
 namespace oc::frontend {
 
 /// C's `atan2` if `outer`, the result of a Where, is that expansion. Else null.
-Tensor recognizeAtan2(Builder &b, Tensor outer);
+Tensor recognizeAtan2(GraphBuilder &b, Tensor outer);
 
 } // namespace oc::frontend

@@ -1,13 +1,13 @@
 #include "frontend/ops/Attention.h"
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Bounds.h"
 
 #include "onnx/onnx_pb.h"
 
 namespace oc::frontend {
 
-Tensor splitHeads(Builder &b, Tensor x, int64_t heads) {
+Tensor splitHeads(GraphBuilder &b, Tensor x, int64_t heads) {
   b.require(x.rank() == 3 && heads > 0
                 ? nn::isEqual(nn::mod(x.size(2), heads), 0)
                 : 0,
@@ -17,15 +17,15 @@ Tensor splitHeads(Builder &b, Tensor x, int64_t heads) {
                      {0, 2, 1, 3});
 }
 
-Tensor mergeHeads(Builder &b, Tensor x) {
+Tensor mergeHeads(GraphBuilder &b, Tensor x) {
   return b.reshape(b.transpose(x, {0, 2, 1, 3}),
                    {x.size(0), x.size(2), x.size(1) * x.size(3)});
 }
 
-Tensor appendToPast(Builder &b, Tensor past, Tensor fresh) {
+Tensor appendToPast(GraphBuilder &b, Tensor past, Tensor fresh) {
   if (!past)
     return fresh;
-  Builder::requireSameType(past, fresh);
+  GraphBuilder::requireSameType(past, fresh);
   Shape shape = fresh.shape();
   shape[2] = past.rank() == 4 ? past.size(2) : 0;
   return b.concat({b.requireShape(past, shape, "the past"), fresh}, 2);
@@ -37,7 +37,7 @@ std::array<Tensor, 2> pastInputs(Node &node, size_t number) {
   return {node.floatInput(number, 4), node.floatInput(number + 1, 4)};
 }
 
-Dim rotatedPairs(Node &node, Builder &b, Tensor x) {
+Dim rotatedPairs(Node &node, GraphBuilder &b, Tensor x) {
   int64_t given = integerIn(node, "rotary_embedding_dim", 0, INT32_MAX, 0);
   Dim rotated = given > 0 ? Dim(given) : x.size(3);
   b.require(nn::isEqual(nn::mod(rotated, 2), 0),
@@ -45,7 +45,7 @@ Dim rotatedPairs(Node &node, Builder &b, Tensor x) {
   return nn::floorDiv(rotated, 2);
 }
 
-Tensor rotate(Builder &b, Tensor x, Tensor cosines, Tensor sines,
+Tensor rotate(GraphBuilder &b, Tensor x, Tensor cosines, Tensor sines,
               bool isInterleaved) {
   b.require(cosines.rank() == 3 ? nn::isLess(2 * cosines.size(2), x.size(3) + 1)
                                 : 0,
@@ -72,7 +72,7 @@ Tensor rotate(Builder &b, Tensor x, Tensor cosines, Tensor sines,
   return b.cast(b.concat(parts, 3), x.elementType());
 }
 
-Tensor rotateAt(Builder &b, Tensor x, Tensor positions, Tensor cosines,
+Tensor rotateAt(GraphBuilder &b, Tensor x, Tensor positions, Tensor cosines,
                 Tensor sines, bool isInterleaved) {
   b.require(cosines.rank() == 2,
             "the table of cosines has shape {}, but must be a matrix",
@@ -83,7 +83,7 @@ Tensor rotateAt(Builder &b, Tensor x, Tensor positions, Tensor cosines,
                 b.gather(sines, positions, 0), isInterleaved);
 }
 
-static void convertRotaryEmbedding(Node &node, Builder &b) {
+static void convertRotaryEmbedding(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0), cosines = node.floatInput(1, 2),
          sines = node.floatInput(2), positions = node.optionalInput(3);
   int64_t heads = integerIn(node, "num_heads", 0, INT32_MAX, 0);
@@ -96,7 +96,7 @@ static void convertRotaryEmbedding(Node &node, Builder &b) {
   node.setOutput(x.rank() == 4 ? y : mergeHeads(b, y));
 }
 
-AttentionBias::AttentionBias(Builder &b, Tensor query, Tensor key)
+AttentionBias::AttentionBias(GraphBuilder &b, Tensor query, Tensor key)
     : shape{query.size(0), query.size(1), query.size(2), key.size(2)}, b(b),
       type(nn::computeType(query.elementType())) {}
 
@@ -116,10 +116,10 @@ Tensor AttentionBias::isBlind(double masked) {
                      masked);
 }
 
-Attended attend(Builder &b, Tensor query, Tensor key, Tensor value,
+Attended attend(GraphBuilder &b, Tensor query, Tensor key, Tensor value,
                 const AttentionBias &bias, std::optional<double> scale,
                 double softcap) {
-  Builder::requireSameType(query, key);
+  GraphBuilder::requireSameType(query, key);
   Dim batch = query.size(0), heads = key.size(1), size = query.size(3);
   key = b.requireShape(key, {batch, heads, key.size(2), size}, "the key");
   value = b.requireShape(value, {batch, heads, key.size(2), value.size(3)},
@@ -156,7 +156,7 @@ Attended attend(Builder &b, Tensor query, Tensor key, Tensor value,
 }
 
 /// A mask that is too short excludes the remaining keys.
-static void addMask(Builder &b, AttentionBias &bias, Tensor mask) {
+static void addMask(GraphBuilder &b, AttentionBias &bias, Tensor mask) {
   bool isBoolean = mask.elementType() == b.boolType();
   if (mask.rank() > 0 && mask.size(-1) != bias.shape[3]) {
     b.require(1 - nn::isLess(bias.shape[3], mask.size(-1)),
@@ -173,7 +173,7 @@ static void addMask(Builder &b, AttentionBias &bias, Tensor mask) {
 
 /// Allows each query the keys around its own position, which starts at `first`.
 /// Returns whether the node has a window, which may hold no key.
-static bool addWindow(Node &node, Builder &b, AttentionBias &bias,
+static bool addWindow(Node &node, GraphBuilder &b, AttentionBias &bias,
                       Tensor first) {
   auto reach = [&](StringRef name) {
     return node.opset() < 25 ? -1 : integerIn(node, name, -1, INT32_MAX, -1);
@@ -212,7 +212,7 @@ static double maskedBias(Node &node, Type type) {
       APFloat::getLargest(cast<FloatType>(type).getFloatSemantics()));
 }
 
-static void convertAttention(Node &node, Builder &b) {
+static void convertAttention(Node &node, GraphBuilder &b) {
   bool hasHeads = node.floatInput(0).rank() == 4;
   auto operand = [&](size_t number, StringRef headsAttribute) {
     Tensor x = node.floatInput(number);

@@ -3,37 +3,37 @@
 
 #pragma once
 
-#include "frontend/Node.h"
+#include "frontend/graph/Node.h"
 
 namespace oc::frontend {
 
 /// `[batch, sequence, heads * size]` as `[batch, heads, sequence, size]`.
-Tensor splitHeads(Builder &b, Tensor x, int64_t heads);
-Tensor mergeHeads(Builder &b, Tensor x);
+Tensor splitHeads(GraphBuilder &b, Tensor x, int64_t heads);
+Tensor mergeHeads(GraphBuilder &b, Tensor x);
 
 /// Appends `fresh` to `past`, which may be null, along the sequence axis.
-Tensor appendToPast(Builder &b, Tensor past, Tensor fresh);
+Tensor appendToPast(GraphBuilder &b, Tensor past, Tensor fresh);
 
 /// The input of that number and the next, which are both null or both given.
 std::array<Tensor, 2> pastInputs(Node &node, size_t number);
 
 /// How many pairs of each head of `x` the node's `rotary_embedding_dim`
 /// rotates.
-Dim rotatedPairs(Node &node, Builder &b, Tensor x);
+Dim rotatedPairs(Node &node, GraphBuilder &b, Tensor x);
 
 /// Rotates the pairs in the first elements of each head of `[batch, heads,
 /// sequence, size]`. The cosines and sines are `[batch or 1, sequence, pairs]`.
-Tensor rotate(Builder &b, Tensor x, Tensor cosines, Tensor sines,
+Tensor rotate(GraphBuilder &b, Tensor x, Tensor cosines, Tensor sines,
               bool isInterleaved);
 /// The same with the rows of two tables at `positions`, `[batch or 1,
 /// sequence]`.
-Tensor rotateAt(Builder &b, Tensor x, Tensor positions, Tensor cosines,
+Tensor rotateAt(GraphBuilder &b, Tensor x, Tensor positions, Tensor cosines,
                 Tensor sines, bool isInterleaved);
 
 /// Which keys each query of `[batch, heads, queries, keys]` attends to.
 class AttentionBias {
 public:
-  AttentionBias(Builder &b, Tensor query, Tensor key);
+  AttentionBias(GraphBuilder &b, Tensor query, Tensor key);
 
   void add(Tensor bias);
   /// Adds `penalty` where the boolean `isAllowed` is false.
@@ -49,7 +49,7 @@ public:
   const Shape shape;
 
 private:
-  Builder &b;
+  GraphBuilder &b;
   Type type;
 };
 
@@ -60,7 +60,7 @@ struct Attended {
 
 /// All three have heads on axis 1, and a run of query heads may share one of
 /// the others. Without a `scale` it is one over the root of the heads' size.
-Attended attend(Builder &b, Tensor query, Tensor key, Tensor value,
+Attended attend(GraphBuilder &b, Tensor query, Tensor key, Tensor value,
                 const AttentionBias &bias, std::optional<double> scale,
                 double softcap = 0);
 

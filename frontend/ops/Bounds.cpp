@@ -11,8 +11,8 @@ int64_t integerIn(Node &node, StringRef name, int64_t low, int64_t high,
   return value;
 }
 
-Tensor requireWithin(Builder &b, Tensor x, const Dim &first, const Dim &end,
-                     StringRef what) {
+Tensor requireWithin(GraphBuilder &b, Tensor x, const Dim &first,
+                     const Dim &end, StringRef what) {
   if (x.isFloat() || x.isBool())
     refuse("{0} has type {1}, but must be integers", what, x.elementType());
   x = b.cast(x, b.int64Type());

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "frontend/Node.h"
+#include "frontend/graph/Node.h"
 
 namespace oc::frontend {
 
@@ -12,9 +12,9 @@ int64_t integerIn(Node &node, StringRef name, int64_t low, int64_t high,
 
 /// Requires that all of `x` is in `[first, end)`, and returns it as `i64`.
 /// Neither bound is negative. `what` names `x` in the message.
-Tensor requireWithin(Builder &b, Tensor x, const Dim &first, const Dim &end,
-                     StringRef what);
-inline Tensor requireBelow(Builder &b, Tensor x, const Dim &end,
+Tensor requireWithin(GraphBuilder &b, Tensor x, const Dim &first,
+                     const Dim &end, StringRef what);
+inline Tensor requireBelow(GraphBuilder &b, Tensor x, const Dim &end,
                            StringRef what) {
   return requireWithin(b, x, 0, end, what);
 }

@@ -1,24 +1,24 @@
 // If, Loop and Scan.
 
-#include "frontend/Flow.h"
-#include "frontend/Registry.h"
+#include "frontend/builder/ControlFlow.h"
+#include "frontend/graph/Registry.h"
 
 #include "onnx/onnx_pb.h"
 
 namespace oc::frontend {
 
-static void convertIf(Node &node, Builder &b) {
+static void convertIf(Node &node, GraphBuilder &b) {
   node.branch(b.readFlag(node.input(0), "the condition"), "then_branch",
               "else_branch");
 }
 
 /// Splits a body's outputs into `stateCount` values and tensors to collect.
-static Iteration splitOutputs(ArrayRef<Datum> outputs, size_t stateCount) {
+static Iteration splitOutputs(ArrayRef<OnnxValue> outputs, size_t stateCount) {
   if (outputs.size() < stateCount)
     refuse("the body has too few outputs for the {0} values that it carries",
            stateCount);
-  Iteration split{1, Data(outputs.take_front(stateCount))};
-  for (const Datum &output : outputs.drop_front(stateCount)) {
+  Iteration split{1, OnnxValues(outputs.take_front(stateCount))};
+  for (const OnnxValue &output : outputs.drop_front(stateCount)) {
     if (!output.tensor || output.presence)
       refuse("only tensors can be collected from the body");
     split.collected.push_back(output.tensor);
@@ -28,14 +28,14 @@ static Iteration splitOutputs(ArrayRef<Datum> outputs, size_t stateCount) {
 
 /// A loop's counter or condition, as a vector if the body's input is declared
 /// with an axis.
-static Tensor asDeclared(Builder &b, Tensor scalar,
+static Tensor asDeclared(GraphBuilder &b, Tensor scalar,
                          const onnx::GraphProto &body, int input) {
   bool isVector = input < body.input_size() &&
                   body.input(input).type().tensor_type().shape().dim_size() > 0;
   return isVector ? b.flatten(scalar) : scalar;
 }
 
-static void convertLoop(Node &node, Builder &b) {
+static void convertLoop(Node &node, GraphBuilder &b) {
   Tensor limit = node.optionalInput(0), condition = node.optionalInput(1);
   Iteration start{condition ? b.readFlag(condition, "the condition") : 1};
   for (size_t number = 2; number < node.inputCount(); ++number)
@@ -46,11 +46,12 @@ static void convertLoop(Node &node, Builder &b) {
 
   const onnx::GraphProto &body = node.graph("body");
   Iteration end =
-      loop(b, count, start, [&](const Dim &step, const Data &state) {
-        Data arguments{asDeclared(b, b.index(step), body, 0),
-                       asDeclared(b, b.full({}, b.boolType(), 1), body, 1)};
+      loop(b, count, start, [&](const Dim &step, const OnnxValues &state) {
+        OnnxValues arguments{
+            asDeclared(b, b.index(step), body, 0),
+            asDeclared(b, b.full({}, b.boolType(), 1), body, 1)};
         arguments.append(state);
-        Data outputs = node.call("body", arguments);
+        OnnxValues outputs = node.call("body", arguments);
         if (outputs.empty() || !outputs.front().tensor)
           refuse("the body's first output must be its condition");
         Iteration next =
@@ -83,7 +84,7 @@ static Axes scanDirections(Node &node, StringRef name, size_t count) {
 }
 
 /// `inputs` are the state, then `scanCount` tensors to go along.
-static Tensors scan(Node &node, Builder &b, ArrayRef<Tensor> inputs,
+static Tensors scan(Node &node, GraphBuilder &b, ArrayRef<Tensor> inputs,
                     size_t scanCount) {
   Tensors scanned(inputs.take_back(scanCount));
   Axes directions = scanDirections(
@@ -96,16 +97,17 @@ static Tensors scan(Node &node, Builder &b, ArrayRef<Tensor> inputs,
     x = b.requireSize(isReversed ? b.reverse(x, 0) : x, 0,
                       scanned.front().size(0), "a scanned input");
   }
-  Iteration start{1, Data(inputs.begin(), inputs.end() - scanCount)};
-  Iteration end = loop(
-      b, scanned.front().size(0), start, [&](const Dim &step, Data arguments) {
-        for (Tensor x : scanned)
-          arguments.push_back(b.pick(x, 0, step));
-        return splitOutputs(node.call("body", arguments), start.state.size());
-      });
+  Iteration start{1, OnnxValues(inputs.begin(), inputs.end() - scanCount)};
+  Iteration end = loop(b, scanned.front().size(0), start,
+                       [&](const Dim &step, OnnxValues arguments) {
+                         for (Tensor x : scanned)
+                           arguments.push_back(b.pick(x, 0, step));
+                         return splitOutputs(node.call("body", arguments),
+                                             start.state.size());
+                       });
 
-  Tensors results =
-      llvm::map_to_vector(end.state, [](const Datum &x) { return x.tensor; });
+  Tensors results = llvm::map_to_vector(
+      end.state, [](const OnnxValue &x) { return x.tensor; });
   size_t count = end.collected.size();
   for (auto [y, axis, isReversed] :
        llvm::zip(end.collected, perTensor(node, "scan_output_axes", count),
@@ -116,7 +118,7 @@ static Tensors scan(Node &node, Builder &b, ArrayRef<Tensor> inputs,
 }
 
 /// In opset 8 every input has a batch axis.
-static void convertScan(Node &node, Builder &b) {
+static void convertScan(Node &node, GraphBuilder &b) {
   bool isBatched = node.opset() < 9;
   if (isBatched && node.optionalInput(0))
     refuse("sequence_lens is not supported");

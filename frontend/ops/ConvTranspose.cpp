@@ -69,8 +69,9 @@ static PhasedAxis splitIntoPhases(const Dim &window, int64_t stride,
   return axis;
 }
 
-static SmallVector<PhasedAxis, 2>
-planPhases(Node &node, Builder &b, ArrayRef<Dim> sizes, ArrayRef<Dim> window) {
+static SmallVector<PhasedAxis, 2> planPhases(Node &node, GraphBuilder &b,
+                                             ArrayRef<Dim> sizes,
+                                             ArrayRef<Dim> window) {
   size_t rank = sizes.size();
   Axes strides = perAxis(node, "strides", rank, 1),
        dilations = perAxis(node, "dilations", rank, 1);
@@ -113,7 +114,8 @@ planPhases(Node &node, Builder &b, ArrayRef<Dim> sizes, ArrayRef<Dim> window) {
 
 /// From `[groups, channels, features, window...]`, all but the first of a
 /// group, to a filter whose features are `[groups, phases..., features]`.
-static Tensor filterOf(Builder &b, Tensor filter, ArrayRef<PhasedAxis> plan,
+static Tensor filterOf(GraphBuilder &b, Tensor filter,
+                       ArrayRef<PhasedAxis> plan,
                        ArrayRef<const Phases *> chosen) {
   Axes order, phaseAxes;
   Shape shape;
@@ -139,7 +141,7 @@ static Tensor filterOf(Builder &b, Tensor filter, ArrayRef<PhasedAxis> plan,
 
 /// Gives `[batch, count, phases, count, phases, ..., features]`, with the
 /// `chosen` phases of the first axes and all those of the others.
-static Tensor convolvePhases(Builder &b, Tensor x, Tensor filter,
+static Tensor convolvePhases(GraphBuilder &b, Tensor x, Tensor filter,
                              ArrayRef<PhasedAxis> plan,
                              SmallVector<const Phases *> chosen) {
   if (chosen.size() < plan.size()) {
@@ -180,7 +182,7 @@ static Tensor convolvePhases(Builder &b, Tensor x, Tensor filter,
   return b.reshape(b.transpose(y, order), interleaved);
 }
 
-void convertConvTranspose(Node &node, Builder &b) {
+void convertConvTranspose(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0), filter = node.input(1),
          bias = node.optionalInput(2);
   Shape sizes = spatialShape(b, x);

@@ -2,13 +2,13 @@
 
 #include "frontend/ops/Convolutions.h"
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Interpolation.h"
 #include "frontend/ops/Windows.h"
 
 namespace oc::frontend {
 
-Shape windowOf(Node &node, Builder &b, Tensor &filter) {
+Shape windowOf(Node &node, GraphBuilder &b, Tensor &filter) {
   if (node.has("kernel_shape"))
     for (auto [axis, size] :
          llvm::zip(axisRange(2, filter.rank()),
@@ -17,9 +17,9 @@ Shape windowOf(Node &node, Builder &b, Tensor &filter) {
   return Shape(ArrayRef(filter.shape()).drop_front(2));
 }
 
-int64_t readGroups(Node &node, Builder &b, Tensor &x, Tensor filter,
+int64_t readGroups(Node &node, GraphBuilder &b, Tensor &x, Tensor filter,
                    function_ref<Dim(int64_t groups)> channels) {
-  Builder::requireSameType(x, filter);
+  GraphBuilder::requireSameType(x, filter);
   int64_t groups = node.integer("group", 1);
   b.require(filter.rank() == x.rank() && groups >= 1 && groups <= INT32_MAX
                 ? nn::isEqual(x.size(1), channels(groups)) *
@@ -31,12 +31,13 @@ int64_t readGroups(Node &node, Builder &b, Tensor &x, Tensor filter,
   return groups;
 }
 
-static Tensor finishConvolution(Builder &b, Tensor y, Tensor bias) {
+static Tensor finishConvolution(GraphBuilder &b, Tensor y, Tensor bias) {
   return channelsFirst(
       b, bias ? b.add(y, b.requireLength(bias, y.size(-1), "the bias")) : y);
 }
 
-Tensor convolve(Node &node, Builder &b, Tensor x, Tensor filter, Tensor bias) {
+Tensor convolve(Node &node, GraphBuilder &b, Tensor x, Tensor filter,
+                Tensor bias) {
   Shape sizes = spatialShape(b, x);
   int64_t groups = readGroups(node, b, x, filter, [&](int64_t count) {
     return filter.size(1) * count;
@@ -52,13 +53,13 @@ Tensor convolve(Node &node, Builder &b, Tensor x, Tensor filter, Tensor bias) {
   return finishConvolution(b, y, bias);
 }
 
-static void convertConv(Node &node, Builder &b) {
+static void convertConv(Node &node, GraphBuilder &b) {
   node.setOutput(convolve(node, b, node.floatInput(0), node.input(1),
                           node.optionalInput(2)));
 }
 
 /// Samples the taps of every window, and then multiplies as a 1x1 convolution.
-static void convertDeformConv(Node &node, Builder &b) {
+static void convertDeformConv(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0), filter = node.input(1);
   Shape sizes = spatialShape(b, x);
   int64_t groups = readGroups(node, b, x, filter, [&](int64_t count) {

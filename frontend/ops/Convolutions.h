@@ -2,18 +2,18 @@
 
 #pragma once
 
-#include "frontend/Node.h"
+#include "frontend/graph/Node.h"
 
 namespace oc::frontend {
 
 /// Checks the filter against `kernel_shape`, and gives its window.
-Shape windowOf(Node &node, Builder &b, Tensor &filter);
+Shape windowOf(Node &node, GraphBuilder &b, Tensor &filter);
 
 /// Requires that the first axis of `filter` has whole groups, and that `x` has
 /// `channels`, which is called once the ranks are known to be right.
-int64_t readGroups(Node &node, Builder &b, Tensor &x, Tensor filter,
+int64_t readGroups(Node &node, GraphBuilder &b, Tensor &x, Tensor filter,
                    function_ref<Dim(int64_t groups)> channels);
 
-void convertConvTranspose(Node &node, Builder &b);
+void convertConvTranspose(Node &node, GraphBuilder &b);
 
 } // namespace oc::frontend

@@ -1,6 +1,6 @@
 // Einsum, as one matrix product for each operand after the first.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -41,7 +41,8 @@ static Labels parseLabels(StringRef text,
 }
 
 /// Gives the term one axis for each of `groups`, with those labels in order.
-static Tensor arrange(Builder &b, const Term &term, ArrayRef<Labels> groups) {
+static Tensor arrange(GraphBuilder &b, const Term &term,
+                      ArrayRef<Labels> groups) {
   Axes order;
   Shape shape;
   for (const Labels &group : groups) {
@@ -56,7 +57,8 @@ static Tensor arrange(Builder &b, const Term &term, ArrayRef<Labels> groups) {
 
 /// Takes the diagonal of labels that repeat, and sums over those not
 /// `isNeeded`.
-static Term simplify(Builder &b, Term term, function_ref<bool(int)> isNeeded) {
+static Term simplify(GraphBuilder &b, Term term,
+                     function_ref<bool(int)> isNeeded) {
   Labels distinct;
   Shape shape;
   for (auto [label, size] : llvm::zip(term.labels, term.tensor.shape())) {
@@ -84,7 +86,7 @@ static Term simplify(Builder &b, Term term, function_ref<bool(int)> isNeeded) {
   return term;
 }
 
-static Term contract(Builder &b, const Term &left, const Term &right,
+static Term contract(GraphBuilder &b, const Term &left, const Term &right,
                      function_ref<bool(int)> isNeeded) {
   Labels batch, rows, depth, columns;
   for (int label : left.labels)
@@ -110,7 +112,7 @@ static Term contract(Builder &b, const Term &left, const Term &right,
   return result;
 }
 
-static void convertEinsum(Node &node, Builder &b) {
+static void convertEinsum(Node &node, GraphBuilder &b) {
   std::string equation = node.text("equation").str();
   llvm::erase_if(equation, llvm::isSpace);
   auto [given, wanted] = StringRef(equation).split("->");
@@ -124,7 +126,7 @@ static void convertEinsum(Node &node, Builder &b) {
   std::map<int, Dim> sizes;
   std::map<int, int> uses;
   for (auto [text, x] : llvm::zip(texts, node.inputs())) {
-    Builder::requireSameType(x, node.input(0));
+    GraphBuilder::requireSameType(x, node.input(0));
     Labels labels =
         parseLabels(text, [&](int64_t letters) { return x.rank() - letters; });
     b.require(std::ssize(labels) == x.rank(), "term '{}' does not fit shape {}",

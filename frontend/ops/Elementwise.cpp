@@ -1,25 +1,26 @@
 // Arithmetic, comparisons, logic and casts.
 
-#include "frontend/Codes.h"
-#include "frontend/Registry.h"
-#include "frontend/ShapeFolding.h"
-#include "frontend/TensorData.h"
+#include "frontend/builder/ShapeFolding.h"
+#include "frontend/builder/SmallTypes.h"
+#include "frontend/file/ElementTypes.h"
+#include "frontend/file/TensorDecoding.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Atan2.h"
 
 namespace oc::frontend {
 
 template <typename Op>
-static void convertUnary(Node &node, Builder &b) {
+static void convertUnary(Node &node, GraphBuilder &b) {
   node.setOutput(b.create<Op>(node.input(0)));
 }
 
 template <typename Op>
-static void convertFloatUnary(Node &node, Builder &b) {
+static void convertFloatUnary(Node &node, GraphBuilder &b) {
   node.setOutput(b.create<Op>(node.floatInput(0)));
 }
 
 /// Before opset 7 only the second operand broadcasts, starting at `axis`.
-static Tensor secondOperand(Node &node, Builder &b) {
+static Tensor secondOperand(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0), y = node.input(1);
   if (node.opset() >= 7)
     return y;
@@ -33,17 +34,17 @@ static Tensor secondOperand(Node &node, Builder &b) {
 }
 
 template <typename Op>
-static void convertBinary(Node &node, Builder &b) {
+static void convertBinary(Node &node, GraphBuilder &b) {
   node.setOutput(b.apply<Op>(node.input(0), secondOperand(node, b)));
 }
 
 template <typename Op>
-static void convertSwapped(Node &node, Builder &b) {
+static void convertSwapped(Node &node, GraphBuilder &b) {
   node.setOutput(b.apply<Op>(secondOperand(node, b), node.input(0)));
 }
 
 template <typename Op>
-static void convertVariadic(Node &node, Builder &b) {
+static void convertVariadic(Node &node, GraphBuilder &b) {
   SmallVector<Tensor> inputs = node.inputs();
   Tensor result = inputs.front();
   for (Tensor next : llvm::drop_begin(inputs))
@@ -51,7 +52,7 @@ static void convertVariadic(Node &node, Builder &b) {
   node.setOutput(result);
 }
 
-static void convertMean(Node &node, Builder &b) {
+static void convertMean(Node &node, GraphBuilder &b) {
   Tensor total = b.widen(node.floatInput(0));
   SmallVector<Tensor> inputs = node.inputs();
   for (Tensor next : llvm::drop_begin(inputs))
@@ -60,7 +61,7 @@ static void convertMean(Node &node, Builder &b) {
                         node.input(0).elementType()));
 }
 
-static void requireDivisor(Builder &b, Tensor divisor, Tensor result) {
+static void requireDivisor(GraphBuilder &b, Tensor divisor, Tensor result) {
   if (divisor.isFloat())
     return;
   Tensor isZero = b.cast(b.equal(divisor, 0.0), b.int64Type());
@@ -72,7 +73,7 @@ static void requireDivisor(Builder &b, Tensor divisor, Tensor result) {
               "integer division by zero");
 }
 
-static void convertDiv(Node &node, Builder &b) {
+static void convertDiv(Node &node, GraphBuilder &b) {
   Tensor divisor = secondOperand(node, b),
          quotient = b.div(node.input(0), divisor);
   requireDivisor(b, divisor, quotient);
@@ -80,7 +81,7 @@ static void convertDiv(Node &node, Builder &b) {
 }
 
 /// Without `fmod` the result has the divisor's sign.
-static void convertMod(Node &node, Builder &b) {
+static void convertMod(Node &node, GraphBuilder &b) {
   Tensor divisor = node.input(1),
          rest = b.apply<nn::RemOp>(node.input(0), divisor);
   requireDivisor(b, divisor, rest);
@@ -91,7 +92,7 @@ static void convertMod(Node &node, Builder &b) {
   node.setOutput(b.select(isOpposed, b.add(rest, divisor), rest));
 }
 
-static void convertBitShift(Node &node, Builder &b) {
+static void convertBitShift(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0), amount = node.input(1);
   node.text("direction");
   Tensor y = node.choice("direction", {"LEFT", "RIGHT"}) == "LEFT"
@@ -102,7 +103,7 @@ static void convertBitShift(Node &node, Builder &b) {
 }
 
 /// Wraps as multiplication does. A negative power rounds toward zero.
-static Tensor integerPower(Builder &b, Tensor base, Tensor exponent) {
+static Tensor integerPower(GraphBuilder &b, Tensor base, Tensor exponent) {
   exponent = b.cast(exponent, b.int64Type());
   Tensor power = b.full(b.broadcastShapes(base.shape(), exponent.shape()),
                         base.elementType(), 1);
@@ -124,7 +125,7 @@ static Tensor integerPower(Builder &b, Tensor base, Tensor exponent) {
       power);
 }
 
-static void convertPow(Node &node, Builder &b) {
+static void convertPow(Node &node, GraphBuilder &b) {
   Tensor base = node.input(0), exponent = secondOperand(node, b);
   if (!base.isFloat() && !exponent.isFloat())
     return node.setOutput(integerPower(b, base, exponent));
@@ -142,16 +143,16 @@ static void convertPow(Node &node, Builder &b) {
   node.setOutput(b.cast(power, base.elementType()));
 }
 
-static void convertReciprocal(Node &node, Builder &b) {
+static void convertReciprocal(Node &node, GraphBuilder &b) {
   node.setOutput(b.div(1.0, node.floatInput(0)));
 }
 
-static void convertIsNaN(Node &node, Builder &b) {
+static void convertIsNaN(Node &node, GraphBuilder &b) {
   Tensor x = decode(b, node.input(0));
   node.setOutput(b.create<nn::NotOp>(b.create<nn::EqualOp>(x, x)));
 }
 
-static void convertIsInf(Node &node, Builder &b) {
+static void convertIsInf(Node &node, GraphBuilder &b) {
   Tensor x = decode(b, node.input(0)),
          found = b.full(x.shape(), b.boolType(), 0);
   if (!x.isFloat())
@@ -166,47 +167,47 @@ static void convertIsInf(Node &node, Builder &b) {
   node.setOutput(found);
 }
 
-static void convertSign(Node &node, Builder &b) {
+static void convertSign(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   node.setOutput(
       b.select(b.less(0.0, x), 1.0, b.select(b.less(x, 0.0), -1.0, b.abs(x))));
 }
 
-static void convertErf(Node &node, Builder &b) {
+static void convertErf(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   node.setOutput(
       b.cast(b.create<nn::ErfOp>(x.isFloat() ? x : b.cast(x, b.doubleType())),
              x.elementType()));
 }
 
-static void convertWhere(Node &node, Builder &b) {
+static void convertWhere(Node &node, GraphBuilder &b) {
   Tensor chosen = b.select(node.input(0), node.input(1), node.input(2));
   Tensor angle = recognizeAtan2(b, chosen);
   node.setOutput(angle ? angle : chosen);
 }
 
-static void castTo(Node &node, Builder &b, Type type) {
+static void castTo(Node &node, GraphBuilder &b, Type type) {
   Narrowing narrowing{node.flag("saturate", true),
                       node.choice("round_mode", {"up", "down", "nearest"}),
                       /*saturatesInfinity=*/node.opset() >= 24};
   Tensor x = node.input(0);
-  node.setOutput(nn::isCode(type) || nn::isCode(x.elementType())
+  node.setOutput(nn::isSmallType(type) || nn::isSmallType(x.elementType())
                      ? convertType(b, x, type, narrowing)
                      : b.castExplicitly(x, type));
 }
 
-static void convertCast(Node &node, Builder &b) {
+static void convertCast(Node &node, GraphBuilder &b) {
   castTo(node, b,
          node.opset() < 6
              ? elementType(elementTypeCode(node.text("to")), *b.getContext())
              : node.elementType("to"));
 }
 
-static void convertCastLike(Node &node, Builder &b) {
+static void convertCastLike(Node &node, GraphBuilder &b) {
   castTo(node, b, node.input(1).elementType());
 }
 
-static void convertBitCast(Node &node, Builder &b) {
+static void convertBitCast(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   Type type = node.elementType("to");
   if (elementsPerByte(type) != elementsPerByte(x.elementType()))
@@ -214,7 +215,7 @@ static void convertBitCast(Node &node, Builder &b) {
   node.setOutput(b.bitcast(x, type));
 }
 
-static void convertIdentity(Node &node, Builder &) {
+static void convertIdentity(Node &node, GraphBuilder &) {
   node.setOutput(node.requiredDatum(0));
 }
 

@@ -4,7 +4,7 @@
 
 #include "frontend/ops/Fourier.h"
 
-#include "frontend/Flow.h"
+#include "frontend/builder/ControlFlow.h"
 
 #include <numbers>
 
@@ -13,7 +13,7 @@ namespace oc::frontend {
 /// The longest transform that is one matrix product, by choice and at all.
 constexpr int64_t usualRadix = 32, maxRadix = 128;
 
-static Complex multiply(Builder &b, const Complex &x, const Complex &y,
+static Complex multiply(GraphBuilder &b, const Complex &x, const Complex &y,
                         function_ref<Tensor(Tensor, Tensor)> times) {
   if (!x.imaginary)
     return y.map([&](Tensor part) { return times(x.real, part); });
@@ -23,7 +23,7 @@ static Complex multiply(Builder &b, const Complex &x, const Complex &y,
           b.add(times(x.real, y.imaginary), times(x.imaginary, y.real))};
 }
 
-static Complex multiply(Builder &b, const Complex &x, const Complex &y) {
+static Complex multiply(GraphBuilder &b, const Complex &x, const Complex &y) {
   return multiply(
       b, x, y, [&](Tensor left, Tensor right) { return b.mul(left, right); });
 }
@@ -40,7 +40,7 @@ static double sineOfTurn(int64_t k, int64_t n) {
 }
 
 /// The matrix of exp(-2 pi i row column / n).
-static Complex rootsOfUnity(Builder &b, int64_t rows, int64_t columns,
+static Complex rootsOfUnity(GraphBuilder &b, int64_t rows, int64_t columns,
                             int64_t n, Type type) {
   std::vector<double> real, imaginary;
   for (int64_t i = 0; i < rows * columns; ++i) {
@@ -54,8 +54,8 @@ static Complex rootsOfUnity(Builder &b, int64_t rows, int64_t columns,
 }
 
 /// exp(-i pi numerator / denominator), for an `i64` numerator.
-static Complex rotation(Builder &b, Tensor numerator, const Dim &denominator,
-                        Type type) {
+static Complex rotation(GraphBuilder &b, Tensor numerator,
+                        const Dim &denominator, Type type) {
   Tensor angle =
       b.div(b.mul(b.cast(numerator, b.doubleType()), -std::numbers::pi),
             b.scalar(denominator, b.doubleType()));
@@ -75,7 +75,7 @@ static int64_t chooseRadix(int64_t length) {
   return rest == 1 ? std::max<int64_t>(radix, 1) : 0;
 }
 
-static Complex transformByProducts(Builder &b, const Complex &x) {
+static Complex transformByProducts(GraphBuilder &b, const Complex &x) {
   Dim outer = x.real.size(0), inner = x.real.size(2);
   int64_t length = x.real.size(1).getOffset(), radix = chooseRadix(length),
           rest = length / radix;
@@ -105,7 +105,8 @@ static Complex transformByProducts(Builder &b, const Complex &x) {
 }
 
 /// Stockham's steps for a length of 2 to the power of `steps`.
-static Complex transformByLoop(Builder &b, const Complex &x, const Dim &steps) {
+static Complex transformByLoop(GraphBuilder &b, const Complex &x,
+                               const Dim &steps) {
   Dim half = nn::floorDiv(x.real.size(1), 2);
   Complex roots = rotation(b, b.iota(half), half, x.real.elementType());
   Tensors end = repeat(
@@ -132,7 +133,7 @@ static Complex transformByLoop(Builder &b, const Complex &x, const Dim &steps) {
   return {end[0], end[1]};
 }
 
-static Complex transformByConvolution(Builder &b, const Complex &x) {
+static Complex transformByConvolution(GraphBuilder &b, const Complex &x) {
   Dim length = x.real.size(1);
   Type type = x.real.elementType();
   Tensor powers = b.apply<nn::ShiftLeftOp>(b.index(1), b.iota(50));
@@ -166,7 +167,7 @@ static Complex transformByConvolution(Builder &b, const Complex &x) {
   return multiply(b, {y.imaginary, y.real}, rising);
 }
 
-Complex fourierTransform(Builder &b, const Complex &x) {
+Complex fourierTransform(GraphBuilder &b, const Complex &x) {
   constexpr int64_t maxTabulated = 1 << 22;
   Dim length = x.real.size(1);
   b.require(nn::isLess(0, length) *

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "frontend/Builder.h"
+#include "frontend/builder/GraphBuilder.h"
 
 namespace oc::frontend {
 
@@ -18,6 +18,6 @@ struct Complex {
 
 /// The forward transform along axis 1 of `[outer, length, inner]`. Both parts
 /// of the result are there.
-Complex fourierTransform(Builder &b, const Complex &x);
+Complex fourierTransform(GraphBuilder &b, const Complex &x);
 
 } // namespace oc::frontend

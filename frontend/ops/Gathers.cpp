@@ -1,11 +1,11 @@
 // Operators that read or write elements at positions that a tensor gives.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Bounds.h"
 
 namespace oc::frontend {
 
-static void convertGather(Node &node, Builder &b) {
+static void convertGather(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0), indices = node.input(1);
   int64_t axis = node.axis("axis", x, 0);
   b.requireIndices(indices, x.size(axis));
@@ -13,7 +13,7 @@ static void convertGather(Node &node, Builder &b) {
 }
 
 /// For each of `indices`, its own position, but for its value on `axis`.
-static Tensors elementCoordinates(Builder &b, Tensor x, Tensor indices,
+static Tensors elementCoordinates(GraphBuilder &b, Tensor x, Tensor indices,
                                   int64_t axis) {
   StringRef message = "indices of shape {} do not fit data of shape {}";
   b.require(indices.rank() == x.rank(), message, {indices.shape(), x.shape()});
@@ -29,14 +29,14 @@ static Tensors elementCoordinates(Builder &b, Tensor x, Tensor indices,
   return coordinates;
 }
 
-static void convertGatherElements(Node &node, Builder &b) {
+static void convertGatherElements(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   node.setOutput(b.gather(
       x, elementCoordinates(b, x, node.input(1), node.axis("axis", x, 0)), 0));
 }
 
 /// The coordinates on the last axis of `indices`, after those of the batch.
-static Tensors tupleCoordinates(Builder &b, Tensor x, Tensor indices,
+static Tensors tupleCoordinates(GraphBuilder &b, Tensor x, Tensor indices,
                                 int64_t batchRank) {
   int64_t last = indices.rank() - 1;
   int64_t depth = last < 0 ? 0 : indices.size(last).asConstant().value_or(0);
@@ -57,7 +57,7 @@ static Tensors tupleCoordinates(Builder &b, Tensor x, Tensor indices,
   return coordinates;
 }
 
-static void convertGatherND(Node &node, Builder &b) {
+static void convertGatherND(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   node.setOutput(b.gather(
       x, tupleCoordinates(b, x, node.input(1), node.integer("batch_dims", 0)),
@@ -75,9 +75,9 @@ static std::optional<nn::Reduction> scatterReduction(Node &node) {
 }
 
 /// The inverse of gathering at `coordinates` from axis 0 on.
-static Tensor scatterAt(Builder &b, Tensor x, ArrayRef<Tensor> coordinates,
+static Tensor scatterAt(GraphBuilder &b, Tensor x, ArrayRef<Tensor> coordinates,
                         Tensor updates, std::optional<nn::Reduction> kind) {
-  Builder::requireSameType(x, updates);
+  GraphBuilder::requireSameType(x, updates);
   Shape shape = x.shape();
   Tensor rows = b.index(0);
   for (auto [coordinate, size] : llvm::zip(coordinates, shape))
@@ -100,7 +100,7 @@ static Tensor scatterAt(Builder &b, Tensor x, ArrayRef<Tensor> coordinates,
   return x.isBool() ? b.cast(y, b.boolType()) : y;
 }
 
-static void convertScatterElements(Node &node, Builder &b) {
+static void convertScatterElements(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   Tensors coordinates =
       elementCoordinates(b, x, node.input(1), node.axis("axis", x, 0));
@@ -108,13 +108,13 @@ static void convertScatterElements(Node &node, Builder &b) {
       scatterAt(b, x, coordinates, node.input(2), scatterReduction(node)));
 }
 
-static void convertScatterND(Node &node, Builder &b) {
+static void convertScatterND(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   node.setOutput(scatterAt(b, x, tupleCoordinates(b, x, node.input(1), 0),
                            node.input(2), scatterReduction(node)));
 }
 
-static void convertTensorScatter(Node &node, Builder &b) {
+static void convertTensorScatter(Node &node, GraphBuilder &b) {
   Tensor cache = node.input(0), update = node.input(1),
          starts = node.optionalInput(2);
   int64_t axis = node.axis("axis", cache, -2);
@@ -144,7 +144,7 @@ static void convertTensorScatter(Node &node, Builder &b) {
   node.setOutput(scatterAt(b, cache, coordinates, update, std::nullopt));
 }
 
-static void convertReverseSequence(Node &node, Builder &b) {
+static void convertReverseSequence(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   int64_t batchAxis = node.integer("batch_axis", 1),
           timeAxis = node.integer("time_axis", 0);

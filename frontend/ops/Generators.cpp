@@ -1,17 +1,18 @@
 // Operators that make a tensor out of attributes and sizes.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 
 namespace oc::frontend {
 
 template <typename T>
-static Tensor literal(Builder &b, ArrayRef<T> values, Type type, bool isList) {
+static Tensor literal(GraphBuilder &b, ArrayRef<T> values, Type type,
+                      bool isList) {
   Shape shape(isList ? 1 : 0, std::ssize(values));
   return b.constant(
       DenseElementsAttr::get(nn::tensorType(shape, type), values));
 }
 
-static Tensor constantValue(Node &node, Builder &b) {
+static Tensor constantValue(Node &node, GraphBuilder &b) {
   if (node.has("value_float"))
     return literal<float>(b, node.real("value_float"), b.floatType(), false);
   if (node.has("value_floats"))
@@ -27,21 +28,21 @@ static Tensor constantValue(Node &node, Builder &b) {
   return node.tensor(node.has("sparse_value") ? "sparse_value" : "value");
 }
 
-static void convertConstant(Node &node, Builder &b) {
+static void convertConstant(Node &node, GraphBuilder &b) {
   node.setOutput(constantValue(node, b));
 }
 
-static void convertConstantOfShape(Node &node, Builder &b) {
+static void convertConstantOfShape(Node &node, GraphBuilder &b) {
   Tensor value =
       node.has("value") ? node.tensor("value") : b.full({}, b.floatType(), 0);
   node.setOutput(
       b.broadcast(b.requireScalar(value, "value"), b.readShape(node.input(0))));
 }
 
-static void convertRange(Node &node, Builder &b) {
+static void convertRange(Node &node, GraphBuilder &b) {
   auto scalarInput = [&](size_t number) {
     Tensor x = node.input(number);
-    Builder::requireSameType(x, node.input(0));
+    GraphBuilder::requireSameType(x, node.input(0));
     return b.widen(b.requireScalar(x, "an input"));
   };
   Tensor start = scalarInput(0), limit = scalarInput(1), delta = scalarInput(2);
@@ -78,12 +79,12 @@ static void convertRange(Node &node, Builder &b) {
 }
 
 /// How far above the main diagonal each element of the last two axes is.
-static Tensor diagonalsOf(Builder &b, Tensor x) {
+static Tensor diagonalsOf(GraphBuilder &b, Tensor x) {
   b.require(x.rank() >= 2, "shape {} has no matrix", {x.shape()});
   return b.sub(b.iota(x.size(-1)), b.alongAxis(b.iota(x.size(-2)), 0, 2));
 }
 
-static void convertEyeLike(Node &node, Builder &b) {
+static void convertEyeLike(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   b.require(x.rank() == 2, "expected a matrix, but got shape {}", {x.shape()});
   node.setOutput(
@@ -91,7 +92,7 @@ static void convertEyeLike(Node &node, Builder &b) {
              node.elementType("dtype", x.elementType())));
 }
 
-static void convertTrilu(Node &node, Builder &b) {
+static void convertTrilu(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0), diagonals = diagonalsOf(b, x);
   Tensor k =
       node.optionalInput(1) ? b.requireScalar(node.input(1), "k") : b.index(0);
@@ -100,7 +101,7 @@ static void convertTrilu(Node &node, Builder &b) {
                           x, 0.0));
 }
 
-static void convertOneHot(Node &node, Builder &b) {
+static void convertOneHot(Node &node, GraphBuilder &b) {
   Tensor indices = b.cast(node.input(0), b.int64Type()),
          values = b.requireLength(node.input(2), 2, "values");
   Dim depth = b.readShape(b.cast(b.requireScalar(node.input(1), "depth"),

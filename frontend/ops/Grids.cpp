@@ -1,12 +1,12 @@
 // Grids of positions in a picture, and sampling at them.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Interpolation.h"
 #include "frontend/ops/Windows.h"
 
 namespace oc::frontend {
 
-static Taps gridTaps(Builder &b, Tensor at, StringRef mode) {
+static Taps gridTaps(GraphBuilder &b, Tensor at, StringRef mode) {
   if (mode == "nearest")
     return {{b.create<nn::RoundOp>(at)}};
   if (!mode.ends_with("cubic"))
@@ -21,7 +21,7 @@ static Taps gridTaps(Builder &b, Tensor at, StringRef mode) {
 
 /// Mirrors a position about the centers of the outer pixels, or about their
 /// edges.
-static Tensor mirror(Builder &b, Tensor position, const Dim &size,
+static Tensor mirror(GraphBuilder &b, Tensor position, const Dim &size,
                      bool aboutCenters) {
   Tensor period =
       b.scalar(nn::max(2 * size - 2 * aboutCenters, 1), position.elementType());
@@ -30,7 +30,7 @@ static Tensor mirror(Builder &b, Tensor position, const Dim &size,
   return b.min(phase, b.sub(b.sub(period, aboutCenters ? 0.0 : 1.0), phase));
 }
 
-static void convertGridSample(Node &node, Builder &b) {
+static void convertGridSample(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0), grid = b.widen(node.floatInput(1));
   if (x.elementType().isF64())
     grid = b.cast(grid, b.doubleType());
@@ -73,7 +73,7 @@ static void convertGridSample(Node &node, Builder &b) {
 }
 
 /// ONNX's own definition fails for a batch of one.
-static void convertAffineGrid(Node &node, Builder &b) {
+static void convertAffineGrid(Node &node, GraphBuilder &b) {
   Tensor theta = b.widen(node.floatInput(0));
   Shape size = b.readShape(node.input(1));
   int64_t rank = std::ssize(size) - 2;

@@ -1,6 +1,6 @@
 // Operators that take parts of tensors, or join them.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 
 namespace oc::frontend {
 
@@ -16,8 +16,9 @@ static Dim fromFront(const Dim &bound, const Dim &size) {
   return moderate + nn::isLess(moderate, 0) * size;
 }
 
-static Tensor sliceAxis(Builder &b, Tensor x, int64_t axis, const Dim &start,
-                        const Dim &end, const Dim &givenStep) {
+static Tensor sliceAxis(GraphBuilder &b, Tensor x, int64_t axis,
+                        const Dim &start, const Dim &end,
+                        const Dim &givenStep) {
   b.require(1 - nn::isEqual(givenStep, 0), "a step is zero");
   Dim size = x.size(axis);
   Dim step = nn::clamp(givenStep, -nn::maxAxisSize, nn::maxAxisSize);
@@ -36,7 +37,7 @@ static Tensor sliceAxis(Builder &b, Tensor x, int64_t axis, const Dim &start,
   return b.slice(x, axis, b.abbreviate(first), b.abbreviate(count), step);
 }
 
-static void convertSlice(Node &node, Builder &b) {
+static void convertSlice(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   Shape starts = node.integerList("starts", 1, /*since=*/10);
   Shape ends = node.integerList("ends", 2, /*since=*/10);
@@ -56,7 +57,7 @@ static void convertSlice(Node &node, Builder &b) {
   node.setOutput(x);
 }
 
-static void convertSplit(Node &node, Builder &b) {
+static void convertSplit(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   int64_t axis = node.axis("axis", x, 0);
   auto parts = static_cast<int64_t>(node.outputCount());
@@ -74,7 +75,7 @@ static void convertSplit(Node &node, Builder &b) {
   }
   StringRef message =
       "parts of sizes {} do not fit {} outputs and an axis of size {}";
-  Builder::Detail details[] = {sizes, Dim(parts), size};
+  GraphBuilder::Detail details[] = {sizes, Dim(parts), size};
   b.require(std::ssize(sizes) == parts, message, details);
   Dim start = 0;
   for (auto [number, count] : llvm::enumerate(sizes)) {
@@ -87,13 +88,13 @@ static void convertSplit(Node &node, Builder &b) {
   b.require(nn::isEqual(start, size), message, details);
 }
 
-static void convertConcat(Node &node, Builder &b) {
+static void convertConcat(Node &node, GraphBuilder &b) {
   SmallVector<Tensor> inputs = node.inputs();
   int64_t axis = node.axis("axis", inputs[0],
                            node.opset() < 4 ? std::optional(1) : std::nullopt);
   Shape shape = inputs[0].shape();
   for (Tensor input : inputs) {
-    Builder::requireSameType(inputs[0], input);
+    GraphBuilder::requireSameType(inputs[0], input);
     b.require(input.rank() == inputs[0].rank(),
               "shapes {} and {} differ in rank",
               {inputs[0].shape(), input.shape()});

@@ -2,12 +2,12 @@
 
 namespace oc::frontend {
 
-Taps linearTaps(Builder &b, Tensor at) {
+Taps linearTaps(GraphBuilder &b, Tensor at) {
   Tensor below = b.floor(at), fraction = b.sub(at, below);
   return {{below, b.sub(1.0, fraction)}, {b.add(below, 1.0), fraction}};
 }
 
-Tensor cubicWeight(Builder &b, Tensor distance, double a) {
+Tensor cubicWeight(GraphBuilder &b, Tensor distance, double a) {
   Tensor square = b.mul(distance, distance);
   Tensor near = b.add(b.mul(b.sub(b.mul(distance, a + 2), a + 3), square), 1.0);
   Tensor far = b.mul(b.mul(b.sub(distance, 1.0),
@@ -17,14 +17,14 @@ Tensor cubicWeight(Builder &b, Tensor distance, double a) {
                   b.select(b.lessEqual(2.0, distance), 0.0, far));
 }
 
-Taps zeroOutside(Builder &b, Taps taps, const Dim &size) {
+Taps zeroOutside(GraphBuilder &b, Taps taps, const Dim &size) {
   for (Tap &tap : taps)
     tap.isInside = b.isInside(tap.position, size);
   return taps;
 }
 
-Tensor interpolate(Builder &b, Tensor x, Tensor sample, ArrayRef<Taps> axes,
-                   nn::Reduction kind) {
+Tensor interpolate(GraphBuilder &b, Tensor x, Tensor sample,
+                   ArrayRef<Taps> axes, nn::Reduction kind) {
   b.require(
       nn::isLess(0, nn::product(ArrayRef(x.shape()).drop_front().drop_back())),
       "an empty picture cannot be sampled");

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "frontend/Builder.h"
+#include "frontend/builder/GraphBuilder.h"
 
 namespace oc::frontend {
 
@@ -13,17 +13,18 @@ struct Tap {
 };
 using Taps = SmallVector<Tap, 2>;
 
-Taps linearTaps(Builder &b, Tensor at);
+Taps linearTaps(GraphBuilder &b, Tensor at);
 /// The weight of Keys' cubic filter with coefficient `a`, at a distance that is
 /// not negative. NaN stays NaN.
-Tensor cubicWeight(Builder &b, Tensor distance, double a);
-Taps zeroOutside(Builder &b, Taps taps, const Dim &size);
+Tensor cubicWeight(GraphBuilder &b, Tensor distance, double a);
+Taps zeroOutside(GraphBuilder &b, Taps taps, const Dim &size);
 
 /// Sums the weighted pixels of channels-last `x`, for each choice of a tap from
 /// every axis. Positions beyond an edge read that edge. All positions broadcast
 /// together with `sample`, and the result has that shape and then the channels.
 /// A `kind` of Max takes the largest weighted pixel instead.
-Tensor interpolate(Builder &b, Tensor x, Tensor sample, ArrayRef<Taps> axes,
+Tensor interpolate(GraphBuilder &b, Tensor x, Tensor sample,
+                   ArrayRef<Taps> axes,
                    nn::Reduction kind = nn::Reduction::Sum);
 
 } // namespace oc::frontend

@@ -2,14 +2,14 @@
 
 #include "frontend/ops/Matrices.h"
 
-#include "frontend/Flow.h"
-#include "frontend/Registry.h"
+#include "frontend/builder/ControlFlow.h"
+#include "frontend/graph/Registry.h"
 
 namespace oc::frontend {
 
 /// Multiplies operands of rank 2 or more, whose batch axes broadcast.
-static Tensor multiply(Builder &b, Tensor lhs, Tensor rhs) {
-  Builder::requireSameType(lhs, rhs);
+static Tensor multiply(GraphBuilder &b, Tensor lhs, Tensor rhs) {
+  GraphBuilder::requireSameType(lhs, rhs);
   Dim depth = lhs.size(-1).isConstant() ? lhs.size(-1) : rhs.size(-2);
   b.require(nn::isEqual(lhs.size(-1), rhs.size(-2)),
             "the inner sizes of shapes {} and {} differ",
@@ -30,7 +30,7 @@ static Tensor multiply(Builder &b, Tensor lhs, Tensor rhs) {
 
 /// A vector is a row on the left and a column on the right, and that axis is
 /// not in the result.
-Tensor matMul(Builder &b, Tensor lhs, Tensor rhs) {
+Tensor matMul(GraphBuilder &b, Tensor lhs, Tensor rhs) {
   b.require(lhs.rank() > 0 && rhs.rank() > 0,
             "shapes {} and {} include a scalar", {lhs.shape(), rhs.shape()});
   bool isRow = lhs.rank() == 1, isColumn = rhs.rank() == 1;
@@ -44,11 +44,11 @@ Tensor matMul(Builder &b, Tensor lhs, Tensor rhs) {
   return b.reshape(product, shape);
 }
 
-static void convertMatMul(Node &node, Builder &b) {
+static void convertMatMul(Node &node, GraphBuilder &b) {
   node.setOutput(matMul(b, node.input(0), node.input(1)));
 }
 
-static void convertGemm(Node &node, Builder &b) {
+static void convertGemm(Node &node, GraphBuilder &b) {
   auto matrix = [&](size_t number, StringRef transposeFlag) {
     Tensor x = node.input(number);
     b.require(x.rank() == 2, "expected a matrix, but got shape {}",
@@ -64,19 +64,19 @@ static void convertGemm(Node &node, Builder &b) {
   if (node.opset() < 7)
     node.ignore("broadcast"); // without it the shapes are equal anyway
   Tensor lhs = matrix(0, "transA"), rhs = matrix(1, "transB");
-  Builder::requireSameType(lhs, rhs);
+  GraphBuilder::requireSameType(lhs, rhs);
   Tensor y =
       scale(multiply(b, b.widen(lhs), b.widen(rhs)), node.real("alpha", 1));
   float beta = node.real("beta", 1);
   if (Tensor bias = node.optionalInput(2); bias && beta != 0) {
-    Builder::requireSameType(lhs, bias);
+    GraphBuilder::requireSameType(lhs, bias);
     y = b.add(y, b.broadcastOnto(scale(bias, beta), y.shape(), "C"));
   }
   node.setOutput(b.cast(y, lhs.elementType()));
 }
 
 /// Gaussian elimination, with the largest element of each column as its pivot.
-static void convertDet(Node &node, Builder &b) {
+static void convertDet(Node &node, GraphBuilder &b) {
   Tensor input = node.floatInput(0, /*minRank=*/2);
   Shape batch(ArrayRef(input.shape()).drop_back(2));
   Dim count = nn::product(batch), size = input.size(-1);

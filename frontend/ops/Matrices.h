@@ -2,11 +2,11 @@
 
 #pragma once
 
-#include "frontend/Builder.h"
+#include "frontend/builder/GraphBuilder.h"
 
 namespace oc::frontend {
 
 /// numpy's `matmul`: batch axes broadcast, and either side may be a vector.
-Tensor matMul(Builder &b, Tensor lhs, Tensor rhs);
+Tensor matMul(GraphBuilder &b, Tensor lhs, Tensor rhs);
 
 } // namespace oc::frontend

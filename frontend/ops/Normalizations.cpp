@@ -1,7 +1,7 @@
 // The normalizations. Each computes in f32, or in f64 for f64 data, and rounds
 // to the data's type once.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 
 namespace oc::frontend {
 
@@ -13,25 +13,25 @@ static void requireFloatStash(Node &node) {
 }
 
 /// Normalizes `x` over `first` and all axes after it.
-static Tensor normalize(Node &node, Builder &b, Tensor x, int64_t first) {
+static Tensor normalize(Node &node, GraphBuilder &b, Tensor x, int64_t first) {
   return b.create<nn::NormalizeOp>(x, axisRange(first, x.rank()),
                                    APFloat(epsilon(node)));
 }
 
 /// An input with a value for each position on axis 1 of `x`, in the type of `x`
 /// and shaped to broadcast onto it.
-static Tensor channelInput(Node &node, Builder &b, size_t number, Tensor x,
+static Tensor channelInput(Node &node, GraphBuilder &b, size_t number, Tensor x,
                            StringRef what) {
   Tensor vector = b.requireLength(node.floatInput(number), x.size(1), what);
   return b.alongAxis(b.cast(vector, x.elementType()), 1, x.rank());
 }
 
-static Tensor scaleAndShift(Node &node, Builder &b, Tensor x) {
+static Tensor scaleAndShift(Node &node, GraphBuilder &b, Tensor x) {
   Tensor scale = channelInput(node, b, 1, x, "the scale");
   return b.add(b.mul(x, scale), channelInput(node, b, 2, x, "the bias"));
 }
 
-static void convertBatchNormalization(Node &node, Builder &b) {
+static void convertBatchNormalization(Node &node, GraphBuilder &b) {
   if (node.flag("training_mode"))
     refuse("training_mode=1 is not supported");
   node.ignore("momentum"); // used only in training
@@ -61,14 +61,14 @@ static void convertBatchNormalization(Node &node, Builder &b) {
   node.setOutput(b.cast(b.reshape(y, input.shape()), input.elementType()));
 }
 
-static void convertInstanceNormalization(Node &node, Builder &b) {
+static void convertInstanceNormalization(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0, /*minRank=*/3);
   Tensor y = scaleAndShift(node, b, normalize(node, b, b.widen(x), 2));
   node.setOutput(b.cast(y, x.elementType()));
 }
 
 /// Scale and bias are per group in opset 18, and per channel from opset 21.
-static void convertGroupNormalization(Node &node, Builder &b) {
+static void convertGroupNormalization(Node &node, GraphBuilder &b) {
   requireFloatStash(node);
   Tensor x = node.floatInput(0, /*minRank=*/2);
   int64_t groups = node.integer("num_groups");
@@ -87,7 +87,7 @@ static void convertGroupNormalization(Node &node, Builder &b) {
   node.setOutput(b.cast(y, x.elementType()));
 }
 
-static void convertLayerNormalization(Node &node, Builder &b) {
+static void convertLayerNormalization(Node &node, GraphBuilder &b) {
   requireFloatStash(node);
   Tensor input = node.floatInput(0);
   Tensor x = b.widen(input);
@@ -112,7 +112,7 @@ static void convertLayerNormalization(Node &node, Builder &b) {
 }
 
 /// The result has the type of the scale.
-static void convertRMSNormalization(Node &node, Builder &b) {
+static void convertRMSNormalization(Node &node, GraphBuilder &b) {
   requireFloatStash(node);
   Tensor x = b.widen(node.floatInput(0)), scale = node.floatInput(1);
   Tensor meanSquare =
@@ -124,7 +124,7 @@ static void convertRMSNormalization(Node &node, Builder &b) {
   node.setOutput(b.cast(y, scale.elementType()));
 }
 
-static void convertMeanVarianceNormalization(Node &node, Builder &b) {
+static void convertMeanVarianceNormalization(Node &node, GraphBuilder &b) {
   Tensor input = node.floatInput(0), x = b.widen(input);
   Axes axes = normalizeAxes(
       node.has("axes") ? node.integers("axes") : Axes{0, 2, 3}, x.rank());
@@ -135,7 +135,7 @@ static void convertMeanVarianceNormalization(Node &node, Builder &b) {
              input.elementType()));
 }
 
-static void convertLRN(Node &node, Builder &b) {
+static void convertLRN(Node &node, GraphBuilder &b) {
   Tensor input = node.floatInput(0, /*minRank=*/2),
          x = b.around(b.widen(input), 1);
   int64_t size = node.integer("size");

@@ -1,12 +1,13 @@
 // Pad, one axis at a time: a concatenation with a constant, or a gather.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 
 namespace oc::frontend {
 
 /// The position in an axis of `size` that each padded position repeats.
-static Tensor repeatedPositions(Builder &b, StringRef mode, const Dim &size,
-                                const Dim &before, const Dim &padded) {
+static Tensor repeatedPositions(GraphBuilder &b, StringRef mode,
+                                const Dim &size, const Dim &before,
+                                const Dim &padded) {
   auto number = [&](const Dim &value) {
     return b.scalar(value, b.int64Type());
   };
@@ -22,8 +23,8 @@ static Tensor repeatedPositions(Builder &b, StringRef mode, const Dim &size,
 }
 
 /// Negative pads remove elements, and do so first.
-static Tensor padAxis(Builder &b, Tensor x, int64_t axis, Dim before, Dim after,
-                      StringRef mode, Tensor fill) {
+static Tensor padAxis(GraphBuilder &b, Tensor x, int64_t axis, Dim before,
+                      Dim after, StringRef mode, Tensor fill) {
   if (before == 0 && after == 0)
     return x;
   for (const Dim &pad : {before, after})
@@ -54,7 +55,7 @@ static Tensor padAxis(Builder &b, Tensor x, int64_t axis, Dim before, Dim after,
       x, repeatedPositions(b, mode, size, before, size + before + after), axis);
 }
 
-static void convertPad(Node &node, Builder &b) {
+static void convertPad(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   StringRef mode = node.choice("mode", {"constant", "reflect", "edge", "wrap"});
   Shape pads =
@@ -71,7 +72,7 @@ static void convertPad(Node &node, Builder &b) {
   if (fill && fill.numElements() == 0)
     fill = {};
   if (fill) {
-    Builder::requireSameType(x, fill);
+    GraphBuilder::requireSameType(x, fill);
     fill = b.requireScalar(fill, "constant_value");
   }
   ArrayRef<Dim> before = ArrayRef(pads).take_front(axes.size()),

@@ -2,7 +2,7 @@
 
 #include "frontend/ops/Pools.h"
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Bounds.h"
 #include "frontend/ops/Windows.h"
 
@@ -14,14 +14,14 @@ static Axes kernelShape(Node &node, size_t rank) {
   return perAxis(node, "kernel_shape", rank, 1);
 }
 
-static Placement placePool(Node &node, Builder &b, Tensor x) {
+static Placement placePool(Node &node, GraphBuilder &b, Tensor x) {
   Shape sizes = spatialShape(b, x);
   return {node, b, sizes,
           llvm::to_vector_of<Dim>(kernelShape(node, sizes.size())),
           /*isPool=*/true};
 }
 
-static Tensor pool(Builder &b, nn::Pooling kind, Tensor x,
+static Tensor pool(GraphBuilder &b, nn::Pooling kind, Tensor x,
                    const Placement &at) {
   Type element = kind == nn::Pooling::ArgMax ? b.int64Type() : x.elementType();
   Axes window = llvm::map_to_vector<4>(at.window, std::mem_fn(&Dim::getOffset));
@@ -32,7 +32,7 @@ static Tensor pool(Builder &b, nn::Pooling kind, Tensor x,
 }
 
 /// Turns row-major positions within one channel of `x` into MaxPool's indices.
-static Tensor flatIndices(Builder &b, Tensor positions, Tensor x,
+static Tensor flatIndices(GraphBuilder &b, Tensor positions, Tensor x,
                           bool columnMajor) {
   Shape spatial = spatialShape(b, x);
   if (columnMajor) {
@@ -49,7 +49,7 @@ static Tensor flatIndices(Builder &b, Tensor positions, Tensor x,
   return b.add(b.mul(plane, b.index(nn::product(spatial))), positions);
 }
 
-static void convertMaxPool(Node &node, Builder &b) {
+static void convertMaxPool(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   Placement at = placePool(node, b, x);
   node.setOutput(pool(b, nn::Pooling::Max, x, at));
@@ -59,7 +59,7 @@ static void convertMaxPool(Node &node, Builder &b) {
         flatIndices(b, pool(b, nn::Pooling::ArgMax, x, at), x, columnMajor), 1);
 }
 
-Tensor averagePool(Node &node, Builder &b, Tensor x, bool countsOverhang) {
+Tensor averagePool(Node &node, GraphBuilder &b, Tensor x, bool countsOverhang) {
   Placement at = placePool(node, b, x);
   Tensor sums = pool(b, nn::Pooling::Sum, x, at);
   bool countsPads = node.flag("count_include_pad");
@@ -76,14 +76,14 @@ Tensor averagePool(Node &node, Builder &b, Tensor x, bool countsOverhang) {
   return b.div(sums, b.max(counts, 1.0));
 }
 
-static void convertAveragePool(Node &node, Builder &b) {
+static void convertAveragePool(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0);
   node.setOutput(
       b.cast(averagePool(node, b, b.widen(x), /*countsOverhang=*/false),
              x.elementType()));
 }
 
-static void convertLpPool(Node &node, Builder &b) {
+static void convertLpPool(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0);
   auto p = static_cast<double>(integerIn(node, "p", 1, INT32_MAX, 2));
   Tensor sums =
@@ -93,7 +93,7 @@ static void convertLpPool(Node &node, Builder &b) {
                         x.elementType()));
 }
 
-static void convertMaxUnpool(Node &node, Builder &b) {
+static void convertMaxUnpool(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0),
          indices = b.requireShape(node.input(1), x.shape(), "I");
   size_t rank = spatialShape(b, x).size();
@@ -113,7 +113,7 @@ static void convertMaxUnpool(Node &node, Builder &b) {
   node.setOutput(b.reshape(y, shape));
 }
 
-static void convertCol2Im(Node &node, Builder &b) {
+static void convertCol2Im(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   Shape sizes = b.readShape(node.input(1));
   Shape window = b.readShape(

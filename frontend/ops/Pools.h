@@ -2,13 +2,13 @@
 
 #pragma once
 
-#include "frontend/Node.h"
+#include "frontend/graph/Node.h"
 
 namespace oc::frontend {
 
 /// The means of channels-first `x` in the windows that the node's attributes
 /// give. `count_include_pad` counts the padding, and only with `countsOverhang`
 /// also what `ceil_mode` adds beyond it.
-Tensor averagePool(Node &node, Builder &b, Tensor x, bool countsOverhang);
+Tensor averagePool(Node &node, GraphBuilder &b, Tensor x, bool countsOverhang);
 
 } // namespace oc::frontend

@@ -3,8 +3,8 @@
 
 #include "frontend/ops/Quantization.h"
 
-#include "frontend/Codes.h"
-#include "frontend/Registry.h"
+#include "frontend/builder/SmallTypes.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Matrices.h"
 #include "frontend/ops/Windows.h"
 
@@ -12,7 +12,7 @@ namespace oc::frontend {
 
 /// Repeats a scale or zero point, which is for all of `x` or for each position
 /// on `axis`.
-static Tensor spreadParameter(Builder &b, Tensor parameter, Tensor x,
+static Tensor spreadParameter(GraphBuilder &b, Tensor parameter, Tensor x,
                               int64_t axis, StringRef what) {
   if (parameter.numElements() == 1 || x.rank() == 0)
     return b.broadcast(b.requireScalar(parameter, what), x.shape());
@@ -22,7 +22,7 @@ static Tensor spreadParameter(Builder &b, Tensor parameter, Tensor x,
 }
 
 /// The same as the node's attributes say, which may also be in blocks.
-static Tensor linearParameter(Node &node, Builder &b, Tensor parameter,
+static Tensor linearParameter(Node &node, GraphBuilder &b, Tensor parameter,
                               Tensor x, StringRef what) {
   int64_t block = node.integer("block_size", 0), axis = node.integer("axis", 1);
   if (block < 0 || block > INT32_MAX)
@@ -37,7 +37,7 @@ static Tensor linearParameter(Node &node, Builder &b, Tensor parameter,
       0, x.size(axis));
 }
 
-static void convertQuantizeLinear(Node &node, Builder &b) {
+static void convertQuantizeLinear(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0), scale = decode(b, node.input(1)),
          zero = node.optionalInput(2);
   Type type = node.elementType("output_dtype",
@@ -69,15 +69,15 @@ static void convertQuantizeLinear(Node &node, Builder &b) {
     return node.setOutput(convertType(b, scaled, type, narrowing));
   }
   Tensor y = b.create<nn::QuantizeOp>(x, scale, zero);
-  node.setOutput(nn::isCode(type) ? saturateTo(b, y, type) : y);
+  node.setOutput(nn::isSmallType(type) ? saturateTo(b, y, type) : y);
 }
 
-static void convertDequantizeLinear(Node &node, Builder &b) {
+static void convertDequantizeLinear(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0), scale = decode(b, node.input(1)),
          zero = node.optionalInput(2);
   Type type = node.elementType("output_dtype", scale.elementType());
   if (zero)
-    Builder::requireSameType(x, zero);
+    GraphBuilder::requireSameType(x, zero);
   x = decode(b, x);
   zero = linearParameter(
       node, b, zero ? decode(b, zero) : b.full({}, x.elementType(), 0), x,
@@ -89,12 +89,12 @@ static void convertDequantizeLinear(Node &node, Builder &b) {
   node.setOutput(b.cast(y, type));
 }
 
-Tensor quantizeWhole(Builder &b, Tensor x, Tensor scale, Tensor zero) {
+Tensor quantizeWhole(GraphBuilder &b, Tensor x, Tensor scale, Tensor zero) {
   return b.create<nn::QuantizeOp>(x, b.broadcast(scale, x.shape()),
                                   b.broadcast(zero, x.shape()));
 }
 
-std::array<Tensor, 3> quantizeDynamically(Builder &b, Tensor x) {
+std::array<Tensor, 3> quantizeDynamically(GraphBuilder &b, Tensor x) {
   auto extreme = [&](nn::Reduction kind) {
     return b.reshape(b.reduce(kind, x, axisRange(0, x.rank())), {});
   };
@@ -107,7 +107,7 @@ std::array<Tensor, 3> quantizeDynamically(Builder &b, Tensor x) {
   return {quantizeWhole(b, x, scale, zero), scale, zero};
 }
 
-static void convertDynamicQuantizeLinear(Node &node, Builder &b) {
+static void convertDynamicQuantizeLinear(Node &node, GraphBuilder &b) {
   for (auto [number, output] :
        llvm::enumerate(quantizeDynamically(b, node.floatInput(0))))
     node.setOutput(output, number);
@@ -115,7 +115,7 @@ static void convertDynamicQuantizeLinear(Node &node, Builder &b) {
 
 /// A parameter of a matrix or a filter, in a shape that broadcasts onto it. A
 /// vector lies along `axis`.
-static Tensor factorParameter(Builder &b, Tensor parameter, Tensor x,
+static Tensor factorParameter(GraphBuilder &b, Tensor parameter, Tensor x,
                               int64_t axis) {
   if (parameter.numElements() == 1)
     return b.reshape(parameter, {});
@@ -125,29 +125,29 @@ static Tensor factorParameter(Builder &b, Tensor parameter, Tensor x,
 }
 
 /// An input less its zero point, which is another input, as `i32`.
-static Tensor centered(Node &node, Builder &b, size_t number, size_t zeroNumber,
-                       int64_t axis) {
+static Tensor centered(Node &node, GraphBuilder &b, size_t number,
+                       size_t zeroNumber, int64_t axis) {
   Tensor x = node.input(number), zero = node.optionalInput(zeroNumber);
   zero =
       zero ? factorParameter(b, zero, x, axis) : b.full({}, x.elementType(), 0);
-  Builder::requireSameType(x, zero);
+  GraphBuilder::requireSameType(x, zero);
   return b.create<nn::DequantizeOp>(
       x, b.full(x.shape(), b.int32Type(), 1),
       b.broadcastOnto(zero, x.shape(), "a zero point"));
 }
 
-static void convertMatMulInteger(Node &node, Builder &b) {
+static void convertMatMulInteger(Node &node, GraphBuilder &b) {
   Tensor lhs = centered(node, b, 0, 2, -2), rhs = centered(node, b, 1, 3, -1);
   node.setOutput(matMul(b, lhs, rhs));
 }
 
-static void convertConvInteger(Node &node, Builder &b) {
+static void convertConvInteger(Node &node, GraphBuilder &b) {
   Tensor x = centered(node, b, 0, 2, 1), filter = centered(node, b, 1, 3, 0);
   node.setOutput(convolve(node, b, x, filter, {}));
 }
 
 /// Quantizes the sums of a QLinear operator, whose factors have these scales.
-static void setRequantized(Node &node, Builder &b, Tensor sums,
+static void setRequantized(Node &node, GraphBuilder &b, Tensor sums,
                            Tensor leftScale, Tensor rightScale) {
   Tensor scale = b.widen(b.requireScalar(node.floatInput(6), "y_scale"));
   Tensor factor = b.div(b.mul(b.widen(leftScale), b.widen(rightScale)), scale);
@@ -157,7 +157,7 @@ static void setRequantized(Node &node, Builder &b, Tensor sums,
                                b.requireScalar(node.input(7), "y_zero_point")));
 }
 
-static void convertQLinearMatMul(Node &node, Builder &b) {
+static void convertQLinearMatMul(Node &node, GraphBuilder &b) {
   Tensor lhs = centered(node, b, 0, 2, -2), rhs = centered(node, b, 3, 5, -1);
   Tensor leftScale = factorParameter(b, node.floatInput(1), lhs, -2);
   Tensor rightScale = factorParameter(b, node.floatInput(4), rhs, -1);
@@ -173,7 +173,7 @@ static void convertQLinearMatMul(Node &node, Builder &b) {
                  lhs.rank() == 1 ? dropAxis(rightScale, 2) : rightScale);
 }
 
-static void convertQLinearConv(Node &node, Builder &b) {
+static void convertQLinearConv(Node &node, GraphBuilder &b) {
   Tensor x = centered(node, b, 0, 2, 1), filter = centered(node, b, 3, 5, 0);
   Tensor sums = convolve(node, b, x, filter, node.optionalInput(8));
   Tensor inputScale = b.requireScalar(node.floatInput(1), "x_scale");

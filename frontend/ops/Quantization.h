@@ -2,14 +2,14 @@
 
 #pragma once
 
-#include "frontend/Builder.h"
+#include "frontend/builder/GraphBuilder.h"
 
 namespace oc::frontend {
 
 /// Quantizes all of `x` with a scale and a zero point of rank 0.
-Tensor quantizeWhole(Builder &b, Tensor x, Tensor scale, Tensor zero);
+Tensor quantizeWhole(GraphBuilder &b, Tensor x, Tensor scale, Tensor zero);
 
 /// `x` as `ui8` over its own range, with the scale and the zero point.
-std::array<Tensor, 3> quantizeDynamically(Builder &b, Tensor x);
+std::array<Tensor, 3> quantizeDynamically(GraphBuilder &b, Tensor x);
 
 } // namespace oc::frontend

@@ -2,7 +2,7 @@
 // of any loop around it, and a key that is new in each call. So a draw is
 // pointwise work, and does not depend on which thread computes it.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 
 #include "llvm/Support/xxhash.h"
 
@@ -11,13 +11,13 @@
 namespace oc::frontend {
 
 /// A key for one use of a node. Nodes that have the same `seed` draw alike.
-static Dim keyOf(Node &node, Builder &b, std::optional<uint64_t> seed) {
+static Dim keyOf(Node &node, GraphBuilder &b, std::optional<uint64_t> seed) {
   return b.bindKey(seed ? *seed
                         : llvm::xxh3_64bits(node.name() + b.newSymbol()),
                    seed.has_value());
 }
 
-static Dim keyOf(Node &node, Builder &b) {
+static Dim keyOf(Node &node, GraphBuilder &b) {
   if (!node.has("seed"))
     return keyOf(node, b, std::nullopt);
   return keyOf(node, b, llvm::bit_cast<uint32_t>(node.real("seed")));
@@ -25,8 +25,8 @@ static Dim keyOf(Node &node, Builder &b) {
 
 /// Values in [0, 1), from the SplitMix64 generator, in `f32` or `f64`. Each
 /// `part` gives others.
-static Tensor uniformValues(Builder &b, const Dim &key, ArrayRef<Dim> shape,
-                            Type type, int64_t part = 0) {
+static Tensor uniformValues(GraphBuilder &b, const Dim &key,
+                            ArrayRef<Dim> shape, Type type, int64_t part = 0) {
   Type word = b.ops().getIntegerType(64, /*isSigned=*/false);
   auto number = [&](uint64_t value) {
     return b.integers(Dim(static_cast<int64_t>(value)), {}, word);
@@ -53,9 +53,10 @@ static Tensor uniformValues(Builder &b, const Dim &key, ArrayRef<Dim> shape,
   return b.reshape(b.mul(b.cast(integer, type), std::ldexp(1, -digits)), shape);
 }
 
-using Distribution = Tensor (*)(Node &, Builder &, ArrayRef<Dim> shape, Type);
+using Distribution = Tensor (*)(Node &, GraphBuilder &, ArrayRef<Dim> shape,
+                                Type);
 
-static Tensor drawUniform(Node &node, Builder &b, ArrayRef<Dim> shape,
+static Tensor drawUniform(Node &node, GraphBuilder &b, ArrayRef<Dim> shape,
                           Type type) {
   double low = node.real("low", 0), high = node.real("high", 1);
   return b.add(b.mul(uniformValues(b, keyOf(node, b), shape, type), high - low),
@@ -63,7 +64,7 @@ static Tensor drawUniform(Node &node, Builder &b, ArrayRef<Dim> shape,
 }
 
 /// By the method of Box and Muller.
-static Tensor drawNormal(Node &node, Builder &b, ArrayRef<Dim> shape,
+static Tensor drawNormal(Node &node, GraphBuilder &b, ArrayRef<Dim> shape,
                          Type type) {
   Dim key = keyOf(node, b);
   Tensor radius = b.sqrt(
@@ -75,27 +76,27 @@ static Tensor drawNormal(Node &node, Builder &b, ArrayRef<Dim> shape,
       node.real("mean", 0));
 }
 
-static void setDrawn(Node &node, Builder &b, Distribution draw,
+static void setDrawn(Node &node, GraphBuilder &b, Distribution draw,
                      ArrayRef<Dim> shape, Type fallback) {
   Type type = node.elementType("dtype", fallback);
-  if (!isa<FloatType>(type) || nn::isCode(type))
+  if (!isa<FloatType>(type) || nn::isSmallType(type))
     refuse("cannot draw values of type {0}", type);
   node.setOutput(b.cast(draw(node, b, shape, nn::computeType(type)), type));
 }
 
 template <Distribution Draw>
-static void convertRandom(Node &node, Builder &b) {
+static void convertRandom(Node &node, GraphBuilder &b) {
   Shape shape =
       b.readShape(b.vectorOf(llvm::to_vector_of<Dim>(node.integers("shape"))));
   setDrawn(node, b, Draw, shape, b.floatType());
 }
 
 template <Distribution Draw>
-static void convertRandomLike(Node &node, Builder &b) {
+static void convertRandomLike(Node &node, GraphBuilder &b) {
   setDrawn(node, b, Draw, node.input(0).shape(), node.input(0).elementType());
 }
 
-static void convertBernoulli(Node &node, Builder &b) {
+static void convertBernoulli(Node &node, GraphBuilder &b) {
   Tensor input = node.floatInput(0), chance = b.widen(input);
   Tensor draws =
       uniformValues(b, keyOf(node, b), chance.shape(), chance.elementType());
@@ -103,7 +104,7 @@ static void convertBernoulli(Node &node, Builder &b) {
                         node.elementType("dtype", input.elementType())));
 }
 
-static void convertMultinomial(Node &node, Builder &b) {
+static void convertMultinomial(Node &node, GraphBuilder &b) {
   Tensor logits = b.cast(node.floatInput(0), b.doubleType());
   int64_t samples = node.integer("sample_size", 1);
   b.require(logits.rank() == 2 && samples >= 0,
@@ -122,7 +123,7 @@ static void convertMultinomial(Node &node, Builder &b) {
 }
 
 /// Before opset 12 nothing says that a model is in training.
-static void convertDropout(Node &node, Builder &b) {
+static void convertDropout(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0), ratio = node.optionalInput(1),
          training = node.optionalInput(2);
   node.ignore("ratio");

@@ -1,8 +1,8 @@
 // RNN, GRU and LSTM. The inputs of all steps are multiplied at once, and a loop
 // for each direction does the rest.
 
-#include "frontend/Flow.h"
-#include "frontend/Registry.h"
+#include "frontend/builder/ControlFlow.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Activations.h"
 #include "frontend/ops/Bounds.h"
 
@@ -25,7 +25,7 @@ struct Cell {
     return activations[number](clipped(x));
   }
 
-  Builder &b;
+  GraphBuilder &b;
   int64_t direction;
   Dim hidden;
   /// `[hidden, gates * hidden]` and `[gates * hidden]`.
@@ -40,7 +40,7 @@ using Step =
 
 class Recurrence {
 public:
-  Recurrence(Node &node, Builder &b, int64_t gates,
+  Recurrence(Node &node, GraphBuilder &b, int64_t gates,
              ArrayRef<StringRef> defaultActivations);
   /// An input of shape `[directions, rest...]`, or else zeros.
   Tensor parameter(size_t number, ArrayRef<Dim> rest, StringRef what);
@@ -58,7 +58,7 @@ private:
                 Step step);
 
   Node &node;
-  Builder &b;
+  GraphBuilder &b;
   int64_t gates, directions;
   bool isBatchFirst, isReversed;
   /// `[steps, batch, features]`, and each sample's steps or null.
@@ -68,7 +68,7 @@ private:
 
 } // namespace
 
-Recurrence::Recurrence(Node &node, Builder &b, int64_t gates,
+Recurrence::Recurrence(Node &node, GraphBuilder &b, int64_t gates,
                        ArrayRef<StringRef> defaultActivations)
     : node(node), b(b), gates(gates), isBatchFirst(node.strictFlag("layout")),
       x(b.widen(node.floatInput(0))), lengths(node.optionalInput(4)) {
@@ -124,7 +124,7 @@ Tensor Recurrence::parameter(size_t number, ArrayRef<Dim> rest,
   Tensor given = node.optionalInput(number);
   if (!given)
     return b.full(shape, x.elementType(), 0);
-  Builder::requireSameType(given, node.input(0));
+  GraphBuilder::requireSameType(given, node.input(0));
   return b.widen(b.requireShape(given, shape, what));
 }
 
@@ -132,7 +132,7 @@ Tensor Recurrence::initialState(size_t number) {
   Tensor given = node.optionalInput(number);
   if (!given || !isBatchFirst)
     return parameter(number, {x.size(1), hidden}, "an initial state");
-  Builder::requireSameType(given, node.input(0));
+  GraphBuilder::requireSameType(given, node.input(0));
   given = b.requireShape(given, {x.size(1), directions, hidden},
                          "an initial state");
   return b.widen(b.transpose(given, {1, 0, 2}));
@@ -221,7 +221,7 @@ static Tensor gateSums(const Cell &cell, Tensor input, Tensor state,
       cell.gates(input, first, count));
 }
 
-static void convertRNN(Node &node, Builder &b) {
+static void convertRNN(Node &node, GraphBuilder &b) {
   Recurrence(node, b, 1, {"Tanh"})
       .convert(1, [](const Cell &cell, Tensor input, ArrayRef<Tensor> state) {
         return Tensors{cell.activate(0, gateSums(cell, input, state[0], 0, 1))};
@@ -229,7 +229,7 @@ static void convertRNN(Node &node, Builder &b) {
 }
 
 /// The gates are: update, reset, candidate.
-static void convertGRU(Node &node, Builder &b) {
+static void convertGRU(Node &node, GraphBuilder &b) {
   bool resetsLate = node.flag("linear_before_reset");
   Recurrence(node, b, 3, {"Sigmoid", "Tanh"})
       .convert(1, [&](const Cell &cell, Tensor input, ArrayRef<Tensor> state) {
@@ -254,7 +254,7 @@ static void convertGRU(Node &node, Builder &b) {
 }
 
 /// The gates are: input, output, forget, candidate.
-static void convertLSTM(Node &node, Builder &b) {
+static void convertLSTM(Node &node, GraphBuilder &b) {
   Recurrence recurrence(node, b, 4, {"Sigmoid", "Tanh", "Tanh"});
   bool isCoupled = node.flag("input_forget");
   Tensor peepholes = node.optionalInput(7)

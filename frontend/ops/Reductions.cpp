@@ -1,26 +1,27 @@
 // Operators that combine all elements along some axes.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Transcendentals.h"
 
 namespace oc::frontend {
 
 /// Gives its result in any type, with a size of 1 on `axes`, which may be none.
-using Reducer = Tensor (*)(Builder &, Tensor x, ArrayRef<int64_t> axes);
+using Reducer = Tensor (*)(GraphBuilder &, Tensor x, ArrayRef<int64_t> axes);
 
 /// `x` in a type in which a root or a logarithm can be taken.
-static Tensor asReal(Builder &b, Tensor x) {
+static Tensor asReal(GraphBuilder &b, Tensor x) {
   return x.isFloat() ? b.widen(x) : b.cast(x, b.doubleType());
 }
 
 template <nn::Reduction Kind>
-static Tensor reducePlainly(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+static Tensor reducePlainly(GraphBuilder &b, Tensor x, ArrayRef<int64_t> axes) {
   return b.reduce(Kind, x.isBool() ? b.cast(x, b.uint8Type()) : x, axes);
 }
 
 /// A sum of 64-bit integers may wrap, so quotients and remainders are summed
 /// apart. The result is rounded toward zero.
-static Tensor meanOfLongIntegers(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+static Tensor meanOfLongIntegers(GraphBuilder &b, Tensor x,
+                                 ArrayRef<int64_t> axes) {
   Dim size = 1;
   for (int64_t axis : axes)
     size *= x.size(axis);
@@ -34,29 +35,31 @@ static Tensor meanOfLongIntegers(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
   return b.sub(b.add(whole, straddle(whole, rest)), straddle(rest, whole));
 }
 
-static Tensor reduceMean(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+static Tensor reduceMean(GraphBuilder &b, Tensor x, ArrayRef<int64_t> axes) {
   return x.elementType().isInteger(64) ? meanOfLongIntegers(b, x, axes)
                                        : b.mean(x, axes);
 }
 
-static Tensor reduceL1(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+static Tensor reduceL1(GraphBuilder &b, Tensor x, ArrayRef<int64_t> axes) {
   return b.sum(b.abs(x), axes);
 }
 
-static Tensor reduceSumSquare(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+static Tensor reduceSumSquare(GraphBuilder &b, Tensor x,
+                              ArrayRef<int64_t> axes) {
   x = b.widen(x);
   return b.sum(b.mul(x, x), axes);
 }
 
-static Tensor reduceL2(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+static Tensor reduceL2(GraphBuilder &b, Tensor x, ArrayRef<int64_t> axes) {
   return b.sqrt(reduceSumSquare(b, asReal(b, x), axes));
 }
 
-static Tensor reduceLogSum(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+static Tensor reduceLogSum(GraphBuilder &b, Tensor x, ArrayRef<int64_t> axes) {
   return b.log(b.sum(asReal(b, x), axes));
 }
 
-static Tensor reduceLogSumExp(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
+static Tensor reduceLogSumExp(GraphBuilder &b, Tensor x,
+                              ArrayRef<int64_t> axes) {
   x = asReal(b, x);
   Tensor peak = b.reduce(nn::Reduction::Max, x, axes);
   peak = b.select(b.less(b.abs(peak), HUGE_VAL), peak, 0.0);
@@ -65,7 +68,7 @@ static Tensor reduceLogSumExp(Builder &b, Tensor x, ArrayRef<int64_t> axes) {
 
 /// The axes became an input in opset `AxesInputSince`.
 template <Reducer Reduce, int64_t AxesInputSince = 18>
-static void convertReduction(Node &node, Builder &b) {
+static void convertReduction(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   AxisList axes = node.axisList(1, AxesInputSince, x.rank());
   if (!node.strictFlag("noop_with_empty_axes") && axes.empty())
@@ -96,12 +99,12 @@ static void convertReduction(Node &node, Builder &b) {
 }
 
 template <Reducer Reduce>
-static void convertGlobalPool(Node &node, Builder &b) {
+static void convertGlobalPool(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0, /*minRank=*/2);
   node.setOutput(Reduce(b, x, axisRange(2, x.rank())));
 }
 
-static void convertGlobalLpPool(Node &node, Builder &b) {
+static void convertGlobalLpPool(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0, /*minRank=*/2);
   auto p = static_cast<double>(node.integer("p", 2));
   Tensor total =
@@ -109,7 +112,7 @@ static void convertGlobalLpPool(Node &node, Builder &b) {
   node.setOutput(b.cast(b.apply<nn::PowOp>(total, 1 / p), x.elementType()));
 }
 
-static void convertLpNormalization(Node &node, Builder &b) {
+static void convertLpNormalization(Node &node, GraphBuilder &b) {
   Tensor input = node.floatInput(0), x = b.widen(input);
   int64_t p = node.integer("p", 2);
   if (p != 1 && p != 2)
@@ -121,7 +124,7 @@ static void convertLpNormalization(Node &node, Builder &b) {
 
 /// A NaN counts as the extreme.
 template <nn::Reduction Kind>
-static void convertArgExtreme(Node &node, Builder &b) {
+static void convertArgExtreme(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   int64_t axis = node.axis("axis", x, 0);
   Dim size = x.size(axis);
@@ -143,7 +146,7 @@ static void convertArgExtreme(Node &node, Builder &b) {
 }
 
 template <nn::Reduction Kind>
-static void convertCumulative(Node &node, Builder &b) {
+static void convertCumulative(Node &node, GraphBuilder &b) {
   Tensor input = node.input(0);
   Tensor x = b.reshape(
       input, AxisList(b, b.readInteger(node.input(1), "axis"), input.rank())

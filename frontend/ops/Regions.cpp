@@ -1,6 +1,6 @@
 // The poolings of regions of interest.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Bounds.h"
 #include "frontend/ops/Interpolation.h"
 #include "frontend/ops/Windows.h"
@@ -8,7 +8,7 @@
 namespace oc::frontend {
 
 /// The largest of some counts, which are whole floats.
-static Dim largestCount(Builder &b, Tensor counts) {
+static Dim largestCount(GraphBuilder &b, Tensor counts) {
   Tensor largest = b.reduce(nn::Reduction::Max, b.cast(counts, b.int64Type()),
                             axisRange(0, counts.rank()));
   return b.readShape(b.max(largest, 0.0)).front();
@@ -19,7 +19,7 @@ static Dim largestCount(Builder &b, Tensor counts) {
 /// largest.
 constexpr int64_t regionRank = 5;
 
-static void convertRoiAlign(Node &node, Builder &b) {
+static void convertRoiAlign(Node &node, GraphBuilder &b) {
   Tensor input = node.floatInput(0), x = b.widen(input),
          regions = b.cast(node.floatInput(1, 2), x.elementType());
   b.require(x.rank() == 4, "X has shape {}, but needs four axes", {x.shape()});
@@ -88,7 +88,7 @@ static void convertRoiAlign(Node &node, Builder &b) {
   node.setOutput(channelsFirst(b, b.cast(y, input.elementType())));
 }
 
-static void convertMaxRoiPool(Node &node, Builder &b) {
+static void convertMaxRoiPool(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0);
   Type type = nn::computeType(x.elementType());
   Tensor regions = b.cast(node.floatInput(1, 2), type);

@@ -3,8 +3,8 @@
 // Rounding decides a size and which pixel is nearest, so both are computed in
 // f32 by ONNX Runtime's steps. Only f64 data has coordinates in f64.
 
-#include "frontend/Codes.h"
-#include "frontend/Registry.h"
+#include "frontend/builder/SmallTypes.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Interpolation.h"
 
 namespace oc::frontend {
@@ -21,7 +21,7 @@ struct ResizedAxis {
 
 class Resizer {
 public:
-  Resizer(Node &node, Builder &b);
+  Resizer(Node &node, GraphBuilder &b);
   Tensor run();
 
 private:
@@ -40,7 +40,7 @@ private:
   Tensor isOutside(const ResizedAxis &resized, Tensor at);
 
   Node &node;
-  Builder &b;
+  GraphBuilder &b;
   Tensor input;
   Type coordinateType;
   SmallVector<ResizedAxis> plan;
@@ -50,7 +50,7 @@ private:
 };
 } // namespace
 
-Resizer::Resizer(Node &node, Builder &b)
+Resizer::Resizer(Node &node, GraphBuilder &b)
     : node(node), b(b), input(node.input(0)),
       coordinateType(input.elementType().isF64() ? b.doubleType()
                                                  : b.floatType()),
@@ -318,11 +318,11 @@ Tensor Resizer::run() {
   return b.cast(x, input.elementType());
 }
 
-static void convertResize(Node &node, Builder &b) {
+static void convertResize(Node &node, GraphBuilder &b) {
   node.setOutput(Resizer(node, b).run());
 }
 
-static void convertUpsample(Node &node, Builder &b) {
+static void convertUpsample(Node &node, GraphBuilder &b) {
   SmallVector<double> listed = llvm::to_vector_of<double>(node.reals("scales"));
   Tensor scales = node.opset() < 9 ? b.reals(listed, Dim(std::ssize(listed)))
                                    : node.floatInput(1, 1);

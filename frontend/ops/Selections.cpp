@@ -1,13 +1,13 @@
 // Operators that sort or select elements, so that their results' sizes may
 // depend on the data.
 
-#include "frontend/Flow.h"
-#include "frontend/Registry.h"
+#include "frontend/builder/ControlFlow.h"
+#include "frontend/graph/Registry.h"
 
 namespace oc::frontend {
 
 /// Integers in the order of `x`, where both zeros are equal and NaN is largest.
-static Tensor sortKeys(Builder &b, Tensor x) {
+static Tensor sortKeys(GraphBuilder &b, Tensor x) {
   if (!x.isFloat())
     return x.isBool() ? b.cast(x, b.uint8Type()) : x;
   x = b.widen(x);
@@ -19,7 +19,7 @@ static Tensor sortKeys(Builder &b, Tensor x) {
 
 /// The positions of the first `count` elements in each row of a matrix, once it
 /// is sorted.
-static Tensor sortedPositions(Builder &b, Tensor rows, const Dim &count,
+static Tensor sortedPositions(GraphBuilder &b, Tensor rows, const Dim &count,
                               bool descending) {
   Tensor keys = sortKeys(b, rows);
   return b.create<nn::SortOp>(
@@ -27,22 +27,22 @@ static Tensor sortedPositions(Builder &b, Tensor rows, const Dim &count,
       descending ? b.invert(keys) : keys);
 }
 
-static Tensor sortedPositions(Builder &b, Tensor vector) {
+static Tensor sortedPositions(GraphBuilder &b, Tensor vector) {
   return b.flatten(sortedPositions(b, b.insertAxis(vector, 0), vector.size(0),
                                    /*descending=*/false));
 }
 
-static Tensor gatherInRows(Builder &b, Tensor rows, Tensor positions) {
+static Tensor gatherInRows(GraphBuilder &b, Tensor rows, Tensor positions) {
   return b.gather(rows, {b.positions(positions.shape(), 0), positions}, 0);
 }
 
 /// For each of a vector of booleans, how many are true up to and with it.
-static Tensor runningCount(Builder &b, Tensor flags) {
+static Tensor runningCount(GraphBuilder &b, Tensor flags) {
   return b.flatten(b.create<nn::ScanOp>(
       nn::Reduction::Sum, b.around(b.cast(flags, b.int64Type()), 0)));
 }
 
-static Tensor truePositions(Builder &b, Tensor flags) {
+static Tensor truePositions(GraphBuilder &b, Tensor flags) {
   Dim count = nn::max(
       b.readIntegers(b.sum(b.cast(flags, b.int64Type()), 0)).front(), 0);
   Tensor places = b.select(flags, b.sub(runningCount(b, flags), 1.0), -1.0);
@@ -51,8 +51,8 @@ static Tensor truePositions(Builder &b, Tensor flags) {
 }
 
 /// Each axis's coordinate for row-major `offsets` into `shape`, on a new axis.
-static Tensor coordinatesOf(Builder &b, Tensor offsets, ArrayRef<Dim> shape,
-                            int64_t axis) {
+static Tensor coordinatesOf(GraphBuilder &b, Tensor offsets,
+                            ArrayRef<Dim> shape, int64_t axis) {
   offsets = b.insertAxis(offsets, axis);
   Tensors coordinates{b.slice(offsets, axis, 0, 0)};
   for (auto [i, size] : llvm::enumerate(shape))
@@ -62,13 +62,13 @@ static Tensor coordinatesOf(Builder &b, Tensor offsets, ArrayRef<Dim> shape,
   return b.concat(coordinates, axis);
 }
 
-static void convertNonZero(Node &node, Builder &b) {
+static void convertNonZero(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   node.setOutput(coordinatesOf(
       b, truePositions(b, b.flatten(b.cast(x, b.boolType()))), x.shape(), 0));
 }
 
-static void convertCompress(Node &node, Builder &b) {
+static void convertCompress(Node &node, GraphBuilder &b) {
   Tensor x = node.has("axis") ? node.input(0) : b.flatten(node.input(0)),
          flags = node.input(1);
   int64_t axis = node.axis("axis", x, 0);
@@ -82,7 +82,7 @@ static void convertCompress(Node &node, Builder &b) {
                axis));
 }
 
-static void convertTopK(Node &node, Builder &b) {
+static void convertTopK(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   int64_t axis = node.axis("axis", x, -1);
   node.ignore("sorted");
@@ -105,7 +105,7 @@ static void convertTopK(Node &node, Builder &b) {
   node.setOutput(restore(positions), 1);
 }
 
-static void convertUnique(Node &node, Builder &b) {
+static void convertUnique(Node &node, GraphBuilder &b) {
   Tensor x = node.has("axis") ? node.input(0) : b.flatten(node.input(0));
   int64_t axis = node.axis("axis", x, 0);
   Tensor slices = b.around(x, axis);
@@ -151,7 +151,7 @@ static void convertUnique(Node &node, Builder &b) {
 }
 
 /// Boxes with their lower corner first.
-static Tensor orderCorners(Builder &b, Tensor boxes, bool areCentered) {
+static Tensor orderCorners(GraphBuilder &b, Tensor boxes, bool areCentered) {
   Tensor first = b.slice(boxes, 2, 0, 2), second = b.slice(boxes, 2, 2, 2);
   if (areCentered)
     return b.concat(
@@ -160,7 +160,7 @@ static Tensor orderCorners(Builder &b, Tensor boxes, bool areCentered) {
   return b.concat({b.min(first, second), b.max(first, second)}, 2);
 }
 
-static void convertNonMaxSuppression(Node &node, Builder &b) {
+static void convertNonMaxSuppression(Node &node, GraphBuilder &b) {
   Tensor scores = b.cast(node.floatInput(1, 3), b.floatType());
   Dim batch = scores.size(0), classes = scores.size(1), count = scores.size(2);
   scores = b.reshape(b.requireShape(scores, {batch, classes, count}, "scores"),

@@ -1,16 +1,16 @@
 // Sequences and optionals. A sequence whose tensors are known at compile time
 // costs nothing, and any other is packed.
 
-#include "frontend/Flow.h"
-#include "frontend/Registry.h"
-#include "frontend/TensorData.h"
+#include "frontend/builder/ControlFlow.h"
+#include "frontend/file/ElementTypes.h"
+#include "frontend/graph/Registry.h"
 
 #include "onnx/onnx_pb.h"
 
 namespace oc::frontend {
 
 /// Counts a position from the front. It must be below the length plus `beyond`.
-static Dim resolvePosition(Builder &b, const Sequence &sequence,
+static Dim resolvePosition(GraphBuilder &b, const Sequence &sequence,
                            const Dim &position, int64_t beyond) {
   Dim length = sequence.length();
   b.require(
@@ -21,7 +21,8 @@ static Dim resolvePosition(Builder &b, const Sequence &sequence,
 
 /// Where a tensor of a packed sequence starts. A caller may have given the
 /// shapes.
-static Dim offsetOf(Builder &b, const Sequence &sequence, const Dim &position) {
+static Dim offsetOf(GraphBuilder &b, const Sequence &sequence,
+                    const Dim &position) {
   Tensor before = b.slice(sequence.shapes, 0, 0, position);
   Dim offset =
       b.readIntegers(
@@ -33,7 +34,7 @@ static Dim offsetOf(Builder &b, const Sequence &sequence, const Dim &position) {
   return nn::max(offset, 0);
 }
 
-static Tensor itemAt(Builder &b, Sequence sequence, const Dim &position) {
+static Tensor itemAt(GraphBuilder &b, Sequence sequence, const Dim &position) {
   if (sequence.items && position.isConstant())
     return (*sequence.items)[position.getOffset()];
   if (sequence.rank < 0)
@@ -55,7 +56,7 @@ static Tensor itemAt(Builder &b, Sequence sequence, const Dim &position) {
 }
 
 /// Replaces `removed` tensors from `position` on by `added`.
-static Sequence splice(Builder &b, Sequence sequence, const Dim &position,
+static Sequence splice(GraphBuilder &b, Sequence sequence, const Dim &position,
                        int64_t removed, ArrayRef<Tensor> added) {
   Sequence middle = Sequence::of(sequence.element, added);
   if (sequence.items && position.isConstant()) {
@@ -88,19 +89,19 @@ static Sequence splice(Builder &b, Sequence sequence, const Dim &position,
                   widened(middle.shapes))};
 }
 
-static void convertSequenceEmpty(Node &node, Builder &b) {
+static void convertSequenceEmpty(Node &node, GraphBuilder &b) {
   node.setOutput(Sequence::of(node.elementType("dtype", b.floatType()), {}));
 }
 
-static void convertSequenceConstruct(Node &node, Builder &) {
+static void convertSequenceConstruct(Node &node, GraphBuilder &) {
   node.setOutput(Sequence::of(node.input(0).elementType(), node.inputs()));
 }
 
-static void convertSequenceLength(Node &node, Builder &b) {
+static void convertSequenceLength(Node &node, GraphBuilder &b) {
   node.setOutput(b.index(node.sequenceInput(0).length()));
 }
 
-static void convertSequenceAt(Node &node, Builder &b) {
+static void convertSequenceAt(Node &node, GraphBuilder &b) {
   Sequence sequence = node.sequenceInput(0);
   node.setOutput(
       itemAt(b, sequence,
@@ -108,7 +109,7 @@ static void convertSequenceAt(Node &node, Builder &b) {
                              b.readInteger(node.input(1), "the position"), 0)));
 }
 
-static void convertSequenceInsert(Node &node, Builder &b) {
+static void convertSequenceInsert(Node &node, GraphBuilder &b) {
   Sequence sequence = node.sequenceInput(0);
   Tensor given = node.optionalInput(2);
   Dim position = given
@@ -118,7 +119,7 @@ static void convertSequenceInsert(Node &node, Builder &b) {
   node.setOutput(splice(b, sequence, position, 0, node.input(1)));
 }
 
-static void convertSequenceErase(Node &node, Builder &b) {
+static void convertSequenceErase(Node &node, GraphBuilder &b) {
   Sequence sequence = node.sequenceInput(0);
   Tensor given = node.optionalInput(1);
   node.setOutput(splice(
@@ -128,7 +129,7 @@ static void convertSequenceErase(Node &node, Builder &b) {
       1, {}));
 }
 
-static void convertConcatFromSequence(Node &node, Builder &b) {
+static void convertConcatFromSequence(Node &node, GraphBuilder &b) {
   Sequence sequence = node.sequenceInput(0);
   b.require(nn::isLess(0, sequence.length()), "the sequence is empty");
   auto part = [&](const Dim &position) {
@@ -145,7 +146,7 @@ static void convertConcatFromSequence(Node &node, Builder &b) {
   }
   Iteration end =
       loop(b, sequence.length() - 1, {1, {part(0)}},
-           [&](const Dim &step, const Data &joined) {
+           [&](const Dim &step, const OnnxValues &joined) {
              return Iteration{
                  1,
                  {node.convertAs("Concat", 13,
@@ -154,7 +155,7 @@ static void convertConcatFromSequence(Node &node, Builder &b) {
   node.setOutput(end.state.front());
 }
 
-static void convertSplitToSequence(Node &node, Builder &b) {
+static void convertSplitToSequence(Node &node, GraphBuilder &b) {
   constexpr int64_t maxListed = 256;
   Tensor x = node.input(0), split = node.optionalInput(1);
   int64_t axis = node.axis("axis", x, 0);
@@ -193,15 +194,15 @@ static void convertSplitToSequence(Node &node, Builder &b) {
         llvm::map_to_vector(axisRange(0, count.getOffset()), part)));
   Iteration end = loop(
       b, count, {1, {Sequence::of(x.elementType(), {})}},
-      [&](const Dim &step, const Data &state) {
+      [&](const Dim &step, const OnnxValues &state) {
         const Sequence &parts = *state.front().sequence;
         return Iteration{1, {splice(b, parts, parts.length(), 0, part(step))}};
       });
   node.setOutput(end.state.front());
 }
 
-static void convertOptional(Node &node, Builder &b) {
-  Datum value = node.datum(0);
+static void convertOptional(Node &node, GraphBuilder &b) {
+  OnnxValue value = node.datum(0);
   Dim presence = value ? value.presence.value_or(1) : 0;
   node.ignore("type");
   if (!value) {
@@ -211,21 +212,21 @@ static void convertOptional(Node &node, Builder &b) {
             .tensor_type();
     Type element = elementType(tensor.elem_type(), *b.getContext());
     value = type.has_sequence_type()
-                ? Datum(Sequence::of(element, {}))
+                ? OnnxValue(Sequence::of(element, {}))
                 : b.full(Shape(tensor.shape().dim_size(), 0), element, 0);
   }
   value.presence = presence;
   node.setOutput(value);
 }
 
-static void convertOptionalHasElement(Node &node, Builder &b) {
-  Datum value = node.datum(0);
+static void convertOptionalHasElement(Node &node, GraphBuilder &b) {
+  OnnxValue value = node.datum(0);
   node.setOutput(
       b.integers(value ? value.presence.value_or(1) : 0, {}, b.boolType()));
 }
 
-static void convertOptionalGetElement(Node &node, Builder &b) {
-  Datum value = node.datum(0);
+static void convertOptionalGetElement(Node &node, GraphBuilder &b) {
+  OnnxValue value = node.datum(0);
   b.require(value ? value.presence.value_or(1) : 0, "the optional is empty");
   value.presence.reset();
   node.setOutput(value);

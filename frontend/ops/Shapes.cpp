@@ -1,10 +1,10 @@
 // Operators that read a tensor's shape, or rearrange all of its elements.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 
 namespace oc::frontend {
 
-static void convertShape(Node &node, Builder &b) {
+static void convertShape(Node &node, GraphBuilder &b) {
   Shape shape = node.input(0).shape();
   int64_t rank = std::ssize(shape);
   auto position = [&](StringRef name, int64_t fallback) {
@@ -17,7 +17,7 @@ static void convertShape(Node &node, Builder &b) {
 }
 
 /// Resolves an entry of 0 in Reshape's target, which copies the input's size.
-static Dim resolveZero(Builder &b, const Dim &entry, const Dim &copied) {
+static Dim resolveZero(GraphBuilder &b, const Dim &entry, const Dim &copied) {
   Dim isZero = nn::isEqual(entry, 0);
   if (isZero.isConstant() || entry.dependsOnData())
     return entry + isZero * copied;
@@ -31,7 +31,7 @@ static Dim resolveZero(Builder &b, const Dim &entry, const Dim &copied) {
   return entry;
 }
 
-static void convertReshape(Node &node, Builder &b) {
+static void convertReshape(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   if (node.opset() >= 5)
     node.input(1);
@@ -59,7 +59,7 @@ static void convertReshape(Node &node, Builder &b) {
   node.setOutput(b.reshape(x, shape));
 }
 
-static void convertFlatten(Node &node, Builder &b) {
+static void convertFlatten(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   int64_t axis =
       node.integer("axis", 1) == x.rank() ? x.rank() : node.axis("axis", x, 1);
@@ -68,7 +68,7 @@ static void convertFlatten(Node &node, Builder &b) {
                                nn::product(ArrayRef(shape).drop_front(axis))}));
 }
 
-static void convertSqueeze(Node &node, Builder &b) {
+static void convertSqueeze(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   AxisList axes = node.axisList(1, /*since=*/13, x.rank());
   Shape shape;
@@ -96,20 +96,20 @@ static void convertSqueeze(Node &node, Builder &b) {
   node.setOutput(b.reshape(x, shape));
 }
 
-static void convertUnsqueeze(Node &node, Builder &b) {
+static void convertUnsqueeze(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   node.setOutput(
       b.reshape(x, node.axisList(1, /*since=*/13, x.rank(), /*areNew=*/true)
                        .insertInto(x.shape())));
 }
 
-static void convertExpand(Node &node, Builder &b) {
+static void convertExpand(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   node.setOutput(
       b.broadcast(x, b.broadcastShapes(x.shape(), b.readShape(node.input(1)))));
 }
 
-static void convertTranspose(Node &node, Builder &b) {
+static void convertTranspose(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   Axes order = axisRange(0, x.rank());
   std::ranges::reverse(order);
@@ -121,7 +121,7 @@ static void convertTranspose(Node &node, Builder &b) {
   node.setOutput(b.transpose(x, order));
 }
 
-static void convertDepthToSpace(Node &node, Builder &b) {
+static void convertDepthToSpace(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   int64_t block = node.integer("blocksize");
   if (x.rank() != 4 || block < 1 || !llvm::isInt<24>(block))
@@ -144,7 +144,7 @@ static void convertDepthToSpace(Node &node, Builder &b) {
       b.reshape(x, {batch, channels, height * block, width * block}));
 }
 
-static void convertSpaceToDepth(Node &node, Builder &b) {
+static void convertSpaceToDepth(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   int64_t block = node.integer("blocksize");
   b.require(x.rank() == 4 && block >= 1 && llvm::isInt<24>(block)
@@ -163,11 +163,11 @@ static void convertSpaceToDepth(Node &node, Builder &b) {
       b.reshape(x, {batch, channels * block * block, height, width}));
 }
 
-static void convertSize(Node &node, Builder &b) {
+static void convertSize(Node &node, GraphBuilder &b) {
   node.setOutput(b.index(node.input(0).numElements()));
 }
 
-static void convertTile(Node &node, Builder &b) {
+static void convertTile(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   Shape repeats =
             b.readShape(b.requireLength(node.input(1), x.rank(), "repeats")),

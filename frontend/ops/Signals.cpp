@@ -1,6 +1,6 @@
 // Spectra, and the windows and filters that go with them.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Fourier.h"
 
 #include <numbers>
@@ -8,7 +8,7 @@
 namespace oc::frontend {
 
 /// The last axis has the real part and perhaps the imaginary one.
-static Complex splitParts(Builder &b, Tensor x) {
+static Complex splitParts(GraphBuilder &b, Tensor x) {
   int64_t last = x.rank() - 1;
   if (x.size(last) != 1 && x.size(last) != 2)
     refuse("the signal has shape {0}, but its last size must be 1 or 2",
@@ -18,7 +18,7 @@ static Complex splitParts(Builder &b, Tensor x) {
           x.size(last) == 2 ? b.pick(x, last, 1) : Tensor()};
 }
 
-static Tensor joinParts(Builder &b, const Complex &x, Type type) {
+static Tensor joinParts(GraphBuilder &b, const Complex &x, Type type) {
   Complex columns = x.map([&](Tensor part) {
     return b.insertAxis(b.cast(part, type), part.rank());
   });
@@ -28,7 +28,7 @@ static Tensor joinParts(Builder &b, const Complex &x, Type type) {
 }
 
 /// Cuts axis 1 to `length`, or fills it up with zeros.
-static Complex fitLength(Builder &b, const Complex &x, const Dim &length) {
+static Complex fitLength(GraphBuilder &b, const Complex &x, const Dim &length) {
   return x.map([&](Tensor part) {
     return b.slice(b.pad(part, 1, 0, nn::max(length - part.size(1), 0)), 1, 0,
                    length);
@@ -36,7 +36,7 @@ static Complex fitLength(Builder &b, const Complex &x, const Dim &length) {
 }
 
 /// The whole spectrum of a real signal, from its first half.
-static Complex mirrorSpectrum(Builder &b, const Complex &half,
+static Complex mirrorSpectrum(GraphBuilder &b, const Complex &half,
                               const Dim &length) {
   Tensor bins = b.iota(length), mirrored = b.sub(b.index(length), bins);
   Complex whole =
@@ -49,7 +49,7 @@ static Complex mirrorSpectrum(Builder &b, const Complex &half,
   return whole;
 }
 
-static void convertDFT(Node &node, Builder &b) {
+static void convertDFT(Node &node, GraphBuilder &b) {
   Tensor input = node.floatInput(0, /*minRank=*/2),
          givenLength = node.optionalInput(1), givenAxis = node.optionalInput(2);
   Dim axis = node.opset() < 20 ? node.integer("axis", 1)
@@ -94,7 +94,7 @@ static void convertDFT(Node &node, Builder &b) {
                 input.elementType()));
 }
 
-static void convertSTFT(Node &node, Builder &b) {
+static void convertSTFT(Node &node, GraphBuilder &b) {
   Tensor signal = node.floatInput(0), window = node.optionalInput(2),
          givenLength = node.optionalInput(3);
   if (signal.rank() == 2)
@@ -134,7 +134,8 @@ static void convertSTFT(Node &node, Builder &b) {
 }
 
 /// The sum of `weights[k] * cos(k * angle)` over one turn, computed in f64.
-static Tensor cosineWindow(Node &node, Builder &b, ArrayRef<double> weights) {
+static Tensor cosineWindow(Node &node, GraphBuilder &b,
+                           ArrayRef<double> weights) {
   Dim size = b.readShape(b.requireScalar(node.input(0), "size")).front();
   Dim period = node.flag("periodic", true) ? size : size - 1;
   Tensor angle =
@@ -148,20 +149,20 @@ static Tensor cosineWindow(Node &node, Builder &b, ArrayRef<double> weights) {
   return b.cast(y, node.elementType("output_datatype", b.floatType()));
 }
 
-static void convertBlackmanWindow(Node &node, Builder &b) {
+static void convertBlackmanWindow(Node &node, GraphBuilder &b) {
   node.setOutput(cosineWindow(node, b, {0.42, -0.5, 0.08}));
 }
 
-static void convertHammingWindow(Node &node, Builder &b) {
+static void convertHammingWindow(Node &node, GraphBuilder &b) {
   node.setOutput(cosineWindow(node, b, {25. / 46, -21. / 46}));
 }
 
-static void convertHannWindow(Node &node, Builder &b) {
+static void convertHannWindow(Node &node, GraphBuilder &b) {
   node.setOutput(cosineWindow(node, b, {0.5, -0.5}));
 }
 
 /// Triangles whose corners are evenly spaced in mels, and rounded down to bins.
-static void convertMelWeightMatrix(Node &node, Builder &b) {
+static void convertMelWeightMatrix(Node &node, GraphBuilder &b) {
   auto real = [&](size_t number) {
     return b.cast(b.requireScalar(node.input(number), "an input"),
                   b.doubleType());

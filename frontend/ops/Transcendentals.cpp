@@ -2,24 +2,24 @@
 
 #include "frontend/ops/Transcendentals.h"
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 
 #include <numbers>
 
 namespace oc::frontend {
 
-Tensor logOfOnePlus(Builder &b, Tensor x) {
+Tensor logOfOnePlus(GraphBuilder &b, Tensor x) {
   // The quotient makes up for what the sum has lost.
   Tensor sum = b.add(x, 1.0), kept = b.sub(sum, 1.0);
   Tensor correction = b.select(b.equal(kept, x), 1.0, b.div(x, kept));
   return b.select(b.equal(kept, 0.0), x, b.mul(b.log(sum), correction));
 }
 
-Tensor expMinusOne(Builder &b, Tensor x) {
+Tensor expMinusOne(GraphBuilder &b, Tensor x) {
   return b.mul(b.create<nn::TanhOp>(b.mul(x, 0.5)), b.add(b.exp(x), 1.0));
 }
 
-Tensor logSumExpBelow(Builder &b, Tensor x, Tensor peak,
+Tensor logSumExpBelow(GraphBuilder &b, Tensor x, Tensor peak,
                       ArrayRef<int64_t> axes) {
   // A peak's term is 1, which would swallow the others, so peaks are counted.
   // Each sum has a comparison of its own, since a shared one would be stored.
@@ -30,7 +30,7 @@ Tensor logSumExpBelow(Builder &b, Tensor x, Tensor peak,
 }
 
 /// Extends a function of |x| to an odd one.
-static Tensor withSignOf(Builder &b, Tensor x, Tensor magnitude) {
+static Tensor withSignOf(GraphBuilder &b, Tensor x, Tensor magnitude) {
   return b.select(b.less(x, 0.0), b.neg(magnitude),
                   b.select(b.equal(x, 0.0), x, magnitude));
 }
@@ -38,34 +38,34 @@ static Tensor withSignOf(Builder &b, Tensor x, Tensor magnitude) {
 /// Beyond this, x^2 + 1 and x^2 - 1 round to x^2, which might overflow.
 constexpr double hugeArgument = 0x1p28;
 
-static Tensor tangent(Builder &b, Tensor x) {
+static Tensor tangent(GraphBuilder &b, Tensor x) {
   return b.div(b.create<nn::SinOp>(x), b.create<nn::CosOp>(x));
 }
 
-static Tensor arcTangent(Builder &b, Tensor x) {
+static Tensor arcTangent(GraphBuilder &b, Tensor x) {
   return b.create<nn::AtanOp>(x);
 }
 
-static Tensor arcSine(Builder &b, Tensor x) {
+static Tensor arcSine(GraphBuilder &b, Tensor x) {
   return arcTangent(b, b.div(x, b.sqrt(b.mul(b.sub(1.0, x), b.add(1.0, x)))));
 }
 
-static Tensor arcCosine(Builder &b, Tensor x) {
+static Tensor arcCosine(GraphBuilder &b, Tensor x) {
   return b.mul(arcTangent(b, b.sqrt(b.div(b.sub(1.0, x), b.add(1.0, x)))), 2.0);
 }
 
 /// exp(|x|) alone would overflow too early.
-static Tensor hyperbolicCosine(Builder &b, Tensor x) {
+static Tensor hyperbolicCosine(GraphBuilder &b, Tensor x) {
   Tensor root = b.exp(b.mul(b.abs(x), 0.5)),
          half = b.mul(b.mul(root, 0.5), root);
   return b.add(half, b.div(0.25, half));
 }
 
-static Tensor hyperbolicSine(Builder &b, Tensor x) {
+static Tensor hyperbolicSine(GraphBuilder &b, Tensor x) {
   return b.mul(b.create<nn::TanhOp>(x), hyperbolicCosine(b, x));
 }
 
-static Tensor areaSine(Builder &b, Tensor x) {
+static Tensor areaSine(GraphBuilder &b, Tensor x) {
   Tensor a = b.abs(x), square = b.mul(a, a), isHuge = b.less(hugeArgument, a);
   Tensor excess =
       b.add(a, b.div(square, b.add(b.sqrt(b.add(square, 1.0)), 1.0)));
@@ -73,21 +73,21 @@ static Tensor areaSine(Builder &b, Tensor x) {
   return withSignOf(b, x, b.select(isHuge, b.add(y, std::numbers::ln2), y));
 }
 
-static Tensor areaCosine(Builder &b, Tensor x) {
+static Tensor areaCosine(GraphBuilder &b, Tensor x) {
   Tensor above = b.sub(x, 1.0), isHuge = b.less(hugeArgument, x);
   Tensor excess = b.add(above, b.mul(b.sqrt(above), b.sqrt(b.add(x, 1.0))));
   Tensor y = logOfOnePlus(b, b.select(isHuge, x, excess));
   return b.select(isHuge, b.add(y, std::numbers::ln2), y);
 }
 
-static Tensor areaTangent(Builder &b, Tensor x) {
+static Tensor areaTangent(GraphBuilder &b, Tensor x) {
   Tensor a = b.abs(x);
   return withSignOf(
       b, x, b.mul(logOfOnePlus(b, b.div(b.add(a, a), b.sub(1.0, a))), 0.5));
 }
 
-template <Tensor (*Function)(Builder &, Tensor)>
-static void convertFunction(Node &node, Builder &b) {
+template <Tensor (*Function)(GraphBuilder &, Tensor)>
+static void convertFunction(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0);
   node.setOutput(b.cast(Function(b, b.widen(x)), x.elementType()));
 }

@@ -2,16 +2,16 @@
 
 #pragma once
 
-#include "frontend/Builder.h"
+#include "frontend/builder/GraphBuilder.h"
 
 namespace oc::frontend {
 
 /// log(1 + x)
-Tensor logOfOnePlus(Builder &b, Tensor x);
+Tensor logOfOnePlus(GraphBuilder &b, Tensor x);
 /// exp(x) - 1
-Tensor expMinusOne(Builder &b, Tensor x);
+Tensor expMinusOne(GraphBuilder &b, Tensor x);
 /// log(sum(exp(x - peak))) over `axes`, where no element exceeds a finite peak.
-Tensor logSumExpBelow(Builder &b, Tensor x, Tensor peak,
+Tensor logSumExpBelow(GraphBuilder &b, Tensor x, Tensor peak,
                       ArrayRef<int64_t> axes);
 
 } // namespace oc::frontend

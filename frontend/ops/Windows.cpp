@@ -2,7 +2,7 @@
 
 namespace oc::frontend {
 
-Shape spatialShape(Builder &b, Tensor x) {
+Shape spatialShape(GraphBuilder &b, Tensor x) {
   b.require(x.rank() >= 3, "input shape {} has no spatial axis", {x.shape()});
   return Shape(ArrayRef(x.shape()).drop_front(2));
 }
@@ -25,7 +25,7 @@ static StringRef paddingMode(Node &node) {
                      {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
 }
 
-Placement::Placement(Node &node, Builder &b, ArrayRef<Dim> sizes,
+Placement::Placement(Node &node, GraphBuilder &b, ArrayRef<Dim> sizes,
                      ArrayRef<Dim> window, bool isPool)
     : window(window), strides(perAxis(node, "strides", sizes.size(), 1)),
       dilations(perAxis(node, "dilations", sizes.size(), 1)) {
@@ -72,7 +72,7 @@ Placement::Placement(Node &node, Builder &b, ArrayRef<Dim> sizes,
   }
 }
 
-Tensor Placement::tapPositions(Builder &b, int64_t axis) const {
+Tensor Placement::tapPositions(GraphBuilder &b, int64_t axis) const {
   Shape shape = nn::join(window, counts);
   Tensor starts = b.mul(b.positions(shape, std::ssize(window) + axis),
                         b.index(strides[axis]));

@@ -3,19 +3,19 @@
 
 #pragma once
 
-#include "frontend/Node.h"
+#include "frontend/graph/Node.h"
 
 namespace oc::frontend {
 
-inline Tensor channelsLast(Builder &b, Tensor x) {
+inline Tensor channelsLast(GraphBuilder &b, Tensor x) {
   return b.moveAxis(x, 1, x.rank() - 1);
 }
-inline Tensor channelsFirst(Builder &b, Tensor x) {
+inline Tensor channelsFirst(GraphBuilder &b, Tensor x) {
   return b.moveAxis(x, x.rank() - 1, 1);
 }
 
 /// The sizes after the batch and the channels, of which there must be some.
-Shape spatialShape(Builder &b, Tensor x);
+Shape spatialShape(GraphBuilder &b, Tensor x);
 
 /// An attribute with `count` entries, each at least `least`, its default.
 Axes perAxis(Node &node, StringRef name, size_t count, int64_t least);
@@ -23,8 +23,8 @@ Axes perAxis(Node &node, StringRef name, size_t count, int64_t least);
 /// Where a window is placed along each spatial axis.
 struct Placement {
   /// As the node's attributes say. Those of a pool include `ceil_mode`.
-  Placement(Node &node, Builder &b, ArrayRef<Dim> sizes, ArrayRef<Dim> window,
-            bool isPool = false);
+  Placement(Node &node, GraphBuilder &b, ArrayRef<Dim> sizes,
+            ArrayRef<Dim> window, bool isPool = false);
 
   /// The type of a channels-last result.
   RankedTensorType resultType(const Dim &batch, const Dim &channels,
@@ -33,7 +33,7 @@ struct Placement {
   }
   /// The position on `axis` of each tap of each window, in a shape that
   /// broadcasts onto `[window..., counts...]`.
-  Tensor tapPositions(Builder &b, int64_t axis) const;
+  Tensor tapPositions(GraphBuilder &b, int64_t axis) const;
 
   Shape window;
   Axes strides, dilations;
@@ -45,6 +45,7 @@ struct Placement {
 
 /// Convolves channels-first data as the node's attributes say. `bias` may be
 /// null.
-Tensor convolve(Node &node, Builder &b, Tensor x, Tensor filter, Tensor bias);
+Tensor convolve(Node &node, GraphBuilder &b, Tensor x, Tensor filter,
+                Tensor bias);
 
 } // namespace oc::frontend

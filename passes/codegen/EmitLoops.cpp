@@ -5,12 +5,13 @@
 // Ensures:  no `nn` op is left; the checks that depend only on the inputs'
 //           shapes come before any work; no size overflows unnoticed.
 
+#include "dialects/nn/Queries.h"
 #include "dialects/rt/Ops.h"
 #include "passes/Passes.h"
-#include "passes/codegen/Conversions.h"
 #include "passes/codegen/KernelFunctions.h"
-#include "passes/codegen/Traffic.h"
+#include "passes/codegen/builder/Conversions.h"
 #include "passes/memory/Arena.h"
+#include "passes/schedule/Traffic.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -63,7 +64,7 @@ static bool usesData(Operation *op) {
 namespace {
 class EntryEmitter {
 public:
-  EntryEmitter(func::FuncOp model, func::FuncOp entry, const Target &target,
+  EntryEmitter(func::FuncOp model, func::FuncOp entry, const Cpu &target,
                bool plain)
       : model(model), code(entry, target, /*lanes=*/1), space(code),
         kernels(model->getParentOfType<ModuleOp>(), target, plain),
@@ -75,7 +76,7 @@ public:
   LogicalResult emit();
 
 private:
-  void watchOverflow(Number fits);
+  void watchOverflow(Lanes fits);
   void reportUnknown(const Dim &symbol);
 
   SmallVector<Value> evaluate(ArrayRef<Dim> dims);
@@ -87,19 +88,19 @@ private:
   LogicalResult emitIf(IfOp op);
   LogicalResult emitOp(Operation *op);
   LogicalResult emitOps(Block &block);
-  /// Copies `tensor` into a block of the pool, and returns where it ends.
-  Number store(uint64_t block, Number offset, Value tensor);
+  /// Copies `tensor` into a block, and returns where it ends.
+  Lanes store(uint64_t block, Lanes offset, Value tensor);
   /// Makes `tensors` the contents of every other block, from `firstBlock` on.
   void setState(uint64_t firstBlock, ValueRange tensors);
   void bindBlocks(uint64_t firstBlock, ValueRange tensors);
-  void defineSymbols(ArrayAttr names, ArrayRef<Number> values);
+  void defineSymbols(ArrayAttr names, ArrayRef<Lanes> values);
 
   func::FuncOp model;
-  Code code;
+  FunctionBuilder code;
   IndexSpace space;
   KernelFunctions kernels;
   Type bufferType;
-  /// The blocks of the pool up to here are taken.
+  /// The context's blocks up to here are taken.
   uint64_t blocks = 0;
   bool hasUnknownSymbol = false;
   DenseMap<Value, Value> buffers;
@@ -107,7 +108,7 @@ private:
 };
 } // namespace
 
-void EntryEmitter::watchOverflow(Number fits) {
+void EntryEmitter::watchOverflow(Lanes fits) {
   rt::CheckOp::create(code, fits.value(),
                       prefixFor(code.getLoc()) + "its sizes are too large",
                       ValueRange());
@@ -133,8 +134,8 @@ void EntryEmitter::bindInputs() {
     for (auto [axis, size] : llvm::enumerate(shapeOf(input.getType()))) {
       if (size.isConstant())
         continue;
-      Number given(code, rt::InputSizeOp::create(code, code.getIndexType(),
-                                                 number, axis));
+      Lanes given(code, rt::InputSizeOp::create(code, code.getIndexType(),
+                                                number, axis));
       std::string place = llvm::formatv("axis {0} of input '{1}'", axis,
                                         escapeBraces(inputName(model, number)));
       if (!space.isDefined(size) && size.asAtom() &&
@@ -143,7 +144,7 @@ void EntryEmitter::bindInputs() {
         origins[size] = place;
         continue;
       }
-      Number expected = space.evaluate(size);
+      Lanes expected = space.evaluate(size);
       std::string origin =
           origins.contains(size) ? " from " + origins[size] : "";
       rt::CheckOp::create(code, (given == expected).value(),
@@ -165,14 +166,14 @@ void EntryEmitter::layOutArena() {
 
   auto bytes = [&](const Dim &size) {
     // As an unsigned number, a size that has wrapped wins, and is refused.
-    return Number(code, space.evaluate(size).value(), /*isUnsigned=*/true);
+    return Lanes(code, space.evaluate(size).value(), /*isUnsigned=*/true);
   };
   SmallVector<Value> sizes;
   SmallVector<Attribute> nodes;
   std::set<Dim, DimOrder> seen;
-  Number record = bytes(0), culprit = space.evaluate(0);
+  Lanes record = bytes(0), culprit = space.evaluate(0);
   for (const auto &[slot, candidates] : demands) {
-    Number largest = bytes(0);
+    Lanes largest = bytes(0);
     for (const auto &[size, loc] : candidates) {
       code.setLoc(loc);
       largest = maximum(bytes(size), largest);
@@ -193,9 +194,9 @@ void EntryEmitter::layOutArena() {
 }
 
 void EntryEmitter::emitCheck(CheckOp check) {
-  Number holds = Number::of(code, code.getI1Type(), 1);
+  Lanes holds = Lanes::of(code, code.getI1Type(), 1);
   for (Value condition : evaluate(check.getConditions().getValues()))
-    holds = holds & (Number(code, condition) != 0);
+    holds = holds & (Lanes(code, condition) != 0);
   rt::CheckOp::create(code, holds.value(),
                       prefixFor(check.getLoc()) + check.getMessage().str(),
                       evaluate(check.getValues().getValues()));
@@ -239,8 +240,8 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
   return success();
 }
 
-Number EntryEmitter::store(uint64_t block, Number offset, Value tensor) {
-  Number size = space.evaluate(byteSize(tensor.getType()));
+Lanes EntryEmitter::store(uint64_t block, Lanes offset, Value tensor) {
+  Lanes size = space.evaluate(byteSize(tensor.getType()));
   rt::StoreOp::create(code, block, offset.value(), buffers.at(tensor),
                       size.value());
   return offset + size;
@@ -259,7 +260,7 @@ void EntryEmitter::bindBlocks(uint64_t firstBlock, ValueRange tensors) {
     buffers[tensor] = rt::BlockOp::create(code, bufferType, firstBlock + 2 * i);
 }
 
-void EntryEmitter::defineSymbols(ArrayAttr names, ArrayRef<Number> values) {
+void EntryEmitter::defineSymbols(ArrayAttr names, ArrayRef<Lanes> values) {
   for (auto [name, value] :
        llvm::zip(names.getAsValueRange<StringAttr>(), values))
     space.redefine(Dim::data(name), value);
@@ -267,8 +268,8 @@ void EntryEmitter::defineSymbols(ArrayAttr names, ArrayRef<Number> values) {
 
 LogicalResult EntryEmitter::emitIf(IfOp op) {
   uint64_t firstBlock = std::exchange(blocks, blocks + 2 * op.getNumResults());
-  SmallVector<Number> values(op.getSymbols().size(), space.evaluate(0));
-  Number holds = space.isTrue(op.getCondition().getValues().front());
+  SmallVector<Lanes> values(op.getSymbols().size(), space.evaluate(0));
+  Lanes holds = space.isTrue(op.getCondition().getValues().front());
   LogicalResult status = success();
   for (Region *region : op.getRegions()) {
     code.when(region == &op.getIfTrue() ? holds : ~holds, values, [&] {
@@ -296,7 +297,7 @@ LogicalResult EntryEmitter::emitLoop(LoopOp loop) {
   setState(firstBlock, loop.getInits());
 
   // The symbols are carried, and then the length of each further result.
-  SmallVector<Number> carried;
+  SmallVector<Lanes> carried;
   for (const Dim &start : loop.getStarts().getValues())
     carried.push_back(space.evaluate(start));
   carried.append(loop.getNumResults() - stateCount, space.evaluate(0));
@@ -311,7 +312,7 @@ LogicalResult EntryEmitter::emitLoop(LoopOp loop) {
     if (failed(status = emitOps(*loop.getBody())))
       return;
     for (size_t i = stateCount; i < loop.getNumResults(); ++i) {
-      Number &length = carried[symbolCount + i - stateCount];
+      Lanes &length = carried[symbolCount + i - stateCount];
       length = store(firstBlock + 2 * i, length, exit.getOperand(i));
     }
     setState(firstBlock, exit.getTensors().take_front(stateCount));
@@ -407,7 +408,7 @@ struct EmitLoops : impl::EmitLoopsBase<EmitLoops> {
   using Base::Base;
 
   LogicalResult run(ModuleOp module) {
-    const Target *target = Target::find(cpu);
+    const Cpu *target = Cpu::find(cpu);
     if (!target)
       return emitError(module.getLoc(), "unknown CPU '") << cpu << "'";
     auto functions = llvm::to_vector(module.getOps<func::FuncOp>());

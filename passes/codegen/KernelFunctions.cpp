@@ -1,5 +1,6 @@
 #include "passes/codegen/KernelFunctions.h"
 
+#include "dialects/nn/Queries.h"
 #include "passes/codegen/Schedules.h"
 
 namespace oc::codegen {
@@ -51,8 +52,8 @@ KernelFunction KernelFunctions::generate(KernelOp op) {
 
   Tensor domain = anchor ? anchor->getResult(0) : op.getYielded();
   int64_t laneBytes = std::max<int64_t>(byteWidth(domain.elementType()), 4);
-  Kernel kernel(op, function, symbols, target,
-                plain ? 1 : target.vectorBytes / laneBytes);
+  KernelEmitter kernel(op, function, symbols, target,
+                       plain ? 1 : target.vectorBytes / laneBytes);
   if (domain.numElements() != 0)
     emitSchedule(kernel, plain);
   return {function, symbols, kernel.close()};

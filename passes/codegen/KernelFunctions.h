@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "passes/codegen/Kernel.h"
+#include "passes/codegen/elements/KernelEmitter.h"
 
 namespace oc::codegen {
 
@@ -16,7 +16,7 @@ struct KernelFunction {
 class KernelFunctions {
 public:
   /// With `plain`, the functions are scalar and untiled.
-  KernelFunctions(ModuleOp module, const Target &target, bool plain)
+  KernelFunctions(ModuleOp module, const Cpu &target, bool plain)
       : module(module), target(target), plain(plain) {}
 
   /// The function for `kernel`, which is shared by all with the same body.
@@ -26,7 +26,7 @@ private:
   KernelFunction generate(nn::KernelOp op);
 
   ModuleOp module;
-  const Target &target;
+  const Cpu &target;
   bool plain;
   std::map<SmallVector<uintptr_t>, KernelFunction> functions;
 };

@@ -2,9 +2,10 @@
 
 #include "passes/codegen/Schedules.h"
 
-#include "passes/codegen/Reads.h"
-#include "passes/codegen/Transposition.h"
-#include "passes/codegen/Window.h"
+#include "passes/codegen/elements/Window.h"
+#include "passes/codegen/kernels/Transposition.h"
+#include "passes/schedule/AccessAnalysis.h"
+#include "passes/target/Tuning.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -12,20 +13,20 @@ namespace oc::codegen {
 
 using namespace nn;
 
-static void emitProduct(Kernel &kernel, Factors &factors) {
+static void emitProduct(KernelEmitter &kernel, MatMulOperands &factors) {
   Dim length = factors.depth.back();
   bool isNarrow = factors.columns == 1 ||
                   (factors.packed && factors.packed.getWidth() == 1);
-  if (isNarrow && factors.columns.bounds().high <= Target::maxDotColumns &&
+  if (isNarrow && factors.columns.bounds().high <= tuning::maxDotColumns &&
       !factors.inWords && length.bounds().high >= kernel.code.lanes)
-    emitDots(kernel, factors);
+    emitNarrowMatMul(kernel, factors);
   else
-    emitTiles(kernel, factors);
+    emitTiledMatMul(kernel, factors);
 }
 
 /// A stencil unrolls a row of taps, and reads some pixel even for the padding.
 template <typename Op>
-static void emitWindows(Kernel &kernel, Op op) {
+static void emitWindows(KernelEmitter &kernel, Op op) {
   Window window(op);
   Shape shape = kernel.domain().shape();
   bool hasInput = true;
@@ -33,14 +34,14 @@ static void emitWindows(Kernel &kernel, Op op) {
        llvm::zip_equal(window.inputSizes, spatialPart(shape)))
     hasInput &= size.bounds().low > 0 ||
                 (size.estimate(0) == 0 && count.estimate(0) == 0);
-  if (window.taps.back().bounds().high <= Target::maxStencilTaps &&
+  if (window.taps.back().bounds().high <= tuning::maxStencilTaps &&
       window.taps.back().isConstant() && hasInput)
     emitStencil(kernel, op);
   else
     emitLoopNest(kernel);
 }
 
-static void emitConv(Kernel &kernel, ConvOp op) {
+static void emitConv(KernelEmitter &kernel, ConvOp op) {
   Tensor input = op.getInput();
   auto groups = static_cast<int64_t>(op.getGroups());
   // Then the channels that a vector of features reads are close together.
@@ -50,12 +51,12 @@ static void emitConv(Kernel &kernel, ConvOp op) {
       kernel.code.lanes % *features == 0)
     emitWindows(kernel, op);
   else if (!Window(op).isPadded() || isContiguousAlong(input, input.rank() - 1))
-    emitProduct(kernel, *Factors::of(kernel, op));
+    emitProduct(kernel, *MatMulOperands::of(kernel, op));
   else
     emitLoopNest(kernel);
 }
 
-static void countProducts(Kernel &kernel, Operation *anchor) {
+static void countProducts(KernelEmitter &kernel, Operation *anchor) {
   if (!isa<MatMulOp, ConvOp>(anchor))
     return;
   Tensor right = anchor->getOperand(1);
@@ -65,7 +66,7 @@ static void countProducts(Kernel &kernel, Operation *anchor) {
                        right.elementType());
 }
 
-void emitSchedule(Kernel &kernel, bool plain) {
+void emitSchedule(KernelEmitter &kernel, bool plain) {
   Operation *anchor = kernel.op.getAnchor();
   if (!anchor) {
     auto transposition =
@@ -76,7 +77,9 @@ void emitSchedule(Kernel &kernel, bool plain) {
   if (plain && isa<MatMulOp, ConvOp, PoolOp, ReduceOp>(anchor))
     return emitLoopNest(kernel);
   TypeSwitch<Operation *>(anchor)
-      .Case([&](MatMulOp op) { emitProduct(kernel, *Factors::of(kernel, op)); })
+      .Case([&](MatMulOp op) {
+        emitProduct(kernel, *MatMulOperands::of(kernel, op));
+      })
       .Case([&](ConvOp op) { emitConv(kernel, op); })
       .Case([&](WinogradOp op) { emitWinograd(kernel, op); })
       .Case([&](PoolOp op) {
@@ -87,15 +90,16 @@ void emitSchedule(Kernel &kernel, bool plain) {
       })
       .Case([&](ReduceOp op) {
         if (areTrailing(op.getAxes(), op.getType().getRank()))
-          emitRows(kernel, op);
+          emitRowReductions(kernel, op);
         else
           emitLoopNest(kernel);
       })
-      .Case<SoftmaxOp, NormalizeOp>([&](auto op) { emitRows(kernel, op); })
+      .Case<SoftmaxOp, NormalizeOp>(
+          [&](auto op) { emitRowReductions(kernel, op); })
       .Case([&](ScanOp op) { emitScan(kernel, op); })
       .Case([&](ScatterOp op) { emitScatter(kernel, op); })
       .Case([&](SortOp op) { emitSort(kernel, op); })
-      .Case([&](SuppressOp op) { emitSuppress(kernel, op); })
+      .Case([&](SuppressOp op) { emitNonMaxSuppression(kernel, op); })
       .Case([&](AttentionOp op) { emitAttention(kernel, op); });
 }
 

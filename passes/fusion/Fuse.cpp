@@ -7,9 +7,10 @@
 //          is unchanged.
 
 #include "dialects/nn/Ops.h"
+#include "dialects/nn/Queries.h"
 #include "passes/Passes.h"
-#include "passes/Target.h"
 #include "passes/fusion/FusionPlan.h"
+#include "passes/target/Tuning.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -76,7 +77,7 @@ static void copyFreeOps(Block &block) {
 /// Makes a wide concatenation a tree, since a kernel tests each operand in
 /// turn.
 static void limitWidth(ConcatOp op) {
-  constexpr size_t width = Target::maxKernelOps / 3;
+  constexpr size_t width = tuning::maxKernelOps / 3;
   OpBuilder builder(op);
   while (op.getInputs().size() > 2 * width) {
     SmallVector<Value> groups;

@@ -5,7 +5,8 @@
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Ops.h"
-#include "passes/Target.h"
+#include "dialects/nn/Queries.h"
+#include "passes/target/Tuning.h"
 
 #include <set>
 
@@ -59,9 +60,6 @@ private:
 };
 } // namespace
 
-/// The most places in which a cheap op is computed.
-constexpr size_t maxCheapCopies = 3;
-
 /// True if elements that are adjacent in the view are adjacent in its input.
 static bool keepsRows(Operation *op) {
   return TypeSwitch<Operation *, bool>(op)
@@ -88,7 +86,7 @@ static Access inputAccess(ConvOp conv) {
   if (conv.getGroups() > 1 && Tensor(conv.getResult()).size(-1) ==
                                   static_cast<int64_t>(conv.getGroups()))
     return Access::Repeated;
-  bool isPicture = input.size(-1).bounds().high <= Target::maxPictureChannels;
+  bool isPicture = input.size(-1).bounds().high <= tuning::maxPictureChannels;
   return isPicture && conv.getUnpadded() && conv.getGroups() == 1 &&
                  input.isFloat()
              ? Access::Singly
@@ -97,15 +95,14 @@ static Access inputAccess(ConvOp conv) {
 
 static Access gatherAccess(GatherOp gather, bool isInput) {
   // Guessing at dynamic sizes may cost time, but never a result.
-  constexpr int64_t typicalSize = 64;
   Dim results = Tensor(gather.getResult()).numElements();
   if (!isInput)
     return Tensor(gather.getIndices()[0]).numElements() == results
                ? Access::Once
                : Access::Repeated;
   int64_t available =
-      Tensor(gather.getInput()).numElements().estimate(typicalSize);
-  return results.estimate(typicalSize) <= available + available / 4
+      Tensor(gather.getInput()).numElements().estimate(tuning::typicalSize);
+  return results.estimate(tuning::typicalSize) <= available + available / 4
              ? Access::Once
              : Access::Repeated;
 }
@@ -177,7 +174,7 @@ void Planner::growEpilogue(Operation *anchor) {
     liveUses += last->getResult(0).getNumUses();
     for (Operation *user : last->getUsers())
       pending.insert(anchor->getBlock()->findAncestorOpInBlock(*user));
-    if (pending.empty() || std::ssize(ops) >= Target::maxKernelOps / 2)
+    if (pending.empty() || std::ssize(ops) >= tuning::maxKernelOps / 2)
       break;
 
     Operation *next = pending.extract(pending.begin()).value();
@@ -216,7 +213,7 @@ bool Planner::canInline(Operation *op, ArrayRef<Use> readers) {
     return false;
   if (isa<BroadcastOp, UnpackOp>(op))
     return access < Access::Address;
-  if (plain || size + op->getNumOperands() > Target::maxKernelOps)
+  if (plain || size + op->getNumOperands() > tuning::maxKernelOps)
     return false;
   if (isa<ViewOpInterface>(op))
     return access <= Access::Singly || keepsRows(op);
@@ -226,7 +223,7 @@ bool Planner::canInline(Operation *op, ArrayRef<Use> readers) {
     return true;
   if (access == Access::Once)
     return readers.size() == 1 ||
-           (readers.size() <= maxCheapCopies && isCheap(op));
+           (std::ssize(readers) <= tuning::maxCheapCopies && isCheap(op));
   return isa<DequantizeOp>(op) && access == Access::Repeated &&
          isReadInVectors(op);
 }

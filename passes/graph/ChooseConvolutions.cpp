@@ -10,10 +10,11 @@
 //           than its products save.
 
 #include "dialects/nn/Constants.h"
+#include "dialects/nn/Queries.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "dialects/nn/Winograd.h"
 #include "passes/Passes.h"
-#include "passes/Target.h"
+#include "passes/target/Tuning.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -23,34 +24,29 @@ namespace oc {
 
 using namespace nn;
 
-/// What the side of a picture is taken to be, if it is dynamic.
-constexpr int64_t typicalSide = 224;
-/// A core's rates in a cycle: products, elements through one of Winograd's
-/// transforms, and weights from memory.
-constexpr double productRate = 32, transformRate = 4, weightRate = 2.5;
-
 /// The cycles that `conv` takes in tiles of side `tile`. 1 is the direct form.
 static double estimateCycles(ConvOp conv, int64_t tile) {
   Tensor filter = conv.getFilter(), result = conv.getResult();
   auto channels = static_cast<double>(filter.size(2).getOffset());
   auto features = static_cast<double>(
-      llvm::alignTo(filter.size(3).getOffset(), Target::panelWidth));
-  auto tiles = static_cast<double>(result.size(0).estimate(1));
+      llvm::alignTo(filter.size(3).getOffset(), tuning::panelWidth));
+  auto tiles =
+      static_cast<double>(result.size(0).estimate(tuning::typicalBatch));
   for (int64_t axis : {1, 2})
     tiles *= static_cast<double>(
-        ceilDiv(result.size(axis), tile).estimate(typicalSide));
+        ceilDiv(result.size(axis), tile).estimate(tuning::typicalSide));
   auto planes = static_cast<double>((tile + 2) * (tile + 2));
 
   double weights = planes * channels * features;
-  auto [shorter, longer] =
-      std::minmax({tiles * weights / productRate, weights / weightRate});
+  auto [shorter, longer] = std::minmax(
+      {tiles * weights / tuning::productRate, weights / tuning::weightRate});
   double transforms =
       tile == 1
           ? 0
           : tiles * planes *
-                (std::max<double>(channels, Target::panelWidth) + features);
+                (std::max<double>(channels, tuning::panelWidth) + features);
   // Prefetching hides most of the shorter one.
-  return longer + shorter / 3 + transforms / transformRate;
+  return longer + shorter / 3 + transforms / tuning::transformRate;
 }
 
 static bool fitsWinograd(ConvOp conv, const ConstantValues &constants) {
@@ -63,8 +59,8 @@ static bool fitsWinograd(ConvOp conv, const ConstantValues &constants) {
          filter.elementType().isF32() && filter.size(0) == 3 &&
          filter.size(1) == 3 && constants.contains(filter) &&
          !isStoredNarrow(filter) &&
-         filter.size(2).getOffset() > Target::maxPictureChannels &&
-         filter.size(3).getOffset() > Target::maxDotColumns;
+         filter.size(2).getOffset() > tuning::maxPictureChannels &&
+         filter.size(3).getOffset() > tuning::maxDotColumns;
 }
 
 /// Transforms both axes in one product, in f64 so that it rounds once.
@@ -135,7 +131,7 @@ struct ChooseConvolutions : impl::ChooseConvolutionsBase<ChooseConvolutions> {
       if (winograd && fitsWinograd(conv, constants))
         tryWinograd(conv);
       else if (Tensor(conv.getInput()).size(-1).bounds().high <=
-               Target::maxPictureChannels)
+               tuning::maxPictureChannels)
         padExplicitly(conv);
     }
     eraseDeadOps(body);

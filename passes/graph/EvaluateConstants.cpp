@@ -7,7 +7,9 @@
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Ops.h"
+#include "dialects/nn/Queries.h"
 #include "passes/Passes.h"
+#include "passes/target/Tuning.h"
 
 namespace oc {
 
@@ -15,13 +17,6 @@ namespace oc {
 #include "passes/Passes.h.inc"
 
 using namespace nn;
-
-/// A result may be this large whatever it is made from, up to a total for all
-/// such.
-constexpr int64_t alwaysAffordableBytes = 16 << 20,
-                  totalAffordableBytes = 256 << 20;
-/// Beyond that it may be this many times its sources, as packed weights can be.
-constexpr int64_t affordableGrowth = 8;
 
 static int64_t bytesOf(Value value) {
   return byteSize(value.getType()).getOffset();
@@ -68,15 +63,16 @@ struct EvaluateConstants : impl::EvaluateConstantsBase<EvaluateConstants> {
 
     SmallVector<Value> roots;
     DenseSet<Value> needed;
-    int64_t allowance = totalAffordableBytes;
+    int64_t allowance = tuning::totalAffordableBytes;
     for (Operation *op : llvm::reverse(ops)) {
       if (Value value = constantResult(op)) {
         if (!needed.contains(value))
           continue;
         int64_t bytes = bytesOf(value), sources = sourceBytes[value];
-        int64_t excess = bytes <= sources * affordableGrowth ? 0 : bytes;
+        int64_t excess =
+            bytes <= sources * tuning::affordableGrowth ? 0 : bytes;
         if (!onlyExpands(op) && std::max(bytes, sources) <= maxBytes &&
-            excess <= std::min(alwaysAffordableBytes, allowance)) {
+            excess <= std::min(tuning::alwaysAffordableBytes, allowance)) {
           allowance -= excess;
           roots.push_back(value);
           continue;

@@ -7,8 +7,9 @@
 //          half types.
 
 #include "dialects/nn/Constants.h"
-#include "dialects/nn/Indexing.h"
+#include "dialects/nn/Queries.h"
 #include "dialects/nn/TensorBuilder.h"
+#include "dialects/symbolic/Indexing.h"
 #include "passes/Passes.h"
 
 namespace oc {

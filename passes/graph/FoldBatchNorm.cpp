@@ -8,6 +8,7 @@
 //           are stored narrow; and a scale that is tiny or not finite.
 
 #include "dialects/nn/Constants.h"
+#include "dialects/nn/Queries.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
 

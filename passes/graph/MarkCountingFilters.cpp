@@ -10,8 +10,9 @@
 //           computed ones that are no candidates for Winograd's form.
 
 #include "dialects/nn/Constants.h"
-#include "dialects/nn/Indexing.h"
 #include "dialects/nn/Ops.h"
+#include "dialects/nn/Queries.h"
+#include "dialects/symbolic/Indexing.h"
 #include "passes/Passes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"

@@ -10,10 +10,11 @@
 //           for a register tile.
 
 #include "dialects/nn/Constants.h"
-#include "dialects/nn/Indexing.h"
+#include "dialects/nn/Queries.h"
 #include "dialects/nn/TensorBuilder.h"
+#include "dialects/symbolic/Indexing.h"
 #include "passes/Passes.h"
-#include "passes/Target.h"
+#include "passes/target/Tuning.h"
 
 namespace oc {
 #define GEN_PASS_DEF_NARROWPRODUCTS
@@ -70,7 +71,7 @@ static Tensor multiplyBytes(TensorBuilder &b, Operation *op, const Quantized &x,
   auto conv = dyn_cast<ConvOp>(op);
   Tensor bytes = x.bytes;
   if (!conv || conv.getGroups() == 1) {
-    Dim missing = mod(-weights.size(-2), Target::wordBytes);
+    Dim missing = mod(-weights.size(-2), tuning::wordBytes);
     bytes = b.pad(bytes, bytes.rank() - 1, 0, missing);
     weights = b.pad(weights, weights.rank() - 2, 0, missing);
   }
@@ -137,7 +138,7 @@ static void narrow(Operation *op, const ConstantValues &constants) {
   auto weights = right.getDefiningOp<DequantizeOp>();
   if (!weights || !constants.contains(weights.getInput()) ||
       (conv ? bool(conv.getFill()) : right.rank() != 2) ||
-      (groups > 1 && mod(right.size(-1), groups * Target::panelWidth) != 0 &&
+      (groups > 1 && mod(right.size(-1), groups * tuning::panelWidth) != 0 &&
        right.isFloat()))
     return;
   Axes depthAxes = axisRange(0, right.rank() - 1);

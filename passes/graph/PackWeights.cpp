@@ -9,9 +9,10 @@
 //           that are constant themselves.
 
 #include "dialects/nn/Constants.h"
+#include "dialects/nn/Queries.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
-#include "passes/Target.h"
+#include "passes/target/Tuning.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -91,16 +92,16 @@ static std::optional<Packing> choosePacking(Operation *op, Tensor weights) {
           depth = weights.size(-2).getOffset();
   if (auto conv = dyn_cast<ConvOp>(op);
       conv && conv.getGroups() > 1 &&
-      columns % (static_cast<int64_t>(conv.getGroups()) * Target::panelWidth) !=
+      columns % (static_cast<int64_t>(conv.getGroups()) * tuning::panelWidth) !=
           0)
     return std::nullopt;
   if (weights.elementType() != Tensor(op->getOperand(0)).elementType())
-    return Packing{axis, Target::panelWidth, Target::wordBytes};
+    return Packing{axis, tuning::panelWidth, tuning::wordBytes};
   if (matchUniform(weights))
     return std::nullopt;
-  bool isNarrow = columns <= Target::maxDotColumns &&
-                  depth >= Target::panelWidth && !isa<WinogradOp>(op);
-  return Packing{axis, isNarrow ? 1 : Target::panelWidth, 1};
+  bool isNarrow = columns <= tuning::maxDotColumns &&
+                  depth >= tuning::panelWidth && !isa<WinogradOp>(op);
+  return Packing{axis, isNarrow ? 1 : tuning::panelWidth, 1};
 }
 
 namespace {

@@ -4,8 +4,9 @@
 // Ensures: after canonicalization, data stays channels-last between layers.
 // Skips:   other transposes, which are no better in one place than another.
 
-#include "dialects/nn/Indexing.h"
+#include "dialects/nn/Queries.h"
 #include "dialects/nn/TensorBuilder.h"
+#include "dialects/symbolic/Indexing.h"
 #include "passes/Passes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"

@@ -6,6 +6,7 @@
 // Skips:   a requantization to another scale or zero point.
 
 #include "dialects/nn/Constants.h"
+#include "dialects/nn/Queries.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
 

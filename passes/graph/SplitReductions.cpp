@@ -6,9 +6,10 @@
 //          whose partial results would be rounded.
 
 #include "dialects/nn/Constants.h"
+#include "dialects/nn/Queries.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
-#include "passes/Target.h"
+#include "passes/target/Tuning.h"
 
 namespace oc {
 #define GEN_PASS_DEF_SPLITREDUCTIONS
@@ -16,20 +17,15 @@ namespace oc {
 
 using namespace nn;
 
-/// What a dynamic size is taken to be, unless it is the batch.
-constexpr int64_t typicalLength = 128;
-/// Enough rows for the cores of a large machine.
-constexpr int64_t plentyOfRows = 64;
-
 static int64_t typicalProduct(Tensor x, ArrayRef<int64_t> axes) {
   int64_t count = 1;
   for (int64_t axis : axes)
-    count =
-        std::min(count * std::min<int64_t>(
-                             x.size(axis).estimate(
-                                 axis == 0 && x.rank() > 1 ? 1 : typicalLength),
-                             1 << 20),
-                 int64_t(1) << 40);
+    count = std::min(count * std::min<int64_t>(x.size(axis).estimate(
+                                                   axis == 0 && x.rank() > 1
+                                                       ? tuning::typicalBatch
+                                                       : tuning::typicalLength),
+                                               1 << 20),
+                     int64_t(1) << 40);
   return count;
 }
 
@@ -39,10 +35,10 @@ static ArrayRef<int64_t> innerAxes(ReduceOp op) {
   ArrayRef<int64_t> axes = op.getAxes(), trailing = axes;
   while (!trailing.empty() && !areTrailing(trailing, x.rank()))
     trailing = trailing.drop_front();
-  if (trailing != axes && typicalProduct(x, trailing) >= Target::panelWidth)
+  if (trailing != axes && typicalProduct(x, trailing) >= tuning::panelWidth)
     return trailing;
   if (typicalProduct(op.getResult(), axisRange(0, x.rank() - 1)) >=
-      plentyOfRows)
+      tuning::plentyOfRows)
     return {};
   axes = axes.drop_until(
       [&](int64_t axis) { return typicalProduct(x, axis) > 1; });
@@ -53,8 +49,8 @@ static void split(ReduceOp op) {
   Tensor x = op.getInput();
   ArrayRef<int64_t> axes = op.getAxes(), inner = innerAxes(op);
   if (computeType(x.elementType()) != x.elementType() ||
-      typicalProduct(x, axisRange(0, x.rank())) < 4 * Target::taskElements ||
-      typicalProduct(x, inner) < Target::panelWidth / 2)
+      typicalProduct(x, axisRange(0, x.rank())) < 4 * tuning::taskElements ||
+      typicalProduct(x, inner) < tuning::panelWidth / 2)
     return;
   OpBuilder builder(op);
   TensorBuilder b(builder, op.getLoc());

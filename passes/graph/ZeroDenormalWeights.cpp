@@ -7,6 +7,7 @@
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Ops.h"
+#include "dialects/nn/Queries.h"
 #include "passes/Passes.h"
 
 namespace oc {

@@ -6,9 +6,10 @@
 //           weight lies.
 
 #include "dialects/nn/Ops.h"
+#include "dialects/nn/Queries.h"
 #include "dialects/rt/Ops.h"
 #include "passes/Passes.h"
-#include "passes/Target.h"
+#include "passes/target/Tuning.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
@@ -166,7 +167,7 @@ Value EntryLowering::weight(TypedAttr constant) {
   auto [place, isNew] = weightOffsets.try_emplace(constant, weightBytes);
   if (isNew)
     weightBytes += llvm::alignTo(nn::byteSize(constant.getType()).getOffset(),
-                                 Target::cacheLineBytes);
+                                 tuning::cacheLineBytes);
   return LLVM::GEPOp::create(
       *this, pointer, getI8Type(),
       LLVM::AddressOfOp::create(*this, pointer, rt::RTDialect::weightsName),

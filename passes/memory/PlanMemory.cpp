@@ -6,7 +6,9 @@
 //           values of a slot are `isReservedLate` or none is.
 
 #include "dialects/nn/Ops.h"
+#include "dialects/nn/Queries.h"
 #include "passes/Passes.h"
+#include "passes/target/Tuning.h"
 
 namespace oc {
 
@@ -18,10 +20,10 @@ using namespace nn;
 /// Real sizes are not known until the call. This guess only steers which values
 /// share a slot.
 static double typicalBytes(Tensor value) {
-  constexpr int64_t typicalSize = 64;
   auto bytes = static_cast<double>(byteWidth(value.elementType()));
   for (const Dim &size : value.shape())
-    bytes *= static_cast<double>(size.asConstant().value_or(typicalSize));
+    bytes *=
+        static_cast<double>(size.asConstant().value_or(tuning::typicalSize));
   return bytes;
 }
 

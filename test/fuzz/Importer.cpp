@@ -1,6 +1,6 @@
 // Any file must be compiled or refused, soon and without a crash.
 
-#include "lib/Compilation.h"
+#include "lib/driver/Compilation.h"
 
 #include "llvm/Support/xxhash.h"
 

@@ -1,5 +1,5 @@
 extern "C" {
-#include "runtime/cpus.h"
+#include "runtime/os/cpu_count.h"
 }
 
 #include <gtest/gtest.h>

@@ -2,7 +2,7 @@
 // arithmetic on exact integers.
 
 #include "dialects/nn/Dialect.h"
-#include "dialects/nn/Dim.h"
+#include "dialects/symbolic/Dim.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "llvm/ADT/DynamicAPInt.h"

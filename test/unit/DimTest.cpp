@@ -1,5 +1,5 @@
-#include "dialects/nn/Dim.h"
-#include "dialects/nn/Indexing.h"
+#include "dialects/symbolic/Dim.h"
+#include "dialects/symbolic/Indexing.h"
 
 #include <gtest/gtest.h>
 

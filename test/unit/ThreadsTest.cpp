@@ -1,5 +1,5 @@
 extern "C" {
-#include "runtime/threads.h"
+#include "runtime/os/thread_pool.h"
 #include "runtime/tasks.h"
 }
 

@@ -1,7 +1,7 @@
 // A `TensorProto`, as in ONNX's test data.
 
 #include "frontend/Refusal.h"
-#include "frontend/TensorData.h"
+#include "frontend/file/TensorDecoding.h"
 #include "tools/onnx-run/Array.h"
 
 #include "onnx/onnx_pb.h"

@@ -1,8 +1,8 @@
 // Runs a model once, from its ONNX file or its library.
 
-#include "lib/Compilation.h"
 #include "lib/Errors.h"
-#include "lib/StagedFile.h"
+#include "lib/driver/Compilation.h"
+#include "lib/output/StagedFile.h"
 #include "tools/CompileFlags.h"
 #include "tools/onnx-run/Benchmark.h"
 #include "tools/onnx-run/Comparison.h"

@@ -2,7 +2,7 @@
 
 #include "frontend/ops/Attention.h"
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Bounds.h"
 #include "frontend/ops/Matrices.h"
 
@@ -20,7 +20,7 @@ static std::optional<double> scaleOf(Node &node) {
 
 /// A mask is each sample's length, the ends and then the starts, or a flag for
 /// each key or for each query and key.
-static Tensor allowedKeys(Builder &b, AttentionBias &bias, Tensor mask) {
+static Tensor allowedKeys(GraphBuilder &b, AttentionBias &bias, Tensor mask) {
   mask = b.cast(mask, b.int64Type());
   Dim batch = bias.shape[0];
   if (mask.rank() == 2)
@@ -41,9 +41,9 @@ static Tensor allowedKeys(Builder &b, AttentionBias &bias, Tensor mask) {
 
 /// What Attention and MultiHeadAttention share, once they have their heads.
 /// `past` of the keys come before the first query's own.
-static Tensor attendMasked(Node &node, Builder &b, Tensor query, Tensor key,
-                           Tensor value, const Dim &past, Tensor mask,
-                           Tensor addend) {
+static Tensor attendMasked(Node &node, GraphBuilder &b, Tensor query,
+                           Tensor key, Tensor value, const Dim &past,
+                           Tensor mask, Tensor addend) {
   AttentionBias bias(b, query, key);
   double penalty = node.real("mask_filter_value", -10000);
   if (mask)
@@ -63,7 +63,7 @@ static Tensor attendMasked(Node &node, Builder &b, Tensor query, Tensor key,
       query.elementType());
 }
 
-static void convertProjectedAttention(Node &node, Builder &b) {
+static void convertProjectedAttention(Node &node, GraphBuilder &b) {
   node.ignore("rotary_embedding_dim");
   for (StringRef name : {"do_rotary", "past_present_share_buffer"})
     refuseFlag(node, name);
@@ -103,7 +103,7 @@ static void convertProjectedAttention(Node &node, Builder &b) {
         b.concat({b.insertAxis(parts[1], 0), b.insertAxis(parts[2], 0)}, 0), 1);
 }
 
-static void convertMultiHeadAttention(Node &node, Builder &b) {
+static void convertMultiHeadAttention(Node &node, GraphBuilder &b) {
   Tensors parts{node.floatInput(0, 3), node.floatInput(1, 3),
                 node.floatInput(2, 3)};
   Shape widths = llvm::map_to_vector<4>(parts, [](Tensor part) {
@@ -136,8 +136,8 @@ static void convertMultiHeadAttention(Node &node, Builder &b) {
 
 /// Puts each sample's `fresh` rows after its `used` rows of the past, and zeros
 /// after them.
-static Tensor extendCache(Builder &b, Tensor past, Tensor fresh, Tensor used,
-                          const Dim &length) {
+static Tensor extendCache(GraphBuilder &b, Tensor past, Tensor fresh,
+                          Tensor used, const Dim &length) {
   Shape shape{fresh.size(0), fresh.size(1), length};
   Tensor places = b.sub(b.positions(shape, 2), b.alongAxis(used, 0, 3));
   Tensor added = b.gather(
@@ -153,7 +153,7 @@ static Tensor extendCache(Builder &b, Tensor past, Tensor fresh, Tensor used,
 }
 
 /// GroupQueryAttention's query, key and value, with their heads.
-static std::array<Tensor, 3> groupedHeads(Node &node, Builder &b) {
+static std::array<Tensor, 3> groupedHeads(Node &node, GraphBuilder &b) {
   int64_t heads = integerIn(node, "num_heads", 1, INT32_MAX),
           keyHeads = integerIn(node, "kv_num_heads", 1, INT32_MAX);
   if (node.optionalInput(1) || node.optionalInput(2))
@@ -167,7 +167,7 @@ static std::array<Tensor, 3> groupedHeads(Node &node, Builder &b) {
 
 /// The positions by which to rotate, if not `places`, those in the cache. In a
 /// first prompt, all samples count up from the very first of `position_ids`.
-static Tensor rotaryPositions(Node &node, Builder &b, Tensor places,
+static Tensor rotaryPositions(Node &node, GraphBuilder &b, Tensor places,
                               Tensor isPrompt) {
   Tensor given = node.optionalInput(9);
   if (!given)
@@ -180,7 +180,7 @@ static Tensor rotaryPositions(Node &node, Builder &b, Tensor places,
 /// Allows each query the keys up to its place, but none after `last`. With
 /// `stopsWindow`, neither does its window slide on through a prompt's padding.
 /// Returns whether there is a window.
-static bool allowCachedKeys(Node &node, Builder &b, AttentionBias &bias,
+static bool allowCachedKeys(Node &node, GraphBuilder &b, AttentionBias &bias,
                             Tensor places, Tensor last, bool stopsWindow) {
   bool isCausal = node.strictFlag("causal", true);
   int64_t window = integerIn(node, "local_window_size", -1, INT32_MAX, -1);
@@ -199,7 +199,7 @@ static bool allowCachedKeys(Node &node, Builder &b, AttentionBias &bias,
   return window > 0;
 }
 
-static void convertGroupQueryAttention(Node &node, Builder &b) {
+static void convertGroupQueryAttention(Node &node, GraphBuilder &b) {
   for (StringRef name : {"smooth_softmax", "qk_output", "sliding_window_cache",
                          "kv_cache_bit_width"})
     refuseFlag(node, name);
@@ -269,7 +269,7 @@ static void convertGroupQueryAttention(Node &node, Builder &b) {
   node.setOutput(b.cast(mergeHeads(b, y), query.elementType()));
 }
 
-static void convertTableRotation(Node &node, Builder &b) {
+static void convertTableRotation(Node &node, GraphBuilder &b) {
   refuseFlag(node, "is_packed_batching");
   node.ignore("scale"); // ONNX Runtime does not apply it
   Tensor x = node.floatInput(0, 3), positions = node.input(1),

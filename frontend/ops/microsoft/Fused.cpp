@@ -1,6 +1,6 @@
 // The operators into which ONNX Runtime's optimizer fuses standard ones.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Activations.h"
 #include "frontend/ops/Bounds.h"
 #include "frontend/ops/Matrices.h"
@@ -8,31 +8,31 @@
 namespace oc::frontend {
 
 /// Adds an input to `x` if it is given.
-static Tensor addInput(Node &node, Builder &b, Tensor x, size_t number) {
+static Tensor addInput(Node &node, GraphBuilder &b, Tensor x, size_t number) {
   Tensor addend = node.optionalInput(number);
   return addend ? b.add(x, b.broadcastOnto(b.widen(addend), x.shape(),
                                            "an addend"))
                 : x;
 }
 
-static void convertExactGelu(Node &node, Builder &) {
+static void convertExactGelu(Node &node, GraphBuilder &) {
   node.convertAs("Gelu", 20, node.floatInput(0));
 }
 
-static void convertBiasGelu(Node &node, Builder &b) {
+static void convertBiasGelu(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0, /*minRank=*/1),
          bias = b.requireLength(node.floatInput(1), x.size(-1), "the bias");
   node.setOutput(b.cast(b.create<nn::GeluOp>(b.add(b.widen(x), b.widen(bias))),
                         x.elementType()));
 }
 
-static void convertFastGelu(Node &node, Builder &b) {
+static void convertFastGelu(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0);
   node.setOutput(b.cast(approximateGelu(b, addInput(node, b, b.widen(x), 1)),
                         x.elementType()));
 }
 
-static void convertQuickGelu(Node &node, Builder &b) {
+static void convertQuickGelu(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0);
   node.setOutput(b.cast(Activation::named("Swish").apply(
                             b, b.widen(x), node.real("alpha", 1.702F), 0),
@@ -47,8 +47,8 @@ static double epsilonOf(Node &node) {
 }
 
 /// Normalizes the last axis, and applies the scale in input `scaleInput`.
-static Tensor normalizeRows(Node &node, Builder &b, Tensor x, size_t scaleInput,
-                            bool isCentered) {
+static Tensor normalizeRows(Node &node, GraphBuilder &b, Tensor x,
+                            size_t scaleInput, bool isCentered) {
   double epsilon = epsilonOf(node);
   Axes last{x.rank() - 1};
   Tensor y =
@@ -60,7 +60,7 @@ static Tensor normalizeRows(Node &node, Builder &b, Tensor x, size_t scaleInput,
 }
 
 template <bool IsCentered>
-static void convertSkipNormalization(Node &node, Builder &b) {
+static void convertSkipNormalization(Node &node, GraphBuilder &b) {
   Tensor input = node.floatInput(0, /*minRank=*/1);
   node.input(1);
   Tensor sum = addInput(node, b, addInput(node, b, b.widen(input), 1),
@@ -82,7 +82,7 @@ static void convertSkipNormalization(Node &node, Builder &b) {
       b.cast(b.inverseDeviation(variance, epsilonOf(node)), b.floatType()), 2);
 }
 
-static void convertEmbedLayerNormalization(Node &node, Builder &b) {
+static void convertEmbedLayerNormalization(Node &node, GraphBuilder &b) {
   node.strictFlag("mask_index_type"); // the lengths are given either way
   Tensor words = node.input(0), segments = node.optionalInput(1),
          mask = node.optionalInput(7), positions = node.optionalInput(8);
@@ -110,7 +110,7 @@ static void convertEmbedLayerNormalization(Node &node, Builder &b) {
   node.setOutput(b.cast(sum, type), 2);
 }
 
-static void convertFusedMatMul(Node &node, Builder &b) {
+static void convertFusedMatMul(Node &node, GraphBuilder &b) {
   auto operand = [&](size_t number, StringRef batchFlag, StringRef flag) {
     Tensor x = node.floatInput(number);
     bool movesBatch = node.flag(batchFlag), isTransposed = node.flag(flag);
@@ -130,7 +130,7 @@ static void convertFusedMatMul(Node &node, Builder &b) {
 }
 
 /// `parameters` replace the defaults of the function that the node names.
-static void setActivated(Node &node, Builder &b, Tensor x,
+static void setActivated(Node &node, GraphBuilder &b, Tensor x,
                          ArrayRef<float> parameters) {
   StringRef name = node.has("activation") ? node.text("activation") : "";
   if (parameters.size() > 2)
@@ -146,14 +146,14 @@ static void setActivated(Node &node, Builder &b, Tensor x,
   node.setOutput(b.cast(x, node.input(0).elementType()));
 }
 
-static void convertFusedConv(Node &node, Builder &b) {
+static void convertFusedConv(Node &node, GraphBuilder &b) {
   Tensor y = node.convertAs(
       "Conv", 11, {node.input(0), node.input(1), node.optionalInput(2)});
   setActivated(node, b, addInput(node, b, b.widen(y), 3),
                node.reals("activation_params"));
 }
 
-static void convertFusedGemm(Node &node, Builder &b) {
+static void convertFusedGemm(Node &node, GraphBuilder &b) {
   Tensor y = node.convertAs(
       "Gemm", 13, {node.floatInput(0), node.input(1), node.optionalInput(2)});
   SmallVector<float> parameters;

@@ -1,7 +1,7 @@
 // The quantized operators of ONNX Runtime's own domain. Most dequantize, apply
 // a standard operator and quantize again.
 
-#include "frontend/Registry.h"
+#include "frontend/graph/Registry.h"
 #include "frontend/ops/Bounds.h"
 #include "frontend/ops/Matrices.h"
 #include "frontend/ops/Pools.h"
@@ -10,21 +10,23 @@
 
 namespace oc::frontend {
 
-static Tensor spreadOnto(Builder &b, Tensor parameter, ArrayRef<Dim> shape) {
+static Tensor spreadOnto(GraphBuilder &b, Tensor parameter,
+                         ArrayRef<Dim> shape) {
   return b.broadcastOnto(parameter.numElements() == 1 ? b.reshape(parameter, {})
                                                       : parameter,
                          shape, "a scale or zero point");
 }
 
 /// The parameters broadcast onto `x`, and `zero` may be null.
-static Tensor dequantized(Builder &b, Tensor x, Tensor scale, Tensor zero) {
+static Tensor dequantized(GraphBuilder &b, Tensor x, Tensor scale,
+                          Tensor zero) {
   scale = spreadOnto(b, b.widen(scale), x.shape());
   zero = spreadOnto(b, zero ? zero : b.full({}, x.elementType(), 0), x.shape());
   return b.create<nn::DequantizeOp>(x, scale, zero);
 }
 
 /// The input of that number, whose one scale and zero point follow it.
-static Tensor dequantizedInput(Node &node, Builder &b, size_t number) {
+static Tensor dequantizedInput(Node &node, GraphBuilder &b, size_t number) {
   Tensor zero = node.optionalInput(number + 2);
   return dequantized(b, node.input(number),
                      b.requireScalar(node.floatInput(number + 1), "a scale"),
@@ -35,7 +37,7 @@ namespace {
 /// How a result becomes bytes.
 struct Requantization {
   /// The zero point follows the scale, and without one the type is `like`'s.
-  Requantization(Node &node, Builder &b, size_t scaleInput, Tensor like)
+  Requantization(Node &node, GraphBuilder &b, size_t scaleInput, Tensor like)
       : b(b), scale(b.widen(b.requireScalar(node.floatInput(scaleInput),
                                             "the result's scale"))),
         zero(node.optionalInput(scaleInput + 1)) {
@@ -53,7 +55,7 @@ struct Requantization {
         b.fullLike(scale, 1), b.fullLike(zero, 0));
   }
 
-  Builder &b;
+  GraphBuilder &b;
   Tensor scale, zero;
 };
 } // namespace
@@ -62,12 +64,12 @@ static StringRef plainName(Node &node) {
   return node.type().drop_front(StringRef("QLinear").size());
 }
 
-static void convertQuantizedUnary(Node &node, Builder &b) {
+static void convertQuantizedUnary(Node &node, GraphBuilder &b) {
   Tensor y = node.convertAs(plainName(node), 13, dequantizedInput(node, b, 0));
   node.setOutput(Requantization(node, b, 3, node.input(0)).apply(y));
 }
 
-static void convertQuantizedBinary(Node &node, Builder &b) {
+static void convertQuantizedBinary(Node &node, GraphBuilder &b) {
   Tensor y = node.convertAs(
       plainName(node), 13,
       {dequantizedInput(node, b, 0), dequantizedInput(node, b, 3)});
@@ -76,7 +78,7 @@ static void convertQuantizedBinary(Node &node, Builder &b) {
 }
 
 template <bool IsGlobal>
-static void convertQuantizedPool(Node &node, Builder &b) {
+static void convertQuantizedPool(Node &node, GraphBuilder &b) {
   Tensor x = dequantizedInput(node, b, 0);
   spatialShape(b, x);
   bool isChannelsLast = node.flag("channels_last");
@@ -90,7 +92,7 @@ static void convertQuantizedPool(Node &node, Builder &b) {
 
 /// `opset` says whether the axes after `axis` count too, but its default is the
 /// last axis in any.
-static void convertQLinearSoftmax(Node &node, Builder &b) {
+static void convertQLinearSoftmax(Node &node, GraphBuilder &b) {
   Tensor x = dequantizedInput(node, b, 0);
   int64_t axis = node.axis("axis", x, -1);
   bool isOneAxis = integerIn(node, "opset", 1, INT32_MAX, 13) >= 13;
@@ -103,13 +105,13 @@ static void convertQLinearSoftmax(Node &node, Builder &b) {
   node.setOutput(result.apply(y));
 }
 
-static void convertQLinearWhere(Node &node, Builder &b) {
+static void convertQLinearWhere(Node &node, GraphBuilder &b) {
   Tensor x = dequantizedInput(node, b, 1), y = dequantizedInput(node, b, 4);
   node.setOutput(Requantization(node, b, 7, node.input(1))
                      .apply(b.select(node.input(0), x, y)));
 }
 
-static void convertQLinearConcat(Node &node, Builder &b) {
+static void convertQLinearConcat(Node &node, GraphBuilder &b) {
   Tensors parts;
   for (size_t number = 2; number < node.inputCount(); number += 3)
     parts.push_back(dequantizedInput(node, b, number));
@@ -117,7 +119,7 @@ static void convertQLinearConcat(Node &node, Builder &b) {
   node.setOutput(Requantization(node, b, 0, node.input(2)).apply(y));
 }
 
-static void convertQGemm(Node &node, Builder &b) {
+static void convertQGemm(Node &node, GraphBuilder &b) {
   auto matrix = [&](size_t number, StringRef flag) {
     Tensor x = node.input(number);
     b.require(x.rank() == 2, "expected a matrix, but got shape {}",
@@ -138,7 +140,7 @@ static void convertQGemm(Node &node, Builder &b) {
   node.setOutput(y);
 }
 
-static void setBiased(Node &node, Builder &b, Tensor y, size_t biasInput,
+static void setBiased(Node &node, GraphBuilder &b, Tensor y, size_t biasInput,
                       Type type) {
   if (Tensor bias = node.optionalInput(biasInput))
     y = b.add(y, b.requireLength(b.widen(bias), y.size(-1), "the bias"));
@@ -147,8 +149,8 @@ static void setBiased(Node &node, Builder &b, Tensor y, size_t biasInput,
 
 /// The exact product of two tensors less their zero points, times `scale`. That
 /// broadcasts onto the product, as in the Mul that these operators replace.
-static Tensor scaledProduct(Builder &b, Tensor lhs, Tensor leftZero, Tensor rhs,
-                            Tensor rightZero, Tensor scale) {
+static Tensor scaledProduct(GraphBuilder &b, Tensor lhs, Tensor leftZero,
+                            Tensor rhs, Tensor rightZero, Tensor scale) {
   Tensor one = b.full({}, b.int32Type(), 1);
   lhs = dequantized(b, lhs, one, leftZero);
   Tensor sums = matMul(b, lhs, dequantized(b, rhs, one, rightZero));
@@ -156,7 +158,7 @@ static Tensor scaledProduct(Builder &b, Tensor lhs, Tensor leftZero, Tensor rhs,
                spreadOnto(b, scale, sums.shape()));
 }
 
-static void convertMatMulIntegerToFloat(Node &node, Builder &b) {
+static void convertMatMulIntegerToFloat(Node &node, GraphBuilder &b) {
   Tensor leftScale = node.floatInput(2);
   Tensor scale = b.mul(b.widen(leftScale), b.widen(node.floatInput(3)));
   Tensor y = scaledProduct(b, node.input(0), node.optionalInput(4),
@@ -164,7 +166,7 @@ static void convertMatMulIntegerToFloat(Node &node, Builder &b) {
   setBiased(node, b, y, 6, leftScale.elementType());
 }
 
-static void convertDynamicQuantizeMatMul(Node &node, Builder &b) {
+static void convertDynamicQuantizeMatMul(Node &node, GraphBuilder &b) {
   auto [bytes, scale, zero] =
       quantizeDynamically(b, b.widen(node.floatInput(0)));
   Tensor y = scaledProduct(b, bytes, zero, node.input(1), node.optionalInput(3),
@@ -174,7 +176,7 @@ static void convertDynamicQuantizeMatMul(Node &node, Builder &b) {
 
 /// The fields of `bits` each in the rows of `bytes`, as the columns of a
 /// matrix.
-static Tensor fieldsOf(Builder &b, Tensor bytes, int64_t bits) {
+static Tensor fieldsOf(GraphBuilder &b, Tensor bytes, int64_t bits) {
   Dim columns = bytes.size(0), words = nn::ceilDiv(bytes.size(1), 4);
   bytes = b.cast(b.pad(bytes, 1, 0, 4 * words - bytes.size(1)), b.int32Type());
   Tensor shifts = b.integers({0, 8, 16, 24}, Dim(4), b.int32Type());
@@ -188,7 +190,7 @@ static Tensor fieldsOf(Builder &b, Tensor bytes, int64_t bits) {
       b.transpose(packed, {1, 0}), bits);
 }
 
-static void convertMatMulNBits(Node &node, Builder &b) {
+static void convertMatMulNBits(Node &node, GraphBuilder &b) {
   integerIn(node, "accuracy_level", 0, 4, 0); // the least that is allowed
   if (node.flag("weight_prepacked"))
     refuse("weight_prepacked is not supported");
@@ -241,7 +243,7 @@ static void convertMatMulNBits(Node &node, Builder &b) {
       input.elementType());
 }
 
-static void convertAsStandard(Node &node, Builder &) {
+static void convertAsStandard(Node &node, GraphBuilder &) {
   node.convertAs(node.type(), 21,
                  {node.input(0), node.input(1), node.optionalInput(2)});
 }

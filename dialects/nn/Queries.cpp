@@ -1,0 +1,88 @@
+#include "dialects/nn/Queries.h"
+
+namespace oc::nn {
+
+Value stripReshapes(Value value) {
+  while (auto reshape = value.getDefiningOp<ReshapeOp>())
+    value = reshape.getInput();
+  return value;
+}
+
+Value stripViews(Value value) {
+  while (auto view = value.getDefiningOp<ViewOpInterface>())
+    value = view->getOperand(0);
+  return value;
+}
+
+bool isWidening(Operation *op) {
+  if (isa_and_present<FieldsOp>(op))
+    return true;
+  return isa_and_present<CastOp, DequantizeOp>(op) &&
+         byteWidth(Tensor(op->getResult(0)).elementType()) >
+             byteWidth(Tensor(op->getOperand(0)).elementType());
+}
+
+bool isStoredNarrow(Value value) {
+  Operation *op = stripViews(value).getDefiningOp();
+  return isWidening(op) &&
+         (stripViews(op->getOperand(0)).getDefiningOp<ConstantOp>() ||
+          (op->getOperand(0).getDefiningOp<FieldsOp>() &&
+           isStoredNarrow(op->getOperand(0))));
+}
+
+static void appendOps(Block &block, SmallVectorImpl<Operation *> &ops) {
+  for (Operation &op : block) {
+    if (!isa<KernelOp>(op))
+      for (Region &region : op.getRegions())
+        appendOps(region.front(), ops);
+    ops.push_back(&op);
+  }
+}
+
+SmallVector<Operation *> allOps(Block &block) {
+  SmallVector<Operation *> ops;
+  appendOps(block, ops);
+  return ops;
+}
+
+SmallVector<Dim> usedSymbols(Operation *op) {
+  SmallVector<Dim> symbols;
+  auto collect = [&](Attribute attribute) {
+    auto dims = dyn_cast_or_null<DimsAttr>(attribute);
+    if (!dims)
+      return;
+    for (const Dim &dim : dims.getValues())
+      dim.forEachSymbol([&](const AtomRef &atom) {
+        if (Dim symbol(atom); !llvm::is_contained(symbols, symbol))
+          symbols.push_back(symbol);
+      });
+  };
+  op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
+    for (Type type :
+         llvm::concat<Type>(llvm::to_vector(inner->getOperandTypes()),
+                            llvm::to_vector(inner->getResultTypes())))
+      if (auto tensor = dyn_cast<RankedTensorType>(type))
+        collect(tensor.getEncoding());
+    for (NamedAttribute attribute : inner->getAttrDictionary())
+      collect(attribute.getValue());
+  });
+  return symbols;
+}
+
+std::string describeNode(Location loc) {
+  auto node = loc->findInstanceOf<NameLoc>();
+  if (!node)
+    return "";
+  std::string text = "node '" + node.getName().str() + "'";
+  if (auto type = dyn_cast<NameLoc>(node.getChildLoc()))
+    text += " (" + type.getName().str() + ")";
+  return text;
+}
+
+void eraseDeadOps(Block &block) {
+  for (SmallVector<Operation *> ops = allOps(block); !ops.empty();)
+    if (Operation *op = ops.pop_back_val(); isOpTriviallyDead(op))
+      op->erase();
+}
+
+} // namespace oc::nn

@@ -1,0 +1,35 @@
+// Questions about ops and values that the importer and the passes share.
+
+#pragma once
+
+#include "dialects/nn/Ops.h"
+
+namespace oc::nn {
+
+/// The value under any chain of reshapes, which shares its memory.
+Value stripReshapes(Value value);
+
+/// The value under any chain of views.
+Value stripViews(Value value);
+
+/// True for a cast, dequantization or `nn.fields` whose result takes more bytes
+/// than its first operand.
+bool isWidening(Operation *op);
+
+/// True for a view of weights that are widened as they are read.
+bool isStoredNarrow(Value value);
+
+/// The ops of `block` and of its control flow, each after those inside it.
+SmallVector<Operation *> allOps(Block &block);
+
+/// The symbols in the types and attributes of `op` and the ops inside it, in
+/// the order of their first use.
+SmallVector<Dim> usedSymbols(Operation *op);
+
+/// "node 'probs' (Softmax)" for an op that came from that ONNX node, else "".
+std::string describeNode(Location loc);
+
+/// Erases those of `allOps` that have no effect and whose results are unused.
+void eraseDeadOps(Block &block);
+
+} // namespace oc::nn

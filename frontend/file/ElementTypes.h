@@ -1,0 +1,16 @@
+// ONNX's element types, and those of the dialect that stand for them.
+
+#pragma once
+
+#include "dialects/nn/Tensor.h"
+
+namespace oc::frontend {
+
+/// The type for a `TensorProto.DataType`. Refuses one that is not supported.
+Type elementType(int64_t code, MLIRContext &context);
+/// The `TensorProto.DataType` for one of the dialect's element types.
+int32_t elementTypeCode(Type type);
+/// The `TensorProto.DataType` that has this name, such as "FLOAT".
+int32_t elementTypeCode(StringRef name);
+
+} // namespace oc::frontend

@@ -1,0 +1,187 @@
+#include "frontend/file/ModelFile.h"
+
+#include "dialects/nn/Constants.h"
+#include "dialects/nn/Dialect.h"
+#include "frontend/Refusal.h"
+#include "frontend/file/FileKinds.h"
+#include "frontend/file/TensorDecoding.h"
+
+#include "onnx/defs/parser.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+#include <filesystem>
+
+namespace oc::frontend {
+
+namespace fs = std::filesystem;
+
+void ModelFile::parseBinary(StringRef bytes) {
+  if (bytes.size() > INT_MAX)
+    refuse(
+        "an ONNX file holds at most 2 GiB; save the weights as external data");
+  checkBinaryLimits(bytes);
+  if (!model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      !model->has_graph()) {
+    refuseKnownKind(bytes);
+    if (bytes.take_front(256).contains("ir_version"))
+      refuse("this is text; ONNX's own syntax is read from a file that ends in "
+             ".onnxtxt");
+    // A model starts with its IR version.
+    refuse(bytes.front() == '\x08'
+               ? "the model is truncated or corrupt"
+               : "this is not an ONNX model, or it is corrupt");
+  }
+
+  // Weights are read from the file when they are needed, so the parsed copies
+  // can go. A pipe cannot be read twice.
+  if (!llvm::sys::fs::is_regular_file(path))
+    return;
+  int next = 0;
+  auto leaveInFile = [&](StringRef encoded) {
+    onnx::TensorProto *tensor =
+        model->mutable_graph()->mutable_initializer(next++);
+    if (tensor->raw_data().size() <= nn::maxInlineBytes)
+      return;
+    forEachField(
+        encoded, onnx::TensorProto::kRawDataFieldNumber, [&](StringRef raw) {
+          rawData[tensor] = {uint64_t(raw.data() - bytes.data()), raw.size()};
+        });
+    if (rawData.contains(tensor))
+      delete tensor->release_raw_data();
+  };
+  forEachField(bytes, onnx::ModelProto::kGraphFieldNumber,
+               [&](StringRef graph) {
+                 forEachField(graph, onnx::GraphProto::kInitializerFieldNumber,
+                              leaveInFile);
+               });
+}
+
+void ModelFile::parseText(StringRef text) {
+  text.consume_front("\xEF\xBB\xBF"); // Windows editors' byte order mark
+  if (text.trim().empty())
+    refuse("the file is empty");
+  if (size_t nul = text.find('\0'); nul != StringRef::npos)
+    refuse("this is not ONNX text in UTF-8: byte {0} is zero", nul);
+  // The parser ends a comment only at a line feed.
+  std::string lines = text.str();
+  if (!text.contains('\n'))
+    std::ranges::replace(lines, '\r', '\n');
+  checkTextLimits(lines);
+  std::string problem;
+  try {
+    onnx::OnnxParser parser(lines.c_str());
+    onnx::Common::Status status = parser.Parse(*model);
+    if (status.IsOK())
+      return;
+    problem = status.ErrorMessage();
+  } catch (const std::exception &error) {
+    problem = error.what();
+  }
+  refuseKnownKind(text);
+  std::ranges::replace(problem, '\n', ' ');
+  refuse("this is not valid ONNX text: {0}", problem);
+}
+
+ModelFile::ModelFile(StringRef givenPath, ArrayRef<std::string> dataFolders)
+    : path(fs::absolute(givenPath.str()).string()), dataFolders(dataFolders),
+      model(std::make_unique<onnx::ModelProto>()) {
+  auto file = llvm::MemoryBuffer::getFile(path);
+  if (!file)
+    refuse("cannot read the model: {0}", file.getError().message());
+  StringRef extension = llvm::sys::path::extension(path);
+  if (extension.equals_insensitive(".onnxtxt") ||
+      extension.equals_insensitive(".onnxtext"))
+    parseText((*file)->getBuffer());
+  else
+    parseBinary((*file)->getBuffer());
+}
+
+ModelFile::~ModelFile() = default;
+
+/// A model must not make the compiler copy an arbitrary file into a library.
+/// The folder of the model's own target counts too, since a download cache
+/// links both the model and its data into one folder of blobs.
+std::string ModelFile::resolveExternal(StringRef location) const {
+  std::error_code error;
+  fs::path folder = fs::path(path).parent_path();
+  fs::path data = fs::canonical(folder / location.str(), error);
+  if (error)
+    refuse("cannot read its external data '{0}': {1}", location,
+           error.message());
+  dataFiles.insert(folder / location.str());
+  SmallVector<fs::path> folders{fs::canonical(folder, error),
+                                fs::canonical(path, error).parent_path()};
+  for (const std::string &other : dataFolders)
+    folders.push_back(fs::canonical(other, error));
+  for (const fs::path &allowed : folders)
+    if (!allowed.empty() &&
+        std::ranges::mismatch(allowed, data).in1 == allowed.end())
+      return data.string();
+  refuse("its external data '{0}' lies outside the model's folder, in '{1}'; "
+         "--data-folder can allow that",
+         location, data.parent_path().string());
+}
+
+/// Refers to bytes in a file, or reads them if they are few.
+static TypedAttr referTo(StringRef file, uint64_t offset, uint64_t length,
+                         RankedTensorType type) {
+  checkByteCount(type, length);
+  MLIRContext *context = type.getContext();
+  auto blob = nn::BlobAttr::get(context, type, StringAttr::get(context, file),
+                                offset, length);
+  // Mapping the bytes shows that they exist, and touches none of them.
+  llvm::Expected<nn::Bytes> bytes = nn::readConstant(blob);
+  if (!bytes)
+    refuse("{0}", llvm::toString(bytes.takeError()));
+  if (length > nn::maxInlineBytes &&
+      elementsPerByte(type.getElementType()) == 1)
+    return blob;
+  return nn::makeConstant(type, spreadElements(std::move(*bytes), type));
+}
+
+TypedAttr ModelFile::readExternal(const onnx::TensorProto &tensor,
+                                  RankedTensorType type) const {
+  StringRef location;
+  uint64_t offset = 0, length = storedBytes(type);
+  for (const onnx::StringStringEntryProto &entry : tensor.external_data()) {
+    StringRef key = entry.key(), value = entry.value();
+    if (key == "location")
+      location = value;
+    else if ((key == "offset" || key == "length") &&
+             value.getAsInteger(10, key == "offset" ? offset : length))
+      refuse("its external data has the {0} '{1}'", key, value);
+  }
+  std::string file = resolveExternal(location);
+  if (fs::is_regular_file(file))
+    checkDataFile(file);
+  return referTo(file, offset, length, type);
+}
+
+TypedAttr ModelFile::readTensor(const onnx::TensorProto &tensor,
+                                MLIRContext &context) const {
+  try {
+    RankedTensorType type = typeOf(tensor, context);
+    if (tensor.data_location() == onnx::TensorProto::EXTERNAL)
+      return readExternal(tensor, type);
+    if (auto raw = rawData.find(&tensor); raw != rawData.end())
+      return referTo(path, raw->second.offset, raw->second.length, type);
+    return nn::makeConstant(type, readElements(tensor, type));
+  } catch (const Refusal &refusal) {
+    refuse("tensor '{0}': {1}", tensor.name(), refusal.what());
+  }
+}
+
+TypedAttr ModelFile::readTensor(const onnx::SparseTensorProto &tensor,
+                                MLIRContext &context) const {
+  TypedAttr values = readTensor(tensor.values(), context),
+            indices = readTensor(tensor.indices(), context);
+  try {
+    return densify(values, indices,
+                   nn::Shape(tensor.dims().begin(), tensor.dims().end()));
+  } catch (const Refusal &refusal) {
+    refuse("sparse tensor '{0}': {1}", tensor.values().name(), refusal.what());
+  }
+}
+
+} // namespace oc::frontend

@@ -1,0 +1,189 @@
+#include "frontend/graph/Inputs.h"
+
+#include "dialects/nn/Tensor.h"
+#include "frontend/Refusal.h"
+#include "frontend/file/ElementTypes.h"
+#include "frontend/file/TensorDecoding.h"
+
+#include "onnx/onnx_pb.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+
+#include <set>
+
+namespace oc::frontend {
+
+using Dimension = onnx::TensorShapeProto::Dimension;
+
+static const auto &dimensionsOf(const onnx::ValueInfoProto &input) {
+  return input.type().tensor_type().shape().dim();
+}
+
+static bool isStatic(const Dimension &dim) {
+  return dim.has_dim_value() && dim.dim_value() >= 0;
+}
+
+/// False also for what exporters write for every size that they do not know.
+static bool isNamed(const Dimension &dim) {
+  static constexpr StringRef placeholders[] = {
+      "", "?", "*", "-1", "none", "unk", "unknown", "dynamic"};
+  return !llvm::is_contained(placeholders, StringRef(dim.dim_param()).lower());
+}
+
+namespace {
+class InputReader {
+public:
+  InputReader(ArrayRef<const onnx::ValueInfoProto *> inputs,
+              const ImportOptions &options);
+
+  Input read(const onnx::ValueInfoProto &input, MLIRContext &context);
+
+private:
+  Shape shapeOf(const std::string &name, const onnx::TypeProto::Tensor &type,
+                bool sharesSizes);
+  void fixShape(const onnx::ValueInfoProto &input, ArrayRef<int64_t> shape);
+  Dim sizeOf(const Dimension &dim, std::string nameIfUnnamed);
+
+  const ImportOptions &options;
+  std::set<std::string> labels;
+  std::map<std::string, int64_t> fixedSizes;
+};
+} // namespace
+
+InputReader::InputReader(ArrayRef<const onnx::ValueInfoProto *> inputs,
+                         const ImportOptions &options)
+    : options(options), fixedSizes(options.dims) {
+  std::map<std::string, const onnx::ValueInfoProto *> byName;
+  for (const onnx::ValueInfoProto *input : inputs) {
+    if (!byName.emplace(input->name(), input).second)
+      refuse("two inputs are named '{0}'", input->name());
+    for (const Dimension &dim : dimensionsOf(*input))
+      if (!dim.dim_param().empty())
+        labels.insert(dim.dim_param());
+  }
+  for (const auto &[label, size] : options.dims)
+    if (!labels.contains(label))
+      refuse("--dim names '{0}', but the inputs' named dimensions are [{1}]",
+             label, llvm::join(labels, ", "));
+  for (const auto &[name, shape] : options.shapes) {
+    if (!byName.contains(name))
+      refuse("--shape names '{0}', but the inputs are [{1}]", name,
+             llvm::join(llvm::make_first_range(byName), ", "));
+    fixShape(*byName[name], shape);
+  }
+}
+
+/// A named dimension that one input's shape fixes is fixed in all inputs.
+void InputReader::fixShape(const onnx::ValueInfoProto &input,
+                           ArrayRef<int64_t> shape) {
+  if (!input.type().tensor_type().has_shape())
+    return;
+  if (dimensionsOf(input).size() != std::ssize(shape))
+    refuse("--shape gives input '{0}' {1} axes, but it has {2}", input.name(),
+           shape.size(), dimensionsOf(input).size());
+  for (auto [axis, dim, size] : llvm::enumerate(dimensionsOf(input), shape)) {
+    int64_t expected = isStatic(dim) ? dim.dim_value() : size;
+    if (isNamed(dim))
+      expected = fixedSizes.emplace(dim.dim_param(), size).first->second;
+    if (size != expected)
+      refuse("--shape gives size {0} to axis {1} of input '{2}', which has "
+             "size {3}",
+             size, axis, input.name(), expected);
+  }
+}
+
+Dim InputReader::sizeOf(const Dimension &dim, std::string nameIfUnnamed) {
+  if (isStatic(dim))
+    return dim.dim_value();
+  if (auto fixed = fixedSizes.find(dim.dim_param()); fixed != fixedSizes.end())
+    return fixed->second;
+  if (isNamed(dim))
+    return Dim::size(dim.dim_param());
+  while (!labels.insert(nameIfUnnamed).second)
+    nameIfUnnamed += '_';
+  return Dim::size(nameIfUnnamed);
+}
+
+Shape InputReader::shapeOf(const std::string &name,
+                           const onnx::TypeProto::Tensor &type,
+                           bool sharesSizes) {
+  Shape shape;
+  if (auto fixed = options.shapes.find(name); fixed != options.shapes.end())
+    shape.assign(fixed->second.begin(), fixed->second.end());
+  else if (!type.has_shape())
+    refuse("its rank is unknown; give its shape with --shape");
+  else
+    for (auto [axis, dim] : llvm::enumerate(type.shape().dim()))
+      shape.push_back(sizeOf(sharesSizes || isStatic(dim) ? dim : Dimension(),
+                             llvm::formatv("{0}_{1}", name, axis)));
+  checkShape(shape);
+  return shape;
+}
+
+Input InputReader::read(const onnx::ValueInfoProto &declared,
+                        MLIRContext &context) {
+  Input input{declared.name()};
+  auto ownSize = [&](StringRef what) {
+    return sizeOf({}, input.name + "_" + what.str());
+  };
+  const onnx::TypeProto *type = &declared.type();
+  Shape leading;
+  if (type->has_optional_type()) {
+    type = &type->optional_type().elem_type();
+    input.kind.presence = 1;
+    leading.push_back(ownSize("present"));
+  }
+  bool isSequence = type->has_sequence_type();
+  if (isSequence)
+    type = &type->sequence_type().elem_type();
+  if (!type->has_tensor_type())
+    refuse("only tensors and sequences of them are supported, either of which "
+           "may be optional");
+
+  const onnx::TypeProto::Tensor &tensor = type->tensor_type();
+  Type element = elementType(tensor.elem_type(), context);
+  if (!isSequence) {
+    // The sizes of an absent tensor mean nothing, so they bind no other input.
+    input.types = {nn::tensorType(
+        nn::join(leading, shapeOf(input.name, tensor, leading.empty())),
+        element)};
+    return input;
+  }
+  input.kind.sequence =
+      Sequence{element, tensor.has_shape() ? tensor.shape().dim_size()
+                                           : Sequence::anyRank};
+  input.types = {
+      nn::tensorType(ownSize("elements"), element),
+      nn::tensorType(nn::join(leading, {ownSize("length"), ownSize("rank")}),
+                     IntegerType::get(&context, 64))};
+  return input;
+}
+
+SmallVector<Input, 0> readInputs(const onnx::GraphProto &graph,
+                                 const ImportOptions &options,
+                                 MLIRContext &context) {
+  llvm::StringSet<> initializers;
+  for (const onnx::TensorProto &initializer : graph.initializer())
+    initializers.insert(initializer.name());
+  for (const onnx::SparseTensorProto &initializer : graph.sparse_initializer())
+    initializers.insert(initializer.values().name());
+  SmallVector<const onnx::ValueInfoProto *> declared;
+  for (const onnx::ValueInfoProto &input : graph.input())
+    if (!initializers.contains(input.name()))
+      declared.push_back(&input);
+
+  InputReader reader(declared, options);
+  SmallVector<Input, 0> inputs;
+  for (const onnx::ValueInfoProto *input : declared) {
+    try {
+      inputs.push_back(reader.read(*input, context));
+    } catch (const Refusal &refusal) {
+      inputs.push_back(
+          {.name = input->name(),
+           .problem = "input '" + input->name() + "': " + refusal.what()});
+    }
+  }
+  return inputs;
+}
+
+} // namespace oc::frontend

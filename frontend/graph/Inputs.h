@@ -1,0 +1,29 @@
+// The types of a model's inputs, with a symbol for each dynamic size.
+
+#pragma once
+
+#include "frontend/Importer.h"
+#include "frontend/builder/OnnxValue.h"
+
+namespace onnx {
+class GraphProto;
+} // namespace onnx
+
+namespace oc::frontend {
+
+struct Input {
+  std::string name;
+  /// Says only what kind of value it is.
+  OnnxValue kind;
+  /// The types of the tensors that stand for it.
+  SmallVector<Type, 2> types;
+  /// If the input is refused, why. It then has no types.
+  std::string problem;
+};
+
+/// The inputs that a caller supplies: those that are not also initializers.
+SmallVector<Input, 0> readInputs(const onnx::GraphProto &graph,
+                                 const ImportOptions &options,
+                                 MLIRContext &context);
+
+} // namespace oc::frontend

@@ -1,0 +1,39 @@
+// A model's signature, and the `OcModel` that gives it to programs.
+
+#pragma once
+
+#include "dialects/nn/Tensor.h"
+#include "lib/backend/Variant.h"
+#include "onnx_compile/model.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace oc {
+
+struct ValueInfo {
+  StringRef name;
+  OcType type;
+  nn::Shape shape;
+  OcForm form;
+};
+
+/// How programs see a dynamic size: its name as the model has it, or a formula.
+std::string symbolOf(const nn::Dim &size);
+
+struct Signature {
+  /// Reads the attributes that `nn-emit-loops` leaves on the module.
+  explicit Signature(ModuleOp module);
+
+  SmallVector<ValueInfo, 1> inputs, outputs;
+};
+
+/// Defines the model's `OcModel` in the LLVM IR of its first variant, and a
+/// function of each of `exportedNames` that returns it.
+void addDescriptor(llvm::Module &module, ArrayRef<Variant> variants,
+                   ArrayRef<std::string> exportedNames);
+
+} // namespace oc

@@ -1,0 +1,70 @@
+#include "lib/backend/Jit.h"
+
+#include "dialects/rt/Ops.h"
+#include "lib/Errors.h"
+#include "lib/backend/Embedded.h"
+#include "lib/backend/MachineCode.h"
+#include "lib/backend/Weights.h"
+
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h"
+
+#include <sys/mman.h>
+
+namespace oc {
+
+using namespace llvm::orc;
+
+namespace {
+struct LoadedModel {
+  std::unique_ptr<llvm::WritableMemoryBuffer> weights;
+  std::unique_ptr<LLJIT> jit;
+};
+} // namespace
+
+static std::unique_ptr<llvm::WritableMemoryBuffer>
+loadWeights(const Weights &weights) {
+  auto memory = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+      weights.size(), "", llvm::Align(weights.alignment()));
+  if (!memory)
+    throw Error("cannot allocate " + std::to_string(weights.size()) +
+                " bytes of weights");
+  // The advice that a context gives comes too late for pages that are written.
+  madvise(memory->getBufferStart(), weights.size(), MADV_HUGEPAGE);
+  weights.forEach([&](uint64_t offset, StringRef data) {
+    llvm::copy(data, memory->getBufferStart() + offset);
+  });
+  return memory;
+}
+
+onnx_compile::Model jitCompile(ModuleOp lowered, const Cpu &target) {
+  if (!target.runsOnHost())
+    throw Error("this machine cannot run code for " + target.name.str());
+  SmallVector<nn::Bytes> objects =
+      MachineCode(Variant{lowered, &target}, {OC_MODEL_SYMBOL}).emitObjects();
+  objects.push_back(llvm::MemoryBuffer::getMemBuffer(
+      runtimeObject(target.platform.isX86()), "runtime",
+      /*RequiresNullTerminator=*/false));
+
+  auto loaded = std::make_shared<LoadedModel>();
+  loaded->weights = loadWeights(Weights(lowered));
+  loaded->jit = valueOrThrow(
+      LLJITBuilder()
+          .setPlatformSetUp(setUpInactivePlatform)
+          .setObjectLinkingLayerCreator([](ExecutionSession &session) {
+            return std::make_unique<ObjectLinkingLayer>(session);
+          })
+          .create());
+  LLJIT &jit = *loaded->jit;
+  throwIfError(jit.getMainJITDylib().define(absoluteSymbols(
+      {{jit.mangleAndIntern(rt::RTDialect::weightsName),
+        ExecutorSymbolDef::fromPtr(loaded->weights->getBufferStart())}})));
+  for (nn::Bytes &object : objects)
+    throwIfError(jit.addObjectFile(std::move(object)));
+  auto *getModel =
+      valueOrThrow(jit.lookup(OC_MODEL_SYMBOL)).toPtr<const OcModel *()>();
+  return onnx_compile::Model({loaded, getModel()});
+}
+
+} // namespace oc

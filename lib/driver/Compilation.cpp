@@ -1,0 +1,221 @@
+#include "lib/driver/Compilation.h"
+
+#include "dialects/nn/Ops.h"
+#include "dialects/nn/Queries.h"
+#include "frontend/Importer.h"
+#include "lib/Errors.h"
+#include "lib/backend/Jit.h"
+#include "lib/backend/MachineCode.h"
+#include "lib/driver/Dialects.h"
+#include "lib/link/LibraryWriter.h"
+#include "lib/output/Graphviz.h"
+#include "lib/output/Header.h"
+#include "lib/output/SavedIR.h"
+#include "lib/output/StagedFile.h"
+
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
+
+namespace oc {
+
+/// For a failure that MLIR has reported as diagnostics.
+static void require(bool succeeded) {
+  if (!succeeded)
+    throw Error("");
+}
+
+Compilation::Compilation(std::string modelPath,
+                         onnx_compile::CompileOptions givenOptions,
+                         ToolOptions givenTool)
+    : path(std::move(modelPath)), options(std::move(givenOptions)),
+      tool(std::move(givenTool)),
+      context(makeRegistry(), MLIRContext::Threading::DISABLED) {
+  context.printOpOnDiagnostic(false);
+  context.getDiagEngine().registerHandler(
+      [this](Diagnostic &diagnostic) { note(diagnostic); });
+  if (tool.useMLIRFlags)
+    applyDefaultTimingManagerCLOptions(timers);
+  timing = timers.getRootScope();
+  run("import", [&](TimingScope &) { read(); });
+}
+
+void Compilation::note(Diagnostic &diagnostic) {
+  std::string place = path, node = nn::describeNode(diagnostic.getLocation());
+  if (auto text = dyn_cast<FileLineColLoc>(diagnostic.getLocation());
+      text && text.getLine())
+    place += llvm::formatv(":{0}:{1}", text.getLine(), text.getColumn());
+  bool isNote = diagnostic.getSeverity() != DiagnosticSeverity::Error;
+  // A note may show an op, in which names are escaped already.
+  diagnostics += place + (isNote ? ": note: " : ": error: ") +
+                 (node.empty() ? "" : printable(node) + ": ") +
+                 (isNote ? diagnostic.str() : printable(diagnostic.str())) +
+                 "\n";
+  for (Diagnostic &attached : diagnostic.getNotes())
+    note(attached);
+}
+
+void Compilation::fail(StringRef problem) {
+  if (!problem.empty())
+    diagnostics += path + ": error: " + problem.str();
+  throw Error(StringRef(diagnostics).rtrim().str());
+}
+
+void Compilation::run(StringRef name, function_ref<void(TimingScope &)> step) {
+  using Clock = std::chrono::steady_clock;
+  if (tool.onStep)
+    tool.onStep(name);
+  TimingScope scope = timing.nest(name);
+  Clock::time_point start = Clock::now();
+  try {
+    step(scope);
+  } catch (const Error &error) {
+    fail(error.what());
+  }
+  if (tool.report)
+    tool.report->addTime(
+        name, std::chrono::duration<double>(Clock::now() - start).count());
+}
+
+void Compilation::read() {
+  targets = valueOrThrow(Cpu::choose(options.target, options.cpu));
+  if (!llvm::sys::path::extension(path).equals_insensitive(".mlir")) {
+    frontend::ImportedModel imported =
+        frontend::importModel(path,
+                              {options.dims, options.shapes, options.outputs,
+                               options.dataFolders, tool.findsAll},
+                              context);
+    module = std::move(imported.module);
+    dataFiles = std::move(imported.dataFiles);
+    return require(module && succeeded(verify(*module)));
+  }
+  if (!options.dims.empty() || !options.shapes.empty() ||
+      !options.outputs.empty())
+    throw Error(
+        "sizes and outputs can be chosen only when an ONNX model is imported");
+  context.loadDialect<nn::NNDialect>();
+  module = parseSourceFile<ModuleOp>(path, &context);
+  require(bool(module));
+  if (module->getBody()->empty())
+    throw Error("the file holds no IR");
+  llvm::SetVector<StringAttr> files;
+  module->walk([&](Operation *op) {
+    op->getAttrDictionary().walk(
+        [&](nn::BlobAttr blob) { files.insert(blob.getFile()); });
+  });
+  for (StringAttr file : files)
+    dataFiles.push_back(file.str());
+}
+
+void Compilation::lower(const Variant &variant, Stage current, Stage last) {
+  static constexpr std::pair<Stage, StringLiteral> steps[] = {
+      {Stage::Optimized, "optimize"},
+      {Stage::Fused, "fuse"},
+      {Stage::Planned, "plan memory"},
+      {Stage::Loops, "emit loops"},
+      {Stage::LLVM, "lower loops"}};
+  for (auto [stage, name] : steps) {
+    if (stage <= current || stage > last)
+      continue;
+    run(name, [&](TimingScope &scope) {
+      PassManager pm(&context);
+      buildPipeline(pm,
+                    {.cpu = variant.target->name.str(),
+                     .optimize = options.optimize,
+                     .winograd = options.winograd},
+                    std::exchange(current, stage), stage);
+      pm.enableTiming(scope);
+      if (tool.useMLIRFlags && failed(applyPassManagerCLOptions(pm)))
+        throw Error("MLIR's options for the pass manager are not valid");
+      require(succeeded(pm.run(variant.module)));
+    });
+    if (tool.report && variant.module == *module)
+      tool.report->observe(stage, *module);
+  }
+}
+
+Variant Compilation::lowerTo(Stage stage) {
+  Stage current = findStage(*module);
+  if (stage < current)
+    fail("the IR is already past that stage");
+  if (stage > Stage::Planned && targets.size() > 1)
+    fail("only a library can hold code for several CPUs");
+  Variant variant{*module, targets.front()};
+  lower(variant, current, stage);
+  return variant;
+}
+
+SmallVector<Variant> Compilation::lowerVariants() {
+  if (findStage(*module) > Stage::Planned)
+    return {lowerTo(Stage::LLVM)};
+  // Up to here nothing depends on the CPU.
+  SmallVector<Variant> variants{lowerTo(Stage::Planned)};
+  for (const Cpu *target : llvm::drop_begin(targets))
+    variants.push_back({*copies.emplace_back(module->clone()), target});
+  for (const Variant &variant : variants)
+    lower(variant, Stage::Planned, Stage::LLVM);
+  return variants;
+}
+
+void Compilation::writeIR(Stage stage, StringRef output) {
+  lowerTo(stage);
+  run("write", [&](TimingScope &) { saveIR(*module, output); });
+}
+
+void Compilation::writeDot(StringRef output) {
+  lowerTo(Stage::Fused);
+  run("write", [&](TimingScope &) {
+    writeOutput(output, [&](raw_ostream &os) { printDot(os, *module); });
+  });
+}
+
+void Compilation::writeLLVM(StringRef output) {
+  Variant variant = lowerTo(Stage::LLVM);
+  run("generate code", [&](TimingScope &) {
+    MachineCode code(variant, {OC_MODEL_SYMBOL});
+    writeOutput(output, [&](raw_ostream &os) { code.printLLVM(os); });
+  });
+}
+
+void Compilation::writeAssembly(StringRef output) {
+  Variant variant = lowerTo(Stage::LLVM);
+  run("generate code", [&](TimingScope &) {
+    MachineCode code(variant, {OC_MODEL_SYMBOL});
+    writeOutput(output, [&](raw_ostream &os) { code.printAssembly(os); });
+  });
+}
+
+bool Compilation::reads(StringRef file) const {
+  auto isSame = [&](const std::string &source) {
+    return llvm::sys::fs::equivalent(source, file);
+  };
+  return isSame(path) || llvm::any_of(dataFiles, isSame);
+}
+
+void Compilation::writeLibrary(StringRef output) {
+  if (reads(output))
+    fail("the library would replace the input '" + output.str() + "'");
+  if (std::string problem = findObstacle(output); !problem.empty())
+    fail(problem);
+  SmallVector<Variant> variants = lowerVariants();
+  run("generate code", [&](TimingScope &) {
+    StringRef name =
+        options.name.empty() ? llvm::sys::path::stem(output) : options.name;
+    oc::writeLibrary(variants, output, toIdentifier(name));
+  });
+}
+
+onnx_compile::Model Compilation::jit() {
+  while (targets.size() > 1 && !targets.back()->runsOnHost())
+    targets.pop_back();
+  targets = {targets.back()};
+  Variant variant = lowerTo(Stage::LLVM);
+  onnx_compile::Model model(nullptr);
+  run("generate code", [&](TimingScope &) {
+    model = jitCompile(variant.module, *variant.target);
+  });
+  return model;
+}
+
+} // namespace oc

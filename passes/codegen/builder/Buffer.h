@@ -1,0 +1,48 @@
+// Loads and stores, in the cheapest form that the lanes' offsets allow.
+
+#pragma once
+
+#include "passes/codegen/builder/IndexSpace.h"
+
+namespace oc::codegen {
+
+/// Elements of an `nn` type in a flat memref. Offsets count elements.
+class Buffer {
+public:
+  Buffer() = default;
+  Buffer(IndexSpace &space, Value memref, Type element)
+      : space(&space), memref(memref), element(element) {}
+
+  static MemRefType memrefType(Type element);
+
+  /// A scalar if `offset` is the same in all lanes.
+  Lanes load(const Dim &offset, Mask mask = {}) const;
+  void store(const Dim &offset, Lanes value, Mask mask = {}) const;
+  /// Reads bytes as 32-bit words, which are the same or adjacent in all lanes.
+  Lanes loadWords(const Dim &offset) const;
+  /// Asks for an element to be brought to the L2 cache. Any offset is allowed.
+  void prefetch(const Dim &offset) const;
+
+private:
+  friend struct Address;
+
+  Lanes loadAndShuffle(const Dim &base, ArrayRef<int64_t> offsets) const;
+  Lanes loadLanes(const LaneSplit &offset, Mask mask) const;
+  Value activeLanes(Mask mask) const;
+  Value laneOffsets(const LaneSplit &offset) const;
+
+  IndexSpace *space = nullptr;
+  Value memref;
+  Type element;
+};
+
+struct Address {
+  Buffer buffer;
+  Dim offset;
+
+  void prefetch() const { buffer.prefetch(offset); }
+  /// This address if `condition` holds, else the start of `other`.
+  Address orElse(Lanes condition, const Buffer &other) const;
+};
+
+} // namespace oc::codegen

@@ -1,0 +1,263 @@
+#include "passes/codegen/elements/ElementEmitter.h"
+
+#include "passes/codegen/builder/Conversions.h"
+#include "passes/codegen/elements/Pointwise.h"
+#include "passes/codegen/elements/Reduction.h"
+#include "passes/codegen/elements/Window.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace oc::codegen {
+
+using namespace nn;
+
+void ElementEmitter::set(Tensor tensor, ArrayRef<Dim> index, Mask mask,
+                         Lanes value) {
+  known[tensor].push_back({Index(index), mask.value(), value});
+}
+
+Lanes ElementEmitter::get(Tensor tensor, ArrayRef<Dim> index, Mask mask) {
+  for (const Known &earlier : llvm::reverse(known[tensor]))
+    if (earlier.mask == mask.value() && ArrayRef(earlier.index) == index &&
+        code.isVisible(earlier.value.value()))
+      return earlier.value;
+
+  Lanes value;
+  if (Operation *op = tensor.getDefiningOp()) {
+    Location outer = code.getLoc();
+    code.setLoc(op->getLoc());
+    value = compute(op, index, mask);
+    code.setLoc(outer);
+  } else {
+    value = bufferOf(tensor).load(linearize(index, tensor.shape()), mask);
+  }
+  set(tensor, index, mask, value);
+  return value;
+}
+
+Address ElementEmitter::locate(Tensor tensor, Index index) const {
+  while (auto view = tensor.getDefiningOp<ViewOpInterface>()) {
+    index = view.getSourceIndex(index);
+    tensor = view->getOperand(0);
+  }
+  return {bufferOf(tensor), linearize(index, tensor.shape())};
+}
+
+Lanes ElementEmitter::fillOf(ConvOp op) {
+  return op.getFill() ? get(op.getFill(), {})
+                      : Lanes::of(code, Tensor(op.getInput()).elementType(), 0);
+}
+
+Lanes ElementEmitter::compute(Operation *op, ArrayRef<Dim> index, Mask mask) {
+  Type element = Tensor(op->getResult(0)).elementType();
+  auto rounded = [&](Lanes sum) { return roundTo(sum, element); };
+  return TypeSwitch<Operation *, Lanes>(op)
+      .Case([&](ViewOpInterface view) {
+        return get(op->getOperand(0), view.getSourceIndex(index), mask);
+      })
+      .Case([&](PReluOp prelu) {
+        return computePointwise(
+            op, {get(prelu.getInput(), index, mask),
+                 get(prelu.getSlope(), index[prelu.getAxis()], mask)});
+      })
+      .Case(
+          [&](IotaOp) { return fromIndex(space.evaluate(index[0]), element); })
+      .Case([&](ConstantOp constant) { return computeConstant(constant); })
+      .Case([&](DimOp dim) { return computeDim(dim, index); })
+      .Case([&](ConcatOp concat) { return computeConcat(concat, index, mask); })
+      .Case([&](GatherOp gather) { return computeGather(gather, index, mask); })
+      .Case([&](FieldsOp fields) { return computeFields(fields, index, mask); })
+      .Case(
+          [&](PoolOp pool) { return rounded(computePool(pool, index, mask)); })
+      .Case([&](ReduceOp reduce) {
+        return rounded(computeReduce(reduce, index, mask));
+      })
+      .Case([&](MatMulOp matmul) {
+        return rounded(computeMatMul(matmul, index, mask));
+      })
+      .Case(
+          [&](ConvOp conv) { return rounded(computeConv(conv, index, mask)); })
+      .Default([&](Operation *) {
+        return computePointwise(
+            op, llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+              return get(operand, index, mask);
+            }));
+      });
+}
+
+Lanes ElementEmitter::shapedFor(ArrayRef<Dim> index, Lanes x) {
+  return space.varies(index) ? splat(x) : x;
+}
+
+void ElementEmitter::where(Lanes condition, Mask mask,
+                           MutableArrayRef<Lanes> carried,
+                           function_ref<void(Mask)> body) {
+  if (!condition)
+    return body(mask);
+  if (!condition.isVector())
+    return code.when(condition, carried, [&] { body(mask); });
+  Mask active = mask ? mask & condition : condition;
+  code.when(anyLane(active), carried, [&] {
+    SmallVector<Lanes> before(carried);
+    body(active);
+    for (auto [value, old] : llvm::zip_equal(carried, before))
+      value = select(active, value, old);
+  });
+}
+
+Lanes ElementEmitter::computeConstant(ConstantOp op) {
+  auto value = cast<DenseElementsAttr>(op.getValue());
+  Type element = value.getElementType();
+  if (isSmallType(element))
+    return Lanes::of(code, element, value.getRawData().front());
+  if (isa<FloatType>(element))
+    return Lanes::of(code, element,
+                     value.getSplatValue<FloatAttr>().getValueAsDouble());
+  return Lanes::of(code, element, value.getSplatValue<APInt>().getSExtValue());
+}
+
+Lanes ElementEmitter::computeDim(DimOp op, ArrayRef<Dim> index) {
+  Lanes position = space.evaluate(linearize(index, shapeOf(op.getType())));
+  Lanes result = space.evaluate(0);
+  for (auto [number, value] : llvm::enumerate(op.getElements().getValues()))
+    result = select(position == number, space.evaluate(value), result);
+  return fromIndex(result, op.getType().getElementType());
+}
+
+Lanes ElementEmitter::computeConcat(ConcatOp op, ArrayRef<Dim> index,
+                                    Mask mask) {
+  Lanes result =
+      shapedFor(index, Lanes::of(code, op.getType().getElementType(), 0));
+  Index source(index);
+  Dim &position = source[op.getAxis()];
+  for (Tensor input : op.getInputs()) {
+    Dim size = input.size(static_cast<int64_t>(op.getAxis()));
+    Dim inside = isLess(-1, position) * isLess(position, size);
+    // A vector that cannot straddle the input's ends is tested as a whole.
+    auto [uniform, stride, irregular] = space.split(position);
+    if (stride == 1 && irregular == 0 && mod(uniform, code.lanes) == 0 &&
+        mod(size, code.lanes) == 0)
+      inside = isLess(-1, uniform) * isLess(uniform, size);
+    if (inside != 0 && size != 0)
+      where(inside == 1 ? Lanes() : space.isTrue(inside), mask, result,
+            [&](Mask active) { result = get(input, source, active); });
+    position = position - size;
+  }
+  return result;
+}
+
+Lanes ElementEmitter::computeFields(FieldsOp op, ArrayRef<Dim> index,
+                                    Mask mask) {
+  auto bits = static_cast<int64_t>(op.getBits());
+  Lanes word = get(op.getInput(),
+                   {floorDiv(index[0], op.getFieldsPerWord()), index[1]}, mask);
+  Lanes shift = fromIndex(
+      space.evaluate(mod(index[0], op.getFieldsPerWord()) * bits), word.type());
+  return castTo((word >> shift) & ((1 << bits) - 1),
+                op.getType().getElementType());
+}
+
+Lanes ElementEmitter::computeGather(GatherOp op, ArrayRef<Dim> index,
+                                    Mask mask) {
+  Tensor input = op.getInput();
+  ArrayRef<Dim> selector =
+      index.slice(op.getAxis(), Tensor(op.getIndices()[0]).rank());
+  Index source(index.take_front(op.getAxis()));
+  for (Value indices : op.getIndices()) {
+    Dim size = input.size(std::ssize(source));
+    Lanes limit = space.evaluate(size);
+    Lanes position = toIndex(get(indices, selector, mask));
+    position = select(position < 0, position + limit, position);
+    source.push_back(space.name(atLeast(atMost(position, limit - 1), 0), size));
+  }
+  return get(input,
+             join(source, index.drop_front(op.getAxis() + selector.size())),
+             mask);
+}
+
+Lanes ElementEmitter::computeReduce(ReduceOp op, ArrayRef<Dim> index,
+                                    Mask mask) {
+  Tensor input = op.getInput();
+  Lanes identity =
+      shapedFor(index, identityOf(code, op.getKind(), input.elementType()));
+  auto sizes = llvm::map_to_vector(
+      op.getAxes(), [&](int64_t axis) { return input.size(axis); });
+  return reduceLoops(
+      space, op.getKind(), identity, sizes, [&](const Index &positions) {
+        Index source(index);
+        for (auto [axis, position] : llvm::zip(op.getAxes(), positions))
+          source[axis] = position;
+        return get(input, source, mask);
+      });
+}
+
+Lanes ElementEmitter::computePool(PoolOp op, ArrayRef<Dim> index, Mask mask) {
+  Tensor input = op.getInput();
+  Window window(op);
+  bool wantsPosition = op.getKind() == Pooling::ArgMax;
+  SmallVector<Lanes, 2> best{
+      shapedFor(index, identityOf(code, reductionOf(op), input.elementType()))};
+  if (wantsPosition)
+    best.push_back(shapedFor(index, space.evaluate(-1)));
+
+  space.loops(window.taps, best, [&](const Index &tap) {
+    Index source = window.source(spatialPart(index), tap);
+    where(window.contains(space, source), mask, best, [&](Mask active) {
+      Lanes x =
+          get(input, join(join(index.front(), source), index.back()), active);
+      if (wantsPosition) {
+        Lanes wins = (x > best[0]) | (best[1] < 0);
+        if (x.isFloat())
+          wins = wins | (isNan(x) & ~isNan(best[0]));
+        best[1] =
+            select(wins, space.evaluate(linearize(source, window.inputSizes)),
+                   best[1]);
+      }
+      best[0] = combine(reductionOf(op), best[0], x);
+    });
+  });
+  return wantsPosition ? fromIndex(best[1], code.getI64Type()) : best[0];
+}
+
+Lanes ElementEmitter::computeMatMul(MatMulOp op, ArrayRef<Dim> index,
+                                    Mask mask) {
+  Tensor lhs = op.getLhs(), rhs = op.getRhs();
+  Type type = computeType(op.getType().getElementType());
+  Lanes zero = shapedFor(index, Lanes::of(code, type, 0));
+  return reduceLoop(
+      space, Reduction::Sum, zero, lhs.size(-1), [&](const Dim &k) {
+        Lanes left = get(lhs, join(index.drop_back(), k), mask);
+        Lanes right =
+            get(rhs, join(index.take_front(rhs.rank() - 2), {k, index.back()}),
+                mask);
+        return castTo(left, type) * castTo(right, type);
+      });
+}
+
+Lanes ElementEmitter::computeConv(ConvOp op, ArrayRef<Dim> index, Mask mask) {
+  Tensor filter = op.getFilter();
+  Window window(op);
+  Dim feature = index.back(), depth = filter.size(-2);
+  auto groups = static_cast<int64_t>(op.getGroups());
+  Dim group =
+      groups == 1 ? 0 : floorDiv(feature, floorDiv(filter.size(-1), groups));
+  Type type = computeType(op.getType().getElementType());
+  Lanes zero = shapedFor(index, Lanes::of(code, type, 0));
+
+  auto sumChannels = [&](const Index &tap) {
+    Index source = window.source(spatialPart(index), tap);
+    Lanes inside = window.contains(space, source);
+    return reduceLoop(space, Reduction::Sum, zero, depth, [&](const Dim &k) {
+      Lanes x = shapedFor(index, fillOf(op));
+      where(inside, mask, x, [&](Mask active) {
+        x = get(op.getInput(),
+                join(join(index.front(), source), group * depth + k), active);
+      });
+      return castTo(x, type) *
+             castTo(get(filter, join(tap, {k, feature}), mask), type);
+    });
+  };
+  return reduceLoops(space, Reduction::Sum, zero, window.taps, sumChannels);
+}
+
+} // namespace oc::codegen

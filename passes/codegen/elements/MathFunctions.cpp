@@ -1,0 +1,240 @@
+// The polynomials are minimax fits on the ranges that their comments give.
+
+#include "passes/codegen/elements/MathFunctions.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+#include <numbers>
+
+namespace oc::codegen {
+
+/// ln 2 in two parts, the first so short that its multiples are exact.
+constexpr double ln2High = 0.693359375, ln2Low = std::numbers::ln2 - ln2High;
+/// Adding this rounds a small f32 to an integer, left in the sum's low bits.
+constexpr double roundingBias = 0x1.8p23;
+constexpr int64_t roundingBiasBits = 0x4b400000;
+/// The same for an f64.
+constexpr double wideRoundingBias = 0x1.8p52;
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// The coefficients are in ascending order.
+static Lanes polynomial(Lanes x, ArrayRef<double> coefficients) {
+  Lanes sum = coefficients.back();
+  for (double coefficient : llvm::reverse(coefficients.drop_back()))
+    sum = multiplyAdd(sum, x, coefficient);
+  return sum;
+}
+
+static Lanes copySign(Lanes magnitude, Lanes sign) {
+  return floatFromBits(bitsOf(magnitude) | (bitsOf(sign) & INT32_MIN));
+}
+
+static Lanes powerOfTwo(Lanes exponent) {
+  return floatFromBits((exponent + 127) << 23);
+}
+
+namespace {
+/// significand * 2^exponent
+struct Scaled {
+  Lanes significand, exponent;
+};
+} // namespace
+
+static Scaled scaledExp(Lanes x) {
+  Lanes biased = multiplyAdd(x, std::numbers::log2e, roundingBias);
+  Lanes n = biased - roundingBias;
+  Lanes r = multiplyAdd(n, -ln2Low, multiplyAdd(n, -ln2High, x));
+  // |r| <= ln(2) / 2
+  return {polynomial(r, {1, 1, 0.49999994, 0.166665196, 0.0416683927,
+                         0.00836878084, 0.00138144672}),
+          bitsOf(biased) - roundingBiasBits};
+}
+
+Lanes exp(Lanes x) {
+  if (x.type().isF64())
+    return x.apply<math::ExpOp>();
+  // Masks of -inf are common, and an underflow costs some CPUs 100 cycles.
+  Lanes vanishes = x < -104;
+  auto [significand, exponent] = scaledExp(select(vanishes, 0, atMost(x, 89)));
+  Lanes half = exponent >> 1;
+  return select(vanishes, 0,
+                significand * powerOfTwo(half) * powerOfTwo(exponent - half));
+}
+
+Lanes expOfNonPositive(Lanes x) {
+  if (x.type().isF64())
+    return exp(x);
+  constexpr double negligible = -76;
+  auto [significand, exponent] = scaledExp(atLeast(x, negligible));
+  return select(x < negligible, 0, significand * powerOfTwo(exponent));
+}
+
+/// A positive f32 as a significand in [sqrt(1/2), sqrt(2)) and a float
+/// exponent.
+static Scaled splitExponent(Lanes x) {
+  constexpr int64_t sqrtHalfBits = 0x3f3504f3;
+  Lanes denormal = x < 0x1p-126;
+  Lanes bits = bitsOf(select(denormal, x * 0x1p23, x)) - sqrtHalfBits;
+  Lanes exponent = (bits >> 23).convert<arith::SIToFPOp>(x.type());
+  return {floatFromBits((bits & 0x7fffff) + sqrtHalfBits),
+          select(denormal, exponent - 23, exponent)};
+}
+
+Lanes log(Lanes x) {
+  if (x.type().isF64())
+    return x.apply<math::LogOp>();
+  auto [significand, exponent] = splitExponent(x);
+  Lanes f = significand - 1;
+  Lanes series = polynomial(f, {-0.499999881, 0.333333254, -0.250015825,
+                                0.200019762, -0.166090772, 0.141817793,
+                                -0.132429764, 0.129046917, -0.076221101});
+  Lanes result = multiplyAdd(exponent, ln2High,
+                             multiplyAdd(f * f, series, exponent * ln2Low) + f);
+  result = select(x < infinity, result, x);
+  return select(x < 0, std::numeric_limits<double>::quiet_NaN(),
+                select(x == 0, -infinity, result));
+}
+
+/// sin(x + phase * pi), computed in f64 so that x's multiples of pi cancel.
+static Lanes sine(Lanes x, double phase, StringRef libmName) {
+  FunctionBuilder &code = x.code();
+  if (x.type().isF64())
+    return code.callLibm(libmName, x);
+  constexpr double piHigh = 0x1.921fb544p1, piLow = 0x1.0b4611a626331p-33;
+  Lanes wide = x.convert<arith::ExtFOp>(code.getF64Type());
+  Lanes biased =
+      multiplyAdd(wide, std::numbers::inv_pi, phase) + wideRoundingBias;
+  Lanes turns = biased - wideRoundingBias - phase;
+  Lanes r = multiplyAdd(turns, -piLow, multiplyAdd(turns, -piHigh, wide));
+  // Taylor's series, for |r| <= pi / 2
+  Lanes series =
+      r * polynomial(r * r, {1, -1. / 6, 1. / 120, -1. / 5040, 1. / 362880,
+                             -1. / 39916800, 1. / 6227020800});
+  Lanes result = floatFromBits(bitsOf(series) ^ (bitsOf(biased) << 63))
+                     .convert<arith::TruncFOp>(x.type());
+  Lanes isLarge = abs(x) > 1e6;
+  code.when(anyLane(isLarge), result, [&] {
+    result = select(isLarge, code.callLibm((libmName + "f").str(), x), result);
+  });
+  return result;
+}
+
+Lanes sin(Lanes x) { return sine(x, 0, "sin"); }
+Lanes cos(Lanes x) { return sine(x, 0.5, "cos"); }
+
+Lanes atan(Lanes x) {
+  if (x.type().isF64())
+    return x.code().callLibm("atan", x);
+  // Turning by an eighth or a quarter leaves |r| <= tan(pi / 8).
+  Lanes a = abs(x), isSteep = a > std::numbers::sqrt2 + 1,
+        isFlat = a < std::numbers::sqrt2 - 1;
+  Lanes r =
+      select(isFlat, a, select(isSteep, -1, a - 1) / select(isSteep, a, a + 1));
+  Lanes turn = select(
+      isFlat, 0,
+      select(isSteep, std::numbers::pi / 2, a.literal(std::numbers::pi / 4)));
+  // Taylor's series
+  Lanes series = polynomial(r * r, {-1. / 3, 1. / 5, -1. / 7, 1. / 9, -1. / 11,
+                                    1. / 13, -1. / 15, 1. / 17});
+  return copySign(turn + multiplyAdd(r * r * r, series, r), x);
+}
+
+Lanes sigmoid(Lanes x) {
+  if (x.type().isF64())
+    return 1 / (1 + exp(-x));
+  // At 89 the power of two is infinite, and the result 0.
+  auto [significand, exponent] = scaledExp(atLeast(atMost(-x, 89), -87));
+  return 1 / multiplyAdd(significand, powerOfTwo(exponent), 1);
+}
+
+Lanes roundToInteger(Lanes x) {
+  return bitsOf(x + roundingBias) - roundingBiasBits;
+}
+
+Lanes tanh(Lanes x) {
+  if (x.type().isF64())
+    return x.code().callLibm("tanh", x);
+  Lanes a = abs(x), square = x * x;
+  // |x| < 0.6
+  Lanes small =
+      multiplyAdd(a * square,
+                  polynomial(square, {-0.333332986, 0.133319587, -0.0537866838,
+                                      0.020805385, -0.00590586802}),
+                  a);
+  Lanes decay = expOfNonPositive(a * -2);
+  return copySign(select(a < 0.6, small, (1 - decay) / (1 + decay)), x);
+}
+
+Lanes erf(Lanes x) {
+  if (x.type().isF64())
+    return x.code().callLibm("erf", x);
+  Lanes a = abs(x);
+  // |x| < 1
+  Lanes small = multiplyAdd(
+      a,
+      polynomial(x * x, {0.128379166, -0.37612626, 0.112836003, -0.0268544443,
+                         0.00518953567, -0.000802084222, 7.88912294e-05}),
+      a);
+  // ln(1 - erf(x)) for 1 <= x <= 4, beyond which erf rounds to 1
+  Lanes tail = polynomial(
+      atMost(a, 4) - 1, {-1.84960556, -2.63896275, -0.843167126, -0.0413041227,
+                         0.00956705678, -0.00160284864, 0.000133162685});
+  return copySign(select(a < 1, small, 1 - expOfNonPositive(tail)), x);
+}
+
+Lanes gelu(Lanes x) {
+  if (x.type().isF64())
+    return x * 0.5 * (1 + erf(x * (std::numbers::sqrt2 / 2)));
+  // log2 of the normal distribution's tail beyond |x|, for |x| <= 6
+  Lanes a = abs(x);
+  Lanes logTail = polynomial(
+      atMost(a, 6), {-0.99999994, -1.1511066, -0.45919767, -0.0525245741,
+                     0.00709392829, -0.000144430771, -0.00019589813,
+                     4.7314581e-05, -5.03940873e-06, 2.13820499e-07});
+  auto [significand, exponent] = scaledExp(logTail * std::numbers::ln2);
+  Lanes tail = select(a > 6, 0, significand * powerOfTwo(exponent));
+  return x * select(x < 0, tail, 1 - tail);
+}
+
+/// exp(y * log(x)) for an `x` that is not negative, by Taylor's series in f64.
+static Lanes powOfMagnitude(Lanes x, Lanes y) {
+  auto widen = [](Lanes v) {
+    return v.convert<arith::ExtFOp>(v.code().getF64Type());
+  };
+  auto [significand, exponent] = splitExponent(x);
+  Lanes s = (widen(significand) - 1) / (widen(significand) + 1);
+  Lanes logarithm =
+      multiplyAdd(widen(exponent), std::numbers::ln2,
+                  s * polynomial(s * s, {2, 2. / 3, 2. / 5, 2. / 7, 2. / 9,
+                                         2. / 11, 2. / 13}));
+  // Finite stand-ins for the infinities, whose products with 0 are 0.
+  logarithm = select(x == 0, -1e100, select(x < infinity, logarithm, 1e100));
+  Lanes t = logarithm * widen(atLeast(atMost(y, 1e30), -1e30));
+  t = atLeast(atMost(t, 200), -200);
+  Lanes biased = multiplyAdd(t, std::numbers::log2e, wideRoundingBias);
+  Lanes r = multiplyAdd(biased - wideRoundingBias, -std::numbers::ln2, t);
+  Lanes series = polynomial(r, {1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120,
+                                1. / 720, 1. / 5040, 1. / 40320, 1. / 362880});
+  return (series * floatFromBits((bitsOf(biased) + 1023) << 52))
+      .convert<arith::TruncFOp>(x.type());
+}
+
+Lanes pow(Lanes base, Lanes exponent) {
+  unify({&base, &exponent});
+  if (base.type().isF64())
+    return base.with(
+        math::PowFOp::create(base.code(), base.value(), exponent.value()));
+  auto isWhole = [](Lanes x) { return x.apply<math::FloorOp>() == x; };
+  Lanes power = powOfMagnitude(abs(base), exponent),
+        hasRealRoot = isWhole(exponent);
+  power = select(hasRealRoot & ~isWhole(exponent * 0.5), copySign(power, base),
+                 power);
+  Lanes isUndefined = ((base < 0) & (base > -infinity) & ~hasRealRoot) |
+                      isNan(base) | isNan(exponent);
+  return select(
+      (base == 1) | (exponent == 0), 1,
+      select(isUndefined, std::numeric_limits<double>::quiet_NaN(), power));
+}
+
+} // namespace oc::codegen

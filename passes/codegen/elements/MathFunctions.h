@@ -1,0 +1,28 @@
+// Transcendental functions. For f32 they are vector code, right for all special
+// values and within the bounds in `docs/numerics.md`. For f64 they call libm.
+
+#pragma once
+
+#include "passes/codegen/builder/Lanes.h"
+
+namespace oc::codegen {
+
+Lanes exp(Lanes x);
+/// A quicker `exp` for `x <= 0`. In f32 it gives 0 below about 2^-110, so that
+/// its products with ordinary numbers are not denormal, which is slow.
+Lanes expOfNonPositive(Lanes x);
+Lanes log(Lanes x);
+/// These two call libm for an f32 beyond a million.
+Lanes sin(Lanes x);
+Lanes cos(Lanes x);
+Lanes atan(Lanes x);
+Lanes sigmoid(Lanes x);
+Lanes tanh(Lanes x);
+Lanes erf(Lanes x);
+Lanes gelu(Lanes x);
+Lanes pow(Lanes base, Lanes exponent);
+
+/// Rounds an f32 below 2^22 in magnitude to the nearest `i32`, ties to even.
+Lanes roundToInteger(Lanes x);
+
+} // namespace oc::codegen

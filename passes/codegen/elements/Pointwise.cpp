@@ -1,0 +1,97 @@
+#include "passes/codegen/elements/Pointwise.h"
+
+#include "dialects/nn/Ops.h"
+#include "passes/codegen/builder/Conversions.h"
+#include "passes/codegen/elements/MathFunctions.h"
+#include "passes/codegen/elements/Reduction.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace oc::codegen {
+
+static Lanes quantize(Lanes scaled, Lanes zero, Type element) {
+  FunctionBuilder &code = scaled.code();
+  Type single = code.getF32Type(), word = code.getI32Type();
+  auto limit = [&](nn::Reduction kind) {
+    return castTo(identityOf(code, kind, element), single) -
+           castTo(zero, single);
+  };
+  Lanes inside =
+      atMost(atLeast(limit(nn::Reduction::Max), castTo(scaled, single)),
+             limit(nn::Reduction::Min));
+  return castTo(roundToInteger(inside) + castTo(zero, word), element);
+}
+
+static Lanes dequantize(Lanes x, Lanes scale, Lanes zero) {
+  Type word = x.code().getI32Type();
+  return castTo(castTo(x, word) - castTo(zero, word), scale.type()) * scale;
+}
+
+static Lanes remainder(Lanes x, Lanes y) {
+  if (!x.isFloat())
+    return x - x / y * y;
+  unify({&x, &y});
+  return x.with(arith::RemFOp::create(x.code(), x.value(), y.value()));
+}
+
+static Lanes shiftAmount(Lanes y) {
+  return y & (y.type().getIntOrFloatBitWidth() - 1);
+}
+
+Lanes computePointwise(Operation *op, ArrayRef<Lanes> operands) {
+  Type element = nn::Tensor(op->getResult(0)).elementType();
+  Lanes x = operands.front(), y = operands.back();
+  auto rounded = [&](Lanes exact) { return roundTo(exact, element); };
+  return TypeSwitch<Operation *, Lanes>(op)
+      .Case([&](nn::NegOp) { return -x; })
+      .Case([&](nn::AbsOp) { return abs(x); })
+      .Case([&](nn::NotOp) { return ~x; })
+      .Case([&](nn::FloorOp) { return x.apply<math::FloorOp>(); })
+      .Case([&](nn::CeilOp) { return x.apply<math::CeilOp>(); })
+      .Case([&](nn::RoundOp) { return x.apply<math::RoundEvenOp>(); })
+      .Case([&](nn::SinOp) { return rounded(sin(x)); })
+      .Case([&](nn::CosOp) { return rounded(cos(x)); })
+      .Case([&](nn::SigmoidOp) { return rounded(sigmoid(x)); })
+      .Case([&](nn::QuantizeOp quantized) {
+        return quantize(
+            roundTo(x / operands[1],
+                    quantized.getScale().getType().getElementType()),
+            y, element);
+      })
+      .Case([&](nn::DequantizeOp) {
+        return rounded(dequantize(x, operands[1], y));
+      })
+      .Case([&](nn::SqrtOp) { return rounded(x.apply<math::SqrtOp>()); })
+      .Case([&](nn::ExpOp) { return rounded(exp(x)); })
+      .Case([&](nn::LogOp) { return rounded(log(x)); })
+      .Case([&](nn::TanhOp) { return rounded(tanh(x)); })
+      .Case([&](nn::ErfOp) { return rounded(erf(x)); })
+      .Case([&](nn::GeluOp) { return rounded(gelu(x)); })
+      .Case([&](nn::AddOp) { return rounded(x + y); })
+      .Case([&](nn::SubOp) { return rounded(x - y); })
+      .Case([&](nn::MulOp) { return rounded(x * y); })
+      .Case([&](nn::DivOp) { return rounded(x / y); })
+      .Case([&](nn::PowOp) { return rounded(pow(x, y)); })
+      .Case([&](nn::MinOp) { return minimum(x, y); })
+      .Case([&](nn::MaxOp) { return maximum(x, y); })
+      .Case([&](nn::AndOp) { return x & y; })
+      .Case([&](nn::OrOp) { return x | y; })
+      .Case([&](nn::XorOp) { return x ^ y; })
+      .Case([&](nn::ShiftLeftOp) { return x << shiftAmount(y); })
+      .Case([&](nn::ShiftRightOp) { return x >> shiftAmount(y); })
+      .Case([&](nn::RemOp) { return remainder(x, y); })
+      .Case([&](nn::AtanOp) { return rounded(atan(x)); })
+      .Case([&](nn::BitcastOp cast) {
+        return reinterpret(x, cast.getInput().getType().getElementType(),
+                           element);
+      })
+      .Case([&](nn::EqualOp) { return x == y; })
+      .Case([&](nn::LessOp) { return x < y; })
+      .Case([&](nn::LessEqualOp) { return x <= y; })
+      .Case([&](nn::SelectOp) { return select(x, operands[1], y); })
+      .Case([&](nn::CastOp) { return castTo(x, element); })
+      .Case([&](nn::PReluOp) { return select(x < 0, rounded(x * y), x); });
+}
+
+} // namespace oc::codegen

@@ -1,0 +1,217 @@
+// Pooling, and convolution whose groups are narrower than a vector. Vectors run
+// along the channels. A run of neighbouring pixels is computed at once, so that
+// they share their loads and do not wait for each other.
+//
+// Only the outer columns that a run reads are tested against the padding. For
+// that a row's last run is moved back until it fits.
+
+#include "passes/codegen/Schedules.h"
+#include "passes/codegen/builder/Conversions.h"
+#include "passes/codegen/elements/Reduction.h"
+#include "passes/codegen/elements/Window.h"
+#include "passes/target/Tuning.h"
+
+namespace oc::codegen {
+
+using namespace nn;
+
+namespace {
+
+class Stencil {
+public:
+  template <typename Op>
+  Stencil(KernelEmitter &kernel, Op op);
+  void emit();
+
+private:
+  /// A run's pixels, and how many columns on each side may be padding.
+  struct Run {
+    int64_t length, leading, trailing;
+  };
+
+  int64_t columnsRead(int64_t length) const {
+    return (length - 1) * stride + (taps - 1) * dilation + 1;
+  }
+  Dim overhang() const;
+  Run chooseRun() const;
+  void addRow(Run run, ArrayRef<Dim> place, ArrayRef<Dim> tap, const Dim &first,
+              const Dim &feature, Mask mask, Lanes rowInside,
+              MutableArrayRef<Lanes> sums);
+  void computeRun(Run run, ArrayRef<Dim> row, const Dim &first,
+                  const Dim &slot);
+
+  KernelEmitter &kernel;
+  IndexSpace &space;
+  Window window;
+  Tensor input;
+  Shape shape;
+  Type type;
+  /// Along the last spatial axis.
+  int64_t taps, stride, dilation;
+  Dim width, features, pitch;
+  /// Null for a pooling.
+  Tensor filter;
+  Dim depth = 1, featuresPerGroup = 1;
+  Reduction pooling = Reduction::Sum;
+  Lanes identity, fill;
+  bool skipsPadding = true;
+  Buffer results;
+};
+
+} // namespace
+
+template <typename Op>
+Stencil::Stencil(KernelEmitter &kernel, Op op)
+    : kernel(kernel), space(kernel.space), window(op), input(op.getInput()),
+      shape(kernel.domain().shape()),
+      type(computeType(kernel.domain().elementType())),
+      taps(window.taps.back().getOffset()), stride(window.strides.back()),
+      dilation(window.dilations.back()), width(shape.end()[-2]),
+      features(shape.back()),
+      pitch(ceilDiv(features, kernel.code.lanes) * kernel.code.lanes) {
+  if constexpr (std::is_same_v<Op, ConvOp>) {
+    filter = op.getFilter();
+    depth = filter.size(-2);
+    featuresPerGroup = floorDiv(features, static_cast<int64_t>(op.getGroups()));
+    identity = Lanes::of(kernel.code, type, 0);
+    fill = castTo(kernel.elements.fillOf(op), type);
+    skipsPadding = !op.getFill();
+  } else {
+    pooling = reductionOf(op);
+    identity = fill = identityOf(kernel.code, pooling, type);
+  }
+}
+
+/// How many columns a row's last window reaches past the input.
+Dim Stencil::overhang() const {
+  if (!window.isPadded())
+    return 0;
+  return (width - 1) * stride + columnsRead(1) - window.pads.back() -
+         window.inputSizes.back();
+}
+
+Stencil::Run Stencil::chooseRun() const {
+  int64_t length = std::min<int64_t>(kernel.code.target.accumulators / 2,
+                                     tuning::maxRunLength);
+  if (std::optional<int64_t> pixels = width.asConstant())
+    length = llvm::divideCeilSigned(*pixels,
+                                    llvm::divideCeilSigned(*pixels, length));
+  // Padding may depend on the remainder of a dynamic size.
+  auto usual = [](const Dim &margin) {
+    return std::max<int64_t>({margin.estimate(tuning::sampledWidth),
+                              margin.estimate(tuning::sampledWidth + 1), 0});
+  };
+  return {length, usual(window.pads.back()), usual(overhang())};
+}
+
+/// Adds what the input's row at `place` contributes.
+void Stencil::addRow(Run run, ArrayRef<Dim> place, ArrayRef<Dim> tap,
+                     const Dim &first, const Dim &feature, Mask mask,
+                     Lanes rowInside, MutableArrayRef<Lanes> sums) {
+  Dim size = window.inputSizes.back();
+  space.loop(depth, sums, [&](const Dim &k) {
+    std::map<int64_t, Lanes> columns;
+    auto read = [&](int64_t column) {
+      if (Lanes known = columns[column])
+        return known;
+      Dim position = first * stride + column - window.pads.back();
+      Lanes inside = rowInside;
+      if (column < run.leading ||
+          column >= columnsRead(run.length) - run.trailing) {
+        Dim clamped = clamp(position, 0, size - 1);
+        Lanes isSame = space.evaluate(clamped) == space.evaluate(position);
+        inside = inside ? inside & isSame : isSame;
+        position = clamped;
+      }
+      Index index = join(
+          place, {position, floorDiv(feature, featuresPerGroup) * depth + k});
+      Lanes x = castTo(kernel.elements.get(input, index, mask), type);
+      return columns[column] = inside ? select(splat(inside), x, fill) : x;
+    };
+    for (int64_t t = 0; t < taps; ++t) {
+      Lanes weight;
+      if (filter)
+        weight = castTo(
+            kernel.elements.get(filter, join(tap, {t, k, feature}), mask),
+            type);
+      for (auto [pixel, sum] : llvm::enumerate(sums)) {
+        Lanes x = read(static_cast<int64_t>(pixel) * stride + t * dilation);
+        sum = filter ? multiplyAdd(x, weight, sum) : combine(pooling, sum, x);
+      }
+    }
+  });
+}
+
+void Stencil::computeRun(Run run, ArrayRef<Dim> row, const Dim &first,
+                         const Dim &slot) {
+  space.vectorLoop(features, {}, [&](const Dim &feature, Mask mask) {
+    SmallVector<Lanes> sums(run.length, splat(identity));
+    space.loops(ArrayRef(window.taps).drop_back(), sums, [&](const Index &tap) {
+      Index source = window.source(row.drop_front(), tap);
+      Lanes inside = window.contains(space, source);
+      auto add = [&](Lanes rowInside) {
+        addRow(run, join(row.front(), source), tap, first, feature, mask,
+               rowInside, sums);
+      };
+      if (inside && skipsPadding)
+        return kernel.code.when(inside, sums, [&] { add({}); });
+      if (inside)
+        for (auto [position, size] : llvm::zip(source, window.inputSizes))
+          position = clamp(position, 0, size - 1);
+      add(inside);
+    });
+    for (auto [pixel, sum] : llvm::enumerate(sums))
+      results.store((slot + static_cast<int64_t>(pixel)) * pitch + feature,
+                    sum);
+  });
+}
+
+void Stencil::emit() {
+  Run run = chooseRun();
+  Dim runsPerTask =
+      max(floorDiv(tuning::taskElements, max(pitch * run.length, 1)), 1);
+  Dim taskPixels = runsPerTask * run.length;
+  // A run that is moved back may start before its task's first pixel.
+  results = kernel.allocateScratch(type, (taskPixels + run.length) * pitch);
+  Dim fits = isLess(run.length - 1, width) *
+             isLess(window.pads.back(), run.leading + 1) *
+             isLess(overhang(), run.trailing + 1);
+
+  Shape tasks = join(ArrayRef(shape).drop_back(2), ceilDiv(width, taskPixels));
+  Dim work = product(ArrayRef(shape).drop_back()) *
+             floorDiv(pitch, kernel.code.lanes) *
+             (floorDiv(product(window.taps) * depth, 2) + 4);
+  kernel.forEachTask(product(tasks), work, [&](const Dim &task) {
+    Index row = delinearize(task, tasks);
+    Dim first = space.pin(row.pop_back_val() * taskPixels, width);
+    Dim count = space.pin(min(width - first, taskPixels), taskPixels + 1);
+    space.when(fits, {}, [&] {
+      space.loop(ceilDiv(count, run.length), {}, [&](const Dim &number) {
+        Dim start = space.pin(
+            min(first + number * run.length, width - run.length), width);
+        computeRun(run, row, start, start - first + run.length);
+      });
+    });
+    space.when(1 - fits, {}, [&] {
+      space.loop(count, {}, [&](const Dim &i) {
+        computeRun({1, columnsRead(1), 0}, row, first + i, i + run.length);
+      });
+    });
+    space.loop(count, {}, [&](const Dim &i) {
+      space.vectorLoop(features, {}, [&](const Dim &feature, Mask mask) {
+        Lanes sum = results.load((i + run.length) * pitch + feature);
+        kernel.finish(join(row, {first + i, feature}),
+                      roundTo(sum, kernel.domain().elementType()), mask);
+      });
+    });
+  });
+}
+
+void emitStencil(KernelEmitter &kernel, ConvOp op) {
+  Stencil(kernel, op).emit();
+}
+void emitStencil(KernelEmitter &kernel, PoolOp op) {
+  Stencil(kernel, op).emit();
+}
+
+} // namespace oc::codegen

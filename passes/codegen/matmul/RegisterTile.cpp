@@ -1,0 +1,120 @@
+#include "passes/codegen/matmul/RegisterTile.h"
+
+#include "passes/codegen/matmul/ByteProducts.h"
+#include "passes/target/Tuning.h"
+
+namespace oc::codegen {
+
+TileShape TileShape::choose(const FunctionBuilder &code, const Dim &rows,
+                            const Dim &columns, bool inWords) {
+  const Cpu &target = code.target;
+  // Without an instruction for them, words are taken apart in registers.
+  int64_t accumulators = inWords && target.byteDot.empty()
+                             ? target.accumulators * 2 / 3
+                             : target.accumulators;
+  auto rowsFor = [&](int64_t vectors) {
+    int64_t most = std::min(accumulators / vectors, tuning::maxTileRows);
+    return std::clamp<int64_t>(rows.bounds().high, 1, most);
+  };
+  int64_t best = target.tileVectors;
+  if (auto needed = nn::ceilDiv(columns, code.lanes).asConstant()) {
+    // A vector that is not needed costs as much as one that is, and each block
+    // of columns loads the left operand again.
+    auto cost = [&](int64_t vectors) {
+      return llvm::divideCeilSigned(*needed, vectors) * (4 * vectors + 1);
+    };
+    for (int64_t vectors = best - 1; vectors > 0; --vectors)
+      if (cost(vectors) < cost(best))
+        best = vectors;
+  }
+  return {rowsFor(best), best};
+}
+
+RegisterTile::RegisterTile(IndexSpace &space, TileShape shape, Type element,
+                           bool inWords)
+    : shape(shape), sums(shape.rows * shape.vectors,
+                         splat(Lanes::of(space.code, element, 0))),
+      space(space), inWords(inWords) {}
+
+Index TileShape::columnsFrom(IndexSpace &space, const Dim &firstVector,
+                             const Dim &count) const {
+  Dim available = nn::ceilDiv(count, space.code.lanes);
+  Index columns;
+  for (int64_t i = 0; i < vectors; ++i) {
+    Dim vector = firstVector + i;
+    if (nn::mod(available, vectors) != 0)
+      vector = space.pin(nn::min(vector, available - 1), available);
+    columns.push_back(vector * space.code.lanes + space.lane());
+  }
+  return columns;
+}
+
+void RegisterTile::accumulate(function_ref<Lanes(int64_t)> left,
+                              function_ref<Prepared(int64_t)> right) {
+  auto vectors = llvm::map_to_vector(llvm::seq(shape.vectors), right);
+  Lanes *sum = sums.begin();
+  for (int64_t row = 0; row < shape.rows; ++row) {
+    Lanes factor = splat(left(row));
+    for (const Prepared &vector : vectors) {
+      *sum = inWords ? addByteProducts(factor, vector, *sum)
+                     : multiplyAdd(factor, vector[0], *sum);
+      ++sum;
+    }
+  }
+}
+
+void RegisterTile::steps(const Dim &count, function_ref<void(Dim)> body) {
+  // A core that runs two threads is bound by instructions, counters included.
+  // Small tiles are for the edges of a matrix, or else bound by memory.
+  bool isLarge = std::ssize(sums) * 3 >= space.code.target.accumulators * 2 &&
+                 !(inWords && space.code.target.byteDot.empty());
+  if (!isLarge)
+    return space.loop(count, sums, body);
+  space.unrolledLoop(count, 4, sums, [&](const Dim &step) {
+    body(step);
+    // Otherwise LLVM would take the next step's loads, which are adjacent,
+    // along with this one's, and spill them.
+    space.code.keepOrder();
+  });
+}
+
+Dim RegisterTile::offsetOf(size_t sum, const Dim &pitch) const {
+  auto [row, vector] = std::div(static_cast<int64_t>(sum), shape.vectors);
+  return pitch * row + vector * space.code.lanes + space.lane();
+}
+
+void RegisterTile::load(const Buffer &buffer, const Dim &offset,
+                        const Dim &pitch) {
+  for (auto [number, sum] : llvm::enumerate(sums))
+    sum = buffer.load(offset + offsetOf(number, pitch));
+}
+
+void RegisterTile::store(const Buffer &buffer, const Dim &offset,
+                         const Dim &pitch) const {
+  for (auto [number, sum] : llvm::enumerate(sums))
+    buffer.store(offset + offsetOf(number, pitch), sum);
+}
+
+void coverRows(IndexSpace &space, const Dim &firstRow, const Dim &totalRows,
+               int64_t fullRows, function_ref<void(Dim, int64_t)> emitTile) {
+  std::optional<int64_t> rest = nn::mod(totalRows, fullRows).asConstant();
+  if (rest == 0)
+    return emitTile(0, fullRows);
+  Dim count = space.pin(nn::min(totalRows - firstRow, fullRows), fullRows + 1);
+  Dim isShort = nn::isLess(count, fullRows);
+  space.when(1 - isShort, {}, [&] { emitTile(0, fullRows); });
+  space.when(isShort, {}, [&] {
+    if (rest)
+      return emitTile(0, *rest);
+    // One tile for each bit that is set in the count.
+    for (auto rows =
+             static_cast<int64_t>(llvm::bit_floor<uint64_t>(fullRows - 1));
+         rows > 0; rows /= 2) {
+      Dim first = nn::floorDiv(count, 2 * rows) * (2 * rows);
+      space.when(nn::isLess(first + rows - 1, count), {},
+                 [&] { emitTile(first, rows); });
+    }
+  });
+}
+
+} // namespace oc::codegen

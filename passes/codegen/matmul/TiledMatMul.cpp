@@ -1,0 +1,426 @@
+// The loops around register tiles.
+//
+// A task is a tile. From the outside in, the loops are over: the batch; blocks
+// of rows that fit the L2 cache; blocks of columns, a tile wide; runs of the
+// row block's tiles; passes over the depth, each with a slab of the right
+// operand that stays in a cache; and the run's tiles. The sums go through
+// scratch memory, so that the epilogue is generated once however many shapes of
+// tile there are.
+
+#include "dialects/nn/Queries.h"
+#include "passes/codegen/Schedules.h"
+#include "passes/codegen/matmul/ByteProducts.h"
+#include "passes/codegen/matmul/LongSums.h"
+#include "passes/codegen/matmul/RegisterTile.h"
+#include "passes/codegen/matmul/SaturationRepair.h"
+#include "passes/schedule/AccessAnalysis.h"
+#include "passes/target/Tuning.h"
+
+namespace oc::codegen {
+
+using namespace nn;
+
+namespace {
+
+class TiledMatMul {
+public:
+  TiledMatMul(KernelEmitter &kernel, MatMulOperands &factors);
+  void emit();
+
+private:
+  /// Where a tile is.
+  struct Place {
+    Dim batch, firstRow, firstVector;
+    /// The part of the depth, and the tile's number among those that share it.
+    Dim pass, turn;
+    /// If set, the tile's products may saturate and are then repaired.
+    bool saturates = false;
+  };
+
+  /// Tiles below one another. `firstTurn` counts from the start of their block.
+  struct Run {
+    Dim batch, columnBlock, firstTile, firstTurn, tiles;
+  };
+
+  /// The tile's columns, and which lanes of them may be read.
+  struct Columns {
+    Index positions;
+    SmallVector<Mask> masks;
+  };
+
+  void splitDepth(int64_t slabSteps);
+  Index inDepth(const Dim &pass, Index step) const;
+  Columns findColumns(const Place &place);
+  SaturationRepair::Rows readRows(const Place &place, int64_t height,
+                                  const Index &outer);
+  Prepared readRight(const Place &place, const Columns &at, const Index &step,
+                     int64_t vector);
+  Dim stagedOffset(const Index &step, int64_t vector, int64_t part) const;
+  void stageSlab(const Place &place);
+  void emitTile(const Place &place, int64_t height, const Dim &offset);
+  Dim emitSaturatingTiles(Place start, const Dim &tiles);
+  void emitRun(const Run &run);
+  void prefetchResults(const Place &place, int64_t height);
+  void accumulate(RegisterTile &tile, const Place &place, const Dim &offset);
+  Dim upcomingWeights(const Place &place);
+  void finishRows(const Run &run);
+
+  KernelEmitter &kernel;
+  IndexSpace &space;
+  MatMulOperands &factors;
+  const Dim &rows, &columns;
+  TileShape shape;
+  int64_t lanes, width;
+  /// The depth is a grid of passes, each of shape `passDepth`.
+  int64_t passes = 1;
+  Shape passGrid, passDepth;
+  int64_t tilesPerRun = 1, tilesPerBlock = 1;
+  Buffer sums;
+  std::optional<LongSums> longSums;
+  /// A right operand that takes work to read is staged: a slab of it is put in
+  /// scratch memory, each vector in this many parts. Otherwise there are none.
+  int64_t stagedParts = 0;
+  Buffer staged;
+  /// Where it pays, this takes the place of splitting and staging words.
+  std::optional<SaturationRepair> saturation;
+};
+
+} // namespace
+
+TiledMatMul::TiledMatMul(KernelEmitter &kernel, MatMulOperands &factors)
+    : kernel(kernel), space(kernel.space), factors(factors), rows(factors.rows),
+      columns(factors.columns),
+      shape(TileShape::choose(kernel.code, rows, columns, factors.inWords)),
+      lanes(kernel.code.lanes), width(shape.vectors * lanes),
+      passGrid(factors.depth.size(), 1), passDepth(factors.depth) {
+  const Shape &depth = factors.depth;
+  int64_t steps = std::max<int64_t>(
+      product(depth).asConstant().value_or(tuning::typicalDepth), 1);
+  int64_t bytes = factors.inWords ? tuning::wordBytes
+                                  : byteWidth(factors.right.elementType());
+  int64_t resident = kernel.code.target.residentBytes;
+
+  Tensor right = factors.right;
+  bool isPlain =
+      isa<BlockArgument>(stripViews(right)) &&
+      right.elementType() == factors.sumType &&
+      (factors.packed || isEvenAlong(right, right.rank() - 1, right.rank(), 1));
+  if (rows.bounds().high > shape.rows)
+    stagedParts = factors.inWords ? 2 * factors.splitsWords : !isPlain;
+  int64_t stepBytes =
+      width * (stagedParts ? stagedParts * byteWidth(factors.sumType) : bytes);
+
+  // Each pass finds its rows again, so for a window it should be longer.
+  int64_t slabBytes =
+      factors.hasEvenRows ? tuning::nearBytes : 2 * tuning::nearBytes;
+  if (rows.bounds().high > shape.rows && product(depth).isConstant())
+    splitDepth(slabBytes / stepBytes);
+  if (stagedParts)
+    staged = kernel.allocateScratch(factors.sumType,
+                                    product(passDepth) * stagedParts * width);
+  if (stagedParts && factors.splitsWords &&
+      kernel.code.target.repairsSaturation && product(passDepth).isConstant() &&
+      passDepth.back().getOffset() >= lanes)
+    saturation.emplace(kernel, passDepth, shape);
+  tilesPerRun = passes > 1 || stagedParts
+                    ? tuning::tilesPerSlab
+                    : std::min(llvm::divideCeilSigned(tuning::runSteps, steps),
+                               tuning::tilesPerSlab);
+  // The taps of a window mostly read the same rows again.
+  int64_t rowBytes =
+      std::max<int64_t>(
+          depth.back().asConstant().value_or(tuning::typicalDepth), 1) *
+      bytes;
+  // Weights that do not stay in the cache are read again for each block.
+  tilesPerBlock =
+      std::max(resident / (shape.rows * rowBytes), 3 * tuning::tilesPerSlab);
+  tilesPerBlock = llvm::alignTo(tilesPerBlock, tilesPerRun);
+  sums =
+      kernel.allocateScratch(factors.sumType, tilesPerRun * shape.rows * width);
+  longSums.emplace(kernel, factors.sumType,
+                   tilesPerRun * shape.rows * shape.vectors, product(depth));
+}
+
+/// Makes each pass a run of about `slabSteps` consecutive steps, if the sizes
+/// have such divisors.
+void TiledMatMul::splitDepth(int64_t slabSteps) {
+  for (auto [parts, length] :
+       llvm::reverse(llvm::zip_equal(passGrid, passDepth))) {
+    int64_t size = length.getOffset(), best = size;
+    auto misfit = [&](int64_t part) {
+      return std::abs(std::log2(double(part) / double(slabSteps)));
+    };
+    for (int64_t part = 1; part < std::min(size, 8 * slabSteps); ++part)
+      if (size % part == 0 && misfit(part) + 0.1 < misfit(best))
+        best = part;
+    parts = best == size ? 1 : size / best;
+    length = best;
+    passes *= parts.getOffset();
+    slabSteps =
+        best == size
+            ? std::max<int64_t>(slabSteps / std::max<int64_t>(size, 1), 1)
+            : 1;
+  }
+}
+
+/// The step, in half rows of a panel, at which a tile starts to prefetch the
+/// next slab of packed weights. Each tile takes half a panel, so that the slab
+/// arrives at a steady pace.
+Dim TiledMatMul::upcomingWeights(const Place &place) {
+  int64_t panels = llvm::divideCeilSigned(width, tuning::panelWidth);
+  Dim share = min(place.turn, 2 * panels - 1);
+  Dim nextPass = place.pass + 1, wraps = floorDiv(nextPass, passes);
+  Dim column =
+      place.batch * columns + place.firstVector * lanes + wraps * width;
+  Dim panel = floorDiv(column, tuning::panelWidth) + floorDiv(share, 2);
+  Dim halves = (panel * passes + mod(nextPass, passes)) * 2 + mod(share, 2);
+  return space.pin(halves, maxAxisSize) * product(passDepth);
+}
+
+/// The position in the whole depth of a step in a pass, or of its outer axes.
+Index TiledMatMul::inDepth(const Dim &pass, Index step) const {
+  for (auto [position, part, length] :
+       llvm::zip(step, delinearize(pass, passGrid), passDepth))
+    position += part * length;
+  return step;
+}
+
+TiledMatMul::Columns TiledMatMul::findColumns(const Place &place) {
+  bool isWhole = mod(columns, lanes) == 0 || factors.hasWholeVectors;
+  Columns found{shape.columnsFrom(space, place.firstVector, columns), {}};
+  for (const Dim &column : found.positions)
+    found.masks.push_back(isWhole ? Mask() : space.below(column, columns));
+  return found;
+}
+
+SaturationRepair::Rows TiledMatMul::readRows(const Place &place, int64_t height,
+                                             const Index &outer) {
+  Dim first = inDepth(place.pass, join(outer, Dim(0))).back();
+  SaturationRepair::Rows readers;
+  for (int64_t row = 0; row < height; ++row)
+    readers.emplace_back(
+        [first, read = factors.readRow(place.batch, place.firstRow + row,
+                                       inDepth(place.pass, outer))](
+            const Dim &step, Mask mask) { return read(first + step, mask); });
+  return readers;
+}
+
+Prepared TiledMatMul::readRight(const Place &place, const Columns &at,
+                                const Index &step, int64_t vector) {
+  Lanes x = factors.readRight(place.batch, inDepth(place.pass, step),
+                              at.positions[vector], at.masks[vector]);
+  return factors.splitsWords && !place.saturates
+             ? splitPairs(splat(x), /*isUnsigned=*/false)
+             : Prepared{factors.inWords ? splat(x) : x};
+}
+
+Dim TiledMatMul::stagedOffset(const Index &step, int64_t vector,
+                              int64_t part) const {
+  return ((linearize(step, passDepth) * shape.vectors + vector) * stagedParts +
+          part) *
+             lanes +
+         space.lane();
+}
+
+void TiledMatMul::stageSlab(const Place &place) {
+  Columns at = findColumns(place);
+  space.loops(ArrayRef(passDepth).drop_back(), {}, [&](const Index &outer) {
+    space.unrolledLoop(
+        passDepth.back(), factors.fieldsPerWord, {}, [&](const Dim &inner) {
+          Index step = join(outer, inner);
+          for (int64_t vector = 0; vector < shape.vectors; ++vector)
+            for (auto [part, x] :
+                 llvm::enumerate(readRight(place, at, step, vector)))
+              staged.store(
+                  stagedOffset(step, vector, static_cast<int64_t>(part)), x);
+        });
+  });
+}
+
+void TiledMatMul::accumulate(RegisterTile &tile, const Place &place,
+                             const Dim &offset) {
+  UnpackOp packed = factors.packed;
+  Columns at = findColumns(place);
+  // A short tile may be the only one, and then staging would not pay.
+  bool isStaged =
+      stagedParts && tile.shape.rows == shape.rows && !place.saturates;
+  bool prefetches = packed && packed.getAxis() == 0 &&
+                    tile.shape.rows == shape.rows && shape.rows > 1 &&
+                    isa<BlockArgument>(packed.getInput());
+  Dim upcoming = prefetches ? upcomingWeights(place) : 0;
+  int64_t halfRow =
+      tuning::panelWidth / 2 * (factors.inWords ? tuning::wordBytes : 1);
+
+  tile.loops(ArrayRef(passDepth).drop_back(), [&](const Index &outer) {
+    SaturationRepair::Rows readers = readRows(place, tile.shape.rows, outer);
+    auto emitStep = [&](const Dim &inner) {
+      Index step = join(outer, inner);
+      if (prefetches && mod(inner, 2) != 1)
+        kernel.elements.bufferOf(packed.getInput())
+            .prefetch(
+                floorDiv((upcoming + linearize(step, passDepth)) * halfRow,
+                         factors.fieldsPerWord));
+      tile.accumulate([&](int64_t row) { return readers[row](inner, {}); },
+                      [&](int64_t vector) {
+                        if (!isStaged)
+                          return readRight(place, at, step, vector);
+                        return llvm::map_to_vector<2>(
+                            llvm::seq(stagedParts), [&](int64_t part) {
+                              return staged.load(
+                                  stagedOffset(step, vector, part));
+                            });
+                      });
+    };
+    auto emitSteps = [&](const Dim &first, const Dim &count) {
+      auto emitNext = [&](const Dim &i) { emitStep(first + i); };
+      // Unrolled, a word is loaded once and its shifts are constants.
+      if (factors.fieldsPerWord > 1 && !isStaged)
+        space.unrolledLoop(count, factors.fieldsPerWord, tile.sums, emitNext);
+      else
+        tile.steps(count, emitNext);
+    };
+    longSums->add(tile.sums, offset,
+                  place.pass * product(passDepth) +
+                      linearize(join(outer, Dim(0)), passDepth),
+                  passDepth.back(), emitSteps);
+    if (saturation && place.saturates)
+      saturation->repair(tile, outer, readers,
+                         [&](const Index &step, int64_t vector) {
+                           return readRight(place, at, step, vector).front();
+                         });
+  });
+}
+
+/// A tile's rows lie far apart, so the CPU does not fetch them by itself.
+void TiledMatMul::prefetchResults(const Place &place, int64_t height) {
+  int64_t lineElements =
+      tuning::cacheLineBytes / byteWidth(kernel.op.getType().getElementType());
+  for (int64_t row = 0; row < height; ++row)
+    for (int64_t column = 0; column < width; column += lineElements)
+      factors.prefetchFinish(place.batch, place.firstRow + row,
+                             place.firstVector * lanes + column);
+}
+
+void TiledMatMul::finishRows(const Run &run) {
+  const Dim &batch = run.batch;
+  Dim firstRow = run.firstTile * shape.rows,
+      firstColumn = run.columnBlock * width;
+  space.loop(
+      min(rows - firstRow, run.tiles * shape.rows), {}, [&](const Dim &i) {
+        Dim row = space.pin(firstRow + i, rows);
+        space.vectorLoop(space.blockLength(columns, firstColumn, width), {},
+                         [&](const Dim &column, Mask mask) {
+                           factors.finish(batch, row, firstColumn + column,
+                                          sums.load(i * width + column), mask);
+                         });
+      });
+}
+
+/// The tile's sums are at `offset` before and after.
+void TiledMatMul::emitTile(const Place &place, int64_t height,
+                           const Dim &offset) {
+  RegisterTile tile(space, {height, shape.vectors}, factors.sumType,
+                    factors.inWords);
+  if (height == shape.rows && height > 1)
+    space.when(isEqual(place.pass, passes - 1), {},
+               [&] { prefetchResults(place, height); });
+  space.when(isLess(0, place.pass), tile.sums,
+             [&] { tile.load(sums, offset, width); });
+  accumulate(tile, place, offset);
+  longSums->finish(tile.sums, offset, isEqual(place.pass, passes - 1));
+  tile.store(sums, offset, width);
+}
+
+/// Takes the whole tiles from `start` on, unless the first one would need too
+/// many repairs. Returns how many it took.
+Dim TiledMatMul::emitSaturatingTiles(Place start, const Dim &tiles) {
+  if (!saturation)
+    return 0;
+  start.saturates = true;
+  Dim whole = min(floorDiv(rows - start.firstRow, shape.rows), tiles);
+  Lanes count = space.evaluate(0);
+  space.when(isLess(0, whole), count, [&] {
+    Columns at = findColumns(start);
+    saturation->survey([&](const Index &step, int64_t vector) {
+      return readRight(start, at, step, vector).front();
+    });
+    Lanes pays = saturation->isRare(
+        [&](const Index &outer) { return readRows(start, shape.rows, outer); });
+    count = select(pays, space.evaluate(whole), 0);
+  });
+  Dim taken = space.name(count, tilesPerRun + 1);
+  space.loop(taken, {}, [&](const Dim &number) {
+    Place place = start;
+    place.firstRow += number * shape.rows;
+    place.turn += number;
+    emitTile(place, shape.rows, number * shape.rows * width);
+  });
+  return taken;
+}
+
+void TiledMatMul::emitRun(const Run &run) {
+  auto emitPass = [&](const Dim &pass) {
+    Place start{run.batch, run.firstTile * shape.rows,
+                run.columnBlock * shape.vectors, pass,
+                passes > 1 ? 0 : run.firstTurn};
+    Dim done = emitSaturatingTiles(start, run.tiles);
+    if (stagedParts)
+      space.when(isLess(start.firstRow + shape.rows - 1, rows) *
+                     isEqual(done, 0),
+                 {}, [&] { stageSlab(start); });
+    space.loop(run.tiles - done, {}, [&](const Dim &next) {
+      Dim number = space.pin(done + next, run.tiles);
+      coverRows(space, start.firstRow + number * shape.rows, rows, shape.rows,
+                [&](const Dim &first, int64_t height) {
+                  Place place = start;
+                  place.firstRow += number * shape.rows + first;
+                  place.turn += number;
+                  emitTile(place, height,
+                           (number * shape.rows + first) * width);
+                });
+    });
+  };
+  space.loop(passes, {}, emitPass);
+  finishRows(run);
+}
+
+void TiledMatMul::emit() {
+  const Dim &batches = factors.batches;
+  Dim tiles = ceilDiv(rows, shape.rows), columnBlocks = ceilDiv(columns, width);
+  Dim perBatch = tiles * columnBlocks;
+  Dim work = batches * rows * columnBlocks * shape.vectors *
+             (floorDiv(product(factors.depth), 2) + 4);
+  kernel.forEachRun(
+      batches * perBatch, work, [&](const Dim &task, const Dim &most) {
+        Run run;
+        run.batch =
+            batches == 1 ? 0 : space.pin(floorDiv(task, perBatch), batches);
+        Dim rest = space.pin(task - run.batch * perBatch, perBatch);
+        // The last block of rows may be short.
+        Dim first =
+            floorDiv(rest, columnBlocks * tilesPerBlock) * tilesPerBlock;
+        Dim height =
+            space.pin(min(tiles - first, tilesPerBlock), tilesPerBlock + 1);
+        Dim inBlock = space.pin(rest - first * columnBlocks, perBatch);
+        run.columnBlock =
+            columnBlocks == 1
+                ? 0
+                : space.pin(floorDiv(inBlock, height), columnBlocks);
+        run.firstTurn =
+            space.pin(inBlock - run.columnBlock * height, tilesPerBlock);
+        run.firstTile = space.pin(first + run.firstTurn, tiles);
+        run.tiles =
+            tilesPerRun == 1 || tiles == 1
+                ? 1
+                : space.pin(min(min(height - run.firstTurn, most), tilesPerRun),
+                            tilesPerRun + 1);
+        emitRun(run);
+        return run.tiles;
+      });
+}
+
+void emitTiledMatMul(KernelEmitter &kernel, MatMulOperands &factors) {
+  TiledMatMul(kernel, factors).emit();
+}
+
+} // namespace oc::codegen

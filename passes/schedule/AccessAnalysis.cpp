@@ -1,0 +1,117 @@
+#include "passes/schedule/AccessAnalysis.h"
+
+#include "dialects/nn/Ops.h"
+#include "dialects/nn/Queries.h"
+
+#include <set>
+
+namespace oc::codegen {
+
+using namespace nn;
+
+namespace {
+class ReadFinder {
+public:
+  void visit(Tensor tensor, ArrayRef<Dim> index);
+  SmallVector<Dim> reads;
+
+private:
+  DenseMap<Value, std::set<Index, DimOrder>> visited;
+};
+} // namespace
+
+void ReadFinder::visit(Tensor tensor, ArrayRef<Dim> index) {
+  if (!visited[tensor].emplace(index).second)
+    return;
+  Operation *op = tensor.getDefiningOp();
+  if (!op || isa<IotaOp, DimOp>(op) || isAnchor(op)) {
+    reads.push_back(linearize(index, tensor.shape()));
+  } else if (auto view = dyn_cast<ViewOpInterface>(op)) {
+    visit(op->getOperand(0), view.getSourceIndex(index));
+  } else if (auto prelu = dyn_cast<PReluOp>(op)) {
+    visit(prelu.getInput(), index);
+    visit(prelu.getSlope(), index[prelu.getAxis()]);
+  } else if (auto fields = dyn_cast<FieldsOp>(op)) {
+    visit(fields.getInput(),
+          {floorDiv(index[0], fields.getFieldsPerWord()), index[1]});
+  } else if (auto gather = dyn_cast<GatherOp>(op)) {
+    size_t axis = gather.getAxis(),
+           rank = Tensor(gather.getIndices()[0]).rank();
+    Index source(index.take_front(axis));
+    for (Value indices : gather.getIndices()) {
+      visit(indices, index.slice(axis, rank));
+      // An atom over the selector stands for any function of it.
+      Dim selector =
+          linearize(index.slice(axis, rank), Tensor(indices).shape());
+      source.push_back(
+          Dim(Atom::get(Atom::Max, "", {selector, Dim::data("any")})));
+    }
+    visit(gather.getInput(), join(source, index.drop_front(axis + rank)));
+  } else {
+    if (auto concat = dyn_cast<ConcatOp>(op))
+      reads.push_back(index[concat.getAxis()]);
+    for (Value operand : op->getOperands())
+      visit(operand, index);
+  }
+}
+
+SmallVector<Dim> findReads(Tensor tensor, ArrayRef<Dim> index) {
+  ReadFinder finder;
+  finder.visit(tensor, index);
+  return std::move(finder.reads);
+}
+
+static Index anyIndex(ArrayRef<Dim> shape) {
+  Index index;
+  for (auto [axis, size] : llvm::enumerate(shape))
+    index.push_back(
+        size == 1 ? 0 : Dim::index("axis" + std::to_string(axis), size));
+  return index;
+}
+
+bool isContiguousAlong(Tensor tensor, int64_t axis) {
+  if (!isa<BlockArgument>(stripViews(tensor)))
+    return false;
+  Index index = anyIndex(tensor.shape()), start = index;
+  start[axis] = 0;
+  return findReads(tensor, index)[0] ==
+         findReads(tensor, start)[0] + index[axis];
+}
+
+bool isEvenAlong(Tensor tensor, int64_t firstAxis, int64_t endAxis,
+                 int64_t maxStride) {
+  Shape shape = tensor.shape();
+  ArrayRef<Dim> merged = ArrayRef(shape).slice(firstAxis, endAxis - firstAxis);
+  Dim step = Dim::index("step", product(merged));
+  Index index = anyIndex(shape);
+  llvm::copy(delinearize(step, merged), index.begin() + firstAxis);
+
+  for (const Dim &read : findReads(tensor, index)) {
+    Dim stride;
+    for (const Dim::Term &term : read.getTerms()) {
+      int64_t uses = 0;
+      Dim(term).forEachSymbol(
+          [&](const AtomRef &symbol) { uses += Dim(symbol) == step; });
+      bool isFactor = llvm::any_of(term.factors, [&](const AtomRef &factor) {
+        return Dim(factor) == step;
+      });
+      if (uses > isFactor)
+        return false;
+      if (isFactor)
+        stride += floorDiv(Dim(term), step);
+    }
+    if (auto [low, high] = stride.bounds();
+        low < -maxStride || high > maxStride)
+      return false;
+  }
+  return true;
+}
+
+int64_t firstEvenAxis(Tensor tensor, int64_t endAxis) {
+  int64_t axis = std::max<int64_t>(endAxis - 1, 0);
+  while (axis > 0 && isEvenAlong(tensor, axis - 1, endAxis))
+    --axis;
+  return axis;
+}
+
+} // namespace oc::codegen

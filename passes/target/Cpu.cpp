@@ -1,0 +1,140 @@
+#include "passes/target/Cpu.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/TargetParser/Host.h"
+
+namespace oc {
+
+/// A CPU that has all that `base` has, and more.
+static constexpr Cpu extend(Cpu base, StringRef name, StringRef llvmName,
+                            StringRef features, StringRef byteDot = "") {
+  base.name = name;
+  base.llvmName = llvmName;
+  base.features = features;
+  base.byteDot = byteDot;
+  return base;
+}
+
+constexpr Cpu sse2{.name = "x86-64",
+                   .platform = x86Linux,
+                   .llvmName = "x86-64",
+                   .features = "+sse2",
+                   .vectorBytes = 16,
+                   .hasFma = false,
+                   .hasF16Conversions = false,
+                   .pairDot = "llvm.x86.sse2.pmadd.wd",
+                   .accumulators = 8,
+                   .tileVectors = 2,
+                   .residentBytes = 64 << 10};
+constexpr Cpu avx2{.name = "x86-64-v3",
+                   .platform = x86Linux,
+                   .llvmName = "x86-64-v3",
+                   .features = "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+movbe",
+                   .vectorBytes = 32,
+                   .hasFma = true,
+                   .hasF16Conversions = true,
+                   .pairDot = "llvm.x86.avx2.pmadd.wd",
+                   .bytePairDot = "llvm.x86.avx2.pmadd.ub.sw",
+                   .repairsSaturation = true,
+                   .accumulators = 12,
+                   .tileVectors = 2,
+                   .residentBytes = 128 << 10};
+constexpr Cpu avx512{.name = "x86-64-v4",
+                     .platform = x86Linux,
+                     .llvmName = "x86-64-v4",
+                     .features =
+                         "+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl",
+                     .vectorBytes = 64,
+                     .hasFma = true,
+                     .hasF16Conversions = true,
+                     .pairDot = "llvm.x86.avx512.pmaddw.d.512",
+                     .bytePairDot = "llvm.x86.avx512.pmaddubs.w.512",
+                     .accumulators = 24,
+                     .tileVectors = 4,
+                     .residentBytes = 256 << 10};
+constexpr Cpu neon{.name = "armv8-a",
+                   .platform = aarch64Linux,
+                   .llvmName = "generic",
+                   .features = "+neon",
+                   .vectorBytes = 16,
+                   .hasFma = true,
+                   .hasF16Conversions = true,
+                   .accumulators = 20,
+                   .tileVectors = 4,
+                   .residentBytes = 128 << 10};
+
+/// Of those that a machine can run, the last is the best.
+constexpr Cpu targets[] = {
+    sse2,
+    extend(sse2, "x86-64-v2", "x86-64-v2", "+sse4.2,+ssse3,+popcnt,+cx16"),
+    avx2,
+    extend(avx2, "x86-64-v3-vnni", avx2.llvmName, "+avx2,+avxvnni",
+           "llvm.x86.avx512.vpdpbusd.256"),
+    avx512,
+    extend(avx512, "x86-64-v4-vnni", avx512.llvmName,
+           "+avx512bw,+avx512vl,+avx512vnni", "llvm.x86.avx512.vpdpbusd.512"),
+    neon,
+    extend(neon, "armv8-a-i8mm", neon.llvmName, "+neon,+i8mm",
+           "llvm.aarch64.neon.usdot"),
+};
+
+std::string Cpu::listNames() {
+  return llvm::join(llvm::map_range(targets, std::mem_fn(&Cpu::name)), ", ");
+}
+
+bool Cpu::runsOnHost() const {
+  static const llvm::StringMap<bool> host = llvm::sys::getHostCPUFeatures();
+  return platform.isHost() &&
+         llvm::all_of(llvm::split(features, ','), [](StringRef feature) {
+           return host.lookup(feature.drop_front());
+         });
+}
+
+const Cpu &Cpu::baseline() {
+  return *llvm::find_if(targets,
+                        [](const Cpu &cpu) { return cpu.platform.isHost(); });
+}
+
+const Cpu *Cpu::find(StringRef name) {
+  for (const Cpu &target : llvm::reverse(targets))
+    if (name == "host" ? target.runsOnHost() : name == target.name)
+      return &target;
+  return nullptr;
+}
+
+/// The least capable CPU for `triple`, however that is spelled, or null.
+static const Cpu *baselineFor(StringRef triple) {
+  std::optional<Platform> platform = Platform::find(triple);
+  return platform ? std::ranges::find(targets, *platform, &Cpu::platform)
+                  : nullptr;
+}
+
+llvm::Expected<SmallVector<const Cpu *>> Cpu::choose(StringRef triple,
+                                                     StringRef names) {
+  const Cpu *least = baselineFor(triple);
+  if (!least && !triple.empty())
+    return llvm::createStringError(
+        "unknown target '" + triple +
+        "'; choose x86_64-linux-gnu or aarch64-linux-gnu");
+  SmallVector<const Cpu *> chosen;
+  for (StringRef name : llvm::split(names, ',')) {
+    name = name.trim();
+    const Cpu *target = name == "host" && least && !least->platform.isHost()
+                            ? least
+                            : find(name);
+    if (!target)
+      return llvm::createStringError("unknown CPU '" + name +
+                                     "'; choose host, " + listNames());
+    least = least ? least : target;
+    if (target->platform != least->platform)
+      return llvm::createStringError("CPU '" + name + "' is not one for " +
+                                     least->platform.triple);
+    chosen.push_back(target);
+  }
+  llvm::sort(chosen);
+  chosen.erase(llvm::unique(chosen), chosen.end());
+  return chosen;
+}
+
+} // namespace oc

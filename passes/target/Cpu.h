@@ -1,0 +1,56 @@
+// What the code generator knows about a CPU.
+
+#pragma once
+
+#include "passes/target/Platform.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+namespace oc {
+
+struct Cpu {
+  /// The value of `--cpu`.
+  StringRef name;
+  Platform platform;
+  /// In LLVM's terms. A host that has the features is at least this CPU.
+  StringRef llvmName, features;
+
+  int64_t vectorBytes;
+  bool hasFma;
+  bool hasF16Conversions;
+  /// The intrinsics, if any, that add up the products in a 32-bit word: of two
+  /// pairs of 16 bits, and of four bytes.
+  StringRef pairDot, byteDot;
+  /// The same for two pairs of bytes in 16 bits, which saturates.
+  StringRef bytePairDot;
+  /// If set, that is used for any weights, and what it loses is added later.
+  /// The wider a tile is, the more of its steps need that.
+  bool repairsSaturation = false;
+
+  /// The registers that hold a tile's sums. The others hold a row of the right
+  /// operand and an element of the left one.
+  int64_t accumulators;
+
+  /// The most vectors in a row of a tile. Wide tiles need fewer rows, and many
+  /// rows a multiple of 4 KiB apart evict each other from the L1 cache.
+  int64_t tileVectors;
+  /// The bytes of one operand that can stay in the L2 cache while the other one
+  /// streams through: a quarter of the smallest such cache that is common.
+  int64_t residentBytes;
+
+  bool runsOnHost() const;
+
+  /// "x86-64, x86-64-v2, ..."
+  static std::string listNames();
+  /// The least capable CPU of the host's architecture.
+  static const Cpu &baseline();
+  /// Null if unknown. "host" is the best one that this machine can run.
+  static const Cpu *find(StringRef name);
+  /// What `--target` and the list in `--cpu` ask for, with the best one last.
+  static llvm::Expected<SmallVector<const Cpu *>> choose(StringRef triple,
+                                                         StringRef names);
+};
+
+} // namespace oc

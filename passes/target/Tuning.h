@@ -1,0 +1,113 @@
+// Every guess that steers speed, with its reason. None of them changes a result
+// by more than rounding. Those that differ between CPUs are in `Cpu.cpp`, and
+// the runtime's are in `runtime/launch.c`.
+
+#pragma once
+
+#include <cstdint>
+
+namespace oc::tuning {
+
+// Memory
+
+constexpr int64_t cacheLineBytes = 64;
+/// The bytes of one operand that can stay in the L1 cache.
+constexpr int64_t nearBytes = 16 << 10;
+/// The columns in a panel of packed weights: a cache line of f32. It is the
+/// same on all CPUs, so that their code can share one copy of the weights.
+constexpr int64_t panelWidth = 16;
+/// Bytes are multiplied a word at a time, on all CPUs.
+constexpr int64_t wordBytes = 4;
+
+// What a dynamic size is taken to be
+
+/// A batch: a CPU mostly serves one request at a time.
+constexpr int64_t typicalBatch = 1;
+/// Any axis, where only the order of magnitude matters.
+constexpr int64_t typicalSize = 64;
+/// An axis that is reduced, such as a sequence.
+constexpr int64_t typicalLength = 128;
+/// The side of a picture.
+constexpr int64_t typicalSide = 224;
+/// The depth of a product.
+constexpr int64_t typicalDepth = 256;
+
+// Constants
+
+/// A computed constant may be this large whatever it is made from, up to a
+/// total for all such.
+constexpr int64_t alwaysAffordableBytes = 16 << 20,
+                  totalAffordableBytes = 256 << 20;
+/// Beyond that it may be this many times its sources, as packed weights can be.
+constexpr int64_t affordableGrowth = 8;
+
+// Fusion
+
+/// Caps a kernel's size, and so its register pressure and compile time.
+constexpr int64_t maxKernelOps = 48;
+/// The most places in which a cheap op is computed rather than stored.
+constexpr int64_t maxCheapCopies = 3;
+/// With this few channels, as a picture has, a convolution's input is not worth
+/// making channels-last, and testing each tap costs as much as using it.
+constexpr int64_t maxPictureChannels = 4;
+
+// Tasks
+
+/// Enough elements for a task to outweigh finding its place in the tensor.
+constexpr int64_t taskElements = 4096;
+/// Enough rows of a reduction for the cores of a large machine.
+constexpr int64_t plentyOfRows = 64;
+/// A scan's running totals for this many columns stay in the L1 cache.
+constexpr int64_t scanColumns = 512;
+/// Each task of a scatter reads all indices.
+constexpr int64_t maxScatterTasks = 64;
+/// The side of a transposition's block, whose lines all stay in the L1 cache.
+constexpr int64_t transposedBlock = 64;
+
+// Sums
+
+/// Longer sums are added in runs of this length, to limit rounding error.
+constexpr int64_t sumRunLength = 256;
+/// For the same reason, a product's sums over more terms than the first of
+/// these are set aside after each run of the second.
+constexpr int64_t longSumLength = 8192, longSumRunLength = 1024;
+
+// Matrix products
+
+/// Each row of a tile needs a general register for its address.
+constexpr int64_t maxTileRows = 12;
+/// Steps of a tile's inner loop that outweigh finding a run's place.
+constexpr int64_t runSteps = 512;
+/// Tiles that share a slab, if the sum takes several passes.
+constexpr int64_t tilesPerSlab = 12;
+/// Up to this many columns, a product's vectors run along its depth.
+constexpr int64_t maxDotColumns = 6;
+/// Such a product also has an address for each row, and spends more on them.
+constexpr int64_t maxDotRows = 8;
+/// Its tiles are short, so a task takes several.
+constexpr int64_t dotTilesPerTask = 8;
+/// About this many saturating steps on bytes save the time of one repair.
+constexpr int64_t stepsPerRepair = 6;
+
+// Convolutions
+
+/// A stencil's pixels that are computed together: enough to hide the latency of
+/// two multipliers.
+constexpr int64_t maxRunLength = 8;
+/// A stencil unrolls a row of its window.
+constexpr int64_t maxStencilTaps = 32;
+/// A width at which, with the next one, a stencil's padding is sampled. Strides
+/// divide it, so the two give the least and the most.
+constexpr int64_t sampledWidth = 256;
+/// An AVX-512 core's rates in a cycle: products, elements through one of
+/// Winograd's transforms, and weights from memory. They choose that form for
+/// every CPU, since a library's variants share their weights.
+constexpr double productRate = 32, transformRate = 4, weightRate = 2.5;
+/// The tiles in a block of that form, whose planes stay in the L2 cache. A
+/// filter that does not fit there is read again for each block, so those are
+/// larger.
+constexpr int64_t winogradBlockTiles = 12, streamingWinogradBlockTiles = 24;
+/// The channels of such a filter that fit the L1 cache for one plane.
+constexpr int64_t winogradSlabChannels = 32;
+
+} // namespace oc::tuning

@@ -1,0 +1,63 @@
+// The private part of an `OcContext`.
+
+#pragma once
+
+#include "onnx_compile/model.h"
+#include "runtime/block.h"
+#include "runtime/message.h"
+#include "runtime/random.h"
+#include "runtime/tasks.h"
+
+typedef struct OcCall OcCall;
+
+/// A model's entry function, which calls those in `services.h`.
+typedef void OcEntry(OcCall *call);
+
+/// What `OcModel.program` points to.
+typedef struct OcProgram {
+  /// One for each of the model's CPUs.
+  OcEntry *const *entries;
+  /// One more than the largest number of a block that it uses.
+  size_t block_count;
+  const void *weights;
+  size_t weight_bytes;
+} OcProgram;
+
+typedef struct OcInputState {
+  /// The contiguous elements: the caller's, or those in `copy`.
+  const void *data;
+  OcBlock copy;
+} OcInputState;
+
+typedef struct OcOutputState {
+  OcBlock elements;
+  int64_t *shape;
+} OcOutputState;
+
+/// A context, with the arguments of the call that is in progress.
+struct OcCall {
+  OcContext context;
+  OcOptions options;
+  const OcTensor *inputs;
+  OcOutput *outputs;
+  OcStatus status;
+  bool has_prepared_threads;
+  OcDraws draws;
+  /// For an observer: when the last kernel ran, and on how many threads.
+  OcKernelRun last_run;
+
+  OcEntry *entry;
+  /// The one in `options`, or else the context's own.
+  OcPool *threads;
+  OcBlock arena, scratch, shares;
+  OcBlock *blocks;
+  /// The checking mode, and where it puts a kernel's first result.
+  bool is_checking;
+  OcBlock trial;
+  OcInputState *input_states;
+  OcOutputState *output_states;
+  OcMessage message;
+};
+
+/// Fails the call, and returns null.
+void *oc_out_of_memory(OcCall *call, size_t bytes);
