@@ -1,0 +1,83 @@
+// The upstream form of each `nn` op, by the file that has it.
+
+#pragma once
+
+#include "dialects/nn/Ops.h"
+#include "passes/export/LinalgBuilder.h"
+
+namespace oc::exporting {
+
+// NNToLinalg.cpp
+
+/// Converts all of `block` but its terminator.
+LogicalResult convertBody(LinalgBuilder &b, Block &block);
+
+// ControlFlow.cpp
+
+void convert(LinalgBuilder &b, nn::BindDimOp op);
+void convert(LinalgBuilder &b, nn::CheckOp op);
+LogicalResult convert(LinalgBuilder &b, nn::IfOp op);
+LogicalResult convert(LinalgBuilder &b, nn::LoopOp op);
+/// Ends the program unless `holds`, with a message that names the current node.
+void require(LinalgBuilder &b, Lanes holds, const Twine &message);
+
+// Sources.cpp
+
+/// Fails if the constant's file cannot be read.
+LogicalResult convert(LinalgBuilder &b, nn::ConstantOp op);
+Array convert(LinalgBuilder &b, nn::DimOp op);
+Array convert(LinalgBuilder &b, nn::IotaOp op);
+
+// Pointwise.cpp
+
+/// For `nn.prelu` and the ops with the trait `Pointwise`.
+Array convertPointwise(LinalgBuilder &b, Operation *op);
+
+// Movement.cpp
+
+Array convert(LinalgBuilder &b, nn::BroadcastOp op);
+Array convert(LinalgBuilder &b, nn::ConcatOp op);
+Array convert(LinalgBuilder &b, nn::FieldsOp op);
+Array convert(LinalgBuilder &b, nn::GatherOp op);
+Array convert(LinalgBuilder &b, nn::ReshapeOp op);
+Array convert(LinalgBuilder &b, nn::SliceOp op);
+Array convert(LinalgBuilder &b, nn::TransposeOp op);
+Array convert(LinalgBuilder &b, nn::UnpackOp op);
+/// Reads `tensor` with a loop for each axis. A broadcast that an indexing map
+/// can state is read at its source.
+Access accessOf(LinalgBuilder &b, nn::Tensor tensor);
+Array reshape(LinalgBuilder &b, const Array &x, ArrayRef<Dim> shape);
+/// `steps` are positive, and 1 by default.
+Array slice(LinalgBuilder &b, const Array &x, ArrayRef<Dim> starts,
+            ArrayRef<Dim> shape, ArrayRef<Dim> steps = {});
+
+// Reductions.cpp
+
+Array convert(LinalgBuilder &b, nn::MatMulOp op);
+Array convert(LinalgBuilder &b, nn::ReduceOp op);
+Lanes accumulate(nn::Reduction kind, Lanes total, Lanes x);
+/// The identity of `kind` throughout, in the type that computes `element`.
+Array startReduction(LinalgBuilder &b, nn::Reduction kind, ArrayRef<Dim> shape,
+                     Type element);
+/// Rounds what such a reduction has become to `element`.
+Array finishReduction(LinalgBuilder &b, const Array &totals, Type element);
+/// Adds to `sums` the products of `factors` over `reductions` loops.
+Array contract(LinalgBuilder &b, const Array &sums, ArrayRef<Access> factors,
+               size_t reductions);
+/// True if a named op may do that: one that converts nothing and has work.
+bool suitsNamedOp(const Array &sums, ArrayRef<Array> factors);
+
+// Windows.cpp
+
+Array convert(LinalgBuilder &b, nn::ConvOp op);
+Array convert(LinalgBuilder &b, nn::PoolOp op);
+Array convert(LinalgBuilder &b, nn::WinogradOp op);
+
+// Serial.cpp
+
+Array convert(LinalgBuilder &b, nn::ScanOp op);
+Array convert(LinalgBuilder &b, nn::ScatterOp op);
+Array convert(LinalgBuilder &b, nn::SortOp op);
+Array convert(LinalgBuilder &b, nn::SuppressOp op);
+
+} // namespace oc::exporting

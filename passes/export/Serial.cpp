@@ -1,0 +1,176 @@
+// The ops whose elements depend on those before them. They become `scf` loops
+// that carry a tensor and update it, which bufferization does in place.
+
+#include "passes/codegen/builder/Conversions.h"
+#include "passes/codegen/elements/Reduction.h"
+#include "passes/export/Converters.h"
+
+namespace oc::exporting {
+
+using namespace nn;
+using codegen::fromIndex;
+using codegen::toIndex;
+
+namespace {
+/// A tensor that loops carry in `state`.
+struct Mutable {
+  Mutable(LinalgBuilder &b, Array first, Lanes &state)
+      : b(b), first(std::move(first)), state(state) {
+    state = {b.code, this->first.value};
+  }
+
+  Array get() const { return {state.value(), first.shape, first.element}; }
+  Lanes read(ArrayRef<Dim> index) const { return b.read(get(), index); }
+  void store(ArrayRef<Dim> index, Value element) {
+    state = state.with(b.insert(element, state.value(), index));
+  }
+  void write(ArrayRef<Dim> index, Lanes x) {
+    store(index, b.encode(x, first.element));
+  }
+
+  LinalgBuilder &b;
+  Array first;
+  Lanes &state;
+};
+} // namespace
+
+Array convert(LinalgBuilder &b, ScanOp op) {
+  Array input = b.get(op.getInput());
+  Lanes carried[2];
+  auto &[state, total] = carried;
+  Mutable result(b, b.empty(input.shape, input.element), state);
+  b.space.loops({input.shape[0], input.shape[2]}, state, [&](const Index &at) {
+    total = codegen::identityOf(b.code, op.getKind(), input.element);
+    b.space.loop(input.shape[1], carried, [&](const Dim &i) {
+      total = accumulate(op.getKind(), total, b.read(input, {at[0], i, at[1]}));
+      result.write({at[0], i, at[1]}, total);
+    });
+  });
+  return result.get();
+}
+
+Array convert(LinalgBuilder &b, ScatterOp op) {
+  Array input = b.get(op.getInput()), updates = b.get(op.getUpdates());
+  Lanes state;
+  Mutable result(b, b.copy(input), state);
+  b.space.loop(updates.shape[0], state, [&](const Dim &i) {
+    Lanes given = toIndex(b.read(b.get(op.getIndices()), i));
+    Lanes exists = (given >= 0) & (given < b.space.evaluate(input.shape[0]));
+    b.code.when(exists, state, [&] {
+      Dim row = b.space.name(given, input.shape[0]);
+      b.space.loop(input.shape[1], state, [&](const Dim &column) {
+        if (!op.getKind())
+          return result.store({row, column}, b.extract(updates, {i, column}));
+        Lanes old = result.read({row, column});
+        result.write({row, column}, accumulate(*op.getKind(), old,
+                                               b.read(updates, {i, column})));
+      });
+    });
+  });
+  return result.get();
+}
+
+/// In `order`, each run of `width` positions is sorted by `keys`. Merges each
+/// two of them.
+static Array mergeRuns(LinalgBuilder &b, const Array &keys, const Array &order,
+                       const Dim &width) {
+  const Dim &length = keys.shape[1];
+  Lanes carried[3];
+  auto &[state, left, right] = carried;
+  Mutable merged(b, b.empty(order.shape, order.element), state);
+  Shape pairs{keys.shape[0], ceilDiv(length, 2 * width)};
+  b.space.loops(pairs, state, [&](const Index &at) {
+    Dim row = at[0], first = at[1] * 2 * width;
+    Dim middle = min(first + width, length), end = min(middle + width, length);
+    left = b.space.evaluate(first);
+    right = b.space.evaluate(middle);
+    b.space.loop(end - first, carried, [&](const Dim &i) {
+      auto head = [&](Lanes next) {
+        return b.read(order, {row, min(b.name(next), length - 1)});
+      };
+      auto keyAt = [&](Lanes position) {
+        return b.read(keys, {row, b.name(toIndex(position))});
+      };
+      Lanes ofLeft = head(left), ofRight = head(right);
+      Lanes leftKey = keyAt(ofLeft), rightKey = keyAt(ofRight);
+      Lanes takesLeft = left < b.space.evaluate(middle);
+      takesLeft = takesLeft & (leftKey <= rightKey);
+      takesLeft = takesLeft | (right == b.space.evaluate(end));
+      merged.write({row, first + i}, select(takesLeft, ofLeft, ofRight));
+      left = select(takesLeft, left + 1, left);
+      right = select(takesLeft, right, right + 1);
+    });
+  });
+  return merged.get();
+}
+
+Array convert(LinalgBuilder &b, SortOp op) {
+  Array keys = b.get(op.getInput());
+  Type element = op.getType().getElementType();
+  Array positions = b.generate(keys.shape, element, [&](const Index &index) {
+    return fromIndex(b.space.evaluate(index[1]), element).value();
+  });
+  Lanes carried[2];
+  auto &[state, width] = carried;
+  Mutable order(b, positions, state);
+  width = b.space.evaluate(1);
+  b.code.loopWhile(
+      carried, [&] { return width < b.space.evaluate(keys.shape[1]); },
+      [&] {
+        Array merged = mergeRuns(b, keys, order.get(), b.name(width));
+        state = state.with(b.copy(merged.value, state.value()));
+        width = width * 2;
+      });
+  return slice(b, order.get(), {0, 0}, shapeOf(op.getType()));
+}
+
+static Lanes boxesOverlap(LinalgBuilder &b, const Array &boxes, const Dim &row,
+                          const Dim &one, const Dim &other, Lanes threshold) {
+  Lanes common = 1, areas[] = {1, 1};
+  for (int64_t axis : {0, 1}) {
+    Lanes lows[2], highs[2];
+    for (auto [box, low, high, area] :
+         llvm::zip_equal(Index{one, other}, lows, highs, areas)) {
+      low = b.read(boxes, {row, box, axis});
+      high = b.read(boxes, {row, box, axis + 2});
+      area = area * (high - low);
+    }
+    Lanes end = atMost(highs[0], highs[1]);
+    common = common * atLeast(end - atLeast(lows[0], lows[1]), 0);
+  }
+  Lanes ratio = common / (areas[0] + areas[1] - common);
+  return (common > 0) & (ratio > threshold);
+}
+
+Array convert(LinalgBuilder &b, SuppressOp op) {
+  Array boxes = b.get(op.getBoxes()), candidates = b.get(op.getCandidates());
+  Lanes threshold = b.read(b.get(op.getThreshold()), {});
+  Lanes limit = toIndex(b.read(b.get(op.getLimit()), {}));
+  const Dim &length = candidates.shape[1];
+  Type word = b.code.getI64Type();
+
+  Lanes carried[3];
+  auto &[state, list, count] = carried;
+  Mutable result(b, b.empty(candidates.shape, candidates.element), state);
+  b.space.loop(candidates.shape[0], state, [&](const Dim &row) {
+    Mutable kept(b, b.empty(length, word), list);
+    count = b.space.evaluate(0);
+    b.space.loop(length, carried, [&](const Dim &i) {
+      Lanes keeps = b.read(candidates, {row, i}) & (count < limit);
+      Dim earlier = b.space.name(count, length);
+      b.code.when(keeps, keeps, [&] {
+        b.space.loop(earlier, keeps, [&](const Dim &j) {
+          Dim other = b.name(toIndex(kept.read(j)));
+          keeps = keeps & ~boxesOverlap(b, boxes, row, other, i, threshold);
+        });
+      });
+      // The next box overwrites this one unless it is counted.
+      kept.write(earlier, fromIndex(b.space.evaluate(i), word));
+      result.write({row, i}, keeps);
+      count = count + toIndex(keeps);
+    });
+  });
+  return result.get();
+}
+
+} // namespace oc::exporting
