@@ -19,7 +19,7 @@ oc_add_component(
   output/Report.cpp
   output/SavedIR.cpp
   output/StagedFile.cpp
-  LINK OCFrontend OCPasses OCNNDialect OCRTDialect)
+  LINK OCFrontend OCExport OCPasses OCNNDialect OCRTDialect)
 target_link_libraries(OCCompiler PUBLIC OCHeaders)
 
 set(header ${PROJECT_SOURCE_DIR}/include/onnx_compile/model.h)

@@ -61,3 +61,5 @@ oc_add_component(
   target/Platform.cpp
   LINK OCNNDialect OCRTDialect)
 add_dependencies(OCPasses OCPassesGenerated)
+
+add_subdirectory(export)

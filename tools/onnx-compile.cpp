@@ -28,6 +28,7 @@ enum class Output : uint8_t {
   LLVM,
   Assembly,
   Dot,
+  Linalg,
   Library
 };
 static_assert(uint8_t(Output::LLVMDialect) == uint8_t(Stage::LLVM));
@@ -55,6 +56,9 @@ struct Flags {
           clEnumValN(Output::LLVM, "llvm", "Optimized LLVM IR"),
           clEnumValN(Output::Assembly, "asm", "Assembly"),
           clEnumValN(Output::Dot, "dot", "The kernels as a graph for Graphviz"),
+          clEnumValN(
+              Output::Linalg, "linalg",
+              "IR on tensors in upstream dialects, for another back end"),
           clEnumValN(Output::Library, "library",
                      "A library and its header (the default)"))};
   cl::opt<std::string> name{
@@ -161,6 +165,9 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
     break;
   case Output::Dot:
     compilation.writeDot(output);
+    break;
+  case Output::Linalg:
+    compilation.writeLinalg(output);
     break;
   case Output::LLVM:
     compilation.writeLLVM(output);

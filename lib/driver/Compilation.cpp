@@ -12,6 +12,7 @@
 #include "lib/output/Header.h"
 #include "lib/output/SavedIR.h"
 #include "lib/output/StagedFile.h"
+#include "passes/export/Passes.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -108,6 +109,13 @@ void Compilation::read() {
     dataFiles.push_back(file.str());
 }
 
+void Compilation::runPasses(PassManager &pm, ModuleOp ir, TimingScope &scope) {
+  pm.enableTiming(scope);
+  if (tool.useMLIRFlags && failed(applyPassManagerCLOptions(pm)))
+    throw Error("MLIR's options for the pass manager are not valid");
+  require(succeeded(pm.run(ir)));
+}
+
 void Compilation::lower(const Variant &variant, Stage current, Stage last) {
   static constexpr std::pair<Stage, StringLiteral> steps[] = {
       {Stage::Optimized, "optimize"},
@@ -125,10 +133,7 @@ void Compilation::lower(const Variant &variant, Stage current, Stage last) {
                      .optimize = options.optimize,
                      .winograd = options.winograd},
                     std::exchange(current, stage), stage);
-      pm.enableTiming(scope);
-      if (tool.useMLIRFlags && failed(applyPassManagerCLOptions(pm)))
-        throw Error("MLIR's options for the pass manager are not valid");
-      require(succeeded(pm.run(variant.module)));
+      runPasses(pm, variant.module, scope);
     });
     if (tool.report && variant.module == *module)
       tool.report->observe(stage, *module);
@@ -167,6 +172,20 @@ void Compilation::writeDot(StringRef output) {
   lowerTo(Stage::Fused);
   run("write", [&](TimingScope &) {
     writeOutput(output, [&](raw_ostream &os) { printDot(os, *module); });
+  });
+}
+
+void Compilation::writeLinalg(StringRef output) {
+  run("export", [&](TimingScope &scope) {
+    PassManager pm(&context);
+    buildExportPipeline(pm, options.optimize &&
+                                findStage(*module) == Stage::Imported);
+    runPasses(pm, *module, scope);
+  });
+  run("write", [&](TimingScope &) {
+    writeOutput(output, [&](raw_ostream &os) {
+      module->print(os, OpPrintingFlags().enableDebugInfo());
+    });
   });
 }
 

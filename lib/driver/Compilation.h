@@ -43,6 +43,7 @@ public:
 
   void writeIR(Stage stage, StringRef output);
   void writeDot(StringRef output);
+  void writeLinalg(StringRef output);
   void writeLLVM(StringRef output);
   void writeAssembly(StringRef output);
   void writeLibrary(StringRef output);
@@ -50,6 +51,7 @@ public:
 
 private:
   void read();
+  void runPasses(PassManager &pm, ModuleOp ir, TimingScope &scope);
   void lower(const Variant &variant, Stage current, Stage last);
   /// For an output that shows one CPU's form of the model.
   Variant lowerTo(Stage stage);

@@ -3,6 +3,7 @@
 #include "dialects/nn/Dialect.h"
 #include "dialects/rt/Ops.h"
 #include "lib/driver/Evaluator.h"
+#include "passes/export/Passes.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -43,6 +44,7 @@ DialectRegistry makeRegistry() {
               func::FuncDialect, LLVM::LLVMDialect, math::MathDialect,
               memref::MemRefDialect, scf::SCFDialect, tensor::TensorDialect,
               ub::UBDialect, vector::VectorDialect>(registry);
+  registerExportDialects(registry);
   arith::registerConvertArithToLLVMInterface(registry);
   cf::registerConvertControlFlowToLLVMInterface(registry);
   registerConvertFuncToLLVMInterface(registry);
