@@ -1,7 +1,9 @@
 """ONNX's node tests, built from the recipes in its package."""
 
 import functools
+import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -9,6 +11,8 @@ from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
 NEWEST_OPSET = 27
+_LINES = (Path(__file__).parent / "ops/expected_failures.txt").read_text().splitlines()
+_REASONS = dict(line.split(maxsplit=1) for line in _LINES if not line.startswith("#"))
 
 
 def as_value(given, declared):
@@ -37,3 +41,28 @@ def node_cases():
             for inputs, outputs in case.data_sets
         ]
     return {case.name: case for case in sorted(cases, key=lambda case: case.name)}
+
+
+def reasons_to_fail(case):
+    return [why for pattern, why in _REASONS.items() if re.fullmatch(pattern, case.name)]
+
+
+def tolerances(case):
+    # A spectrum's sums of up to 2,000 cancel to zero, and are expected as rounding noise.
+    is_spectrum = case.name.startswith(("test_dft", "test_stft"))
+    return case.rtol, 5e-4 if is_spectrum else case.atol
+
+
+def assert_close(actual, expected, rtol, atol):
+    if isinstance(expected, list):
+        for pair in zip(actual, expected, strict=True):
+            assert_close(*pair, rtol, atol)
+    elif expected is None:
+        assert actual is None
+    else:
+        assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+        if expected.dtype.kind in "biu":
+            np.testing.assert_array_equal(actual, expected)
+            return
+        rtol = 2**-6 if expected.dtype.name == "bfloat16" else rtol
+        np.testing.assert_allclose(actual.astype(float), expected.astype(float), rtol, atol)
