@@ -2,10 +2,12 @@ oc_tablegen(OCPassesGenerated Passes.td Passes.h.inc "-gen-pass-decls -name OC")
 
 oc_add_component(
   OCPasses
+  ModelPass.cpp
   Pipelines.cpp
-  codegen/EmitLoops.cpp
-  codegen/KernelFunctions.cpp
-  codegen/Schedules.cpp
+  RecordStage.cpp
+  Remarks.cpp
+  codegen/EmitKernels.cpp
+  codegen/OutlineKernels.cpp
   codegen/builder/Buffer.cpp
   codegen/builder/Conversions.cpp
   codegen/builder/FunctionBuilder.cpp
@@ -16,7 +18,10 @@ oc_add_component(
   codegen/elements/MathFunctions.cpp
   codegen/elements/Pointwise.cpp
   codegen/elements/Reduction.cpp
-  codegen/elements/Window.cpp
+  codegen/entry/EmitEntry.cpp
+  codegen/entry/EntryChecks.cpp
+  codegen/entry/EntryControlFlow.cpp
+  codegen/entry/EntryEmitter.cpp
   codegen/kernels/Attention.cpp
   codegen/kernels/LoopNest.cpp
   codegen/kernels/NonMaxSuppression.cpp
@@ -54,8 +59,12 @@ oc_add_component(
   graph/ZeroDenormalWeights.cpp
   llvm/LowerRuntime.cpp
   memory/Arena.cpp
+  memory/PlaceResults.cpp
   memory/PlanMemory.cpp
   schedule/AccessAnalysis.cpp
+  schedule/ChooseSchedules.cpp
+  schedule/MatMulForm.cpp
+  schedule/Schedules.cpp
   schedule/Traffic.cpp
   target/Cpu.cpp
   target/Platform.cpp

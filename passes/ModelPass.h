@@ -9,6 +9,10 @@
 
 namespace oc {
 
+/// The module's one public function. Reports an error, and gives null, if there
+/// is none with one block.
+func::FuncOp findModel(ModuleOp module);
+
 class ModelPass : public OperationPass<func::FuncOp> {
 protected:
   using OperationPass::OperationPass;
@@ -16,12 +20,7 @@ protected:
   virtual void runOnModel(Block &body) = 0;
 
 private:
-  void runOnOperation() final {
-    if (getOperation().getBody().hasOneBlock())
-      return runOnModel(getOperation().front());
-    getOperation().emitError("expected one function with one block");
-    signalPassFailure();
-  }
+  void runOnOperation() final;
 };
 
 } // namespace oc

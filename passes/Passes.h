@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "dialects/nn/Dialect.h"
 #include "passes/ModelPass.h"
 
 #include "mlir/Pass/PassManager.h"
@@ -11,8 +12,7 @@ namespace oc {
 #define GEN_PASS_DECL
 #include "passes/Passes.h.inc"
 
-/// The forms that a model takes as MLIR, in order.
-enum class Stage : uint8_t { Imported, Optimized, Fused, Planned, Loops, LLVM };
+using nn::Stage;
 
 struct PipelineOptions {
   /// A name that `Cpu::find` knows.
@@ -27,7 +27,8 @@ struct PipelineOptions {
 void buildPipeline(OpPassManager &pm, const PipelineOptions &options,
                    Stage current = Stage::Imported, Stage last = Stage::LLVM);
 
-/// The stage from which saved IR goes on.
+/// The stage from which IR goes on: the one that it records, or a later one
+/// that single passes have brought it to.
 Stage findStage(ModuleOp module);
 
 /// Adds the passes that take an imported module to the LLVM dialect for the

@@ -62,19 +62,44 @@ def Fuse : OC_FunctionPass<"nn-fuse", "Group ops into kernels"> {
                         "Give each op a kernel of its own">];
 }
 
+def PlaceResults : OC_FunctionPass<"nn-place-results",
+    "Let kernels write into concatenations, and update memory in place">;
+
 def PlanMemory : OC_FunctionPass<"nn-plan-memory",
     "Assign each kernel's result to an output or a slot of working memory">;
 
-def EmitLoops : Pass<"nn-emit-loops", "::mlir::ModuleOp"> {
-  let summary = "Turn kernels into loops, and the model into their launches";
+def ChooseSchedules : OC_FunctionPass<"nn-choose-schedules",
+    "Give each kernel an emitter and its sizes, unless it has them"> {
   let options = [
-    Option<"cpu", "cpu", "std::string", "\"host\"", "The CPU to generate for">,
-    Option<"plain", "plain", "bool", "false", "Emit scalar, untiled loops">];
+    Option<"cpu", "cpu", "std::string", "\"host\"", "The CPU to choose for">,
+    Option<"plain", "plain", "bool", "false", "Choose scalar, untiled loops">];
+}
+
+def OutlineKernels : Pass<"nn-outline-kernels", "::mlir::ModuleOp"> {
+  let summary = "Move each distinct kernel into a function";
+}
+
+def EmitKernels : Pass<"nn-emit-kernels", "::mlir::ModuleOp"> {
+  let summary = "Turn outlined kernels into loops, as their schedules say";
+  let options = [
+    Option<"cpu", "cpu", "std::string", "\"host\"", "The CPU to generate for">];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
-      "::mlir::math::MathDialect",
-    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
-    "::mlir::vector::VectorDialect", "::oc::rt::RTDialect"];
+    "::mlir::math::MathDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect",
+    "::oc::rt::RTDialect"];
+}
+
+def EmitEntry : Pass<"nn-emit-entry", "::mlir::ModuleOp"> {
+  let summary = "Turn the model into checks, memory and launches of its kernels";
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect", "::oc::rt::RTDialect"];
+}
+
+def RecordStage : Pass<"nn-record-stage", "::mlir::ModuleOp"> {
+  let summary = "Note the stage that the module has reached, which verifies it";
+  let options = [Option<"stage", "stage", "std::string", "", "The stage's name">];
 }
 
 def LowerRuntime : Pass<"rt-lower", "::mlir::ModuleOp"> {

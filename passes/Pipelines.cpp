@@ -4,6 +4,7 @@
 #include "dialects/nn/Ops.h"
 #include "dialects/rt/Ops.h"
 #include "passes/Passes.h"
+#include "passes/Remarks.h"
 #include "passes/target/Cpu.h"
 
 #include "mlir/Conversion/Passes.h"
@@ -55,31 +56,49 @@ static void addLLVMPasses(OpPassManager &pm) {
   pm.addPass(createReconcileUnrealizedCastsPass());
 }
 
+static void addFusion(OpPassManager &pm, const PipelineOptions &options) {
+  // Optimized IR has composites, which the plain path spells out.
+  if (!options.optimize)
+    pm.addPass(createExpandComposites({.all = true}));
+  pm.addPass(createFuse({.plain = !options.optimize}));
+  if (options.optimize)
+    pm.addPass(createPlaceResults());
+}
+
 static void addStage(OpPassManager &pm, const PipelineOptions &options,
                      Stage stage) {
-  bool plain = !options.optimize;
   switch (stage) {
   case Stage::Imported:
     return;
   case Stage::Optimized:
-    return addGraphPasses(pm.nest<func::FuncOp>(), options);
+    addGraphPasses(pm.nest<func::FuncOp>(), options);
+    break;
   case Stage::Fused:
-    return pm.addNestedPass<func::FuncOp>(createFuse({.plain = plain}));
+    addFusion(pm.nest<func::FuncOp>(), options);
+    break;
   case Stage::Planned:
-    return pm.addNestedPass<func::FuncOp>(createPlanMemory());
+    pm.addNestedPass<func::FuncOp>(createPlanMemory());
+    break;
+  case Stage::Scheduled:
+    pm.addNestedPass<func::FuncOp>(createChooseSchedules(
+        {.cpu = options.cpu, .plain = !options.optimize}));
+    break;
   case Stage::Loops:
-    return pm.addPass(createEmitLoops({.cpu = options.cpu, .plain = plain}));
+    pm.addPass(createOutlineKernels());
+    pm.addPass(createEmitKernels({.cpu = options.cpu}));
+    return pm.addPass(createEmitEntry());
   case Stage::LLVM:
     return addLLVMPasses(pm);
   }
+  pm.addPass(createRecordStage({nn::stringifyStage(stage).str()}));
 }
 
 void buildPipeline(OpPassManager &pm, const PipelineOptions &options,
                    Stage current, Stage last) {
-  for (Stage stage : {Stage::Optimized, Stage::Fused, Stage::Planned,
-                      Stage::Loops, Stage::LLVM})
-    if (current < stage && stage <= last)
-      addStage(pm, options, stage);
+  while (current < last) {
+    current = static_cast<Stage>(llvm::to_underlying(current) + 1);
+    addStage(pm, options, current);
+  }
 }
 
 Stage findStage(ModuleOp module) {
@@ -87,36 +106,62 @@ Stage findStage(ModuleOp module) {
     return Stage::LLVM;
   if (module->hasAttr(rt::RTDialect::inputsAttrName))
     return Stage::Loops;
-  // The graph passes and the memory plan can be repeated, but not the fusion.
-  WalkResult kernels =
-      module.walk([](nn::KernelOp) { return WalkResult::interrupt(); });
-  return kernels.wasInterrupted() ? Stage::Fused : Stage::Imported;
+  Stage stage = Stage::Imported;
+  if (auto name =
+          module->getAttrOfType<StringAttr>(nn::NNDialect::stageAttrName))
+    stage = nn::symbolizeStage(name).value_or(stage);
+  bool lacksSchedule = false;
+  module.walk([&](nn::KernelOp kernel) {
+    bool isPlanned = kernel.getSlot() || kernel.getOutput();
+    stage = std::max(stage, isPlanned ? Stage::Planned : Stage::Fused);
+    lacksSchedule |= !kernel.getSchedule() && !kernel.getFunction();
+  });
+  // A schedule that is deleted is chosen again, and the others are kept.
+  return lacksSchedule ? std::min(stage, Stage::Planned) : stage;
 }
 
 void buildEvaluationPipeline(OpPassManager &pm) {
   PipelineOptions plain{.cpu = Cpu::baseline().name.str(), .optimize = false};
   addStage(pm, plain, Stage::Optimized);
-  addStage(pm, {}, Stage::Fused);
-  for (Stage stage : {Stage::Planned, Stage::Loops, Stage::LLVM})
-    addStage(pm, plain, stage);
+  pm.addNestedPass<func::FuncOp>(createFuse());
+  buildPipeline(pm, plain, Stage::Fused);
 }
 
 namespace {
-struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
-  Option<std::string> cpu{*this, "cpu",
-                          llvm::cl::desc("The CPU to generate for"),
-                          llvm::cl::init("host")};
-  Option<bool> plain{*this, "plain", llvm::cl::desc("The pipeline of -O0")};
+/// A pipeline has the options of the stages that it runs.
+template <Stage After, Stage Last>
+struct PipelineFlags : PassPipelineOptions<PipelineFlags<After, Last>> {
+  template <typename T>
+  using Flag = std::optional<typename PipelineFlags::template Option<T>>;
 
-  Option<bool> winograd{*this, "winograd",
-                        llvm::cl::desc("Allow Winograd's convolutions"),
-                        llvm::cl::init(true)};
-
-  PipelineOptions get() const {
-    return {.cpu = cpu, .optimize = !plain, .winograd = winograd};
+  PipelineFlags() {
+    using llvm::cl::desc, llvm::cl::init;
+    if (After < Stage::Loops && Last >= Stage::Loops)
+      cpu.emplace(*this, "cpu", desc("The CPU to generate for"), init("host"));
+    if (After < Stage::Scheduled)
+      plain.emplace(*this, "plain", desc("The pipeline of -O0"));
+    if (After < Stage::Optimized)
+      winograd.emplace(*this, "winograd", desc("Allow Winograd's convolutions"),
+                       init(true));
   }
+
+  Flag<std::string> cpu;
+  Flag<bool> plain, winograd;
 };
 } // namespace
+
+template <Stage After, Stage Last>
+static void registerStages(StringRef name, StringRef doc) {
+  using Flags = PipelineFlags<After, Last>;
+  PassPipelineRegistration<Flags>(
+      name, doc, [](OpPassManager &pm, const Flags &flags) {
+        buildPipeline(pm,
+                      {.cpu = flags.cpu ? flags.cpu->getValue() : "",
+                       .optimize = !(flags.plain && *flags.plain),
+                       .winograd = flags.winograd && *flags.winograd},
+                      After, Last);
+      });
+}
 
 void registerPassesAndPipelines() {
   registerOCPasses();
@@ -126,19 +171,15 @@ void registerPassesAndPipelines() {
   registerConvertToLLVMPass();
   registerReconcileUnrealizedCastsPass();
 
-  auto registerStage = [](StringRef name, StringRef doc, Stage stage) {
-    PassPipelineRegistration<PipelineFlags>(
-        name, doc, [stage](OpPassManager &pm, const PipelineFlags &flags) {
-          addStage(pm, flags.get(), stage);
-        });
-  };
-  registerStage("nn-optimize", "All passes on the graph", Stage::Optimized);
-  registerStage("loops-to-llvm", "From loops to the LLVM dialect", Stage::LLVM);
-  PassPipelineRegistration<PipelineFlags>(
-      "nn-to-llvm", "From imported IR to the LLVM dialect",
-      [](OpPassManager &pm, const PipelineFlags &flags) {
-        buildPipeline(pm, flags.get());
-      });
+  registerStages<Stage::Imported, Stage::Optimized>("nn-optimize",
+                                                    "All passes on the graph");
+  registerStages<Stage::Planned, Stage::Loops>("nn-emit-loops",
+                                               "From planned IR to loops");
+  registerStages<Stage::Loops, Stage::LLVM>("loops-to-llvm",
+                                            "From loops to the LLVM dialect");
+  registerStages<Stage::Imported, Stage::LLVM>(
+      "nn-to-llvm", "From imported IR to the LLVM dialect");
+  registerRemarkFlags();
 }
 
 } // namespace oc

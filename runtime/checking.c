@@ -1,5 +1,7 @@
 // A kernel runs twice, each time over another poison: first into a block with a
 // guard at each end, and then into its real place. The results must be equal.
+// One that writes only a part of its result starts from the same bytes both
+// times.
 
 #include "runtime/checking.h"
 
@@ -33,7 +35,8 @@ static bool fail_check(OcCall *call, const char *fault) {
 static bool run_poisoned(OcCall *call, const OcLaunch *launch, uint32_t threads,
                          int poison) {
   unsigned char *scratch = call->scratch.data;
-  memset(launch->arguments[launch->result], poison, launch->result_bytes);
+  if (launch->kept_bytes == SIZE_MAX)
+    memset(launch->arguments[launch->result], poison, launch->result_bytes);
   memset(scratch, poison, threads * launch->scratch);
   if (launch->tasks > 0)
     oc_run_kernel(call, launch, threads);
@@ -59,6 +62,10 @@ bool oc_run_checked(OcCall *call, OcLaunch launch, uint32_t threads) {
   unsigned char *trial = (unsigned char *)call->trial.data + GUARD_BYTES,
                 *real = launch.arguments[launch.result];
 
+  if (launch.kept_bytes != SIZE_MAX) {
+    memset(real + launch.kept_bytes, FIRST_POISON, bytes - launch.kept_bytes);
+    memcpy(trial, real, launch.kept_bytes);
+  }
   launch.arguments[launch.result] = trial;
   if (!run_poisoned(call, &launch, threads, FIRST_POISON))
     return false;

@@ -8,10 +8,14 @@
 typedef struct OcLaunch {
   OcKernel *kernel;
   void **arguments;
+  /// `work` is an estimate of all tasks' cycles.
   int64_t tasks, work;
+  /// The bytes that each thread needs.
   size_t scratch;
   /// The kernel writes `result_bytes` at `arguments[result]`.
   size_t result, result_bytes;
+  /// `SIZE_MAX` if it writes them all. Otherwise this many hold earlier values.
+  size_t kept_bytes;
 } OcLaunch;
 
 /// The threads that `launch` takes, counting the caller's.

@@ -34,14 +34,29 @@ void *oc_rt_reserve(OcCall *call, size_t block, size_t bytes) {
   return reserve(call, &call->blocks[block], bytes);
 }
 
-void *oc_rt_store(OcCall *call, size_t block, size_t offset, const void *source,
-                  size_t bytes) {
+void *oc_rt_extend(OcCall *call, size_t block, size_t kept, size_t bytes) {
   OcBlock *target = &call->blocks[block];
-  if (!oc_block_extend(target, offset, offset + bytes))
-    return oc_out_of_memory(call, offset + bytes);
-  if (bytes > 0)
-    memcpy((char *)target->data + offset, source, bytes);
-  return call;
+  if (bytes > PTRDIFF_MAX / 2 || !oc_block_extend(target, kept, kept + bytes))
+    return oc_out_of_memory(call, kept + bytes);
+  return (char *)target->data + kept;
+}
+
+void oc_rt_copy(OcCall *call, void *target, const void *source, size_t bytes,
+                const char *nodes) {
+  if (bytes == 0)
+    return;
+  if (!call->options.observe) {
+    memcpy(target, source, bytes);
+    return;
+  }
+  OcKernelRun run = {.kernel = "copy",
+                     .nodes = nodes,
+                     .data_bytes = 2 * (int64_t)bytes,
+                     .start_ns = oc_nanoseconds(),
+                     .threads = 1};
+  memcpy(target, source, bytes);
+  run.end_ns = oc_nanoseconds();
+  call->options.observe(call->options.user, &run);
 }
 
 void oc_rt_swap(OcCall *call, size_t block) {
@@ -121,9 +136,9 @@ static bool launch_kernel(OcCall *call, const OcLaunch *launch) {
 
 void *oc_rt_launch(OcCall *call, OcKernel *kernel, void **arguments,
                    int64_t tasks, int64_t work, size_t scratch, size_t result,
-                   size_t result_bytes) {
-  OcLaunch launch = {kernel,  arguments, tasks,       work,
-                     scratch, result,    result_bytes};
+                   size_t result_bytes, size_t kept_bytes) {
+  OcLaunch launch = {kernel,  arguments, tasks,        work,
+                     scratch, result,    result_bytes, kept_bytes};
   if (call->options.observe)
     call->last_run.start_ns = oc_nanoseconds();
   bool has_run = launch_kernel(call, &launch);

@@ -12,8 +12,9 @@ int64_t oc_rt_input_size(OcCall *call, size_t number, size_t axis);
 void *oc_rt_arena(OcCall *call, size_t *slots, size_t count);
 void *oc_rt_reserve(OcCall *call, size_t block, size_t bytes);
 
-void *oc_rt_store(OcCall *call, size_t block, size_t offset, const void *source,
-                  size_t bytes);
+void *oc_rt_extend(OcCall *call, size_t block, size_t kept, size_t bytes);
+void oc_rt_copy(OcCall *call, void *target, const void *source, size_t bytes,
+                const char *nodes);
 void oc_rt_swap(OcCall *call, size_t block);
 void *oc_rt_block(OcCall *call, size_t block);
 void *oc_rt_output(OcCall *call, size_t number, size_t bytes);
@@ -26,11 +27,10 @@ void oc_rt_fail(OcCall *call, const char *pattern, const int64_t *values);
 
 uint64_t oc_rt_random_key(OcCall *call, uint64_t stream, uint64_t has_own_seed);
 
-/// `work` is an estimate of all tasks' cycles, and `scratch` the bytes that
-/// each thread needs. The kernel writes `result_bytes` at `arguments[result]`.
+/// The arguments are the fields of `OcLaunch`.
 void *oc_rt_launch(OcCall *call, OcKernel *kernel, void **arguments,
                    int64_t tasks, int64_t work, size_t scratch, size_t result,
-                   size_t result_bytes);
+                   size_t result_bytes, size_t kept_bytes);
 
 /// `counts` are those of `OcKernelRun`, in its order.
 void oc_rt_report(OcCall *call, const char *kernel, const char *nodes,

@@ -3,6 +3,7 @@
 #include "lib/Errors.h"
 #include "lib/output/StagedFile.h"
 #include "passes/Passes.h"
+#include "passes/Remarks.h"
 #include "passes/target/Cpu.h"
 
 #include "mlir/IR/AsmState.h"
@@ -118,7 +119,8 @@ static void registerMLIRFlags() {
   for (auto &[name, option] : cl::getRegisteredOptions()) {
     bool listsPasses =
         name == "mlir-print-ir-after" || name == "mlir-print-ir-before";
-    if (name.starts_with("mlir-") && !listsPasses)
+    if ((name.starts_with("mlir-") && !listsPasses) || name == "remarks" ||
+        name == "statistics")
       option->addCategory(debugging);
   }
   cl::HideUnrelatedOptions({&toolCategory(), &debugging});
@@ -153,6 +155,7 @@ int runTool(int argc, char **argv, StringRef overview,
     return 2;
   try {
     tool(flags.get());
+    printStatistics();
     return 0;
   } catch (const UsageError &error) {
     llvm::errs() << llvm::sys::path::filename(argv[0])

@@ -6,10 +6,15 @@
 // The operands of a matmul or convolution have the result's element type, or
 // are `ui8` and `i8` for a result of `i32`.
 
-class NN_AnchorOp<string mnemonic, list<Trait> traits = []>
-    : NN_Op<mnemonic, traits # [Pure, NN_Anchor]>;
+// `methods` are those of the interface that the op answers for itself.
+class NN_AnchorOp<string mnemonic, list<string> methods,
+                  list<Trait> traits = []>
+    : NN_Op<mnemonic, traits # [
+          Pure, DeclareOpInterfaceMethods<NN_AnchorOpInterface, methods>]>;
 
-def NN_ReduceOp : NN_AnchorOp<"reduce", [InferTypeOpAdaptor]> {
+defvar NN_ProductMethods = ["getAccess", "getTerms", "getWeights"];
+
+def NN_ReduceOp : NN_AnchorOp<"reduce", ["getTerms"], [InferTypeOpAdaptor]> {
   let summary = "Combines the elements along some axes";
   let description = [{
     `axes` is strictly increasing, and those axes have size 1 in the result.
@@ -22,7 +27,7 @@ def NN_ReduceOp : NN_AnchorOp<"reduce", [InferTypeOpAdaptor]> {
   let assemblyFormat = "$kind $input $axes attr-dict `:` type($input)";
 }
 
-def NN_PoolOp : NN_AnchorOp<"pool"> {
+def NN_PoolOp : NN_AnchorOp<"pool", ["getAccess", "getTerms"]> {
   let summary = "Takes the sum or the largest element of each sliding window";
   let description = [{
     `input` is `[batch, spatial..., channels]`. On each spatial axis, tap `t` of
@@ -43,7 +48,7 @@ def NN_PoolOp : NN_AnchorOp<"pool"> {
   let hasVerifier = 1;
 }
 
-def NN_MatMulOp : NN_AnchorOp<"matmul", [InferTypeOpAdaptor]> {
+def NN_MatMulOp : NN_AnchorOp<"matmul", NN_ProductMethods, [InferTypeOpAdaptor]> {
   let summary = "Multiplies matrices";
   let description = [{
     `lhs` is `[batch..., m, k]`. `rhs` is `[batch..., k, n]`, or `[k, n]` to use
@@ -54,7 +59,7 @@ def NN_MatMulOp : NN_AnchorOp<"matmul", [InferTypeOpAdaptor]> {
   let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs)";
 }
 
-def NN_ConvOp : NN_AnchorOp<"conv"> {
+def NN_ConvOp : NN_AnchorOp<"conv", NN_ProductMethods> {
   let summary = "Convolves channels-last data with filters";
   let description = [{
     `input` is `[batch, spatial..., channels]` and `filter` is
@@ -81,7 +86,8 @@ def NN_ConvOp : NN_AnchorOp<"conv"> {
   let hasVerifier = 1;
 }
 
-def NN_WinogradOp : NN_AnchorOp<"winograd", [SameOperandsAndResultElementType]> {
+def NN_WinogradOp : NN_AnchorOp<"winograd", NN_ProductMethods,
+    [SameOperandsAndResultElementType]> {
   let summary = "A 3x3 convolution by Winograd's minimal filtering";
   let description = [{
     As `nn.conv` with two spatial axes and unit strides, dilations and groups.
@@ -90,7 +96,7 @@ def NN_WinogradOp : NN_AnchorOp<"winograd", [SameOperandsAndResultElementType]> 
     `tile`, which is 2 or 4. A square is computed directly if its input has a
     value that is far larger than all in one of its windows, or not finite.
   }];
-  let arguments = (ins NN_FloatTensor:$input, NN_FloatTensor:$filter,
+  let arguments = (ins RankedTensorOf<[F32]>:$input, NN_FloatTensor:$filter,
                        NN_DimsAttr:$pads);
   let results = (outs NN_FloatTensor:$result);
   let assemblyFormat = [{
@@ -103,7 +109,7 @@ def NN_WinogradOp : NN_AnchorOp<"winograd", [SameOperandsAndResultElementType]> 
   let hasVerifier = 1;
 }
 
-def NN_SoftmaxOp : NN_AnchorOp<"softmax", [SameOperandsAndResultType]> {
+def NN_SoftmaxOp : NN_AnchorOp<"softmax", [], [SameOperandsAndResultType]> {
   let summary = "exp(x - max(x)) / sum(exp(x - max(x))) over some axes";
   let arguments = (ins NN_FloatTensor:$input, DenseI64ArrayAttr:$axes);
   let results = (outs NN_FloatTensor:$result);
@@ -111,7 +117,7 @@ def NN_SoftmaxOp : NN_AnchorOp<"softmax", [SameOperandsAndResultType]> {
   let hasVerifier = 1;
 }
 
-def NN_NormalizeOp : NN_AnchorOp<"normalize", [SameOperandsAndResultType]> {
+def NN_NormalizeOp : NN_AnchorOp<"normalize", [], [SameOperandsAndResultType]> {
   let summary = "(x - mean(x)) / sqrt(variance(x) + epsilon) over some axes";
   let description = [{
     The variance is the mean square of `x - mean(x)`, which stays accurate when
@@ -126,7 +132,7 @@ def NN_NormalizeOp : NN_AnchorOp<"normalize", [SameOperandsAndResultType]> {
   let hasVerifier = 1;
 }
 
-def NN_AttentionOp : NN_AnchorOp<"attention", [InferTypeOpAdaptor,
+def NN_AttentionOp : NN_AnchorOp<"attention", ["getTerms"], [InferTypeOpAdaptor,
     SameOperandsAndResultElementType]> {
   let summary = "softmax(query * key * scale + bias) * value";
   let description = [{

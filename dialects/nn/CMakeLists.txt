@@ -15,16 +15,21 @@ oc_tablegen(
 
 oc_add_component(
   OCNNDialect
+  Anchors.cpp
   Constants.cpp
   Dialect.cpp
+  Kernel.cpp
+  MemoryPlan.cpp
   Ops.cpp
   Queries.cpp
+  Schedule.cpp
   Simplification.cpp
   Tensor.cpp
   TensorBuilder.cpp
   TypeInference.cpp
   Verification.cpp
   Views.cpp
+  Window.cpp
   Winograd.cpp
   LINK OCSymbolic)
 add_dependencies(OCNNDialect OCNNGenerated OCNNInterfacesGenerated)

@@ -134,14 +134,8 @@ static double estimateWork(Operation *op) {
     return static_cast<double>(x.type().getNumElements());
   };
   double work = elements(Value(op->getResult(0)));
-  if (isa<MatMulOp, ConvOp, AttentionOp, SuppressOp>(op)) {
-    Tensor right = op->getOperand(1);
-    work *= isa<MatMulOp>(op) ? static_cast<double>(right.size(-2).getOffset())
-                              : elements(right);
-  } else if (auto pool = dyn_cast<PoolOp>(op)) {
-    for (int64_t taps : pool.getWindow())
-      work *= static_cast<double>(taps);
-  }
+  if (auto anchor = dyn_cast<AnchorOpInterface>(op))
+    work *= static_cast<double>(anchor.getTerms().estimate(1));
   for (Value operand : op->getOperands())
     work = std::max(work, elements(operand));
   return work;
@@ -195,7 +189,7 @@ FailureOr<SmallVector<TypedAttr>> evaluateConstants(ArrayRef<Value> values) {
 
   OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
   auto builder = OpBuilder::atBlockEnd(module->getBody());
-  auto function = func::FuncOp::create(builder, loc, "main",
+  auto function = func::FuncOp::create(builder, loc, evaluatedFunctionName,
                                        builder.getFunctionType({}, {}));
   Block *body = function.addEntryBlock();
   builder.setInsertionPointToEnd(body);

@@ -52,8 +52,10 @@ private:
   DenseMap<Value, int64_t> values;
 };
 
+constexpr StringLiteral evaluatedFunctionName = "constants";
+
 /// Computes `values`, all of them `ConstantValues`, by handing the
-/// ops behind them to the dialect's evaluator as one function.
+/// ops behind them to the dialect's evaluator as one function of that name.
 FailureOr<SmallVector<TypedAttr>> evaluateConstants(ArrayRef<Value> values);
 
 } // namespace oc::nn

@@ -1,8 +1,10 @@
 #include "dialects/nn/Dialect.h"
 
+#include "dialects/nn/MemoryPlan.h"
 #include "dialects/nn/Ops.h"
 #include "dialects/symbolic/DimSyntax.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -42,7 +44,7 @@ static void printPath(AsmPrinter &printer, StringAttr path) { printer << path; }
 namespace oc::nn {
 
 void NNDialect::initialize() {
-  addAttributes<BlobAttr, DimsAttr>();
+  addAttributes<BlobAttr, DimsAttr, ScheduleAttr>();
   addOperations<
 #define GET_OP_LIST
 #include "dialects/nn/Ops.cpp.inc"
@@ -52,6 +54,21 @@ void NNDialect::initialize() {
 Operation *NNDialect::materializeConstant(OpBuilder &builder, Attribute value,
                                           Type type, Location loc) {
   return ConstantOp::create(builder, loc, type, cast<TypedAttr>(value));
+}
+
+/// From the stage `planned` on, a module must have a sound memory plan.
+static LogicalResult verifyStage(Operation *op, Attribute value) {
+  auto name = dyn_cast<StringAttr>(value);
+  std::optional<Stage> stage = name ? symbolizeStage(name) : std::nullopt;
+  auto module = dyn_cast<ModuleOp>(op);
+  if (!stage || stage > Stage::Scheduled || !module)
+    return mlir::emitError(op->getLoc(), "unknown stage ") << value;
+  if (stage >= Stage::Planned)
+    for (auto function : module.getOps<func::FuncOp>())
+      if (function.isPublic() && !function.isExternal() &&
+          failed(verifyMemoryPlan(function.front())))
+        return failure();
+  return success();
 }
 
 LogicalResult NNDialect::verifyOperationAttribute(Operation *op,
@@ -67,6 +84,8 @@ LogicalResult NNDialect::verifyOperationAttribute(Operation *op,
                ? success()
                : op->emitError("expected metadata to be pairs of strings");
   }
+  if (attribute.getName() == stageAttrName)
+    return verifyStage(op, attribute.getValue());
   if (attribute.getName() != versionAttrName)
     return op->emitError("unknown attribute ") << attribute.getName();
   auto version = dyn_cast<IntegerAttr>(attribute.getValue());

@@ -26,6 +26,8 @@ def NN_Dialect : Dialect {
     /// The format of saved IR, which a module states in `versionAttrName`.
     static constexpr int64_t formatVersion = 1;
     static constexpr ::llvm::StringLiteral versionAttrName = "nn.version";
+    /// On the module: the name of the last `Stage` that it has been through.
+    static constexpr ::llvm::StringLiteral stageAttrName = "nn.stage";
     /// On the module: texts about the model, as an array of `[key, value]`.
     static constexpr ::llvm::StringLiteral metadataAttrName = "nn.metadata";
     /// Gives the model's name for an argument or result of its function.
@@ -84,6 +86,54 @@ def NN_Pooling : I32EnumAttr<"Pooling", "what is taken from a window", [
     I32EnumAttrCase<"Max", 0, "max">, I32EnumAttrCase<"ArgMax", 1, "argmax">,
     I32EnumAttrCase<"Sum", 2, "sum">]> {
   let cppNamespace = "::oc::nn";
+}
+
+def NN_Emitter : I32EnumAttr<"Emitter", "the form of a kernel's loops", [
+    I32EnumAttrCase<"Loops", 0, "loops">,
+    I32EnumAttrCase<"Transposition", 1, "transposition">,
+    I32EnumAttrCase<"Rows", 2, "rows">, I32EnumAttrCase<"Tiles", 3, "tiles">,
+    I32EnumAttrCase<"Narrow", 4, "narrow">,
+    I32EnumAttrCase<"Stencil", 5, "stencil">,
+    I32EnumAttrCase<"Winograd", 6, "winograd">,
+    I32EnumAttrCase<"Attention", 7, "attention">,
+    I32EnumAttrCase<"Scan", 8, "scan">, I32EnumAttrCase<"Scatter", 9, "scatter">,
+    I32EnumAttrCase<"Sort", 10, "sort">,
+    I32EnumAttrCase<"Suppress", 11, "suppress">]> {
+  let cppNamespace = "::oc::nn";
+  let genSpecializedAttr = 0;
+}
+
+def NN_ScheduleSize : DefaultValuedParameter<"int64_t", "0">;
+
+def NN_ScheduleAttr : AttrDef<NN_Dialect, "Schedule"> {
+  let mnemonic = "schedule";
+  let summary = "how a kernel's loops are laid out";
+  let description = [{
+    `#nn.schedule<tiles, lanes = 8, rows = 6, vectors = 2, block = 36, grain = 12>`
+
+    Every vector has `lanes` elements, and 1 means scalar code. The other sizes
+    mean what `docs/schedules.md` says for each emitter. A schedule changes a
+    result only by rounding.
+  }];
+  let parameters = (ins EnumParameter<NN_Emitter>:$emitter, "int64_t":$lanes,
+                        NN_ScheduleSize:$rows, NN_ScheduleSize:$vectors,
+                        NN_ScheduleSize:$depth, NN_ScheduleSize:$block,
+                        NN_ScheduleSize:$grain);
+  let assemblyFormat = [{
+    `<` $emitter `,` struct($lanes, $rows, $vectors, $depth, $block, $grain) `>`
+  }];
+  let genVerifyDecl = 1;
+}
+
+def NN_Stage : I32EnumAttr<"Stage", "the forms that a model takes, in order", [
+    I32EnumAttrCase<"Imported", 0, "nn">,
+    I32EnumAttrCase<"Optimized", 1, "optimized">,
+    I32EnumAttrCase<"Fused", 2, "fused">, I32EnumAttrCase<"Planned", 3, "planned">,
+    I32EnumAttrCase<"Scheduled", 4, "scheduled">,
+    I32EnumAttrCase<"Loops", 5, "loops">,
+    I32EnumAttrCase<"LLVM", 6, "llvm-dialect">]> {
+  let cppNamespace = "::oc::nn";
+  let genSpecializedAttr = 0;
 }
 
 defvar NN_Floats = [F16, BF16, F32, F64];

@@ -20,9 +20,24 @@ def NN_Pointwise : NativeOpTrait<"Pointwise"> {
   let cppNamespace = "::oc::nn";
 }
 
-// The op decides the loops of the kernel that it is in.
-def NN_Anchor : NativeOpTrait<"Anchor"> {
+def NN_AnchorOpInterface : OpInterface<"AnchorOpInterface"> {
   let cppNamespace = "::oc::nn";
+  let description = [{
+    An op that decides the loops of the kernel that it is in. This is all that
+    fusion and the verifier know about it. `Anchors.cpp` has the answers.
+  }];
+  let methods = [
+    InterfaceMethod<"How its loops read that operand.", "::oc::nn::Access",
+                    "getAccess", (ins "unsigned":$operand), "",
+                    "return ::oc::nn::Access::Once;">,
+    InterfaceMethod<"False if no work can be done on its results in the kernel.",
+                    "bool", "allowsEpilogue", (ins), "", "return true;">,
+    InterfaceMethod<"The steps that it takes for each element of its result.",
+                    "::oc::nn::Dim", "getTerms", (ins), "", "return 1;">,
+    InterfaceMethod<"For a sum of products, the right factors. Otherwise null.",
+                    "::mlir::Value", "getWeights", (ins), "", "return {};">,
+    InterfaceMethod<"The emitters that can compute it, in the order of `Emitter`.",
+                    "::llvm::SmallVector<::oc::nn::Emitter>", "getEmitters">];
 }
 
 #endif

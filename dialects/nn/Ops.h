@@ -16,8 +16,19 @@ namespace oc::nn {
 template <typename Op>
 struct Pointwise : OpTrait::TraitBase<Op, Pointwise> {};
 
-template <typename Op>
-struct Anchor : OpTrait::TraitBase<Op, Anchor> {};
+/// How a kernel reads a value, from the most freedom to the least.
+enum class Access : uint8_t {
+  /// Each element about once, so it may be computed on the spot.
+  Once,
+  /// Elements many times, but singly, so any view is free.
+  Singly,
+  /// Elements many times, so only views that keep rows intact are free.
+  Repeated,
+  /// Rows by their addresses, which only such views of an operand have.
+  Address,
+  /// As an operand of the kernel.
+  Memory,
+};
 
 } // namespace oc::nn
 
@@ -29,6 +40,6 @@ struct Anchor : OpTrait::TraitBase<Op, Anchor> {};
 namespace oc::nn {
 
 inline bool isPointwise(Operation *op) { return op->hasTrait<Pointwise>(); }
-inline bool isAnchor(Operation *op) { return op->hasTrait<Anchor>(); }
+inline bool isAnchor(Operation *op) { return isa<AnchorOpInterface>(op); }
 
 } // namespace oc::nn

@@ -8,6 +8,13 @@ Value stripReshapes(Value value) {
   return value;
 }
 
+bool isOnlyReshapeOf(Value value, Value source) {
+  auto reshape = value.getDefiningOp<ReshapeOp>();
+  return value.hasOneUse() &&
+         (value == source ||
+          (reshape && isOnlyReshapeOf(reshape.getInput(), source)));
+}
+
 Value stripViews(Value value) {
   while (auto view = value.getDefiningOp<ViewOpInterface>())
     value = view->getOperand(0);
@@ -30,11 +37,17 @@ bool isStoredNarrow(Value value) {
            isStoredNarrow(op->getOperand(0))));
 }
 
+Tensor weightsOf(Operation *op) {
+  auto anchor = dyn_cast<AnchorOpInterface>(op);
+  return anchor ? anchor.getWeights() : Value();
+}
+
 static void appendOps(Block &block, SmallVectorImpl<Operation *> &ops) {
   for (Operation &op : block) {
     if (!isa<KernelOp>(op))
       for (Region &region : op.getRegions())
-        appendOps(region.front(), ops);
+        for (Block &inner : region)
+          appendOps(inner, ops);
     ops.push_back(&op);
   }
 }

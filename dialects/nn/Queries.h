@@ -9,6 +9,9 @@ namespace oc::nn {
 /// The value under any chain of reshapes, which shares its memory.
 Value stripReshapes(Value value);
 
+/// True if `value` is `source` or a reshape of it, and has its only use.
+bool isOnlyReshapeOf(Value value, Value source);
+
 /// The value under any chain of views.
 Value stripViews(Value value);
 
@@ -18,6 +21,9 @@ bool isWidening(Operation *op);
 
 /// True for a view of weights that are widened as they are read.
 bool isStoredNarrow(Value value);
+
+/// The right factors if `op` is a sum of products, else null.
+Tensor weightsOf(Operation *op);
 
 /// The ops of `block` and of its control flow, each after those inside it.
 SmallVector<Operation *> allOps(Block &block);

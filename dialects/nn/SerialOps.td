@@ -1,13 +1,13 @@
 // Anchors whose elements are computed in order, each from those before it.
 
-def NN_ScanOp : NN_AnchorOp<"scan", [SameOperandsAndResultType]> {
+def NN_ScanOp : NN_AnchorOp<"scan", [], [SameOperandsAndResultType]> {
   let summary = "Combines each element with all before it on axis 1";
   let arguments = (ins NN_Reduction:$kind, 3DTensorOf<NN_Numbers>:$input);
   let results = (outs 3DTensorOf<NN_Numbers>:$result);
   let assemblyFormat = "$kind $input attr-dict `:` type($result)";
 }
 
-def NN_ScatterOp : NN_AnchorOp<"scatter", [
+def NN_ScatterOp : NN_AnchorOp<"scatter", ["getAccess", "allowsEpilogue"], [
     AllTypesMatch<["input", "result"]>,
     AllElementTypesMatch<["input", "updates"]>]> {
   let summary = "Replaces rows of a matrix, or combines them with others";
@@ -25,7 +25,7 @@ def NN_ScatterOp : NN_AnchorOp<"scatter", [
   let hasVerifier = 1;
 }
 
-def NN_SortOp : NN_AnchorOp<"sort"> {
+def NN_SortOp : NN_AnchorOp<"sort", ["getAccess"]> {
   let summary = "The positions of each row's smallest elements, in their order";
   let description = [{
     Equal elements keep their order. The result's rows may be shorter than the
@@ -37,7 +37,7 @@ def NN_SortOp : NN_AnchorOp<"sort"> {
   let hasVerifier = 1;
 }
 
-def NN_SuppressOp : NN_AnchorOp<"suppress"> {
+def NN_SuppressOp : NN_AnchorOp<"suppress", ["getAccess", "getTerms"]> {
   let summary = "Keeps each box that overlaps no kept box before it";
   let description = [{
     `boxes` is `[rows, n, 4]`, with both lower coordinates and then both upper

@@ -1,4 +1,4 @@
-// Ops that make tensors, tie them to symbolic sizes, and group them.
+// Ops that make tensors and tie them to symbolic sizes.
 
 def NN_ConstantOp : NN_Op<"constant", [Pure, ConstantLike,
                                        AllTypesMatch<["value", "result"]>]> {
@@ -59,42 +59,4 @@ def NN_CheckOp : NN_Op<"check", [MemoryEffects<[MemWrite]>]> {
                        NN_DimsAttr:$values);
   let assemblyFormat = "$conditions `else` $message $values attr-dict";
   let hasVerifier = 1;
-}
-
-def NN_KernelOp : NN_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock]> {
-  let summary = "Ops that run as one loop nest";
-  let description = [{
-    Only the operands and the result are in memory. The body has at most one
-    anchor. The ops that depend on it, the epilogue, are pointwise, or reshape
-    or transpose the only value that is live at that point.
-
-    Memory planning says where the result goes: to a `slot` of working memory,
-    which kernels may share, or to the model's `output` of that number.
-  }];
-  let arguments = (ins Variadic<NN_Tensor>:$inputs, OptionalAttr<I64Attr>:$slot,
-                       OptionalAttr<I64Attr>:$output);
-  let results = (outs NN_Tensor:$result);
-  let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = [{
-    `(` $inputs `)` (`slot` $slot^)? (`output` $output^)? attr-dict `:`
-    functional-type($inputs, $result) $region
-  }];
-  let extraClassDeclaration = [{
-    /// The anchor in the body, or null.
-    ::mlir::Operation *getAnchor();
-    /// The value in the body that becomes the result.
-    ::mlir::Value getYielded();
-    /// The names of the ONNX nodes that the body comes from, in order.
-    ::llvm::SmallVector<::llvm::StringRef> getNodeNames();
-    /// False if the result's memory can be laid out when a call starts: its
-    /// size depends on no data, and no control flow is around it.
-    bool isReservedLate();
-  }];
-  let hasRegionVerifier = 1;
-}
-
-def NN_YieldOp : NN_Op<"yield", [Pure, Terminator, HasParent<"KernelOp">]> {
-  let summary = "Gives a kernel's result";
-  let arguments = (ins NN_Tensor:$value);
-  let assemblyFormat = "$value attr-dict `:` type($value)";
 }

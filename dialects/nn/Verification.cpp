@@ -260,15 +260,4 @@ LogicalResult LoopOp::verifyRegions() {
   return success();
 }
 
-LogicalResult KernelOp::verifyRegions() {
-  Block &body = *getBody();
-  if (!llvm::equal(body.getArgumentTypes(), getInputs().getTypes()) ||
-      body.empty() || !isa<YieldOp>(body.back()) ||
-      getYielded().getType() != getType())
-    return emitOpError("has a body that does not fit its operands and result");
-  if (llvm::count_if(body, [](Operation &op) { return isAnchor(&op); }) > 1)
-    return emitOpError("has more than one anchor");
-  return success();
-}
-
 } // namespace oc::nn

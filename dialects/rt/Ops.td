@@ -27,9 +27,20 @@ def RT_Dialect : Dialect {
     /// each as an array of `[name, type, form]`.
     static constexpr ::llvm::StringLiteral inputsAttrName = "rt.inputs";
     static constexpr ::llvm::StringLiteral outputsAttrName = "rt.outputs";
+    /// On the module: how many blocks the context needs.
+    static constexpr ::llvm::StringLiteral blocksAttrName = "rt.blocks";
     /// On the module, once these ops are lowered: an array of
     /// `[offset, constant]` that says what to put after `weightsName`.
     static constexpr ::llvm::StringLiteral weightsAttrName = "rt.weights";
+
+    /// On a kernel's function, each as `#nn.dims`: the sizes that it takes; its
+    /// tasks, work, scratch bytes, operations and those on bytes; and integers
+    /// that it computes, which must fit 64 bits.
+    static constexpr ::llvm::StringLiteral sizesAttrName = "rt.sizes";
+    static constexpr ::llvm::StringLiteral demandsAttrName = "rt.demands";
+    static constexpr ::llvm::StringLiteral integersAttrName = "rt.integers";
+    /// On such a function, if it writes only a part of its result.
+    static constexpr ::llvm::StringLiteral partialAttrName = "rt.partial";
   }];
 }
 
@@ -83,15 +94,23 @@ def RT_ReserveOp : RT_Op<"reserve"> {
   let assemblyFormat = "$block `(` $size `)` attr-dict";
 }
 
-def RT_StoreOp : RT_Op<"store"> {
-  let summary = "Copies bytes into a block, after the first `offset`";
-  let arguments = (ins I64Attr:$block, Index:$offset, RT_Buffer:$source,
-                       Index:$size);
-  let assemblyFormat = "$block `at` $offset `from` $source `(` $size `)` attr-dict";
+def RT_ExtendOp : RT_Op<"extend"> {
+  let summary = "Makes room for `size` bytes after the first `kept` of a block";
+  let description = [{ The result is that room. The block may move. }];
+  let arguments = (ins I64Attr:$block, Index:$kept, Index:$size);
+  let results = (outs RT_Buffer:$result);
+  let assemblyFormat = "$block `after` $kept `(` $size `)` attr-dict";
+}
+
+def RT_CopyOp : RT_Op<"copy"> {
+  let summary = "Copies bytes, and describes that to the context's observer";
+  let arguments = (ins RT_Buffer:$source, RT_Buffer:$target, Index:$size,
+                       StrAttr:$nodes);
+  let assemblyFormat = "$source `to` $target `(` $size `)` `for` $nodes attr-dict";
 }
 
 def RT_SwapOp : RT_Op<"swap"> {
-  let summary = "Exchanges a block that has been stored to with the one before it";
+  let summary = "Exchanges a block that has been written with the one before it";
   let arguments = (ins I64Attr:$block);
   let assemblyFormat = "$block attr-dict";
 }
@@ -143,15 +162,17 @@ def RT_LaunchOp : RT_Op<"launch", [AttrSizedOperandSegments,
     The kernel takes `buffers` as flat memrefs, then `sizes`, then `scratch`
     bytes that belong to the calling thread, then the first task to run and the
     one after the last. Tasks are independent. `work` estimates their cycles in
-    all, which decides whether other threads are worth waking. The kernel writes
-    all `written` bytes of its last buffer, and no other.
+    all, which decides whether other threads are worth waking.
+
+    The last buffer is the result, of `written` bytes. The kernel writes all of
+    them, unless `kept` is given: the bytes at its start that hold earlier values.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<RT_Buffer>:$buffers,
                        Variadic<Index>:$sizes, Index:$tasks, Index:$work,
-                       Index:$scratch, Index:$written);
+                       Index:$scratch, Index:$written, Optional<Index>:$kept);
   let assemblyFormat = [{
     $kernel `(` $buffers `)` `[` $sizes `]` `tasks` $tasks `work` $work
-    `scratch` $scratch `writes` $written attr-dict
+    `scratch` $scratch `writes` $written (`keeps` $kept^)? attr-dict
   }];
 }
 

@@ -113,8 +113,8 @@ Tensor GraphBuilder::castExplicitly(Tensor x, Type elementType) {
   Tensor y = cast(x, elementType);
   if (isHalf(elementType))
     explicitCasts.insert(y);
-  // These are weights, which the model wants stored narrow.
-  if (source.getDefiningOp<ConstantOp>())
+  // Weights are stored narrow. A few numbers, such as a size, may not fit.
+  if (source.getDefiningOp<ConstantOp>() && !matchDense(source))
     unrounded.erase(y);
   return y;
 }

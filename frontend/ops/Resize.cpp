@@ -31,6 +31,7 @@ private:
   Tensor listInput(size_t number, size_t length, StringRef what);
   void planFromScales(Tensor scales);
   void planFromSizes(Tensor sizes);
+  void ignoreScalesWithoutEffect();
   Tensor unscale(const ResizedAxis &resized, Tensor length);
   Tensor coordinates(const ResizedAxis &resized);
   Tensor sample(Tensor x, const ResizedAxis &resized, Tensor positions);
@@ -132,6 +133,28 @@ void Resizer::planFromSizes(Tensor sizes) {
   for (ResizedAxis &resized : plan) {
     resized.scale = common;
     resized.to = readSize(b.add(b.mul(single(resized.from), common), 0.5));
+  }
+}
+
+/// PyTorch and ONNX Runtime copy a tensor that keeps its shape, whatever the
+/// scales. With `antialias` they do that for each axis.
+void Resizer::ignoreScalesWithoutEffect() {
+  auto keepsSize = [](const ResizedAxis &resized) {
+    std::optional<double> scale = nn::matchUniform(resized.scale);
+    return scale && (scale < 1 || scale >= 2)
+               ? 0
+               : nn::isEqual(resized.from, resized.to);
+  };
+  Dim keepsShape = 1;
+  for (const ResizedAxis &resized : plan)
+    keepsShape = nn::min(keepsShape, keepsSize(resized));
+  for (ResizedAxis &resized : plan) {
+    Dim isCopied = antialias ? keepsSize(resized) : keepsShape;
+    if (isCopied == 1)
+      resized.isUnchanged = true;
+    else if (isCopied != 0 && !resized.isRatio && !resized.isUnchanged)
+      resized.scale =
+          b.select(b.scalar(isCopied, b.boolType()), 1.0, resized.scale);
   }
 }
 
@@ -284,6 +307,8 @@ Tensor Resizer::run() {
       resized.regionStart = b.pick(region, 0, i);
       resized.regionEnd = b.pick(region, 0, count + i);
     }
+  } else {
+    ignoreScalesWithoutEffect();
   }
 
   Tensor x = input;

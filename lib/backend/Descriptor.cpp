@@ -93,15 +93,13 @@ private:
 };
 } // namespace
 
-static uint64_t countBlocks(const llvm::Module &module) {
-  uint64_t size = 0;
-  for (StringRef writer : {"oc_rt_reserve", "oc_rt_store"})
-    if (const llvm::Function *service = module.getFunction(writer))
-      for (const llvm::User *call : service->users())
-        size = std::max(
-            size,
-            cast<llvm::ConstantInt>(call->getOperand(1))->getZExtValue() + 1);
-  return size;
+static int64_t countBlocks(ModuleOp module) {
+  auto count =
+      module->getAttrOfType<IntegerAttr>(rt::RTDialect::blocksAttrName);
+  if (!count)
+    throw Error("the IR has no attribute " +
+                rt::RTDialect::blocksAttrName.str());
+  return count.getInt();
 }
 
 void addDescriptor(llvm::Module &module, ArrayRef<Variant> variants,
@@ -120,7 +118,7 @@ void addDescriptor(llvm::Module &module, ArrayRef<Variant> variants,
           first->getAttrOfType<ArrayAttr>(nn::NNDialect::metadataAttrName))
     metadata = given.getValue();
   llvm::Constant *program = b.addressOf(b.record(
-      {b.addressOf(b.record(entries)), b.getInt64(countBlocks(module)),
+      {b.addressOf(b.record(entries)), b.getInt64(countBlocks(first)),
        module.getOrInsertGlobal(rt::RTDialect::weightsName, b.getInt8Ty()),
        b.getInt64(Weights(first).size())}));
   llvm::Constant *model = b.addressOf(

@@ -12,6 +12,7 @@
 #include "lib/output/Header.h"
 #include "lib/output/SavedIR.h"
 #include "lib/output/StagedFile.h"
+#include "passes/Remarks.h"
 #include "passes/export/Passes.h"
 
 #include "mlir/IR/Verifier.h"
@@ -47,6 +48,14 @@ void Compilation::note(Diagnostic &diagnostic) {
   if (auto text = dyn_cast<FileLineColLoc>(diagnostic.getLocation());
       text && text.getLine())
     place += llvm::formatv(":{0}:{1}", text.getLine(), text.getColumn());
+  if (diagnostic.getSeverity() == DiagnosticSeverity::Remark &&
+      wantsRemarks()) {
+    llvm::errs() << place << ": remark: "
+                 << printable((node.empty() ? "" : node + ": ") +
+                              diagnostic.str())
+                 << '\n';
+    return;
+  }
   bool isNote = diagnostic.getSeverity() != DiagnosticSeverity::Error;
   // A note may show an op, in which names are escaped already.
   diagnostics += place + (isNote ? ": note: " : ": error: ") +
@@ -118,11 +127,11 @@ void Compilation::runPasses(PassManager &pm, ModuleOp ir, TimingScope &scope) {
 
 void Compilation::lower(const Variant &variant, Stage current, Stage last) {
   static constexpr std::pair<Stage, StringLiteral> steps[] = {
-      {Stage::Optimized, "optimize"},
-      {Stage::Fused, "fuse"},
-      {Stage::Planned, "plan memory"},
-      {Stage::Loops, "emit loops"},
-      {Stage::LLVM, "lower loops"}};
+      {Stage::Optimized, "optimize"},  {Stage::Fused, "fuse"},
+      {Stage::Planned, "plan memory"}, {Stage::Scheduled, "schedule"},
+      {Stage::Loops, "emit loops"},    {Stage::LLVM, "lower loops"}};
+  if (tool.report && variant.module == *module && current < Stage::Loops)
+    tool.report->observe(current, *module);
   for (auto [stage, name] : steps) {
     if (stage <= current || stage > last)
       continue;
@@ -145,7 +154,9 @@ Variant Compilation::lowerTo(Stage stage) {
   if (stage < current)
     fail("the IR is already past that stage");
   if (stage > Stage::Planned && targets.size() > 1)
-    fail("only a library can hold code for several CPUs");
+    fail(current > Stage::Planned
+             ? "IR that is scheduled is for one CPU"
+             : "only a library can hold code for several CPUs");
   Variant variant{*module, targets.front()};
   lower(variant, current, stage);
   return variant;
@@ -169,7 +180,7 @@ void Compilation::writeIR(Stage stage, StringRef output) {
 }
 
 void Compilation::writeDot(StringRef output) {
-  lowerTo(Stage::Fused);
+  lowerTo(std::clamp(findStage(*module), Stage::Fused, Stage::Scheduled));
   run("write", [&](TimingScope &) {
     writeOutput(output, [&](raw_ostream &os) { printDot(os, *module); });
   });

@@ -71,9 +71,10 @@ void DotPrinter::printBlock(Block &block) {
   for (Operation &op : block) {
     if (auto kernel = dyn_cast<nn::KernelOp>(op)) {
       SetVector<StringRef> ops;
-      for (Operation &inner : kernel.getBody()->without_terminator())
-        if (!isa<nn::ConstantOp, nn::BroadcastOp, nn::UnpackOp>(inner))
-          ops.insert(inner.getName().stripDialect());
+      for (Operation &inner : kernel.getRegion().getOps())
+        if (!isa<nn::YieldOp>(inner))
+          if (!isa<nn::ConstantOp, nn::BroadcastOp, nn::UnpackOp>(inner))
+            ops.insert(inner.getName().stripDialect());
       std::string type = describeType(kernel.getResult());
       SmallVector<StringRef> lines = kernel.getNodeNames();
       lines.push_back(type);

@@ -48,9 +48,12 @@ static nn::Dim arenaBytes(ModuleOp planned) {
 }
 
 void Report::observe(Stage stage, ModuleOp module) {
-  if (stage == Stage::Planned) {
+  if (stage == Stage::Planned || stage == Stage::Scheduled) {
+    kernels.clear();
     facts["arena_bytes"] = jsonSize(arenaBytes(module));
     module.walk([&](nn::KernelOp kernel) {
+      if (kernel->getParentOfType<func::FuncOp>().isPrivate())
+        return;
       kernels.push_back(json::Object{
           {"nodes",
            json::Array(llvm::map_range(kernel.getNodeNames(), jsonText))},

@@ -9,10 +9,18 @@
 #include "dialects/nn/Ops.h"
 #include "dialects/nn/Queries.h"
 #include "passes/Passes.h"
+#include "passes/Remarks.h"
 #include "passes/fusion/FusionPlan.h"
 #include "passes/target/Tuning.h"
 
 #include "mlir/IR/IRMapping.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#define DEBUG_TYPE "nn-fuse"
+ALWAYS_ENABLED_STATISTIC(madeKernels, "Kernels");
+ALWAYS_ENABLED_STATISTIC(fusedOps, "Ops whose results are never stored");
+#undef DEBUG_TYPE
 
 namespace oc {
 
@@ -39,8 +47,8 @@ static KernelOp createKernel(OpBuilder builder, Value result,
   if (ops.empty())
     inputs.insert(result);
 
-  auto kernel = KernelOp::create(builder, loc, result.getType(),
-                                 inputs.getArrayRef(), nullptr, nullptr);
+  auto kernel =
+      KernelOp::create(builder, loc, result.getType(), inputs.getArrayRef());
   Block *body = builder.createBlock(&kernel.getRegion());
   IRMapping mapping;
   for (Value input : inputs)
@@ -99,7 +107,9 @@ static void fuseBlock(Block &body, bool plain) {
     }
   }
   eraseDeadOps(body);
-  DenseSet<Operation *> inlined = planFusion(body, plain);
+  auto [inlined, reasons] = planFusion(body, plain);
+  for (Operation *op : inlined)
+    tally(fusedOps, op);
 
   // The kernels are put in place once all exist, so that the order of the
   // original ops stays cheap to query.
@@ -120,6 +130,10 @@ static void fuseBlock(Block &body, bool plain) {
   for (auto [root, kernel] : kernels) {
     OpBuilder(root).insert(kernel);
     root->replaceAllUsesWith(kernel);
+    tally(madeKernels, kernel);
+    if (wantsRemarks())
+      remark(kernel, "fused " + llvm::join(kernel.getNodeNames(), ", ") +
+                         "; the result is stored because " + reasons[root]);
   }
   eraseDeadOps(body);
 }

@@ -15,20 +15,6 @@ namespace oc {
 using namespace nn;
 
 namespace {
-/// How a kernel reads a value, from the most freedom to the least.
-enum class Access : uint8_t {
-  /// Each element about once, so it may be computed on the spot.
-  Once,
-  /// Elements many times, but singly, so any view is free.
-  Singly,
-  /// Elements many times, so only views that keep rows intact are free.
-  Repeated,
-  /// Rows by their addresses, which only such views have.
-  Address,
-  /// As an operand of the kernel.
-  Memory,
-};
-
 struct Use {
   /// The op whose result the reading kernel stores.
   Operation *kernel = nullptr;
@@ -42,23 +28,28 @@ struct Use {
 class Planner {
 public:
   explicit Planner(bool plain) : plain(plain) {}
-  DenseSet<Operation *> run(Block &block);
+  FusionPlan run(Block &block);
 
 private:
-  void growEpilogue(Operation *anchor);
-  bool canInline(Operation *op, ArrayRef<Use> readers);
+  void growEpilogue(AnchorOpInterface anchor);
+  /// Why `op` cannot be computed inside its readers, or "".
+  StringRef whyStored(Operation *op, ArrayRef<Use> readers);
   void addUse(Value value, Use use);
   void addOperandUses(Operation *op, Use use);
 
   bool plain;
   int64_t frames = 0;
-  DenseSet<Operation *> inlined;
+  FusionPlan plan;
   /// Each anchor and epilogue op, with the kernel and frame that it is in.
   DenseMap<Operation *, Use> anchored;
   DenseMap<Value, SmallVector<Use, 1>> uses;
   DenseMap<Operation *, int64_t> kernelSizes;
 };
 } // namespace
+
+static bool isExit(Operation *op) {
+  return op->hasTrait<OpTrait::IsTerminator>();
+}
 
 /// True if elements that are adjacent in the view are adjacent in its input.
 static bool keepsRows(Operation *op) {
@@ -81,18 +72,6 @@ static bool keepsRows(Operation *op) {
           [](Operation *view) { return isa<BroadcastOp, UnpackOp>(view); });
 }
 
-static Access inputAccess(ConvOp conv) {
-  Tensor input = conv.getInput();
-  if (conv.getGroups() > 1 && Tensor(conv.getResult()).size(-1) ==
-                                  static_cast<int64_t>(conv.getGroups()))
-    return Access::Repeated;
-  bool isPicture = input.size(-1).bounds().high <= tuning::maxPictureChannels;
-  return isPicture && conv.getUnpadded() && conv.getGroups() == 1 &&
-                 input.isFloat()
-             ? Access::Singly
-             : Access::Address;
-}
-
 static Access gatherAccess(GatherOp gather, bool isInput) {
   // Guessing at dynamic sizes may cost time, but never a result.
   Dim results = Tensor(gather.getResult()).numElements();
@@ -107,30 +86,24 @@ static Access gatherAccess(GatherOp gather, bool isInput) {
              : Access::Repeated;
 }
 
+static Access anchorAccess(AnchorOpInterface anchor, OpOperand &operand) {
+  Access access = anchor.getAccess(operand.getOperandNumber());
+  // A product reads more than a picture's channels faster from rows.
+  if (access == Access::Singly && anchor.getWeights() &&
+      Tensor(operand.get()).size(-1).bounds().high > tuning::maxPictureChannels)
+    return Access::Address;
+  return access;
+}
+
 static Access operandAccess(OpOperand &operand) {
   bool isFirst = operand.getOperandNumber() == 0;
   return TypeSwitch<Operation *, Access>(operand.getOwner())
-      .Case([&](ConvOp conv) {
-        return isFirst ? inputAccess(conv) : Access::Repeated;
-      })
-      .Case([&](WinogradOp) {
-        return isFirst ? Access::Address : Access::Repeated;
-      })
-      .Case([&](MatMulOp op) {
-        bool isBytes = op.getLhs().getType().getElementType() !=
-                       op.getType().getElementType();
-        return isFirst && isBytes ? Access::Address : Access::Repeated;
+      .Case([&](AnchorOpInterface anchor) {
+        return anchorAccess(anchor, operand);
       })
       .Case([&](GatherOp gather) { return gatherAccess(gather, isFirst); })
       .Case([&](PReluOp) { return isFirst ? Access::Once : Access::Repeated; })
-
-      .Case([&](ScatterOp op) {
-        return operand == op.getUpdatesMutable() ? Access::Repeated
-                                                 : Access::Once;
-      })
-      .Case<SortOp, SuppressOp>([](auto) { return Access::Singly; })
-      .Case<PoolOp, BroadcastOp, FieldsOp>(
-          [](auto) { return Access::Repeated; })
+      .Case<BroadcastOp, FieldsOp>([](auto) { return Access::Repeated; })
       .Case([](UnpackOp) { return Access::Memory; })
       .Default([](Operation *) { return Access::Once; });
 }
@@ -154,7 +127,7 @@ static bool isReadInVectors(Operation *op) {
 
 /// Takes the anchor's transitive users in program order, and keeps the longest
 /// run after which only the last one's result is still needed.
-void Planner::growEpilogue(Operation *anchor) {
+void Planner::growEpilogue(AnchorOpInterface anchor) {
   auto earlier = [](Operation *a, Operation *b) {
     return a->isBeforeInBlock(b);
   };
@@ -165,7 +138,9 @@ void Planner::growEpilogue(Operation *anchor) {
     return llvm::is_contained(ops, v.getDefiningOp());
   };
 
-  while (!plain && !isa<ScatterOp>(anchor)) {
+  StringRef reason =
+      plain ? "nothing is fused" : "its anchor allows no epilogue";
+  while (!plain && anchor.allowsEpilogue()) {
     Operation *last = ops.back();
     liveUses -= llvm::count_if(last->getOperands(), isTaken);
     // Quantized values are smaller to store, and cheap to dequantize.
@@ -174,6 +149,7 @@ void Planner::growEpilogue(Operation *anchor) {
     liveUses += last->getResult(0).getNumUses();
     for (Operation *user : last->getUsers())
       pending.insert(anchor->getBlock()->findAncestorOpInBlock(*user));
+    reason = "the kernel is full";
     if (pending.empty() || std::ssize(ops) >= tuning::maxKernelOps / 2)
       break;
 
@@ -182,11 +158,19 @@ void Planner::growEpilogue(Operation *anchor) {
     bool computes = isPointwise(next) || (prelu && !isTaken(prelu.getSlope()));
     bool moves = liveUses == 1 && (isa<ReshapeOp>(next) ||
                                    (isa<TransposeOp>(next) && keepsRows(next)));
+    reason = isExit(next)     ? "it is a result"
+             : isAnchor(next) ? "a kernel has only one anchor"
+             : anchored.contains(next)
+                 ? "its reader is in another anchor's epilogue"
+                 : "its reader cannot be in an epilogue";
     if (anchored.contains(next) || !(computes || moves))
       break;
     ops.push_back(next);
   }
 
+  plan.reasons[ops[kept - 1]] =
+      kept == ops.size() ? reason
+                         : "a longer epilogue would leave more to store";
   ops.truncate(kept);
   Use use{ops.back(), ++frames, Access::Once};
   for (Operation *op : ops) {
@@ -194,38 +178,50 @@ void Planner::growEpilogue(Operation *anchor) {
       use.frame = ++frames;
     anchored[op] = use;
   }
-  inlined.insert_range(ArrayRef(ops).drop_back());
+  plan.inlined.insert_range(ArrayRef(ops).drop_back());
   kernelSizes[ops.back()] = std::ssize(ops);
 }
 
-bool Planner::canInline(Operation *op, ArrayRef<Use> readers) {
+StringRef Planner::whyStored(Operation *op, ArrayRef<Use> readers) {
   Access access = Access::Once;
   int64_t size = 0;
   for (const Use &use : readers) {
     access = std::max(access, use.access);
     size = std::max(size, kernelSizes.lookup(use.kernel));
   }
+  auto unless = [](bool isInlined, StringRef reason) {
+    return isInlined ? "" : reason;
+  };
+  StringRef needsMemory = "a reader needs it in memory";
   if (isa<ConstantOp>(op)) {
     DenseElementsAttr dense = matchDense(op->getResult(0));
-    return dense && dense.isSplat() && access < Access::Address;
+    return unless(dense && dense.isSplat() && access < Access::Address,
+                  needsMemory);
   }
   if (access == Access::Memory)
-    return false;
+    return llvm::any_of(op->getUsers(), isExit) ? "it is a result"
+                                                : needsMemory;
   if (isa<BroadcastOp, UnpackOp>(op))
-    return access < Access::Address;
-  if (plain || size + op->getNumOperands() > tuning::maxKernelOps)
-    return false;
+    return unless(access < Access::Address, needsMemory);
+  if (plain)
+    return "nothing is fused";
+  if (size + op->getNumOperands() > tuning::maxKernelOps)
+    return "its reader's kernel is full";
   if (isa<ViewOpInterface>(op))
-    return access <= Access::Singly || keepsRows(op);
+    return unless(access <= Access::Singly || keepsRows(op),
+                  "a reader takes rows, which it would break up");
   if (access == Access::Address)
-    return false;
+    return needsMemory;
   if (isa<IotaOp, DimOp>(op) || isStoredNarrow(op->getResult(0)))
-    return true;
+    return "";
   if (access == Access::Once)
-    return readers.size() == 1 ||
-           (std::ssize(readers) <= tuning::maxCheapCopies && isCheap(op));
-  return isa<DequantizeOp>(op) && access == Access::Repeated &&
-         isReadInVectors(op);
+    return unless(
+        readers.size() == 1 ||
+            (std::ssize(readers) <= tuning::maxCheapCopies && isCheap(op)),
+        "it has several readers");
+  return unless(isa<DequantizeOp>(op) && access == Access::Repeated &&
+                    isReadInVectors(op),
+                "a reader takes each element many times");
 }
 
 void Planner::addUse(Value value, Use use) {
@@ -243,11 +239,11 @@ void Planner::addOperandUses(Operation *op, Use use) {
   }
 }
 
-DenseSet<Operation *> Planner::run(Block &block) {
+FusionPlan Planner::run(Block &block) {
   // Of two anchors whose results are added, the later one gets the sum.
   for (Operation &op : llvm::reverse(block))
-    if (isAnchor(&op))
-      growEpilogue(&op);
+    if (auto anchor = dyn_cast<AnchorOpInterface>(op))
+      growEpilogue(anchor);
 
   for (Operation &op : llvm::reverse(block)) {
     if (auto member = anchored.find(&op); member != anchored.end()) {
@@ -257,8 +253,9 @@ DenseSet<Operation *> Planner::run(Block &block) {
     SmallVector<Use, 1> readers;
     if (isTensorOp(&op))
       readers = uses.lookup(op.getResult(0));
-    if (isTensorOp(&op) && canInline(&op, readers)) {
-      inlined.insert(&op);
+    if (isTensorOp(&op) &&
+        (plan.reasons[&op] = whyStored(&op, readers)).empty()) {
+      plan.inlined.insert(&op);
       for (const Use &use : readers) {
         ++kernelSizes[use.kernel];
         addOperandUses(&op, use);
@@ -274,10 +271,10 @@ DenseSet<Operation *> Planner::run(Block &block) {
       });
     }
   }
-  return std::move(inlined);
+  return std::move(plan);
 }
 
-DenseSet<Operation *> planFusion(Block &block, bool plain) {
+FusionPlan planFusion(Block &block, bool plain) {
   return Planner(plain).run(block);
 }
 

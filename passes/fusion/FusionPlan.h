@@ -15,9 +15,15 @@ inline bool isTensorOp(Operation *op) {
   return op->getNumResults() == 1 && op->getNumRegions() == 0;
 }
 
-/// The ops of `block` that are computed inside their users' kernels. With
-/// `plain`, these are only the ones that it would be wrong to copy: broadcasts
-/// and uniform constants.
-DenseSet<Operation *> planFusion(Block &block, bool plain);
+struct FusionPlan {
+  /// The ops that are computed inside their users' kernels.
+  DenseSet<Operation *> inlined;
+  /// Why each other tensor op's result is stored.
+  DenseMap<Operation *, StringRef> reasons;
+};
+
+/// With `plain`, only what it would be wrong to copy is inlined: broadcasts and
+/// uniform constants.
+FusionPlan planFusion(Block &block, bool plain);
 
 } // namespace oc

@@ -14,6 +14,7 @@
 #include "dialects/nn/TensorBuilder.h"
 #include "dialects/nn/Winograd.h"
 #include "passes/Passes.h"
+#include "passes/Remarks.h"
 #include "passes/target/Tuning.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -83,7 +84,8 @@ static void tryWinograd(ConvOp conv) {
   int64_t tile = std::ranges::min(
       {1, 2, 4}, {}, [&](int64_t side) { return estimateCycles(conv, side); });
   if (tile == 1)
-    return;
+    return remark(conv, "it stays direct, as Winograd's form would be slower");
+  remark(conv, "it takes Winograd's form, with tiles of side " + Twine(tile));
   OpBuilder builder(conv);
   TensorBuilder b(builder, conv.getLoc());
   conv.replaceAllUsesWith(b.create<WinogradOp>(

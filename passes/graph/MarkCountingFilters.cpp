@@ -14,6 +14,7 @@
 #include "dialects/nn/Queries.h"
 #include "dialects/symbolic/Indexing.h"
 #include "passes/Passes.h"
+#include "passes/Remarks.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -114,8 +115,10 @@ static void mark(ConvOp conv, const StoredFilter &filter) {
                                              : hasCountingFeature<double>;
   std::optional<Bytes> bytes =
       llvm::expectedToOptional(readConstant(filter.constant));
-  if (bytes && test(type.getShape(), filter, (*bytes)->getBuffer()))
-    conv.setCounts(true);
+  if (!bytes || !test(type.getShape(), filter, (*bytes)->getBuffer()))
+    return;
+  conv.setCounts(true);
+  remark(conv, "its filter looks written down, so it is used as it is");
 }
 
 namespace {

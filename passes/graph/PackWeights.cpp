@@ -109,11 +109,10 @@ struct PackWeights : impl::PackWeightsBase<PackWeights> {
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
     for (Operation *op : allOps(body)) {
-      if (!isa<MatMulOp, ConvOp, WinogradOp>(op) ||
-          constants.contains(op->getResult(0)))
+      if (!weightsOf(op) || constants.contains(op->getResult(0)))
         continue;
       // Matrices that repeat over a batch are packed once.
-      Tensor operand = op->getOperand(1), weights = operand;
+      Tensor operand = weightsOf(op), weights = operand;
       if (auto repeated = operand.getDefiningOp<BroadcastOp>();
           repeated && isa<MatMulOp>(op) &&
           Tensor(repeated.getInput()).size(-1) == operand.size(-1) &&

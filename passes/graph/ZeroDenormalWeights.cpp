@@ -19,7 +19,7 @@ using namespace nn;
 
 static bool feedsOnlyProducts(Value value) {
   return llvm::all_of(value.getUsers(), [](Operation *user) {
-    return isa<MatMulOp, ConvOp, WinogradOp>(user) ||
+    return weightsOf(user) ||
            ((isa<ViewOpInterface>(user) || isWidening(user)) &&
             feedsOnlyProducts(user->getResult(0)));
   });

@@ -204,10 +204,15 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
         return {callOrReturn("oc_rt_reserve",
                              {number(reserve.getBlock()), reserve.getSize()})};
       })
-      .Case([&](rt::StoreOp store) -> Values {
-        callOrReturn("oc_rt_store",
-                     {number(store.getBlock()), store.getOffset(),
-                      op->getOperand(1), store.getSize()});
+      .Case([&](rt::ExtendOp extend) -> Values {
+        return {
+            callOrReturn("oc_rt_extend", {number(extend.getBlock()),
+                                          extend.getKept(), extend.getSize()})};
+      })
+      .Case([&](rt::CopyOp copy) -> Values {
+        call("oc_rt_copy", nullptr,
+             {op->getOperand(1), op->getOperand(0), copy.getSize(),
+              text(copy.getNodes())});
         return {};
       })
       .Case([&](rt::SwapOp swap) -> Values {
@@ -253,11 +258,14 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
             *this, kernel.getFunctionType(), kernel.getName());
         address = UnrealizedConversionCastOp::create(*this, pointer, address)
                       .getResult(0);
-        callOrReturn("oc_rt_launch",
-                     {address, spill(op->getOperands().drop_back(4)),
-                      launch.getTasks(), launch.getWork(), launch.getScratch(),
-                      number(launch.getBuffers().size() - 1),
-                      launch.getWritten()});
+        callOrReturn(
+            "oc_rt_launch",
+            {address,
+             spill(op->getOperands().take_front(launch.getBuffers().size() +
+                                                launch.getSizes().size())),
+             launch.getTasks(), launch.getWork(), launch.getScratch(),
+             number(launch.getBuffers().size() - 1), launch.getWritten(),
+             launch.getKept() ? Value(launch.getKept()) : number(SIZE_MAX)});
         return {};
       });
 }

@@ -1,10 +1,12 @@
-// Gives each kernel's result a place: the model's output that it is, or a slot
-// of working memory that no live value has.
+// Gives each kernel's result a place, unless it reuses an operand's: the output
+// that it is, of the model or of control flow, or a slot of working memory that
+// no live value has.
 //
 // Requires: ops are grouped into kernels.
 // Ensures:  a kernel's result shares no slot with its operands; and either all
 //           values of a slot are `isReservedLate` or none is.
 
+#include "dialects/nn/MemoryPlan.h"
 #include "dialects/nn/Ops.h"
 #include "dialects/nn/Queries.h"
 #include "passes/Passes.h"
@@ -25,6 +27,18 @@ static double typicalBytes(Tensor value) {
     bytes *=
         static_cast<double>(size.asConstant().value_or(tuning::typicalSize));
   return bytes;
+}
+
+/// A value that leaves its block twice is copied both times.
+static void placeOutputs(Operation *exit) {
+  auto storages = llvm::map_to_vector(exit->getOperands(), storageOf);
+  DenseMap<Value, int64_t> uses;
+  for (Value storage : storages)
+    ++uses[storage];
+  for (auto [number, storage] : llvm::enumerate(storages))
+    if (auto kernel = storage.getDefiningOp<KernelOp>();
+        kernel && kernel->getBlock() == exit->getBlock() && uses[storage] == 1)
+      kernel.setOutput(number);
 }
 
 namespace {
@@ -64,24 +78,23 @@ private:
 
 struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
   void runOnModel(Block &body) override {
-    for (OpOperand &result : body.getTerminator()->getOpOperands())
-      if (auto kernel = stripReshapes(result.get()).getDefiningOp<KernelOp>())
-        kernel.setOutput(result.getOperandNumber());
-
-    // A value that a loop reads from outside lives until the loop ends.
     SmallVector<Operation *> ops = allOps(body);
-    llvm::MapVector<KernelOp, Operation *> lastUser;
-    for (Operation *op : ops)
-      for (Value operand : op->getOperands())
-        if (auto source = stripReshapes(operand).getDefiningOp<KernelOp>())
-          lastUser[source] = source->getBlock()->findAncestorOpInBlock(*op);
+    for (Operation *op : ops) {
+      if (auto kernel = dyn_cast<KernelOp>(op)) {
+        kernel.setSlot(std::nullopt);
+        kernel.setOutput(std::nullopt);
+      } else if (op->hasTrait<OpTrait::IsTerminator>()) {
+        placeOutputs(op);
+      }
+    }
+
     DenseMap<Operation *, SmallVector<KernelOp, 2>> dying;
-    for (auto [kernel, user] : lastUser)
+    for (auto [kernel, user] : findLastUsers(body))
       dying[user].push_back(kernel);
 
     Slots slots;
     for (Operation *op : ops) {
-      if (auto kernel = dyn_cast<KernelOp>(op); kernel && !kernel.getOutput())
+      if (auto kernel = dyn_cast<KernelOp>(op); kernel && !kernel.hasPlace())
         kernel.setSlot(slots.acquire(kernel));
       for (KernelOp source : dying.lookup(op))
         if (std::optional<uint64_t> slot = source.getSlot())

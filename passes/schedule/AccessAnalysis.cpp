@@ -2,6 +2,7 @@
 
 #include "dialects/nn/Ops.h"
 #include "dialects/nn/Queries.h"
+#include "passes/target/Tuning.h"
 
 #include <set>
 
@@ -107,11 +108,58 @@ bool isEvenAlong(Tensor tensor, int64_t firstAxis, int64_t endAxis,
   return true;
 }
 
-int64_t firstEvenAxis(Tensor tensor, int64_t endAxis) {
+/// The first axis of the longest even range that ends before `endAxis`.
+static int64_t firstEvenAxis(Tensor tensor, int64_t endAxis) {
   int64_t axis = std::max<int64_t>(endAxis - 1, 0);
   while (axis > 0 && isEvenAlong(tensor, axis - 1, endAxis))
     --axis;
   return axis;
+}
+
+/// The same for the domain of a kernel without an anchor, and for its result
+/// too.
+static int64_t firstEvenlyStoredAxis(KernelOp kernel, int64_t endAxis) {
+  Tensor part = kernel.getStored(), whole = kernel.getResult();
+  int64_t first = firstEvenAxis(part, endAxis);
+  for (int64_t axis : axisRange(first, std::max(first, endAxis)))
+    if (part.size(axis) != whole.size(axis))
+      first = axis;
+  return first;
+}
+
+bool outgrowsCache(Tensor weights, const Cpu &target) {
+  return byteSize(weights.getType()).estimate(tuning::typicalSize) >
+         3 * target.residentBytes;
+}
+
+int64_t firstRowAxis(KernelOp kernel) {
+  Tensor domain = kernel.getDomain();
+  int64_t end = domain.rank();
+  while (end > 1 && domain.size(end - 1) == 1)
+    --end;
+  return kernel.getAnchor() ? std::max<int64_t>(end - 1, 0)
+                            : firstEvenlyStoredAxis(kernel, end);
+}
+
+std::optional<TransposedAxes> findTransposedAxes(KernelOp kernel,
+                                                 int64_t lanes) {
+  Tensor domain = kernel.getDomain();
+  Shape shape = domain.shape();
+  auto fillsVectors = [&](int64_t first, int64_t end) {
+    return product(ArrayRef(shape).slice(first, end - first)).bounds().high >=
+           lanes / 2;
+  };
+  int64_t rank = domain.rank(), written = firstEvenlyStoredAxis(kernel, rank);
+  if (lanes == 1 || domain.isBool() || !fillsVectors(written, rank) ||
+      isEvenAlong(domain, written, rank, 1))
+    return std::nullopt;
+  for (int64_t end = written; end > 0; --end) {
+    if (shape[end - 1] == 1 || !isEvenAlong(domain, end - 1, end, 1))
+      continue;
+    if (int64_t first = firstEvenAxis(domain, end); fillsVectors(first, end))
+      return TransposedAxes{first, end, written};
+  }
+  return std::nullopt;
 }
 
 } // namespace oc::codegen

@@ -8,17 +8,21 @@ using namespace nn;
 
 /// A slice or a gather leaves out elements, and other ops read them all.
 static Dim elementsRead(Tensor tensor) {
-  if (!tensor.hasOneUse())
-    return tensor.numElements();
-  Operation *user = *tensor.user_begin();
-  if (user->getOperand(0) != tensor ||
-      !(isa<ViewOpInterface, GatherOp>(user) || isWidening(user)))
-    return tensor.numElements();
-  return min(tensor.numElements(), elementsRead(user->getResult(0)));
+  Dim count;
+  for (OpOperand &use : tensor.getUses()) {
+    Operation *user = use.getOwner();
+    if (isa<InsertOp>(user) && use.getOperandNumber() == 1)
+      continue;
+    if (use.getOperandNumber() != 0 ||
+        !(isa<ViewOpInterface, GatherOp>(user) || isWidening(user)))
+      return tensor.numElements();
+    count += elementsRead(user->getResult(0));
+  }
+  return min(tensor.numElements(), count);
 }
 
 Traffic estimateTraffic(KernelOp kernel) {
-  Traffic traffic{byteSize(kernel.getType()), 0};
+  Traffic traffic{byteSize(kernel.getStored().getType()), 0};
   for (auto [operand, argument] :
        llvm::zip_equal(kernel.getInputs(), kernel.getBody()->getArguments())) {
     bool isWeight = stripReshapes(operand).getDefiningOp<ConstantOp>();

@@ -28,7 +28,8 @@ std::string verdictOn(void (*body)(int32_t *result, int32_t *scratch)) {
                                 .arguments = arguments,
                                 .tasks = 1,
                                 .scratch = scratchLength * sizeof(int32_t),
-                                .result_bytes = sizeof result},
+                                .result_bytes = sizeof result,
+                                .kept_bytes = SIZE_MAX},
                                /*threads=*/1);
   oc_block_free(&call.scratch);
   oc_block_free(&call.trial);

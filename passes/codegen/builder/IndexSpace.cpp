@@ -224,6 +224,17 @@ Lanes IndexSpace::isInside(const Dim &position, const Dim &size) {
          evaluate(size);
 }
 
+Lanes IndexSpace::isInside(const nn::Window &window, ArrayRef<Dim> source) {
+  Lanes all;
+  for (size_t axis : window.paddedAxes) {
+    if (axis >= source.size())
+      break;
+    Lanes inside = isInside(source[axis], window.inputSizes[axis]);
+    all = all ? all & inside : inside;
+  }
+  return all;
+}
+
 Dim IndexSpace::blockLength(const Dim &total, const Dim &first,
                             int64_t size) const {
   if (total.bounds().high <= size)

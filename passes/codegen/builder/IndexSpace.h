@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include "dialects/nn/Window.h"
 #include "dialects/symbolic/Indexing.h"
 #include "passes/codegen/builder/Lanes.h"
 
@@ -53,6 +54,9 @@ public:
   Lanes isTrue(const Dim &condition);
   /// Tests that `position` is in `[0, size)`.
   Lanes isInside(const Dim &position, const Dim &size);
+  /// Tests that a tap's `source` is inside the input, or gives null if it must
+  /// be.
+  Lanes isInside(const nn::Window &window, ArrayRef<Dim> source);
   /// The length of the block at `first` when `total` is cut into blocks of
   /// `size`, in a form that shows whether it is whole vectors.
   Dim blockLength(const Dim &total, const Dim &first, int64_t size) const;

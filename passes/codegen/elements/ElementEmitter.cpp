@@ -1,9 +1,9 @@
 #include "passes/codegen/elements/ElementEmitter.h"
 
+#include "dialects/nn/Window.h"
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/elements/Pointwise.h"
 #include "passes/codegen/elements/Reduction.h"
-#include "passes/codegen/elements/Window.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -194,29 +194,35 @@ Lanes ElementEmitter::computeReduce(ReduceOp op, ArrayRef<Dim> index,
 Lanes ElementEmitter::computePool(PoolOp op, ArrayRef<Dim> index, Mask mask) {
   Tensor input = op.getInput();
   Window window(op);
-  bool wantsPosition = op.getKind() == Pooling::ArgMax;
-  SmallVector<Lanes, 2> best{
-      shapedFor(index, identityOf(code, reductionOf(op), input.elementType()))};
-  if (wantsPosition)
-    best.push_back(shapedFor(index, space.evaluate(-1)));
+  Lanes identity =
+      shapedFor(index, identityOf(code, reductionOf(op), input.elementType()));
+  auto read = [&](const Index &source, Mask active) {
+    return get(input, join(join(index.front(), source), index.back()), active);
+  };
+  if (op.getKind() != Pooling::ArgMax)
+    return reduceLoops(space, reductionOf(op), identity, window.taps,
+                       [&](const Index &tap) {
+                         Index source = window.source(spatialPart(index), tap);
+                         Lanes x = identity;
+                         where(space.isInside(window, source), mask, x,
+                               [&](Mask active) { x = read(source, active); });
+                         return x;
+                       });
 
+  SmallVector<Lanes, 2> best{identity, shapedFor(index, space.evaluate(-1))};
   space.loops(window.taps, best, [&](const Index &tap) {
     Index source = window.source(spatialPart(index), tap);
-    where(window.contains(space, source), mask, best, [&](Mask active) {
-      Lanes x =
-          get(input, join(join(index.front(), source), index.back()), active);
-      if (wantsPosition) {
-        Lanes wins = (x > best[0]) | (best[1] < 0);
-        if (x.isFloat())
-          wins = wins | (isNan(x) & ~isNan(best[0]));
-        best[1] =
-            select(wins, space.evaluate(linearize(source, window.inputSizes)),
-                   best[1]);
-      }
-      best[0] = combine(reductionOf(op), best[0], x);
+    where(space.isInside(window, source), mask, best, [&](Mask active) {
+      Lanes x = read(source, active);
+      Lanes wins = (x > best[0]) | (best[1] < 0);
+      if (x.isFloat())
+        wins = wins | (isNan(x) & ~isNan(best[0]));
+      best[1] = select(
+          wins, space.evaluate(linearize(source, window.inputSizes)), best[1]);
+      best[0] = maximum(best[0], x);
     });
   });
-  return wantsPosition ? fromIndex(best[1], code.getI64Type()) : best[0];
+  return fromIndex(best[1], code.getI64Type());
 }
 
 Lanes ElementEmitter::computeMatMul(MatMulOp op, ArrayRef<Dim> index,
@@ -246,7 +252,7 @@ Lanes ElementEmitter::computeConv(ConvOp op, ArrayRef<Dim> index, Mask mask) {
 
   auto sumChannels = [&](const Index &tap) {
     Index source = window.source(spatialPart(index), tap);
-    Lanes inside = window.contains(space, source);
+    Lanes inside = space.isInside(window, source);
     return reduceLoop(space, Reduction::Sum, zero, depth, [&](const Dim &k) {
       Lanes x = shapedFor(index, fillOf(op));
       where(inside, mask, x, [&](Mask active) {

@@ -12,19 +12,10 @@ namespace oc::codegen {
 using namespace nn;
 
 KernelEmitter::KernelEmitter(KernelOp op, func::FuncOp function,
-                             ArrayRef<Dim> symbols, const Cpu &target,
-                             int64_t lanes)
-    : op(op), code(function, target, lanes), space(code), elements(space) {
-  Operation *anchor = op.getAnchor();
-  domainValue = anchor ? anchor->getResult(0) : op.getYielded();
-
-  for (Operation &inner : op.getBody()->without_terminator())
-    if (llvm::any_of(inner.getOperands(), [&](Value operand) {
-          return operand == domainValue ||
-                 epilogue.contains(operand.getDefiningOp());
-        }))
-      epilogue.insert(&inner);
-
+                             ArrayRef<Dim> symbols, const Cpu &target)
+    : op(op), schedule(op.getScheduleAttr()),
+      code(function, target, schedule.getLanes()), space(code), elements(space),
+      domainValue(op.getDomain()), epilogue(op.getEpilogue()) {
   auto *argument = function.args_begin();
   for (Tensor operand : op.getBody()->getArguments())
     elements.setBuffer(operand, {space, *argument++, operand.elementType()});
@@ -114,6 +105,14 @@ static Index moveThrough(Operation *view, const Index &index) {
                       Tensor(view->getResult(0)).shape());
 }
 
+Dim KernelEmitter::resultOffset(Index index) {
+  if (auto insert = op.getYielded().getDefiningOp<InsertOp>())
+    for (auto [position, start] :
+         llvm::zip(index, insert.getStarts().getValues()))
+      position += start;
+  return linearize(index, shapeOf(op.getType()));
+}
+
 void KernelEmitter::prefetchFinish(ArrayRef<Dim> domainIndex) {
   Index index(domainIndex);
   for (Operation *inner : epilogue) {
@@ -127,7 +126,7 @@ void KernelEmitter::prefetchFinish(ArrayRef<Dim> domainIndex) {
           source.numElements() == operand.numElements())
         elements.locate(operand, index).prefetch();
   }
-  result.prefetch(linearize(index, shapeOf(op.getType())));
+  result.prefetch(resultOffset(index));
 }
 
 void KernelEmitter::finish(ArrayRef<Dim> domainIndex, Lanes value, Mask mask) {
@@ -139,9 +138,8 @@ void KernelEmitter::finish(ArrayRef<Dim> domainIndex, Lanes value, Mask mask) {
     index = moveThrough(view, index);
     elements.set(view->getResult(0), index, mask, moved);
   }
-  Tensor yielded = op.getYielded();
-  result.store(linearize(index, yielded.shape()),
-               elements.get(yielded, index, mask), mask);
+  result.store(resultOffset(index), elements.get(op.getStored(), index, mask),
+               mask);
 }
 
 Demands KernelEmitter::close() {

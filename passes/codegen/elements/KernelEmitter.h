@@ -17,9 +17,8 @@ public:
   /// `function` has the arguments that `rt.launch` passes, with `symbols` as
   /// its sizes, and an empty body.
   KernelEmitter(nn::KernelOp op, func::FuncOp function, ArrayRef<Dim> symbols,
-                const Cpu &target, int64_t lanes);
+                const Cpu &target);
 
-  /// The anchor's result, or with no anchor the kernel's.
   Tensor domain() const { return domainValue; }
 
   /// Memory that belongs to this thread for as long as the function runs.
@@ -55,6 +54,7 @@ public:
   Demands close();
 
   nn::KernelOp op;
+  const nn::ScheduleAttr schedule;
   FunctionBuilder code;
   IndexSpace space;
   ElementEmitter elements;
@@ -63,10 +63,11 @@ public:
 
 private:
   Buffer viewScratch(Type element, const Dim &start, const Dim &count);
+  /// Where the element of what is stored at `index` goes in the result.
+  Dim resultOffset(Index index);
   void setTasks(const Dim &count, const Dim &work);
 
   Tensor domainValue;
-  /// The ops that depend on the domain, in order.
   SetVector<Operation *> epilogue;
   Value scratch, firstTask, endTask;
   Demands demands;

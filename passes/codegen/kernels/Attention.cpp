@@ -4,10 +4,10 @@
 // The division by the weights' sum is left until then, when there is less to
 // do.
 
-#include "passes/codegen/Schedules.h"
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/elements/MathFunctions.h"
 #include "passes/codegen/elements/Reduction.h"
+#include "passes/codegen/kernels/Emitters.h"
 #include "passes/codegen/kernels/Transposition.h"
 #include "passes/codegen/matmul/LongSums.h"
 #include "passes/codegen/matmul/RegisterTile.h"
@@ -64,7 +64,7 @@ Attention::Attention(KernelEmitter &kernel, AttentionOp op)
     : kernel(kernel), space(kernel.space), op(op), query(op.getQuery()),
       key(op.getKey()), value(op.getValue()),
       type(computeType(query.elementType())), lanes(kernel.code.lanes),
-      shape(TileShape::choose(kernel.code, query.size(-2), 2 * lanes)) {
+      shape{kernel.schedule.getRows(), kernel.schedule.getVectors()} {
   width = shape.vectors * lanes;
   keys = allocatePanels(key);
   values = allocatePanels(value);

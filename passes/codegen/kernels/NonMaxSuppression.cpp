@@ -1,8 +1,8 @@
 // A task is a row. Each candidate is tested against a vector of the kept boxes
 // at a time.
 
-#include "passes/codegen/Schedules.h"
 #include "passes/codegen/builder/Conversions.h"
+#include "passes/codegen/kernels/Emitters.h"
 
 namespace oc::codegen {
 

@@ -1,13 +1,13 @@
 // A row is the elements that one softmax, normalization or reduction combines.
 // It is computed once, into scratch memory, and swept from there.
 
-#include "passes/codegen/Schedules.h"
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/elements/MathFunctions.h"
 #include "passes/codegen/elements/Reduction.h"
-#include "passes/target/Tuning.h"
+#include "passes/codegen/kernels/Emitters.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace oc::codegen {
 
@@ -25,7 +25,7 @@ public:
   /// Runs `body`, which takes about `cycles` for each vector, on every row.
   void forEach(int64_t cycles, function_ref<void()> body) {
     Dim rows = product(outer);
-    Dim perTask = max(floorDiv(tuning::taskElements / 4, max(length, 1)), 1);
+    Dim perTask = max(floorDiv(kernel.schedule.getGrain(), max(length, 1)), 1);
     Dim work = rows * (ceilDiv(length, kernel.code.lanes) + 4) * cycles;
     kernel.forEachTask(ceilDiv(rows, perTask), work, [&](const Dim &task) {
       kernel.space.loop(
@@ -88,7 +88,7 @@ private:
 };
 } // namespace
 
-void emitRowReductions(KernelEmitter &kernel, ReduceOp op) {
+static void emitRows(KernelEmitter &kernel, ReduceOp op) {
   size_t axes = op.getAxes().size();
   Rows rows(kernel, op.getInput(), axes);
   rows.forEach(/*cycles=*/4, [&] {
@@ -98,7 +98,7 @@ void emitRowReductions(KernelEmitter &kernel, ReduceOp op) {
   });
 }
 
-void emitRowReductions(KernelEmitter &kernel, SoftmaxOp op) {
+static void emitRows(KernelEmitter &kernel, SoftmaxOp op) {
   Rows rows(kernel, op.getInput(), op.getAxes().size());
   Buffer copy = rows.allocateCopy();
   rows.forEach(/*cycles=*/16, [&] {
@@ -112,7 +112,7 @@ void emitRowReductions(KernelEmitter &kernel, SoftmaxOp op) {
   });
 }
 
-void emitRowReductions(KernelEmitter &kernel, NormalizeOp op) {
+static void emitRows(KernelEmitter &kernel, NormalizeOp op) {
   Rows rows(kernel, op.getInput(), op.getAxes().size());
   Buffer copy = rows.allocateCopy();
   rows.forEach(/*cycles=*/8, [&] {
@@ -128,6 +128,12 @@ void emitRowReductions(KernelEmitter &kernel, NormalizeOp op) {
     Lanes variance = squares / count + op.getEpsilon().convertToDouble();
     rows.finishScaled(copy, 1 / variance.apply<math::SqrtOp>());
   });
+}
+
+void emitRowReductions(KernelEmitter &kernel) {
+  TypeSwitch<Operation *>(kernel.op.getAnchor())
+      .Case<ReduceOp, SoftmaxOp, NormalizeOp>(
+          [&](auto op) { emitRows(kernel, op); });
 }
 
 } // namespace oc::codegen

@@ -1,10 +1,9 @@
 // Vectors run along the last axis. A task takes a block of its columns through
 // all of the scanned axis, with the running totals in scratch memory.
 
-#include "passes/codegen/Schedules.h"
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/elements/Reduction.h"
-#include "passes/target/Tuning.h"
+#include "passes/codegen/kernels/Emitters.h"
 
 namespace oc::codegen {
 
@@ -14,11 +13,15 @@ void emitScan(KernelEmitter &kernel, ScanOp op) {
   IndexSpace &space = kernel.space;
   Tensor input = op.getInput();
   Type element = input.elementType();
-  Lanes identity = identityOf(kernel.code, op.getKind(), element);
+  // Every partial sum is a result, so runs cannot keep it from drifting.
+  Type type = input.isFloat() && op.getKind() == Reduction::Sum
+                  ? kernel.code.getF64Type()
+                  : computeType(element);
+  Lanes identity = identityOf(kernel.code, op.getKind(), type);
   auto advance = [&](Lanes total, const Index &index, Mask mask) {
-    total =
-        combine(op.getKind(), total, kernel.elements.get(input, index, mask));
-    kernel.finish(index, roundTo(total, element), mask);
+    total = combine(op.getKind(), total,
+                    castTo(kernel.elements.get(input, index, mask), type));
+    kernel.finish(index, castTo(total, element), mask);
     return total;
   };
 
@@ -32,14 +35,14 @@ void emitScan(KernelEmitter &kernel, ScanOp op) {
                                 });
                               });
 
-  Buffer totals =
-      kernel.allocateScratch(computeType(element), tuning::scanColumns);
-  Shape tasks{input.size(0), ceilDiv(columns, tuning::scanColumns)};
+  int64_t block = kernel.schedule.getGrain();
+  Buffer totals = kernel.allocateScratch(type, block);
+  Shape tasks{input.size(0), ceilDiv(columns, block)};
   Dim work = 4 * input.size(0) * length * ceilDiv(columns, kernel.code.lanes);
   kernel.forEachTask(product(tasks), work, [&](const Dim &task) {
     Index place = delinearize(task, tasks);
-    Dim first = space.pin(place[1], tasks[1]) * tuning::scanColumns;
-    Dim count = space.blockLength(columns, first, tuning::scanColumns);
+    Dim first = space.pin(place[1], tasks[1]) * block;
+    Dim count = space.blockLength(columns, first, block);
     space.vectorLoop(count, {},
                      [&](const Dim &j, Mask) { totals.store(j, identity); });
     space.loop(length, {}, [&](const Dim &i) {

@@ -1,10 +1,10 @@
-// A task owns a range of the result's rows. It copies them, and then looks
-// through all indices for the updates that are its own, which keeps their
-// order.
+// A task owns a range of the result's rows. Unless it works in place, it copies
+// them. It then looks through all indices for the updates that are its own,
+// which keeps their order.
 
-#include "passes/codegen/Schedules.h"
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/elements/Reduction.h"
+#include "passes/codegen/kernels/Emitters.h"
 #include "passes/target/Tuning.h"
 
 namespace oc::codegen {
@@ -20,8 +20,9 @@ void emitScatter(KernelEmitter &kernel, ScatterOp op) {
   };
 
   // Each task must move enough elements to outweigh reading the indices.
-  Dim moved = (rows + count) * columns;
-  Dim tasks = clamp(floorDiv(moved, 64 * count + tuning::taskElements), 1,
+  bool isInPlace = kernel.op.getReused().has_value();
+  Dim moved = (isInPlace ? count : rows + count) * columns;
+  Dim tasks = clamp(floorDiv(moved, 64 * count + kernel.schedule.getGrain()), 1,
                     tuning::maxScatterTasks);
   kernel.forEachTask(tasks, floorDiv(moved, 4), [&](const Dim &task) {
     Dim first = space.pin(floorDiv(task * rows, tasks), rows + 1);
@@ -32,11 +33,12 @@ void emitScatter(KernelEmitter &kernel, ScatterOp op) {
           (first + row) * columns + column,
           kernel.elements.get(input, {first + row, column}, mask), mask);
     };
+    Dim copied = isInPlace ? 0 : height;
     if (columns == 1)
-      space.vectorLoop(height, {},
+      space.vectorLoop(copied, {},
                        [&](const Dim &row, Mask mask) { copy(row, 0, mask); });
     else
-      space.loop(height, {}, [&](const Dim &row) {
+      space.loop(copied, {}, [&](const Dim &row) {
         forEachColumn(std::bind_front(copy, row));
       });
 

@@ -1,8 +1,8 @@
 // A task is a row. A heap holds the smallest elements so far, with the last of
 // them on top, and in the end is emptied from there.
 
-#include "passes/codegen/Schedules.h"
 #include "passes/codegen/builder/Conversions.h"
+#include "passes/codegen/kernels/Emitters.h"
 
 namespace oc::codegen {
 

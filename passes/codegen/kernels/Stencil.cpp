@@ -5,11 +5,13 @@
 // Only the outer columns that a run reads are tested against the padding. For
 // that a row's last run is moved back until it fits.
 
-#include "passes/codegen/Schedules.h"
+#include "dialects/nn/Window.h"
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/elements/Reduction.h"
-#include "passes/codegen/elements/Window.h"
+#include "passes/codegen/kernels/Emitters.h"
 #include "passes/target/Tuning.h"
+
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace oc::codegen {
 
@@ -33,7 +35,7 @@ private:
     return (length - 1) * stride + (taps - 1) * dilation + 1;
   }
   Dim overhang() const;
-  Run chooseRun() const;
+  Run planRun() const;
   void addRow(Run run, ArrayRef<Dim> place, ArrayRef<Dim> tap, const Dim &first,
               const Dim &feature, Mask mask, Lanes rowInside,
               MutableArrayRef<Lanes> sums);
@@ -90,18 +92,14 @@ Dim Stencil::overhang() const {
          window.inputSizes.back();
 }
 
-Stencil::Run Stencil::chooseRun() const {
-  int64_t length = std::min<int64_t>(kernel.code.target.accumulators / 2,
-                                     tuning::maxRunLength);
-  if (std::optional<int64_t> pixels = width.asConstant())
-    length = llvm::divideCeilSigned(*pixels,
-                                    llvm::divideCeilSigned(*pixels, length));
+Stencil::Run Stencil::planRun() const {
   // Padding may depend on the remainder of a dynamic size.
   auto usual = [](const Dim &margin) {
     return std::max<int64_t>({margin.estimate(tuning::sampledWidth),
                               margin.estimate(tuning::sampledWidth + 1), 0});
   };
-  return {length, usual(window.pads.back()), usual(overhang())};
+  return {kernel.schedule.getRows(), usual(window.pads.back()),
+          usual(overhang())};
 }
 
 /// Adds what the input's row at `place` contributes.
@@ -148,7 +146,7 @@ void Stencil::computeRun(Run run, ArrayRef<Dim> row, const Dim &first,
     SmallVector<Lanes> sums(run.length, splat(identity));
     space.loops(ArrayRef(window.taps).drop_back(), sums, [&](const Index &tap) {
       Index source = window.source(row.drop_front(), tap);
-      Lanes inside = window.contains(space, source);
+      Lanes inside = space.isInside(window, source);
       auto add = [&](Lanes rowInside) {
         addRow(run, join(row.front(), source), tap, first, feature, mask,
                rowInside, sums);
@@ -167,9 +165,9 @@ void Stencil::computeRun(Run run, ArrayRef<Dim> row, const Dim &first,
 }
 
 void Stencil::emit() {
-  Run run = chooseRun();
+  Run run = planRun();
   Dim runsPerTask =
-      max(floorDiv(tuning::taskElements, max(pitch * run.length, 1)), 1);
+      max(floorDiv(kernel.schedule.getGrain(), max(pitch * run.length, 1)), 1);
   Dim taskPixels = runsPerTask * run.length;
   // A run that is moved back may start before its task's first pixel.
   results = kernel.allocateScratch(type, (taskPixels + run.length) * pitch);
@@ -207,11 +205,9 @@ void Stencil::emit() {
   });
 }
 
-void emitStencil(KernelEmitter &kernel, ConvOp op) {
-  Stencil(kernel, op).emit();
-}
-void emitStencil(KernelEmitter &kernel, PoolOp op) {
-  Stencil(kernel, op).emit();
+void emitStencil(KernelEmitter &kernel) {
+  TypeSwitch<Operation *>(kernel.op.getAnchor())
+      .Case<ConvOp, PoolOp>([&](auto op) { Stencil(kernel, op).emit(); });
 }
 
 } // namespace oc::codegen

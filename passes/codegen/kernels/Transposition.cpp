@@ -4,8 +4,8 @@
 
 #include "passes/codegen/kernels/Transposition.h"
 
+#include "passes/codegen/kernels/Emitters.h"
 #include "passes/schedule/AccessAnalysis.h"
-#include "passes/target/Tuning.h"
 
 namespace oc::codegen {
 
@@ -24,26 +24,10 @@ SmallVector<Lanes> readTransposed(IndexSpace &space, const Buffer &square,
   return vectors;
 }
 
-std::optional<Transposition> Transposition::find(Tensor domain, int64_t lanes) {
-  Shape shape = domain.shape();
-  auto fillsVectors = [&](int64_t first, int64_t end) {
-    return product(ArrayRef(shape).slice(first, end - first)).bounds().high >=
-           lanes / 2;
-  };
-  int64_t rank = domain.rank(), written = firstEvenAxis(domain, rank);
-  if (lanes == 1 || domain.isBool() || !fillsVectors(written, rank) ||
-      isEvenAlong(domain, written, rank, 1))
-    return std::nullopt;
-  for (int64_t end = written; end > 0; --end) {
-    if (shape[end - 1] == 1 || !isEvenAlong(domain, end - 1, end, 1))
-      continue;
-    if (int64_t first = firstEvenAxis(domain, end); fillsVectors(first, end))
-      return Transposition{first, end, written};
-  }
-  return std::nullopt;
-}
-
-void Transposition::emit(KernelEmitter &kernel) const {
+void emitTransposition(KernelEmitter &kernel) {
+  auto [firstRead, endRead, firstWritten] =
+      findTransposedAxes(kernel.op, kernel.code.lanes).value();
+  int64_t block = kernel.schedule.getBlock();
   IndexSpace &space = kernel.space;
   int64_t lanes = kernel.code.lanes;
   Tensor domain = kernel.domain();
@@ -54,8 +38,7 @@ void Transposition::emit(KernelEmitter &kernel) const {
   Dim rows = product(rowShape), columns = product(columnShape);
   Shape tasks(ArrayRef(shape).take_front(firstWritten));
   std::fill(tasks.begin() + firstRead, tasks.begin() + endRead, 1);
-  tasks.append({ceilDiv(rows, tuning::transposedBlock),
-                ceilDiv(columns, tuning::transposedBlock)});
+  tasks.append({ceilDiv(rows, block), ceilDiv(columns, block)});
   Buffer square =
       kernel.allocateScratch(computeType(domain.elementType()), lanes * lanes);
 
@@ -64,8 +47,8 @@ void Transposition::emit(KernelEmitter &kernel) const {
         Index place = delinearize(task, tasks);
         for (auto [position, count] : llvm::zip_equal(place, tasks))
           position = space.pin(position, count);
-        Dim firstColumn = place.pop_back_val() * tuning::transposedBlock;
-        Dim firstRow = place.pop_back_val() * tuning::transposedBlock;
+        Dim firstColumn = place.pop_back_val() * block;
+        Dim firstRow = place.pop_back_val() * block;
         auto indexOf = [&](const Dim &row, const Dim &column) {
           Index index =
               join(place, delinearize(firstColumn + column, columnShape));
@@ -73,16 +56,14 @@ void Transposition::emit(KernelEmitter &kernel) const {
                      index.begin() + firstRead);
           return index;
         };
-        Dim height = space.blockLength(rows, firstRow, tuning::transposedBlock);
-        Dim width =
-            space.blockLength(columns, firstColumn, tuning::transposedBlock);
+        Dim height = space.blockLength(rows, firstRow, block);
+        Dim width = space.blockLength(columns, firstColumn, block);
         space.vectorLoop(height, {}, [&](const Dim &row, Mask rowMask) {
           space.vectorLoop(width, {}, [&](const Dim &column, Mask columnMask) {
             auto read = [&](const Dim &i) {
               Dim source = column - space.lane() + i;
               if (columnMask)
-                source =
-                    space.pin(min(source, width - 1), tuning::transposedBlock);
+                source = space.pin(min(source, width - 1), block);
               return kernel.elements.get(domain, indexOf(row, source), rowMask);
             };
             for (auto [i, x] :

@@ -4,8 +4,9 @@
 // then a matrix product of its own, and the planes are transformed back. All
 // but the filter stays in the L2 cache throughout.
 
-#include "passes/codegen/Schedules.h"
+#include "passes/codegen/kernels/Emitters.h"
 #include "passes/codegen/kernels/WinogradFallback.h"
+#include "passes/schedule/AccessAnalysis.h"
 #include "passes/target/Tuning.h"
 
 namespace oc::codegen {
@@ -28,9 +29,6 @@ private:
 
   IndexSpace &space;
   int64_t lanes;
-  /// True if the filter is too large for the cache. It then comes from farther
-  /// away once for each block, so blocks are larger.
-  bool streams;
   /// A block's tiles are taken in strips, a register tile high.
   int64_t maxStrips;
   WinogradFallback fallback;
@@ -46,16 +44,9 @@ private:
 
 Winograd::Winograd(KernelEmitter &kernel, WinogradOp op)
     : WinogradTiles(kernel, op), space(kernel.space), lanes(kernel.code.lanes),
-      streams(byteSize(filter.getType()).estimate(tuning::typicalSize) >
-              3 * kernel.code.target.residentBytes),
-      maxStrips(llvm::divideCeilSigned(streams
-                                           ? tuning::streamingWinogradBlockTiles
-                                           : tuning::winogradBlockTiles,
-                                       shape.rows)),
-      fallback(*this, maxStrips * shape.rows) {
-  slab = streams && mod(channels, tuning::winogradSlabChannels) == 0
-             ? tuning::winogradSlabChannels
-             : channels;
+      maxStrips(kernel.schedule.getBlock()),
+      fallback(*this, maxStrips * shape.rows),
+      slab(kernel.schedule.getDepth() ? kernel.schedule.getDepth() : channels) {
   int64_t blockTiles = std::min(maxStrips * shape.rows, count.bounds().high);
   auto oddLines = [](const Dim &elements) {
     return (ceilDiv(elements, 2 * tuning::panelWidth) * 2 + 1) *
@@ -108,7 +99,7 @@ void Winograd::multiply(const Dim &plane, const Dim &pass, const Dim &firstTile,
               tile.steps(slab, [&](const Dim &step) {
                 Dim k = pass * slab + step;
                 // Each strip fetches one panel of the next slab.
-                if (packed && streams) {
+                if (packed && outgrowsCache(filter, kernel.code.target)) {
                   Dim panel =
                       floorDiv(firstVector * lanes, tuning::panelWidth) +
                       min(strip, panels - 1);
@@ -165,7 +156,6 @@ void Winograd::emit() {
   Dim strips = ceilDiv(count, shape.rows), blocks = ceilDiv(strips, maxStrips);
   Shape tasks{blocks, ceilDiv(features, width)};
   Dim products = count * side * side * channels * features;
-  kernel.countProducts(products, type);
   kernel.forEachTask(
       product(tasks), floorDiv(products, lanes), [&](const Dim &task) {
         Index place = delinearize(task, tasks);

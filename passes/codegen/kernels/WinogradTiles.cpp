@@ -91,7 +91,7 @@ WinogradTiles::WinogradTiles(KernelEmitter &kernel, WinogradOp op)
       grid{resultShape[0], ceilDiv(resultShape[1], size),
            ceilDiv(resultShape[2], size)},
       count(product(grid)), channels(input.size(3)), features(resultShape[3]),
-      shape(TileShape::choose(kernel.code, count, features)),
+      shape{kernel.schedule.getRows(), kernel.schedule.getVectors()},
       width(shape.vectors * kernel.code.lanes), pads(op.getPads().getValues()),
       zeros(kernel.allocateFilled(type, channels,
                                   Lanes::of(kernel.code, type, 0))) {}

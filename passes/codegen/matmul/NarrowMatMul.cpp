@@ -2,9 +2,9 @@
 // Vectors run along the depth instead, and each sum's lanes are added at the
 // end.
 
-#include "passes/codegen/Schedules.h"
 #include "passes/codegen/matmul/LongSums.h"
-#include "passes/target/Tuning.h"
+#include "passes/codegen/matmul/MatMul.h"
+#include "passes/codegen/matmul/MatMulOperands.h"
 
 namespace oc::codegen {
 
@@ -59,14 +59,13 @@ static SmallVector<Lanes> computeDots(KernelEmitter &kernel,
   return sums;
 }
 
-void emitNarrowMatMul(KernelEmitter &kernel, MatMulOperands &factors) {
+void emitNarrowMatMul(KernelEmitter &kernel) {
+  std::unique_ptr<MatMulOperands> operands = MatMulOperands::of(kernel);
+  MatMulOperands &factors = *operands;
   IndexSpace &space = kernel.space;
   int64_t columns = factors.columns.getOffset();
-  int64_t height =
-      std::clamp<int64_t>(std::min(kernel.code.target.accumulators / columns,
-                                   factors.rows.bounds().high),
-                          1, tuning::maxDotRows);
-  int64_t taskRows = height * tuning::dotTilesPerTask;
+  int64_t height = kernel.schedule.getRows(),
+          taskRows = height * kernel.schedule.getGrain();
   Buffer sums = kernel.allocateScratch(factors.sumType, taskRows * columns);
   Shape tasks{factors.batches, ceilDiv(factors.rows, taskRows)};
   Dim work = factors.batches * factors.rows * columns *

@@ -1,34 +1,8 @@
 #include "passes/codegen/matmul/RegisterTile.h"
 
 #include "passes/codegen/matmul/ByteProducts.h"
-#include "passes/target/Tuning.h"
 
 namespace oc::codegen {
-
-TileShape TileShape::choose(const FunctionBuilder &code, const Dim &rows,
-                            const Dim &columns, bool inWords) {
-  const Cpu &target = code.target;
-  // Without an instruction for them, words are taken apart in registers.
-  int64_t accumulators = inWords && target.byteDot.empty()
-                             ? target.accumulators * 2 / 3
-                             : target.accumulators;
-  auto rowsFor = [&](int64_t vectors) {
-    int64_t most = std::min(accumulators / vectors, tuning::maxTileRows);
-    return std::clamp<int64_t>(rows.bounds().high, 1, most);
-  };
-  int64_t best = target.tileVectors;
-  if (auto needed = nn::ceilDiv(columns, code.lanes).asConstant()) {
-    // A vector that is not needed costs as much as one that is, and each block
-    // of columns loads the left operand again.
-    auto cost = [&](int64_t vectors) {
-      return llvm::divideCeilSigned(*needed, vectors) * (4 * vectors + 1);
-    };
-    for (int64_t vectors = best - 1; vectors > 0; --vectors)
-      if (cost(vectors) < cost(best))
-        best = vectors;
-  }
-  return {rowsFor(best), best};
-}
 
 RegisterTile::RegisterTile(IndexSpace &space, TileShape shape, Type element,
                            bool inWords)

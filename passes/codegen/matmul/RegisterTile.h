@@ -10,10 +10,6 @@ namespace oc::codegen {
 struct TileShape {
   int64_t rows, vectors;
 
-  /// The shape that covers a result of this size with the least waste.
-  static TileShape choose(const FunctionBuilder &code, const Dim &rows,
-                          const Dim &columns, bool inWords = false);
-
   /// The columns of each vector in a row. A tile that reaches past the last
   /// vector of `count` columns computes that one again.
   Index columnsFrom(IndexSpace &space, const Dim &firstVector,

@@ -7,13 +7,11 @@
 // scratch memory, so that the epilogue is generated once however many shapes of
 // tile there are.
 
-#include "dialects/nn/Queries.h"
-#include "passes/codegen/Schedules.h"
 #include "passes/codegen/matmul/ByteProducts.h"
 #include "passes/codegen/matmul/LongSums.h"
+#include "passes/codegen/matmul/MatMul.h"
 #include "passes/codegen/matmul/RegisterTile.h"
 #include "passes/codegen/matmul/SaturationRepair.h"
-#include "passes/schedule/AccessAnalysis.h"
 #include "passes/target/Tuning.h"
 
 namespace oc::codegen {
@@ -48,7 +46,6 @@ private:
     SmallVector<Mask> masks;
   };
 
-  void splitDepth(int64_t slabSteps);
   Index inDepth(const Dim &pass, Index step) const;
   Columns findColumns(const Place &place);
   SaturationRepair::Rows readRows(const Place &place, int64_t height,
@@ -71,15 +68,11 @@ private:
   const Dim &rows, &columns;
   TileShape shape;
   int64_t lanes, width;
-  /// The depth is a grid of passes, each of shape `passDepth`.
-  int64_t passes = 1;
-  Shape passGrid, passDepth;
-  int64_t tilesPerRun = 1, tilesPerBlock = 1;
+  Passes passes;
+  int64_t tilesPerRun, tilesPerBlock;
   Buffer sums;
   std::optional<LongSums> longSums;
-  /// A right operand that takes work to read is staged: a slab of it is put in
-  /// scratch memory, each vector in this many parts. Otherwise there are none.
-  int64_t stagedParts = 0;
+  int64_t stagedParts;
   Buffer staged;
   /// Where it pays, this takes the place of splitting and staging words.
   std::optional<SaturationRepair> saturation;
@@ -90,77 +83,25 @@ private:
 TiledMatMul::TiledMatMul(KernelEmitter &kernel, MatMulOperands &factors)
     : kernel(kernel), space(kernel.space), factors(factors), rows(factors.rows),
       columns(factors.columns),
-      shape(TileShape::choose(kernel.code, rows, columns, factors.inWords)),
+      shape{kernel.schedule.getRows(), kernel.schedule.getVectors()},
       lanes(kernel.code.lanes), width(shape.vectors * lanes),
-      passGrid(factors.depth.size(), 1), passDepth(factors.depth) {
-  const Shape &depth = factors.depth;
-  int64_t steps = std::max<int64_t>(
-      product(depth).asConstant().value_or(tuning::typicalDepth), 1);
-  int64_t bytes = factors.inWords ? tuning::wordBytes
-                                  : byteWidth(factors.right.elementType());
-  int64_t resident = kernel.code.target.residentBytes;
-
-  Tensor right = factors.right;
-  bool isPlain =
-      isa<BlockArgument>(stripViews(right)) &&
-      right.elementType() == factors.sumType &&
-      (factors.packed || isEvenAlong(right, right.rank() - 1, right.rank(), 1));
-  if (rows.bounds().high > shape.rows)
-    stagedParts = factors.inWords ? 2 * factors.splitsWords : !isPlain;
-  int64_t stepBytes =
-      width * (stagedParts ? stagedParts * byteWidth(factors.sumType) : bytes);
-
-  // Each pass finds its rows again, so for a window it should be longer.
-  int64_t slabBytes =
-      factors.hasEvenRows ? tuning::nearBytes : 2 * tuning::nearBytes;
-  if (rows.bounds().high > shape.rows && product(depth).isConstant())
-    splitDepth(slabBytes / stepBytes);
+      passes(factors.splitDepth(kernel.schedule.getDepth())),
+      tilesPerRun(kernel.schedule.getGrain()),
+      tilesPerBlock(kernel.schedule.getBlock()),
+      stagedParts(factors.countStagedParts(shape.rows)) {
   if (stagedParts)
-    staged = kernel.allocateScratch(factors.sumType,
-                                    product(passDepth) * stagedParts * width);
+    staged = kernel.allocateScratch(factors.sumType, product(passes.depth) *
+                                                         stagedParts * width);
   if (stagedParts && factors.splitsWords &&
-      kernel.code.target.repairsSaturation && product(passDepth).isConstant() &&
-      passDepth.back().getOffset() >= lanes)
-    saturation.emplace(kernel, passDepth, shape);
-  tilesPerRun = passes > 1 || stagedParts
-                    ? tuning::tilesPerSlab
-                    : std::min(llvm::divideCeilSigned(tuning::runSteps, steps),
-                               tuning::tilesPerSlab);
-  // The taps of a window mostly read the same rows again.
-  int64_t rowBytes =
-      std::max<int64_t>(
-          depth.back().asConstant().value_or(tuning::typicalDepth), 1) *
-      bytes;
-  // Weights that do not stay in the cache are read again for each block.
-  tilesPerBlock =
-      std::max(resident / (shape.rows * rowBytes), 3 * tuning::tilesPerSlab);
-  tilesPerBlock = llvm::alignTo(tilesPerBlock, tilesPerRun);
+      kernel.code.target.repairsSaturation &&
+      product(passes.depth).isConstant() &&
+      passes.depth.back().getOffset() >= lanes)
+    saturation.emplace(kernel, passes.depth, shape);
   sums =
       kernel.allocateScratch(factors.sumType, tilesPerRun * shape.rows * width);
   longSums.emplace(kernel, factors.sumType,
-                   tilesPerRun * shape.rows * shape.vectors, product(depth));
-}
-
-/// Makes each pass a run of about `slabSteps` consecutive steps, if the sizes
-/// have such divisors.
-void TiledMatMul::splitDepth(int64_t slabSteps) {
-  for (auto [parts, length] :
-       llvm::reverse(llvm::zip_equal(passGrid, passDepth))) {
-    int64_t size = length.getOffset(), best = size;
-    auto misfit = [&](int64_t part) {
-      return std::abs(std::log2(double(part) / double(slabSteps)));
-    };
-    for (int64_t part = 1; part < std::min(size, 8 * slabSteps); ++part)
-      if (size % part == 0 && misfit(part) + 0.1 < misfit(best))
-        best = part;
-    parts = best == size ? 1 : size / best;
-    length = best;
-    passes *= parts.getOffset();
-    slabSteps =
-        best == size
-            ? std::max<int64_t>(slabSteps / std::max<int64_t>(size, 1), 1)
-            : 1;
-  }
+                   tilesPerRun * shape.rows * shape.vectors,
+                   product(factors.depth));
 }
 
 /// The step, in half rows of a panel, at which a tile starts to prefetch the
@@ -169,18 +110,19 @@ void TiledMatMul::splitDepth(int64_t slabSteps) {
 Dim TiledMatMul::upcomingWeights(const Place &place) {
   int64_t panels = llvm::divideCeilSigned(width, tuning::panelWidth);
   Dim share = min(place.turn, 2 * panels - 1);
-  Dim nextPass = place.pass + 1, wraps = floorDiv(nextPass, passes);
+  Dim nextPass = place.pass + 1, wraps = floorDiv(nextPass, passes.count);
   Dim column =
       place.batch * columns + place.firstVector * lanes + wraps * width;
   Dim panel = floorDiv(column, tuning::panelWidth) + floorDiv(share, 2);
-  Dim halves = (panel * passes + mod(nextPass, passes)) * 2 + mod(share, 2);
-  return space.pin(halves, maxAxisSize) * product(passDepth);
+  Dim halves =
+      (panel * passes.count + mod(nextPass, passes.count)) * 2 + mod(share, 2);
+  return space.pin(halves, maxAxisSize) * product(passes.depth);
 }
 
 /// The position in the whole depth of a step in a pass, or of its outer axes.
 Index TiledMatMul::inDepth(const Dim &pass, Index step) const {
   for (auto [position, part, length] :
-       llvm::zip(step, delinearize(pass, passGrid), passDepth))
+       llvm::zip(step, delinearize(pass, passes.grid), passes.depth))
     position += part * length;
   return step;
 }
@@ -216,7 +158,8 @@ Prepared TiledMatMul::readRight(const Place &place, const Columns &at,
 
 Dim TiledMatMul::stagedOffset(const Index &step, int64_t vector,
                               int64_t part) const {
-  return ((linearize(step, passDepth) * shape.vectors + vector) * stagedParts +
+  return ((linearize(step, passes.depth) * shape.vectors + vector) *
+              stagedParts +
           part) *
              lanes +
          space.lane();
@@ -224,9 +167,9 @@ Dim TiledMatMul::stagedOffset(const Index &step, int64_t vector,
 
 void TiledMatMul::stageSlab(const Place &place) {
   Columns at = findColumns(place);
-  space.loops(ArrayRef(passDepth).drop_back(), {}, [&](const Index &outer) {
+  space.loops(ArrayRef(passes.depth).drop_back(), {}, [&](const Index &outer) {
     space.unrolledLoop(
-        passDepth.back(), factors.fieldsPerWord, {}, [&](const Dim &inner) {
+        passes.depth.back(), factors.fieldsPerWord, {}, [&](const Dim &inner) {
           Index step = join(outer, inner);
           for (int64_t vector = 0; vector < shape.vectors; ++vector)
             for (auto [part, x] :
@@ -251,14 +194,14 @@ void TiledMatMul::accumulate(RegisterTile &tile, const Place &place,
   int64_t halfRow =
       tuning::panelWidth / 2 * (factors.inWords ? tuning::wordBytes : 1);
 
-  tile.loops(ArrayRef(passDepth).drop_back(), [&](const Index &outer) {
+  tile.loops(ArrayRef(passes.depth).drop_back(), [&](const Index &outer) {
     SaturationRepair::Rows readers = readRows(place, tile.shape.rows, outer);
     auto emitStep = [&](const Dim &inner) {
       Index step = join(outer, inner);
       if (prefetches && mod(inner, 2) != 1)
         kernel.elements.bufferOf(packed.getInput())
             .prefetch(
-                floorDiv((upcoming + linearize(step, passDepth)) * halfRow,
+                floorDiv((upcoming + linearize(step, passes.depth)) * halfRow,
                          factors.fieldsPerWord));
       tile.accumulate([&](int64_t row) { return readers[row](inner, {}); },
                       [&](int64_t vector) {
@@ -280,9 +223,9 @@ void TiledMatMul::accumulate(RegisterTile &tile, const Place &place,
         tile.steps(count, emitNext);
     };
     longSums->add(tile.sums, offset,
-                  place.pass * product(passDepth) +
-                      linearize(join(outer, Dim(0)), passDepth),
-                  passDepth.back(), emitSteps);
+                  place.pass * product(passes.depth) +
+                      linearize(join(outer, Dim(0)), passes.depth),
+                  passes.depth.back(), emitSteps);
     if (saturation && place.saturates)
       saturation->repair(tile, outer, readers,
                          [&](const Index &step, int64_t vector) {
@@ -322,12 +265,12 @@ void TiledMatMul::emitTile(const Place &place, int64_t height,
   RegisterTile tile(space, {height, shape.vectors}, factors.sumType,
                     factors.inWords);
   if (height == shape.rows && height > 1)
-    space.when(isEqual(place.pass, passes - 1), {},
+    space.when(isEqual(place.pass, passes.count - 1), {},
                [&] { prefetchResults(place, height); });
   space.when(isLess(0, place.pass), tile.sums,
              [&] { tile.load(sums, offset, width); });
   accumulate(tile, place, offset);
-  longSums->finish(tile.sums, offset, isEqual(place.pass, passes - 1));
+  longSums->finish(tile.sums, offset, isEqual(place.pass, passes.count - 1));
   tile.store(sums, offset, width);
 }
 
@@ -362,7 +305,7 @@ void TiledMatMul::emitRun(const Run &run) {
   auto emitPass = [&](const Dim &pass) {
     Place start{run.batch, run.firstTile * shape.rows,
                 run.columnBlock * shape.vectors, pass,
-                passes > 1 ? 0 : run.firstTurn};
+                passes.count > 1 ? 0 : run.firstTurn};
     Dim done = emitSaturatingTiles(start, run.tiles);
     if (stagedParts)
       space.when(isLess(start.firstRow + shape.rows - 1, rows) *
@@ -380,7 +323,7 @@ void TiledMatMul::emitRun(const Run &run) {
                 });
     });
   };
-  space.loop(passes, {}, emitPass);
+  space.loop(passes.count, {}, emitPass);
   finishRows(run);
 }
 
@@ -419,8 +362,8 @@ void TiledMatMul::emit() {
       });
 }
 
-void emitTiledMatMul(KernelEmitter &kernel, MatMulOperands &factors) {
-  TiledMatMul(kernel, factors).emit();
+void emitTiledMatMul(KernelEmitter &kernel) {
+  TiledMatMul(kernel, *MatMulOperands::of(kernel)).emit();
 }
 
 } // namespace oc::codegen

@@ -103,3 +103,9 @@ def test_a_layer_rounds_only_its_result(half):
     [y] = compiled(build(f"{type_name(half)}[n,40] x", body, v=v, w=w)).run(None, {"x": x})
     exact = np.tanh(x.astype(float) @ v.astype(float)) @ w.astype(float)
     assert_same([y.astype(float)], [exact], 0.51 * float(ml_dtypes.finfo(half).eps), [0.01])
+
+
+def test_a_fixed_size_that_is_cast_to_f16_need_not_fit():
+    body = """s = ReduceSum(x, last) n = Shape<start = 1>(x) c = Cast<to = 10>(n) y = Div(s, c)"""
+    model = build("float16[b,70000] x", body, last=ints(1))
+    check(model, {"x": np.full((2, 70000), np.float16(0.5))}, expected=lambda x: x[:, :1], error=0)

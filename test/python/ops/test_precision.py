@@ -42,6 +42,18 @@ def test_a_long_filter_does_not_drift(channels, groups, window):
     assert_sum(model, {"x": x, "w": w}, np.prod(window) * float(TENTH))
 
 
+def test_a_large_window_does_not_drift():
+    model = build("float[1,1,1000,1000] x", "y = AveragePool<kernel_shape = [1000, 1000]>(x)")
+    assert_sum(model, {"x": np.full((1, 1, 1000, 1000), TENTH)}, TENTH)
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+def test_a_cumulative_sum_does_not_drift(columns):
+    model = build(f"float[n,{columns}] x", "y = CumSum(x, axis)", axis=np.int64(0))
+    exact = np.arange(1, TERMS + 1)[:, None] * float(TENTH)
+    assert_sum(model, {"x": np.full((TERMS, columns), TENTH)}, exact)
+
+
 def attention(keys):
     inputs = f"float[2,2,4] q, float[2,4,{keys}] k, float[2,{keys},4] v"
     model = build(inputs, "s = MatMul(q, k) p = Softmax(s) y = MatMul(p, v)")

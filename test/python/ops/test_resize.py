@@ -110,3 +110,15 @@ def test_antialiasing_rounds_integers_after_each_axis(mode):
     body = f'y = Resize<mode = "{mode}", antialias = 1>(x, "", s)'
     model = build("uint8[1,1,h,w] x", body, s=np.float32([1, 1, 2, 0.5]))
     check(model, {"x": random(1, 1, 9, 22, dtype=np.uint8)})
+
+
+@pytest.mark.parametrize("sizes", ["4,14", "h,w"])
+@pytest.mark.parametrize("scales", [(1.1, 1.02), (1.1, 2)])
+@pytest.mark.parametrize(
+    "mode", ['"nearest", nearest_mode = "floor"', '"linear"', '"cubic", antialias = 1']
+)
+def test_a_scale_that_changes_no_size(sizes, scales, mode):
+    body = f'y = Resize<mode = {mode}>(x, "", s)'
+    model = build(f"float[1,1,{sizes}] x", body, s=np.float32([1, 1, *scales]))
+    shapes = [(4, 14)] + [(12, 14)] * (sizes == "h,w")
+    check(model, *({"x": random(1, 1, *shape)} for shape in shapes))

@@ -1,30 +1,29 @@
-#include "passes/codegen/elements/Window.h"
+#include "dialects/nn/Window.h"
 
-namespace oc::codegen {
+namespace oc::nn {
 
 template <typename Op>
 Window::Window(Op op, Shape windowTaps)
     : taps(std::move(windowTaps)),
-      inputSizes(spatialPart(nn::Tensor(op.getInput()).shape())),
+      inputSizes(spatialPart(Tensor(op.getInput()).shape())),
       strides(op.getStrides()), dilations(op.getDilations()),
       pads(op.getPads().getValues()) {
-  Shape counts(spatialPart(nn::Tensor(op.getResult()).shape()));
+  Shape counts(spatialPart(Tensor(op.getResult()).shape()));
   for (auto [axis, count] : llvm::enumerate(counts)) {
     Dim last = (count - 1) * strides[axis] + (taps[axis] - 1) * dilations[axis];
-    if (pads[axis] != 0 || !nn::provablyAtMost(last + 1, inputSizes[axis]))
+    if (pads[axis] != 0 || !provablyAtMost(last + 1, inputSizes[axis]))
       paddedAxes.push_back(axis);
   }
 }
 
-Window::Window(nn::ConvOp conv)
-    : Window(
-          conv,
-          Shape(ArrayRef(nn::Tensor(conv.getFilter()).shape()).drop_back(2))) {
+Window::Window(ConvOp conv)
+    : Window(conv,
+             Shape(ArrayRef(Tensor(conv.getFilter()).shape()).drop_back(2))) {
   if (conv.getUnpadded())
     paddedAxes.clear();
 }
 
-Window::Window(nn::PoolOp pool)
+Window::Window(PoolOp pool)
     : Window(pool, llvm::to_vector_of<Dim, 4>(pool.getWindow())) {}
 
 Index Window::source(ArrayRef<Dim> position, ArrayRef<Dim> tap) const {
@@ -37,15 +36,4 @@ Index Window::source(ArrayRef<Dim> position, ArrayRef<Dim> tap) const {
 
 bool Window::isPadded() const { return !paddedAxes.empty(); }
 
-Lanes Window::contains(IndexSpace &space, ArrayRef<Dim> source) const {
-  Lanes all;
-  for (size_t axis : paddedAxes) {
-    if (axis >= source.size())
-      break;
-    Lanes inside = space.isInside(source[axis], inputSizes[axis]);
-    all = all ? all & inside : inside;
-  }
-  return all;
-}
-
-} // namespace oc::codegen
+} // namespace oc::nn

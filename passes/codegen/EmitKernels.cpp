@@ -1,0 +1,135 @@
+// Turns each outlined kernel into loops, as its schedule says. Nothing is
+// decided here.
+//
+// Requires: kernels are outlined.
+// Ensures:  their functions take what `rt.launch` passes, and say in attributes
+//           what they demand of it.
+
+#include "dialects/nn/Queries.h"
+#include "dialects/rt/Ops.h"
+#include "passes/Passes.h"
+#include "passes/codegen/kernels/Emitters.h"
+#include "passes/codegen/matmul/MatMul.h"
+#include "passes/schedule/Schedules.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace oc {
+
+#define GEN_PASS_DEF_EMITKERNELS
+#include "passes/Passes.h.inc"
+
+using namespace nn;
+using namespace codegen;
+
+static void emitTasks(KernelEmitter &kernel) {
+  Operation *anchor = kernel.op.getAnchor();
+  if (Tensor weights = anchor ? weightsOf(anchor) : Tensor())
+    kernel.countProducts(kernel.domain().numElements() *
+                             kernel.op.getAnchor().getTerms(),
+                         weights.elementType());
+  switch (kernel.schedule.getEmitter()) {
+  case Emitter::Loops:
+    return emitLoopNest(kernel);
+  case Emitter::Transposition:
+    return emitTransposition(kernel);
+  case Emitter::Rows:
+    return emitRowReductions(kernel);
+  case Emitter::Tiles:
+    return emitTiledMatMul(kernel);
+  case Emitter::Narrow:
+    return emitNarrowMatMul(kernel);
+  case Emitter::Stencil:
+    return emitStencil(kernel);
+  case Emitter::Winograd:
+    return emitWinograd(kernel, cast<WinogradOp>(anchor));
+  case Emitter::Attention:
+    return emitAttention(kernel, cast<AttentionOp>(anchor));
+  case Emitter::Scan:
+    return emitScan(kernel, cast<ScanOp>(anchor));
+  case Emitter::Scatter:
+    return emitScatter(kernel, cast<ScatterOp>(anchor));
+  case Emitter::Sort:
+    return emitSort(kernel, cast<SortOp>(anchor));
+  case Emitter::Suppress:
+    return emitNonMaxSuppression(kernel, cast<SuppressOp>(anchor));
+  }
+}
+
+static FunctionType launchedType(KernelOp kernel, size_t sizes) {
+  Builder builder(kernel);
+  SmallVector<Type> arguments;
+  for (Tensor operand : kernel.getInputs())
+    arguments.push_back(Buffer::memrefType(operand.elementType()));
+  arguments.push_back(Buffer::memrefType(kernel.getType().getElementType()));
+  arguments.append(sizes, builder.getIndexType());
+  arguments.push_back(Buffer::memrefType(builder.getI8Type()));
+  arguments.append(2, builder.getIndexType());
+  return builder.getFunctionType(arguments, {});
+}
+
+/// The elements of `nn.dim` ops that may not fit 64 bits.
+static Shape unboundedIntegers(KernelOp kernel) {
+  Shape integers;
+  for (DimOp op : kernel.getBody()->getOps<DimOp>())
+    for (const Dim &element : op.getElements().getValues())
+      if (!element.bounds().isBounded())
+        integers.push_back(element);
+  return integers;
+}
+
+static void replaceByLoops(func::FuncOp outlined, KernelOp op,
+                           const Cpu &target) {
+  OpBuilder builder(outlined);
+  SmallVector<Dim> sizes = usedSymbols(op);
+  auto function = func::FuncOp::create(builder, op.getLoc(), outlined.getName(),
+                                       launchedType(op, sizes.size()));
+  function.setPrivate();
+  function.addEntryBlock();
+  KernelEmitter kernel(op, function, sizes, target);
+  if (kernel.domain().numElements() != 0)
+    emitTasks(kernel);
+  Demands demands = kernel.close();
+
+  auto set = [&](StringRef name, ArrayRef<Dim> values) {
+    function->setAttr(name, DimsAttr::get(op.getContext(), values));
+  };
+  set(rt::RTDialect::sizesAttrName, sizes);
+  set(rt::RTDialect::demandsAttrName,
+      {demands.tasks, demands.work, demands.scratchBytes, demands.operations,
+       demands.byteOperations});
+  set(rt::RTDialect::integersAttrName, unboundedIntegers(op));
+  if (op.getReused() || op.getStored() != op.getYielded())
+    function->setAttr(rt::RTDialect::partialAttrName, builder.getUnitAttr());
+  outlined.erase();
+}
+
+namespace {
+struct EmitKernels : impl::EmitKernelsBase<EmitKernels> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    const Cpu *target = findCpu(getOperation(), cpu);
+    if (!target)
+      return signalPassFailure();
+    for (auto function :
+         llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
+      if (function.isPublic() || function.isExternal())
+        continue;
+      auto kernel = dyn_cast<KernelOp>(function.front().front());
+      if (!kernel || kernel.getFunction())
+        continue;
+      if (failed(checkSchedule(kernel, *target)))
+        return signalPassFailure();
+      replaceByLoops(function, kernel, *target);
+    }
+  }
+};
+} // namespace
+
+} // namespace oc

@@ -1,0 +1,263 @@
+// Gives each kernel the emitter and the sizes that should run fastest on a CPU.
+//
+// Requires: ops are grouped into kernels.
+// Ensures:  every kernel has a schedule that can be emitted for that CPU.
+// Skips:    a kernel that has one already, which is only checked.
+
+#include "dialects/nn/Queries.h"
+#include "passes/Passes.h"
+#include "passes/Remarks.h"
+#include "passes/schedule/AccessAnalysis.h"
+#include "passes/schedule/MatMulForm.h"
+#include "passes/schedule/Schedules.h"
+#include "passes/target/Tuning.h"
+
+#define DEBUG_TYPE "nn-choose-schedules"
+ALWAYS_ENABLED_STATISTIC(chosenSchedules, "Schedules that were chosen");
+ALWAYS_ENABLED_STATISTIC(keptSchedules, "Schedules that were given");
+#undef DEBUG_TYPE
+
+namespace oc {
+
+#define GEN_PASS_DEF_CHOOSESCHEDULES
+#include "passes/Passes.h.inc"
+
+using namespace nn;
+using namespace codegen;
+
+namespace {
+
+/// The sizes of a `ScheduleAttr`.
+struct Sizes {
+  int64_t rows, vectors, depth, block, grain;
+};
+
+class Chooser {
+public:
+  Chooser(KernelOp kernel, const Cpu &target, bool plain);
+  ScheduleAttr choose();
+
+private:
+  SmallVector<Emitter, 3> rankEmitters();
+  bool hasShortUnevenRows();
+  Sizes chooseSizes(Emitter emitter);
+  Sizes chooseTile(const Dim &rows, const Dim &columns, bool inWords = false);
+  Sizes sizeLoops();
+  Sizes sizeTiles();
+  Sizes sizeNarrow();
+  Sizes sizeStencil();
+  Sizes sizeWinograd();
+
+  KernelOp kernel;
+  AnchorOpInterface anchor;
+  Tensor domain;
+  const Cpu &target;
+  bool plain;
+  int64_t lanes;
+};
+
+} // namespace
+
+Chooser::Chooser(KernelOp kernel, const Cpu &target, bool plain)
+    : kernel(kernel), anchor(kernel.getAnchor()), domain(kernel.getDomain()),
+      target(target), plain(plain),
+      lanes(plain
+                ? 1
+                : target.vectorBytes / std::max(byteWidth(domain.elementType()),
+                                                tuning::wordBytes)) {}
+
+/// The best comes first.
+SmallVector<Emitter, 3> Chooser::rankEmitters() {
+  if (!anchor)
+    return {Emitter::Transposition, Emitter::Loops};
+  SmallVector<Emitter> possible = anchor.getEmitters();
+  if (plain || !isa<MatMulOp, ConvOp>(anchor))
+    return {plain ? possible.front() : possible.back(), possible.front()};
+
+  MatMulForm form(anchor, target, lanes);
+  // Then the channels that a vector of features reads are close together.
+  if (std::optional<int64_t> features = form.columns.asConstant();
+      isa<ConvOp>(anchor) && form.batches != 1 && features > 0 &&
+      features < lanes && lanes % *features == 0)
+    return {Emitter::Stencil, Emitter::Loops};
+  if ((form.columns == 1 || (form.packed && form.packed.getWidth() == 1)) &&
+      form.depth.back().bounds().high >= lanes)
+    return {Emitter::Narrow, Emitter::Tiles, Emitter::Loops};
+  return {Emitter::Tiles, Emitter::Loops};
+}
+
+/// Gathering a few lanes of a vector costs more than loading them one by one.
+bool Chooser::hasShortUnevenRows() {
+  int64_t axis = firstRowAxis(kernel);
+  return product(ArrayRef(domain.shape()).drop_front(axis)).bounds().high <=
+             std::max<int64_t>(lanes / 4, 1) &&
+         !isEvenAlong(domain, axis, domain.rank(), 1);
+}
+
+/// The register tile that covers a result of this size with the least waste.
+Sizes Chooser::chooseTile(const Dim &rows, const Dim &columns, bool inWords) {
+  // Without an instruction for them, words are taken apart in registers.
+  int64_t accumulators = inWords && target.byteDot.empty()
+                             ? target.accumulators * 2 / 3
+                             : target.accumulators;
+  int64_t best = target.tileVectors;
+  if (std::optional<int64_t> needed = ceilDiv(columns, lanes).asConstant()) {
+    // A vector that is not needed costs as much as one that is, and each block
+    // of columns loads the left operand again.
+    auto cost = [&](int64_t vectors) {
+      return llvm::divideCeilSigned(*needed, vectors) * (4 * vectors + 1);
+    };
+    for (int64_t vectors = best - 1; vectors > 0; --vectors)
+      if (cost(vectors) < cost(best))
+        best = vectors;
+  }
+  int64_t most = std::min(accumulators / best, tuning::maxTileRows);
+  return {.rows = std::clamp<int64_t>(rows.bounds().high, 1, most),
+          .vectors = best};
+}
+
+/// `size` if it is known and not 0, else `typical`.
+static int64_t knownOr(const Dim &size, int64_t typical) {
+  return std::max<int64_t>(size.asConstant().value_or(typical), 1);
+}
+
+Sizes Chooser::sizeLoops() {
+  int64_t terms = anchor ? knownOr(anchor.getTerms(), tuning::sumRunLength) : 1;
+  int64_t elements = std::max<int64_t>(tuning::taskElements / terms, 1);
+  return {.grain = llvm::divideCeilSigned(elements, tuning::panelWidth) *
+                   tuning::panelWidth};
+}
+
+Sizes Chooser::sizeTiles() {
+  MatMulForm form(anchor, target, lanes);
+  Sizes sizes = chooseTile(form.rows, form.columns, form.inWords);
+  int64_t bytes =
+      form.inWords ? tuning::wordBytes : byteWidth(form.right.elementType());
+  int64_t staged = form.countStagedParts(sizes.rows);
+  int64_t stepBytes = sizes.vectors * lanes *
+                      (staged ? staged * byteWidth(form.sumType) : bytes);
+  // Each pass finds its rows again, so for a window it should be longer.
+  int64_t slab = (form.hasEvenRows ? 1 : 2) * tuning::nearBytes / stepBytes;
+  if (form.rows.bounds().high > sizes.rows && form.splitDepth(slab).count > 1)
+    sizes.depth = slab;
+
+  int64_t steps = knownOr(product(form.depth), tuning::typicalDepth);
+  sizes.grain = sizes.depth || staged
+                    ? tuning::tilesPerSlab
+                    : std::min(llvm::divideCeilSigned(tuning::runSteps, steps),
+                               tuning::tilesPerSlab);
+  // The taps of a window mostly read the same rows again.
+  int64_t rowBytes = knownOr(form.depth.back(), tuning::typicalDepth) * bytes;
+  // Weights that do not stay in the cache are read again for each block.
+  int64_t tiles = std::max(target.residentBytes / (sizes.rows * rowBytes),
+                           3 * tuning::tilesPerSlab);
+  sizes.block = llvm::divideCeilSigned(tiles, sizes.grain) * sizes.grain;
+  return sizes;
+}
+
+Sizes Chooser::sizeNarrow() {
+  MatMulForm form(anchor, target, lanes);
+  int64_t rows = std::min(target.accumulators / knownOr(form.columns, 1),
+                          form.rows.bounds().high);
+  return {.rows = std::clamp<int64_t>(rows, 1, tuning::maxDotRows),
+          .grain = tuning::dotTilesPerTask};
+}
+
+/// The runs of a row are about equal.
+Sizes Chooser::sizeStencil() {
+  int64_t length = std::min(target.accumulators / 2, tuning::maxRunLength);
+  int64_t pixels = knownOr(domain.size(-2), length);
+  return {.rows = llvm::divideCeilSigned(
+              pixels, llvm::divideCeilSigned(pixels, length)),
+          .grain = tuning::taskElements};
+}
+
+Sizes Chooser::sizeWinograd() {
+  auto op = cast<WinogradOp>(anchor.getOperation());
+  Dim tiles = domain.size(0) * ceilDiv(domain.size(1), op.getTile()) *
+              ceilDiv(domain.size(2), op.getTile());
+  Sizes sizes = chooseTile(tiles, domain.size(3));
+  bool streams = outgrowsCache(op.getFilter(), target);
+  sizes.block =
+      llvm::divideCeilSigned(streams ? tuning::streamingWinogradBlockTiles
+                                     : tuning::winogradBlockTiles,
+                             sizes.rows);
+  if (streams &&
+      mod(Tensor(op.getInput()).size(3), tuning::winogradSlabChannels) == 0)
+    sizes.depth = tuning::winogradSlabChannels;
+  return sizes;
+}
+
+Sizes Chooser::chooseSizes(Emitter emitter) {
+  switch (emitter) {
+  case Emitter::Loops:
+    return sizeLoops();
+  case Emitter::Transposition:
+    return {.block = tuning::transposedBlock};
+  case Emitter::Rows: // Each element is visited about four times.
+    return {.grain = tuning::taskElements / 4};
+  case Emitter::Tiles:
+    return sizeTiles();
+  case Emitter::Narrow:
+    return sizeNarrow();
+  case Emitter::Stencil:
+    return sizeStencil();
+  case Emitter::Winograd:
+    return sizeWinograd();
+  case Emitter::Attention: // A head is rarely many vectors wide.
+    return chooseTile(domain.size(-2), 2 * lanes);
+  case Emitter::Scan:
+    return {.grain = tuning::scanColumns};
+  case Emitter::Scatter:
+    return {.grain = tuning::taskElements};
+  case Emitter::Sort:
+  case Emitter::Suppress:
+    break;
+  }
+  return {};
+}
+
+ScheduleAttr Chooser::choose() {
+  SmallVector<Emitter, 3> ranked = rankEmitters();
+  Emitter emitter = ranked.back();
+  for (Emitter better : llvm::drop_end(ranked)) {
+    StringRef obstacle = findObstacle(kernel, better, lanes, target);
+    if (obstacle.empty()) {
+      emitter = better;
+      break;
+    }
+    if (anchor)
+      remark(kernel, "it cannot have the emitter '" + stringifyEmitter(better) +
+                         "': " + obstacle);
+  }
+  if (emitter == Emitter::Loops && hasShortUnevenRows())
+    lanes = 1;
+  Sizes sizes = chooseSizes(emitter);
+  return ScheduleAttr::get(kernel.getContext(), emitter, lanes, sizes.rows,
+                           sizes.vectors, sizes.depth, sizes.block,
+                           sizes.grain);
+}
+
+namespace {
+struct ChooseSchedules : impl::ChooseSchedulesBase<ChooseSchedules> {
+  using Base::Base;
+
+  void runOnModel(Block &body) override {
+    const Cpu *target = findCpu(getOperation(), cpu);
+    if (!target)
+      return signalPassFailure();
+    for (Operation *op : allOps(body)) {
+      auto kernel = dyn_cast<KernelOp>(op);
+      if (!kernel || kernel.getFunction())
+        continue;
+      tally(kernel.getSchedule() ? keptSchedules : chosenSchedules, kernel);
+      if (!kernel.getSchedule())
+        kernel.setScheduleAttr(Chooser(kernel, *target, plain).choose());
+      if (failed(checkSchedule(kernel, *target)))
+        return signalPassFailure();
+    }
+  }
+};
+} // namespace
+
+} // namespace oc

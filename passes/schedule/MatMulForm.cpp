@@ -1,0 +1,94 @@
+#include "passes/schedule/MatMulForm.h"
+
+#include "dialects/nn/Queries.h"
+#include "dialects/nn/Window.h"
+#include "passes/schedule/AccessAnalysis.h"
+#include "passes/target/Tuning.h"
+
+namespace oc::codegen {
+
+using namespace nn;
+
+/// The ops that widen or repeat `weights`, and last the one under them, if any.
+static SmallVector<Operation *> traceWeights(Value weights) {
+  SmallVector<Operation *> ops{weights.getDefiningOp()};
+  while (isWidening(ops.back()) || isa_and_present<BroadcastOp>(ops.back()))
+    ops.push_back(ops.back()->getOperand(0).getDefiningOp());
+  return ops;
+}
+
+MatMulForm::MatMulForm(Operation *anchor, const Cpu &target, int64_t lanes)
+    : left(anchor->getOperand(0)), right(anchor->getOperand(1)) {
+  Tensor result = Value(anchor->getResult(0));
+  sumType = computeType(result.elementType());
+  SmallVector<Operation *> ops = traceWeights(right);
+  packed = dyn_cast_if_present<UnpackOp>(ops.pop_back_val());
+  if (auto fields = ops.empty() ? nullptr : dyn_cast<FieldsOp>(ops.back()))
+    fieldsPerWord = fields.getFieldsPerWord();
+  // The last panel is whole, but the scales of quantized weights end early.
+  hasWholeVectors = packed && packed.getWidth() % lanes == 0 &&
+                    llvm::none_of(ops, llvm::IsaPred<DequantizeOp>);
+  Dim length = right.size(-2);
+  // The instructions for words fill the CPU's own vectors.
+  inWords = packed && packed.getInterleave() == tuning::wordBytes &&
+            lanes * tuning::wordBytes == target.vectorBytes &&
+            left.elementType() != right.elementType() &&
+            isa<BlockArgument>(stripViews(right)) &&
+            isContiguousAlong(left, left.rank() - 1) &&
+            mod(length, tuning::wordBytes) == 0;
+  splitsWords = inWords && target.byteDot.empty() && !target.pairDot.empty() &&
+                (target.bytePairDot.empty() || !packed.getSmallPairs());
+  depth = {inWords ? floorDiv(length, tuning::wordBytes) : length};
+
+  rowShape = result.shape();
+  columns = rowShape.pop_back_val();
+  if (auto conv = dyn_cast<ConvOp>(anchor)) {
+    Window window(conv);
+    batchShape = {static_cast<int64_t>(conv.getGroups())};
+    columns = floorDiv(columns, batchShape.front());
+    depth = join(window.taps, depth);
+    Dim area = product(ArrayRef(rowShape).drop_front());
+    hasEvenRows = product(window.taps) == 1 &&
+                  (area.isConstant() || area == product(window.inputSizes));
+  } else {
+    // A batch that shares its right operand is one tall matrix.
+    batchShape = Shape(ArrayRef(rowShape).take_front(right.rank() - 2));
+    rowShape = Shape(ArrayRef(rowShape).drop_front(batchShape.size()));
+  }
+  batches = product(batchShape);
+  rows = product(rowShape);
+}
+
+int64_t MatMulForm::countStagedParts(int64_t tileRows) const {
+  if (rows.bounds().high <= tileRows)
+    return 0;
+  if (inWords)
+    return splitsWords ? 2 : 0;
+  bool isPlain =
+      isa<BlockArgument>(stripViews(right)) && right.elementType() == sumType &&
+      (packed || isEvenAlong(right, right.rank() - 1, right.rank(), 1));
+  return isPlain ? 0 : 1;
+}
+
+Passes MatMulForm::splitDepth(int64_t steps) const {
+  Passes passes{Shape(depth.size(), 1), depth};
+  if (steps == 0 || !product(depth).isConstant() || product(depth) == 0)
+    return passes;
+  for (auto [parts, length] :
+       llvm::reverse(llvm::zip_equal(passes.grid, passes.depth))) {
+    int64_t size = length.getOffset(), best = size;
+    auto misfit = [&](int64_t part) {
+      return std::abs(std::log2(double(part) / double(steps)));
+    };
+    for (int64_t part = 1; part < std::min(size, 8 * steps); ++part)
+      if (size % part == 0 && misfit(part) + 0.1 < misfit(best))
+        best = part;
+    parts = size / best;
+    length = best;
+    passes.count *= size / best;
+    steps = best == size ? std::max<int64_t>(steps / size, 1) : 1;
+  }
+  return passes;
+}
+
+} // namespace oc::codegen
