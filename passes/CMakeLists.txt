@@ -59,6 +59,7 @@ oc_add_component(
   graph/ZeroDenormalWeights.cpp
   llvm/LowerRuntime.cpp
   memory/Arena.cpp
+  memory/KernelEditing.cpp
   memory/PlaceResults.cpp
   memory/PlanMemory.cpp
   schedule/AccessAnalysis.cpp

@@ -19,7 +19,5 @@ void remark(Operation *op, const Twine &message);
 /// Counts a decision about `op`. The packaged MLIR is built without its own
 /// statistics, so these are LLVM's.
 void tally(llvm::TrackingStatistic &statistic, Operation *op);
-/// Prints the counts to the standard error stream, if those are wanted.
-void printStatistics();
 
 } // namespace oc

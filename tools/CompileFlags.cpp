@@ -3,7 +3,6 @@
 #include "lib/Errors.h"
 #include "lib/output/StagedFile.h"
 #include "passes/Passes.h"
-#include "passes/Remarks.h"
 #include "passes/target/Cpu.h"
 
 #include "mlir/IR/AsmState.h"
@@ -155,7 +154,6 @@ int runTool(int argc, char **argv, StringRef overview,
     return 2;
   try {
     tool(flags.get());
-    printStatistics();
     return 0;
   } catch (const UsageError &error) {
     llvm::errs() << llvm::sys::path::filename(argv[0])

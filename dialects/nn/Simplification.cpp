@@ -140,12 +140,44 @@ OpFoldResult SliceOp::fold(FoldAdaptor adaptor) {
   return foldUniform(adaptor.getInput(), getType());
 }
 
+/// The tensor that the first of `parts` are all of, cut along `axis`, and their
+/// number. Otherwise the first part and 1.
+static std::pair<Value, size_t> rejoin(ValueRange parts, int64_t axis) {
+  auto first = parts.front().getDefiningOp<SliceOp>();
+  Shape starts(Tensor(parts.front()).rank(), 0), steps(starts.size(), 1);
+  for (auto [number, part] : llvm::enumerate(parts)) {
+    auto slice = part.getDefiningOp<SliceOp>();
+    if (!slice || slice.getInput() != first.getInput() ||
+        slice.getStarts().getValues() != ArrayRef(starts) ||
+        slice.getSteps().getValues() != ArrayRef(steps))
+      break;
+    Shape joined = Tensor(part).shape();
+    joined[axis] = starts[axis] += joined[axis];
+    if (joined == Tensor(first.getInput()).shape())
+      return {first.getInput(), number + 1};
+  }
+  return {parts.front(), 1};
+}
+
 OpFoldResult ConcatOp::fold(FoldAdaptor) {
   // An input that has the result's type leaves no room for the others.
   for (Value input : getInputs())
     if (input.getType() == getType())
       return input;
-  return {};
+  auto axis = static_cast<int64_t>(getAxis());
+  SmallVector<Value> parts;
+  for (ValueRange rest = getInputs(); !rest.empty();) {
+    auto [part, count] = rejoin(rest, axis);
+    if (Tensor(part).size(axis) != 0)
+      parts.push_back(part);
+    rest = rest.drop_front(count);
+  }
+  if (parts.size() == getNumOperands())
+    return {};
+  if (parts.size() == 1)
+    return parts.front();
+  getInputsMutable().assign(parts);
+  return getResult();
 }
 
 } // namespace oc::nn

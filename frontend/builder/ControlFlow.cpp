@@ -7,7 +7,7 @@ using namespace nn;
 static Tensors flattenAll(GraphBuilder &b, ArrayRef<OnnxValue> data) {
   Tensors parts;
   for (const OnnxValue &datum : data)
-    parts.append(datum.flatten(b));
+    parts.append(datum.flatten(b, Crossing::ControlFlow));
   return parts;
 }
 
@@ -15,7 +15,7 @@ static OnnxValues unflattenAll(GraphBuilder &b, ArrayRef<OnnxValue> kinds,
                                ArrayRef<Tensor> parts) {
   OnnxValues data;
   for (const OnnxValue &kind : kinds)
-    data.push_back(kind.unflatten(b, parts));
+    data.push_back(kind.unflatten(b, parts, Crossing::ControlFlow));
   return data;
 }
 
@@ -252,20 +252,41 @@ Iteration LoopBuilder::finish(const std::optional<Dim> &count) {
     refuse(
         "the loop has no trip count and no condition, so it would never end");
 
-  SmallVector<Type> types(block->getArgumentTypes());
+  // What the body only passes on is read from outside, where it may be
+  // constant.
+  BitVector isFixed;
+  for (auto [argument, next] : llvm::zip(block->getArguments(), nexts))
+    isFixed.push_back(next == argument);
+  auto changed = [&](const Tensors &parts) {
+    Tensors kept;
+    for (auto [number, part] : llvm::enumerate(parts))
+      if (!isFixed[number])
+        kept.push_back(part);
+    return kept;
+  };
+  nexts = changed(nexts);
+  SmallVector<Type> types;
+  for (Tensor init : changed(tensorsOf(block->getArguments())))
+    types.push_back(init.getType());
   b.fill(*block, 1, [&] {
     for (Tensor one : last.collected)
       types.push_back(collectedType(one, steps));
     nexts.append(last.collected);
     leave(b, nexts, carried.values[1]);
   });
-  auto op = LoopOp::create(
-      b.ops(), b.getLocation(), types, llvm::to_vector_of<Value>(inits),
-      b.ops().getArrayAttr(carried.names), b.dimsAttr(carried.values[0]),
-      b.dimsAttr(condition));
+  for (unsigned number : isFixed.set_bits())
+    block->getArgument(number).replaceAllUsesWith(inits[number]);
+  block->eraseArguments(isFixed);
+  auto op =
+      LoopOp::create(b.ops(), b.getLocation(), types,
+                     llvm::to_vector_of<Value>(changed(inits)),
+                     b.ops().getArrayAttr(carried.names),
+                     b.dimsAttr(carried.values[0]), b.dimsAttr(condition));
   b.adopt(op.getRegion(), *block);
 
   Tensors results = tensorsOf(op.getResults());
+  for (unsigned number : isFixed.set_bits())
+    results.insert(results.begin() + number, inits[number]);
   Iteration end{0, unflattenAll(b, start.state, results),
                 Tensors(ArrayRef(results).drop_front(inits.size()))};
   for (auto [value, isOptional] : llvm::zip(end.state, endsOptional))

@@ -22,18 +22,24 @@ Sequence Sequence::of(Type element, ArrayRef<Tensor> items) {
 Sequence Sequence::packed(GraphBuilder &b) const {
   if (!items)
     return *this;
-  int64_t width = 0;
+  // A known rank keeps the width from changing in a loop.
+  int64_t width = std::max<int64_t>(rank, 0);
   for (Tensor item : *items)
     width = std::max(width, item.rank());
   Tensors parts{b.full(Dim(0), element, 0)};
-  Shape sizes;
+  Shape sizes, starts{0};
   for (Tensor item : *items) {
     parts.push_back(b.flatten(item));
+    starts.push_back(starts.back() + item.numElements());
     sizes.append(item.shape());
     sizes.append(width - item.rank(), -1);
   }
-  return {element, rank, std::nullopt, b.concat(parts, 0),
-          b.integers(sizes, {length(), width}, b.int64Type())};
+  return {element,
+          rank,
+          std::nullopt,
+          b.concat(parts, 0),
+          b.integers(sizes, {length(), width}, b.int64Type()),
+          b.vectorOf(starts)};
 }
 
 std::string OnnxValue::describe() const {
@@ -42,11 +48,13 @@ std::string OnnxValue::describe() const {
                        sequence ? sequence->element : tensor.elementType());
 }
 
-Tensors OnnxValue::flatten(GraphBuilder &b) const {
+Tensors OnnxValue::flatten(GraphBuilder &b, Crossing crossing) const {
   Tensors parts{tensor};
   if (sequence) {
     Sequence whole = sequence->packed(b);
     parts = {whole.elements, whole.shapes};
+    if (crossing == Crossing::ControlFlow)
+      parts.insert(parts.begin() + 1, whole.offsets);
   }
   if (presence)
     parts.back() =
@@ -54,9 +62,21 @@ Tensors OnnxValue::flatten(GraphBuilder &b) const {
   return parts;
 }
 
-OnnxValue OnnxValue::unflatten(GraphBuilder &b, ArrayRef<Tensor> &parts) const {
+/// The offsets of tensors with these shapes, which are filled up with -1.
+static Tensor addUpSizes(GraphBuilder &b, Tensor shapes) {
+  Tensor sizes = b.reduce(nn::Reduction::Product, b.abs(shapes), 1);
+  Tensor ends =
+      b.create<nn::ScanOp>(nn::Reduction::Sum, b.insertAxis(sizes, 0));
+  return b.pad(b.flatten(ends), 0, 1, 0);
+}
+
+OnnxValue OnnxValue::unflatten(GraphBuilder &b, ArrayRef<Tensor> &parts,
+                               Crossing crossing) const {
   OnnxValue result;
   Tensor first = parts.consume_front(),
+         offsets = sequence && crossing == Crossing::ControlFlow
+                       ? parts.consume_front()
+                       : Tensor(),
          last = sequence ? parts.consume_front() : first;
   if (presence) {
     result.presence = nn::isLess(0, last.size(0));
@@ -65,9 +85,12 @@ OnnxValue OnnxValue::unflatten(GraphBuilder &b, ArrayRef<Tensor> &parts) const {
             ? b.full(ArrayRef(last.shape()).drop_front(), last.elementType(), 0)
             : b.reshape(last, ArrayRef(last.shape()).drop_front());
   }
+  if (sequence && !offsets)
+    offsets = addUpSizes(
+        b, b.slice(last, 0, 0, last.size(0) * result.presence.value_or(1)));
   if (sequence)
-    result.sequence =
-        Sequence{sequence->element, sequence->rank, std::nullopt, first, last};
+    result.sequence = Sequence{
+        sequence->element, sequence->rank, std::nullopt, first, last, offsets};
   else
     result.tensor = last;
   return result;

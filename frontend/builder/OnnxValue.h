@@ -24,7 +24,13 @@ struct Sequence {
   std::optional<Tensors> items;
   /// Otherwise they are packed, as `OC_ELEMENTS` and `OC_SHAPES` describe.
   Tensor elements, shapes;
+  /// Where each tensor starts in `elements`, and where the last one ends.
+  Tensor offsets;
 };
+
+/// Where a value is passed as tensors. Only control flow passes a sequence's
+/// offsets, before its shapes.
+enum class Crossing : uint8_t { Boundary, ControlFlow };
 
 /// The default value is an omitted input.
 struct OnnxValue {
@@ -36,9 +42,11 @@ struct OnnxValue {
 
   /// The tensors that stand for this value in control flow and at the model's
   /// boundary, as `OcForm` describes.
-  Tensors flatten(GraphBuilder &b) const;
+  Tensors flatten(GraphBuilder &b,
+                  Crossing crossing = Crossing::Boundary) const;
   /// A value of this one's kind, from the first of `parts`, which it consumes.
-  OnnxValue unflatten(GraphBuilder &b, ArrayRef<Tensor> &parts) const;
+  OnnxValue unflatten(GraphBuilder &b, ArrayRef<Tensor> &parts,
+                      Crossing crossing = Crossing::Boundary) const;
 
   Tensor tensor;
   std::optional<Sequence> sequence;

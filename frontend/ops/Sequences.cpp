@@ -23,11 +23,7 @@ static Dim resolvePosition(GraphBuilder &b, const Sequence &sequence,
 /// shapes.
 static Dim offsetOf(GraphBuilder &b, const Sequence &sequence,
                     const Dim &position) {
-  Tensor before = b.slice(sequence.shapes, 0, 0, position);
-  Dim offset =
-      b.readIntegers(
-           b.sum(b.reduce(nn::Reduction::Product, b.abs(before), 1), 0))
-          .front();
+  Dim offset = b.readIntegers(b.pick(sequence.offsets, 0, position)).front();
   b.require(nn::isLess(-1, offset) *
                 nn::isLess(offset, sequence.elements.size(0) + 1),
             "a sequence has fewer elements than its shapes say");
@@ -81,12 +77,24 @@ static Sequence splice(GraphBuilder &b, Sequence sequence, const Dim &position,
   auto widened = [&](Tensor shapes) {
     return b.pad(shapes, 1, 0, width - shapes.size(1), b.index(-1));
   };
-  return {sequence.element, Sequence::joinRanks(sequence.rank, middle.rank),
+  Dim from = offsetAt(position), to = offsetAt(position + removed);
+  auto shifted = [&](Tensor offsets, const Dim &first, const Dim &distance) {
+    return b.add(
+        b.slice(offsets, 0, first, nn::max(offsets.size(0) - first, 0)),
+        b.index(distance));
+  };
+  Tensors offsets{sequence.offsets, shifted(middle.offsets, 1, from)};
+  if (position != sequence.length())
+    offsets = {b.slice(sequence.offsets, 0, 0, position + 1), offsets.back(),
+               shifted(sequence.offsets, position + removed + 1,
+                       from + middle.elements.size(0) - to)};
+  return {sequence.element,
+          Sequence::joinRanks(sequence.rank, middle.rank),
           std::nullopt,
-          replace(sequence.elements, offsetAt(position),
-                  offsetAt(position + removed), middle.elements),
+          replace(sequence.elements, from, to, middle.elements),
           replace(widened(sequence.shapes), position, position + removed,
-                  widened(middle.shapes))};
+                  widened(middle.shapes)),
+          b.concat(offsets, 0)};
 }
 
 static void convertSequenceEmpty(Node &node, GraphBuilder &b) {
@@ -144,15 +152,21 @@ static void convertConcatFromSequence(Node &node, GraphBuilder &b) {
         llvm::map_to_vector(axisRange(0, std::ssize(*sequence.items)), part));
     return;
   }
+  // With the axis in front, each part is appended in place.
+  Tensor first = part(0);
+  int64_t axis = node.axis("axis", first);
+  auto append = [&](const Dim &step, const OnnxValues &state) {
+    Tensor next = part(step + 1);
+    for (int64_t other : axisRange(0, first.rank()))
+      if (other != axis)
+        next = b.requireSize(next, other, first.size(other),
+                             "a tensor in the sequence");
+    return Iteration{
+        1, {b.concat({state.front().tensor, b.moveAxis(next, axis, 0)}, 0)}};
+  };
   Iteration end =
-      loop(b, sequence.length() - 1, {1, {part(0)}},
-           [&](const Dim &step, const OnnxValues &joined) {
-             return Iteration{
-                 1,
-                 {node.convertAs("Concat", 13,
-                                 {joined.front().tensor, part(step + 1)})}};
-           });
-  node.setOutput(end.state.front());
+      loop(b, sequence.length() - 1, {1, {b.moveAxis(first, axis, 0)}}, append);
+  node.setOutput(b.moveAxis(end.state.front().tensor, 0, axis));
 }
 
 static void convertSplitToSequence(Node &node, GraphBuilder &b) {

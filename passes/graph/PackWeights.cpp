@@ -5,8 +5,8 @@
 // Requires: views are under the ops that widen weights.
 // Ensures:  the packing is ordinary ops, left for `nn-evaluate-constants`,
 //           under an `nn.unpack` that gives back the original tensor.
-// Skips:    convolutions whose groups do not fill whole panels, and products
-//           that are constant themselves.
+// Skips:    convolutions whose groups do not fill whole panels; uniform floats;
+//           and products that are constant themselves.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Queries.h"

@@ -2,8 +2,8 @@
 // result for each row, which gives it many tasks that read memory in order.
 //
 // Ensures: sums change by rounding only.
-// Skips:   small tensors, reductions that already do that, and half types,
-//          whose partial results would be rounded.
+// Skips:   small tensors, reductions that already do that or have only one
+//          long axis, and half types, whose partial results would be rounded.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Queries.h"

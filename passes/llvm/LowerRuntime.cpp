@@ -308,7 +308,10 @@ void EntryLowering::run() {
 }
 
 /// Makes `kernel` an `OcKernel`, whose buffers and sizes come in one array.
-static void packArguments(func::FuncOp kernel) {
+static LogicalResult packArguments(func::FuncOp kernel) {
+  if (kernel.getNumArguments() < 3)
+    return kernel.emitError(
+        "a kernel must take scratch memory and a range of tasks");
   WordBuilder b(kernel);
   LLVMTypeConverter converter(kernel.getContext());
   Block &body = kernel.front();
@@ -341,6 +344,7 @@ static void packArguments(func::FuncOp kernel) {
   body.eraseArguments(0, oldCount);
   kernel.setPublic();
   kernel.setType(b.getFunctionType(types, {}));
+  return success();
 }
 
 namespace {
@@ -354,8 +358,9 @@ struct LowerRuntime : impl::LowerRuntimeBase<LowerRuntime> {
       return signalPassFailure();
     }
     for (func::FuncOp function : module.getOps<func::FuncOp>())
-      if (function != entry && !function.isExternal())
-        packArguments(function);
+      if (function != entry && !function.isExternal() &&
+          failed(packArguments(function)))
+        return signalPassFailure();
     EntryLowering(entry).run();
   }
 };

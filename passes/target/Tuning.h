@@ -50,6 +50,9 @@ constexpr int64_t maxCheapCopies = 3;
 /// With this few channels, as a picture has, a convolution's input is not worth
 /// making channels-last, and testing each tap costs as much as using it.
 constexpr int64_t maxPictureChannels = 4;
+/// The most parts of a concatenation that are written in place. Each needs a
+/// function of its own, even if the parts are computed alike.
+constexpr int64_t maxPlacedParts = 16;
 
 // Tasks
 

@@ -49,6 +49,25 @@ def python_names():
         yield from members(f"backend.{name}", getattr(onnx_compile.backend, name))
 
 
+def cmake_names():
+    """The installed package's targets and functions."""
+    [targets] = BUILD.glob("CMakeFiles/Export/*/OnnxCompileTargets.cmake")
+    yield from re.findall(r"^add_(?:library|executable)\((\S+)", targets.read_text(), re.M)
+    model = (ROOT / "cmake/OnnxCompileModel.cmake").read_text()
+    yield from re.findall(r"^function\((\w+)", model, re.M)
+
+
+def variables():
+    sources = [*(ROOT / "python/onnx_compile").glob("*.py"), *(ROOT / "runtime").glob("*.c")]
+    return re.findall(r'"(ONNX_COMPILE_\w+)"', "".join(path.read_text() for path in sources))
+
+
+def attributes():
+    """Those of instances, which their classes do not show."""
+    for value in onnx_compile.SessionOptions(), onnx_compile.InferenceSession("net.so"):
+        yield from (f"{type(value).__name__}.{name}" for name in dir(value) if name[0] != "_")
+
+
 def list_interface():
     """It writes into the current folder."""
     model = save(build("float[2] x", "y = Neg(x)"))
@@ -65,6 +84,8 @@ def list_interface():
         "cpu": re.findall(r"[-\w]+", cpus),
         "report": json.loads(Path("report.json").read_text()),
         "pass": passes(),
-        "python": python_names(),
+        "python": [*python_names(), *attributes()],
+        "cmake": cmake_names(),
+        "variable": variables(),
     }
     return sorted({f"{kind} {name}" for kind, names in kinds.items() for name in names})

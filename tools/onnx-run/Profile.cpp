@@ -8,6 +8,8 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
+#include <chrono>
+
 namespace oc {
 
 constexpr size_t minProfiledCalls = 3, maxProfiledRuns = 1000000;
@@ -26,14 +28,23 @@ Profile::Profile(const onnx_compile::Model &model, ArrayRef<OcTensor> inputs,
   onnx_compile::Session session(model, options);
   session.run(inputs); // It allocates, and starts the threads.
   size_t runs = 0;
+  std::vector<double> gaps;
   for (double total = 0; calls.size() < minProfiledCalls ||
                          (total < seconds && runs < maxProfiledRuns);) {
     current.clear();
+    auto start = std::chrono::steady_clock::now();
     session.run(inputs);
+    std::chrono::duration<double> length =
+        std::chrono::steady_clock::now() - start;
     calls.push_back(current);
     runs += current.size() + 1;
-    total += 1e-9 * static_cast<double>(lengthOf(current));
+    total += length.count();
+    gaps.push_back(length.count());
+    for (const OcKernelRun &run : current)
+      gaps.back() -= 1e-9 * static_cast<double>(lengthOf(run));
   }
+  llvm::sort(gaps);
+  secondsBetween = gaps[gaps.size() / 2];
   std::ranges::sort(calls, {}, lengthOf);
 }
 
@@ -104,6 +115,8 @@ void Profile::printTable(raw_ostream &os) const {
     rows[{run.kernel, run.nodes}].add(row);
     total.add(row);
   }
+  total.add(rows[{"entry", "(checks, memory, and this measurement)"}] = {
+                secondsBetween});
 
   os << llvm::formatv("limits with {0} thread(s): {1:f0} GFLOP/s, {2:f0} GOP/s "
                       "on bytes, {3:f0} GB/s for {4:f1} MB of weights\n",

@@ -24,6 +24,8 @@ private:
   using Call = std::vector<OcKernelRun>;
 
   std::vector<Call> calls;
+  /// The median time of a call that none of its kernels and copies takes.
+  double secondsBetween = 0;
 };
 
 } // namespace oc

@@ -1,0 +1,18 @@
+// Changes to the operands and the result of a kernel that has a body.
+
+#pragma once
+
+#include "dialects/nn/Ops.h"
+
+namespace oc {
+
+/// The argument for `value`, which becomes an operand if it is none.
+BlockArgument argumentFor(nn::KernelOp kernel, Value value);
+
+/// Makes `value`, which is in the body, the result.
+void setYielded(nn::KernelOp kernel, Value value);
+
+/// Erases the ops and operands that the result does not depend on.
+void prune(nn::KernelOp kernel);
+
+} // namespace oc
