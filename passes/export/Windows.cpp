@@ -1,10 +1,10 @@
 // Convolutions and poolings. Upstream's read no tap outside their input, so
 // that is padded first.
 
+#include "dialects/nn/Window.h"
 #include "dialects/nn/Winograd.h"
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/elements/Reduction.h"
-#include "passes/codegen/elements/Window.h"
 #include "passes/export/Converters.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -14,7 +14,6 @@
 namespace oc::exporting {
 
 using namespace nn;
-using codegen::spatialPart;
 
 namespace {
 /// How a window slides. All but `result` have the spatial axes only.
@@ -187,7 +186,7 @@ Array convert(LinalgBuilder &b, WinogradOp op) {
 /// Padding could tie with the largest tap, so each tap is tested instead.
 static Array findLargestTaps(LinalgBuilder &b, PoolOp op) {
   Array input = b.get(op.getInput());
-  codegen::Window window(op);
+  Window window(op);
   Type element = op.getType().getElementType();
   return b.generate(shapeOf(op.getType()), element, [&](const Index &index) {
     Lanes best[] = {codegen::identityOf(b.code, Reduction::Max, input.element),
@@ -206,7 +205,7 @@ static Array findLargestTaps(LinalgBuilder &b, PoolOp op) {
                    position);
         largest = select(wins, x, largest);
       };
-      Lanes inside = window.contains(b.space, source);
+      Lanes inside = b.space.isInside(window, source);
       inside ? b.code.when(inside, best, visit) : visit();
     });
     return codegen::fromIndex(position, element).value();
