@@ -12,7 +12,12 @@ import zoo
 from harness import build, check, emit, ints, random, save, tool
 
 CONV = "Conv<pads = [1,1,1,1]>"
-FILTERS = {"u": random(16, 16, 3, 3), "v": random(16, 32, 3, 3), "w": random(8, 48, 1, 1)}
+FILTERS = {
+    "u": random(16, 16, 3, 3),
+    "v": random(16, 32, 3, 3),
+    "w": random(8, 48, 1, 1),
+    "line": random(8, 32, 1),
+}
 PICTURES = [{"x": random(n, 16, h, w)} for n, h, w in [(1, 5, 9), (2, 1, 3), (0, 4, 4)]]
 
 
@@ -30,7 +35,7 @@ PICTURES = [{"x": random(n, 16, h, w)} for n, h, w in [(1, 5, 9), (2, 1, 3), (0,
         # As in a detector's head, the parts are reshaped on their way.
         f"a = {CONV}(x, u) b = {CONV}(a, u) i = Concat<axis = 1>(a, b) c = {CONV}(i, v) "
         f"d = {CONV}(c, u) k = Concat<axis = 1>(c, d) p = Reshape(i, flat) q = Reshape(k, flat) "
-        "j = Concat<axis = 2>(p, q) y = Softmax<axis = 1>(j)",
+        "j = Concat<axis = 2>(p, q) y = Conv(j, line)",
         f"a = {CONV}(x, u) p = Pad(a, pads) y = MaxPool<kernel_shape = [2,2]>(p)",
     ],
 )
@@ -38,7 +43,7 @@ def test_parts_are_written_into_the_whole(body):
     lists = {"pads": ints(0, 0, 1, 2, 0, 0, 3, 1), "flat": ints(0, 32, -1)}
     model = build("float[n,16,h,w] x", body, **lists, **FILTERS)
     assert "nn.concat" not in emit(model, "planned")
-    check(model, *PICTURES[: 3 if "y = Conv" in body else 2])
+    check(model, *PICTURES[: 3 if "y = Conv(j, w)" in body else 2])
 
 
 @pytest.mark.parametrize(
