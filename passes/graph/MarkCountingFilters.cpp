@@ -4,8 +4,7 @@
 //
 // Requires: small constants are evaluated.
 // Ensures:  `counts` is set if some feature's weights are all whole multiples
-// of
-//           2^-10, or are two or more of one magnitude among zeros.
+//           of 2^-10, or are two or more of one magnitude among zeros.
 // Skips:    weights that are stored narrow, which no pass rewrites, and large
 //           computed ones that are no candidates for Winograd's form.
 

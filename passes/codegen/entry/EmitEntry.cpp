@@ -2,8 +2,7 @@
 //
 // Requires: memory is planned, and the kernels are emitted.
 // Ensures:  no `nn` op is left; the checks that depend only on the inputs'
-// shapes
-//           come before any work; no size overflows unnoticed.
+//           shapes come before any work; no size overflows unnoticed.
 
 #include "dialects/nn/MemoryPlan.h"
 #include "passes/Passes.h"

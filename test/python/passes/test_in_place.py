@@ -109,7 +109,8 @@ INDICES = {"three": np.int64(3), "one": ints(1), "zero": ints(0)}
         "s2 = Concat<axis = 0>(t, s) t2 = Tanh(t)",
         "s2 = Concat<axis = 1>(s, t) t2 = Tanh(t)",
         "s2 = Concat<axis = 0>(s, t) t2 = ReduceMean(s2, zero)",
-        "m = ReduceMean(s, zero) a = Concat<axis = 0>(s, m) s2 = Concat<axis = 0>(a, t) t2 = Neg(t)",
+        "m = ReduceMean(s, zero) a = Concat<axis = 0>(s, m) s2 = Concat<axis = 0>(a, t) "
+        "t2 = Neg(t)",
         f"{ROW} u = Gather(t, r) s2 = ScatterND(s, q, u) t2 = Tanh(s2)",
         f"{ROW} u = Gather(t, r) s2 = ScatterND(s, q, u) t2 = Tanh(s)",
         f"{ROW} u = Gather(s, zero) s2 = ScatterND(s, q, u) t2 = Identity(t)",

@@ -49,7 +49,8 @@ MODELS = {
     ),
     "rows": (
         (9, 37),
-        "s = Softmax(x) c = CumSum(s, zero) m = ReduceMax(c, one) t, i = TopK(m, one) y = Add(c, t)",
+        "s = Softmax(x) c = CumSum(s, zero) m = ReduceMax(c, one) t, i = TopK(m, one) "
+        "y = Add(c, t)",
         {"zero": np.int64(0), "one": ints(1)},
     ),
 }
