@@ -31,6 +31,13 @@ static Dim resolveZero(GraphBuilder &b, const Dim &entry, const Dim &copied) {
   return entry;
 }
 
+static Dim nonZeroProduct(ArrayRef<Dim> sizes) {
+  Dim count = 1;
+  for (const Dim &size : sizes)
+    count *= nn::max(size, 1);
+  return count;
+}
+
 static void convertReshape(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   if (node.opset() >= 5)
@@ -50,6 +57,11 @@ static void convertReshape(Node &node, GraphBuilder &b) {
   b.require(nn::isLess(inferred, 2), "shape {} has more than one -1", {given});
 
   Dim rest = nn::floorDiv(x.numElements(), known);
+  // ONNX leaves a -1 beside a 0 undefined, and ONNX Runtime divides the sizes
+  // that are not 0. A size that cancels from `rest` has had that effect.
+  if (node.flag("allowzero") && (known == 0 || !inferred.isConstant()))
+    rest += nn::isEqual(known, 0) * nn::floorDiv(nonZeroProduct(x.shape()),
+                                                 nonZeroProduct(entries));
   Shape shape;
   for (const Dim &entry : entries)
     shape.push_back(

@@ -72,3 +72,12 @@ def test_a_concatenation_of_very_many_tensors():
     body += f" y = Concat<axis = 1>({', '.join(f'p{k}' for k in range(600))})"
     model = build("float[n,3] x", body, **{f"k{k}": np.float32([k, 1, 2]) for k in range(600)})
     check(model, {"x": random(5, 3)}, error=0)
+
+
+@pytest.mark.parametrize(
+    ("shape", "entries"),
+    [((0, 8, 17), (0, 1, -1)), ((4, 0, 6), (-1, 0, 2)), ((0, 0, 6), (0, -1, 2))],
+)
+def test_reshape_infers_a_size_beside_an_allowed_zero(shape, entries):
+    model = build("float[a,b,c] x, int64[3] s", "y = Reshape<allowzero = 1>(x, s)")
+    check(model, {"x": random(*shape), "s": ints(*entries)})
