@@ -60,8 +60,8 @@ static void convertReshape(Node &node, GraphBuilder &b) {
   // ONNX leaves a -1 beside a 0 undefined, and ONNX Runtime divides the sizes
   // that are not 0. A size that cancels from `rest` has had that effect.
   if (node.flag("allowzero") && (known == 0 || !inferred.isConstant()))
-    rest += nn::isEqual(known, 0) * nn::floorDiv(nonZeroProduct(x.shape()),
-                                                 nonZeroProduct(entries));
+    rest += nn::isEqual(known, 0) *
+            nn::floorDiv(nonZeroProduct(x.shape()), nonZeroProduct(entries));
   Shape shape;
   for (const Dim &entry : entries)
     shape.push_back(
