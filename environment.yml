@@ -34,6 +34,7 @@ dependencies:
   - huggingface_hub
   - distributed
   - qemu-execve-aarch64
+  - make
   - actionlint
   - compiler-rt=21.1.8
   - clang-tools=21.1.8
