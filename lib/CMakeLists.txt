@@ -13,6 +13,7 @@ oc_add_component(
   link/Linker.cpp
   link/StaticObject.cpp
   link/SystemStubs.cpp
+  link/WeightsSection.cpp
   output/Depfile.cpp
   output/Graphviz.cpp
   output/Header.cpp

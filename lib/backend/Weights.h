@@ -19,11 +19,6 @@ public:
   uint64_t alignment() const;
   /// Reads one constant at a time, in the order of their offsets.
   void forEach(function_ref<void(uint64_t offset, StringRef data)> visit) const;
-  /// An ELF object whose section `.weights` only holds their place. The linker
-  /// would keep two copies of the weights in memory.
-  std::string placeholder(uint16_t elfMachine) const;
-  /// Copies a file that was linked with that object, with the weights in place.
-  void insertInto(raw_ostream &os, StringRef linked) const;
 
 private:
   SmallVector<std::pair<uint64_t, TypedAttr>> constants;

@@ -3,15 +3,14 @@
 #include "lib/Errors.h"
 #include "lib/backend/Embedded.h"
 #include "lib/backend/MachineCode.h"
-#include "lib/backend/Weights.h"
 #include "lib/link/Linker.h"
 #include "lib/link/StaticObject.h"
 #include "lib/link/SystemStubs.h"
+#include "lib/link/WeightsSection.h"
 #include "lib/output/Header.h"
 #include "lib/output/StagedFile.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/BinaryFormat/ELF.h"
 #include "llvm/Support/Path.h"
 
 namespace oc {
@@ -29,9 +28,7 @@ static std::string link(ArrayRef<Variant> variants,
   for (const nn::Bytes &object : MachineCode(variants, exported).emitObjects())
     linker.addInput(object->getBuffer());
   linker.addInput(runtimeObject(isX86));
-  linker.addInput(
-      Weights(variants.front().module)
-          .placeholder(isX86 ? llvm::ELF::EM_X86_64 : llvm::ELF::EM_AARCH64));
+  linker.addInput(placeholderObject(Weights(variants.front().module), isX86));
   if (!isShared) {
     linker.addFlags({"--relocatable"});
     return localizeSymbols(linker.link(), exported.front());
@@ -82,7 +79,7 @@ void writeLibrary(ArrayRef<Variant> variants, StringRef path, StringRef name) {
   });
   std::string linked = link(variants, exported, isShared);
   StagedFile whole(path, [&](raw_ostream &os) {
-    Weights(variants.front().module).insertInto(os, linked);
+    writeWithWeights(os, linked, Weights(variants.front().module));
   });
   if (extension == ".a")
     StagedFile(path, [&](raw_ostream &os) {
