@@ -6,9 +6,8 @@
 #include "runtime/block.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/cpu_count.h"
+#include "runtime/os/futex.h"
 
-#include <limits.h>
-#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -16,7 +15,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /// Long enough to bridge the serial kernels between two parallel ones.
@@ -73,7 +71,7 @@ static uint32_t await_generation(OcThreads *pool, uint32_t seen) {
       deadline = oc_nanoseconds() + SPIN_NANOSECONDS;
     } else if (oc_nanoseconds() > deadline) {
       atomic_fetch_add(&pool->sleepers, 1);
-      syscall(SYS_futex, &pool->generation, FUTEX_WAIT_PRIVATE, seen, NULL);
+      oc_futex_wait(&pool->generation, seen);
       atomic_fetch_sub(&pool->sleepers, 1);
     }
   }
@@ -83,7 +81,7 @@ static uint32_t await_generation(OcThreads *pool, uint32_t seen) {
 static void next_generation(OcThreads *pool) {
   atomic_fetch_add(&pool->generation, 1);
   if (atomic_load(&pool->sleepers) > 0)
-    syscall(SYS_futex, &pool->generation, FUTEX_WAKE_PRIVATE, INT_MAX);
+    oc_futex_wake_all(&pool->generation);
 }
 
 static void *serve(void *argument) {
