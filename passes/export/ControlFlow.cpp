@@ -58,6 +58,7 @@ static Shape symbolsNamed(ArrayAttr names) {
   return llvm::map_to_vector<4>(names.getAsValueRange<StringAttr>(), Dim::data);
 }
 
+/// Ignores the `values` that follow those of `symbols`.
 static void bindSymbols(LinalgBuilder &b, ArrayRef<Dim> symbols,
                         ArrayRef<Lanes> values) {
   for (auto [symbol, value] : llvm::zip(symbols, values))
@@ -139,14 +140,24 @@ public:
   LogicalResult run();
 
 private:
-  bool canRehearse();
+  /// True if the integers need no symbol that the body binds, so that a loop
+  /// over them alone finds the size of each collected result.
+  bool canPresize();
   bool hasFixedSize(Value state) const {
     return !usesAny(shapeOf(state.getType()), symbols);
   }
+  /// `value`, of the type of the body's `argument`, in memory of its own.
+  Value copyState(Value value, Tensor argument) {
+    return b.copy({value, argument.shape(), argument.elementType()}).value;
+  }
+  /// The symbols and the collected lengths before the first iteration.
   SmallVector<Lanes> firstIntegers();
   /// Builds the loop. `body` updates all of `carried` but the integers.
   void repeat(MutableArrayRef<Lanes> carried, function_ref<void()> body);
-  void append(Lanes &vector, Lanes length, Tensor tensor, bool hasRoom);
+  /// Writes `tensor` after the first `length` elements of `vector`, which grows
+  /// as needed unless it `isPresized`.
+  void append(Lanes &vector, Lanes length, Tensor tensor, bool isPresized);
+  /// Gives each state the value that `exit` has for it.
   void updateStates(MutableArrayRef<Lanes> states);
 
   LinalgBuilder &b;
@@ -158,8 +169,7 @@ private:
 };
 } // namespace
 
-/// True if the integers need no symbol that the body binds.
-bool LoopConverter::canRehearse() {
+bool LoopConverter::canPresize() {
   Shape inner;
   op.getBody()->walk([&](Operation *nested) {
     if (auto bind = dyn_cast<BindDimOp>(nested))
@@ -204,9 +214,9 @@ void LoopConverter::repeat(MutableArrayRef<Lanes> carried,
 }
 
 void LoopConverter::append(Lanes &vector, Lanes length, Tensor tensor,
-                           bool hasRoom) {
+                           bool isPresized) {
   Array part = reshape(b, b.get(tensor), tensor.numElements());
-  if (!hasRoom) {
+  if (!isPresized) {
     Lanes room(b.code,
                tensor::DimOp::create(b.code, vector.value(), b.evaluate(0)));
     Lanes needed = length + b.space.evaluate(tensor.numElements());
@@ -230,22 +240,20 @@ void LoopConverter::updateStates(MutableArrayRef<Lanes> states) {
         handOver(b, tensor, argument.getType(), symbols, exit.getValues());
     if (next != state.value() && hasFixedSize(argument) &&
         !next.getDefiningOp<linalg::LinalgOp>())
-      next = b.copy({next, Tensor(argument).shape(),
-                     Tensor(argument).elementType()})
-                 .value;
+      next = copyState(next, argument);
     nexts.push_back(next);
   }
   for (auto [state, argument, next] :
        llvm::zip_equal(states, op.getBody()->getArguments(), nexts))
     state = state.with(next != state.value() && hasFixedSize(argument)
-                           ? b.copy(next, state.value())
+                           ? b.copyInto(next, state.value())
                            : next);
 }
 
 LogicalResult LoopConverter::run() {
-  bool hasRoom = !collected.empty() && canRehearse();
+  bool isPresized = !collected.empty() && canPresize();
   SmallVector<Lanes> carried = firstIntegers(), totals = carried;
-  if (hasRoom)
+  if (isPresized)
     repeat(totals, [] {});
 
   ValueRange arguments = op.getBody()->getArguments();
@@ -254,9 +262,7 @@ LogicalResult LoopConverter::run() {
     Value first =
         handOver(b, init, argument.getType(), symbols, op.getStarts());
     if (next != argument && hasFixedSize(argument))
-      first = b.copy({first, Tensor(argument).shape(),
-                      Tensor(argument).elementType()})
-                  .value;
+      first = copyState(first, argument);
     carried.emplace_back(b.code, first);
   }
   for (auto [tensor, total] :
@@ -281,7 +287,7 @@ LogicalResult LoopConverter::run() {
     }
     for (auto [vector, length, tensor] :
          llvm::zip_equal(vectors, lengths, collected))
-      append(vector, length, tensor, hasRoom);
+      append(vector, length, tensor, isPresized);
     updateStates(states);
   });
 

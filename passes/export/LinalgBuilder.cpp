@@ -93,13 +93,13 @@ Array LinalgBuilder::full(ArrayRef<Dim> shape, Type element, Value stored) {
   return result;
 }
 
-Value LinalgBuilder::copy(Value source, Value destination) {
+Value LinalgBuilder::copyInto(Value source, Value destination) {
   return linalg::CopyOp::create(code, source, destination).getResult(0);
 }
 
 Array LinalgBuilder::copy(const Array &array) {
   Array result = empty(array.shape, array.element);
-  result.value = copy(array.value, result.value);
+  result.value = copyInto(array.value, result.value);
   return result;
 }
 

@@ -48,6 +48,7 @@ public:
   Array get(nn::Tensor tensor) const;
   void set(nn::Tensor tensor, Value value) { values[tensor] = value; }
 
+  /// `dim` as a value of type `index`.
   Value evaluate(const Dim &dim) { return space.evaluate(dim).value(); }
   /// Attributes for the constants, and values for the rest.
   SmallVector<OpFoldResult> evaluateMixed(ArrayRef<Dim> dims);
@@ -60,26 +61,34 @@ public:
   Lanes decode(Value stored, Type element);
   Value encode(Lanes x, Type element);
 
+  /// The element at `index` as it is stored. `read` also decodes it.
   Value extract(const Array &array, ArrayRef<Dim> index);
   Lanes read(const Array &array, ArrayRef<Dim> index) {
     return decode(extract(array, index), array.element);
   }
+  /// These two give the updated tensor.
   Value insert(Value element, Value tensor, ArrayRef<Dim> index);
   Value insertSlice(const Array &part, Value tensor, ArrayRef<Dim> offsets);
 
   /// A tensor whose elements are not defined.
   Array empty(ArrayRef<Dim> shape, Type element);
+  Array emptyLike(nn::Tensor tensor) {
+    return empty(tensor.shape(), tensor.elementType());
+  }
+  /// A tensor with `stored` at each index.
   Array full(ArrayRef<Dim> shape, Type element, Value stored);
   /// Bufferization keeps the result in the memory of `destination`.
-  Value copy(Value source, Value destination);
+  Value copyInto(Value source, Value destination);
   /// `array` in memory of its own, which may be overwritten.
   Array copy(const Array &array);
 
   /// A `linalg.generic` with a loop for each axis of `init`, and then
-  /// `reductions` more. `body` gets an element of each input and of `init`.
+  /// `reductions` more. `body` gets an element of each input and of `init`, and
+  /// gives the result's, all as they are stored. If an input never has
+  /// elements, no op is built and the result is `init`.
   Array generic(const Array &init, ArrayRef<Access> inputs, size_t reductions,
                 function_ref<Value(ValueRange)> body);
-  /// The tensor that has `body(index)` at each index.
+  /// The tensor that stores `body(index)` at each index.
   Array generate(ArrayRef<Dim> shape, Type element,
                  function_ref<Value(const Index &)> body);
 

@@ -12,6 +12,7 @@ namespace oc::exporting {
 
 using namespace nn;
 
+/// Copies each element of `view` from where its source has it.
 static Array gatherView(LinalgBuilder &b, ViewOpInterface view) {
   Array input = b.get(view->getOperand(0));
   return b.generate(shapeOf(view->getResult(0).getType()), input.element,
@@ -46,8 +47,8 @@ Array convert(LinalgBuilder &b, BroadcastOp op) {
   std::optional<Access> source = accessSource(b, op);
   if (!source)
     return gatherView(b, op);
-  return b.generic(b.empty(shapeOf(op.getType()), source->array.element),
-                   *source, 0, [](ValueRange stored) { return stored[0]; });
+  return b.generic(b.emptyLike(op.getResult()), *source, 0,
+                   [](ValueRange stored) { return stored[0]; });
 }
 
 namespace {
@@ -122,7 +123,7 @@ Array convert(LinalgBuilder &b, TransposeOp op) {
   Array input = b.get(op.getInput());
   if (llvm::is_sorted(op.getOrder()))
     return input;
-  Array result = b.empty(shapeOf(op.getType()), input.element);
+  Array result = b.emptyLike(op.getResult());
   result.value = linalg::TransposeOp::create(b.code, input.value, result.value,
                                              op.getOrder())
                      ->getResult(0);
@@ -146,10 +147,10 @@ Array convert(LinalgBuilder &b, SliceOp op) {
     if (size == 1)
       step = 1;
   // A step can be as large as any integer, and then overflows a stride.
-  auto isPlain = [](const Dim &step) {
+  auto suitsExtractSlice = [](const Dim &step) {
     return step.bounds().low > 0 && step.bounds().high <= INT32_MAX;
   };
-  if (input.isEmpty() || !llvm::all_of(steps, isPlain))
+  if (input.isEmpty() || !llvm::all_of(steps, suitsExtractSlice))
     return gatherView(b, op);
   return slice(b, input, op.getStarts().getValues(), shape, steps);
 }
@@ -157,7 +158,7 @@ Array convert(LinalgBuilder &b, SliceOp op) {
 Array convert(LinalgBuilder &b, UnpackOp op) { return gatherView(b, op); }
 
 Array convert(LinalgBuilder &b, ConcatOp op) {
-  Array result = b.empty(shapeOf(op.getType()), op.getType().getElementType());
+  Array result = b.emptyLike(op.getResult());
   Index offsets(result.rank());
   for (Value input : op.getInputs()) {
     Array part = b.get(input);

@@ -50,7 +50,7 @@ static void guardOverflow(LinalgBuilder &b, Operation *op) {
 static Value convertTensorOp(LinalgBuilder &b, Operation *op) {
   // Upstream's verifiers take some accesses to empty tensors for mistakes.
   if (Tensor result(op->getResult(0)); result.numElements() == 0)
-    return b.empty(result.shape(), result.elementType()).value;
+    return b.emptyLike(result).value;
   if (op->hasTrait<Pointwise>() || isa<PReluOp>(op))
     return convertPointwise(b, op).value;
   return TypeSwitch<Operation *, Value>(op)
@@ -139,6 +139,7 @@ static void copyNames(func::FuncOp model, func::FuncOp function) {
       function.setResultAttr(i, identifier, name);
 }
 
+/// Replaces `model` by its upstream form, or reports why it cannot.
 static LogicalResult convertFunction(func::FuncOp model) {
   if (!model.getBody().hasOneBlock() ||
       !llvm::all_of(model.getArgumentTypes(), llvm::IsaPred<RankedTensorType>))

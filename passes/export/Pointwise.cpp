@@ -83,7 +83,7 @@ Array convertPointwise(LinalgBuilder &b, Operation *op) {
       inputs.push_back(accessOf(b, operand));
 
   Type element = result.elementType();
-  return b.generic(b.empty(result.shape(), element), inputs, 0,
+  return b.generic(b.emptyLike(result), inputs, 0,
                    [&](ValueRange stored) -> Value {
                      // These two keep every bit of a half float.
                      if (isa<BitcastOp>(op))

@@ -45,6 +45,15 @@ Array finishReduction(LinalgBuilder &b, const Array &totals, Type element) {
                    });
 }
 
+Array reduce(LinalgBuilder &b, Reduction kind, const Array &totals,
+             ArrayRef<Access> inputs, size_t reductions) {
+  return b.generic(totals, inputs, reductions, [&](ValueRange stored) {
+    Lanes total = b.decode(stored.back(), totals.element);
+    Lanes x = b.decode(stored.front(), inputs.front().array.element);
+    return accumulate(kind, total, x).value();
+  });
+}
+
 Array contract(LinalgBuilder &b, const Array &sums, ArrayRef<Access> factors,
                size_t reductions) {
   return b.generic(sums, factors, reductions, [&](ValueRange stored) {
@@ -58,9 +67,9 @@ Array contract(LinalgBuilder &b, const Array &sums, ArrayRef<Access> factors,
   });
 }
 
-bool suitsNamedOp(const Array &sums, ArrayRef<Array> factors) {
-  return llvm::all_of(factors, [&](const Array &factor) {
-    return factor.element == sums.element && !factor.isEmpty();
+bool suitsNamedOp(const Array &totals, ArrayRef<Array> inputs) {
+  return llvm::all_of(inputs, [&](const Array &input) {
+    return input.element == totals.element && !input.isEmpty();
   });
 }
 
@@ -78,12 +87,8 @@ Array convert(LinalgBuilder &b, ReduceOp op) {
       kept.push_back(size);
   }
   Array start = startReduction(b, op.getKind(), kept, input.element);
-  Array totals = b.generic(
-      start, Access{input, index}, axes.size(), [&](ValueRange stored) {
-        return accumulate(op.getKind(), b.decode(stored[1], start.element),
-                          b.decode(stored[0], input.element))
-            .value();
-      });
+  Array totals =
+      reduce(b, op.getKind(), start, Access{input, index}, axes.size());
   return reshape(b, finishReduction(b, totals, input.element),
                  shapeOf(op.getType()));
 }

@@ -12,24 +12,27 @@ using codegen::fromIndex;
 using codegen::toIndex;
 
 namespace {
-/// A tensor that loops carry in `state`.
-struct Mutable {
-  Mutable(LinalgBuilder &b, Array first, Lanes &state)
-      : b(b), first(std::move(first)), state(state) {
-    state = {b.code, this->first.value};
+/// A tensor whose current value is `state`, which every loop or branch around
+/// an update must carry.
+struct CarriedTensor {
+  CarriedTensor(LinalgBuilder &b, Array initial, Lanes &state)
+      : b(b), shape(std::move(initial.shape)), element(initial.element),
+        state(state) {
+    state = {b.code, initial.value};
   }
 
-  Array get() const { return {state.value(), first.shape, first.element}; }
+  Array get() const { return {state.value(), shape, element}; }
   Lanes read(ArrayRef<Dim> index) const { return b.read(get(), index); }
-  void store(ArrayRef<Dim> index, Value element) {
-    state = state.with(b.insert(element, state.value(), index));
+  void store(ArrayRef<Dim> index, Value stored) {
+    state = state.with(b.insert(stored, state.value(), index));
   }
   void write(ArrayRef<Dim> index, Lanes x) {
-    store(index, b.encode(x, first.element));
+    store(index, b.encode(x, element));
   }
 
   LinalgBuilder &b;
-  Array first;
+  Shape shape;
+  Type element;
   Lanes &state;
 };
 } // namespace
@@ -38,7 +41,7 @@ Array convert(LinalgBuilder &b, ScanOp op) {
   Array input = b.get(op.getInput());
   Lanes carried[2];
   auto &[state, total] = carried;
-  Mutable result(b, b.empty(input.shape, input.element), state);
+  CarriedTensor result(b, b.empty(input.shape, input.element), state);
   b.space.loops({input.shape[0], input.shape[2]}, state, [&](const Index &at) {
     total = codegen::identityOf(b.code, op.getKind(), input.element);
     b.space.loop(input.shape[1], carried, [&](const Dim &i) {
@@ -52,7 +55,7 @@ Array convert(LinalgBuilder &b, ScanOp op) {
 Array convert(LinalgBuilder &b, ScatterOp op) {
   Array input = b.get(op.getInput()), updates = b.get(op.getUpdates());
   Lanes state;
-  Mutable result(b, b.copy(input), state);
+  CarriedTensor result(b, b.copy(input), state);
   b.space.loop(updates.shape[0], state, [&](const Dim &i) {
     Lanes given = toIndex(b.read(b.get(op.getIndices()), i));
     Lanes exists = (given >= 0) & (given < b.space.evaluate(input.shape[0]));
@@ -77,7 +80,7 @@ static Array mergeRuns(LinalgBuilder &b, const Array &keys, const Array &order,
   const Dim &length = keys.shape[1];
   Lanes carried[3];
   auto &[state, left, right] = carried;
-  Mutable merged(b, b.empty(order.shape, order.element), state);
+  CarriedTensor merged(b, b.empty(order.shape, order.element), state);
   Shape pairs{keys.shape[0], ceilDiv(length, 2 * width)};
   b.space.loops(pairs, state, [&](const Index &at) {
     Dim row = at[0], first = at[1] * 2 * width;
@@ -106,24 +109,24 @@ static Array mergeRuns(LinalgBuilder &b, const Array &keys, const Array &order,
 
 Array convert(LinalgBuilder &b, SortOp op) {
   Array keys = b.get(op.getInput());
-  Type element = op.getType().getElementType();
-  Array positions = b.generate(keys.shape, element, [&](const Index &index) {
-    return fromIndex(b.space.evaluate(index[1]), element).value();
-  });
+  Array positions =
+      iota(b, keys.shape, /*axis=*/1, op.getType().getElementType());
   Lanes carried[2];
   auto &[state, width] = carried;
-  Mutable order(b, positions, state);
+  CarriedTensor order(b, positions, state);
   width = b.space.evaluate(1);
   b.code.loopWhile(
       carried, [&] { return width < b.space.evaluate(keys.shape[1]); },
       [&] {
         Array merged = mergeRuns(b, keys, order.get(), b.name(width));
-        state = state.with(b.copy(merged.value, state.value()));
+        state = state.with(b.copyInto(merged.value, state.value()));
         width = width * 2;
       });
   return slice(b, order.get(), {0, 0}, shapeOf(op.getType()));
 }
 
+/// True if the intersection over union of two boxes of `row` is above
+/// `threshold`.
 static Lanes boxesOverlap(LinalgBuilder &b, const Array &boxes, const Dim &row,
                           const Dim &one, const Dim &other, Lanes threshold) {
   Lanes common = 1, areas[] = {1, 1};
@@ -151,9 +154,9 @@ Array convert(LinalgBuilder &b, SuppressOp op) {
 
   Lanes carried[3];
   auto &[state, list, count] = carried;
-  Mutable result(b, b.empty(candidates.shape, candidates.element), state);
+  CarriedTensor result(b, b.empty(candidates.shape, candidates.element), state);
   b.space.loop(candidates.shape[0], state, [&](const Dim &row) {
-    Mutable kept(b, b.empty(length, word), list);
+    CarriedTensor kept(b, b.empty(length, word), list);
     count = b.space.evaluate(0);
     b.space.loop(length, carried, [&](const Dim &i) {
       Lanes keeps = b.read(candidates, {row, i}) & (count < limit);

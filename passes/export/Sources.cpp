@@ -11,8 +11,8 @@ namespace oc::exporting {
 
 using namespace nn;
 
-/// The one value of a uniform constant, in its exported type.
-static TypedAttr uniformElement(DenseElementsAttr dense) {
+/// The one value of a splat, in its exported type.
+static TypedAttr splatElement(DenseElementsAttr dense) {
   Type element = dense.getElementType(), exported = exportedElement(element);
   if (element == exported)
     return dense.getSplatValue<TypedAttr>();
@@ -24,13 +24,13 @@ static TypedAttr uniformElement(DenseElementsAttr dense) {
 LogicalResult convert(LinalgBuilder &b, ConstantOp op) {
   Tensor result = op.getResult();
   if (result.numElements() == 0) {
-    b.set(result, b.empty(result.shape(), result.elementType()).value);
+    b.set(result, b.emptyLike(result).value);
     return success();
   }
   RankedTensorType type = exportedType(result.type());
   TypedAttr value;
   if (DenseElementsAttr dense = matchDense(result); dense && dense.isSplat()) {
-    value = DenseElementsAttr::get(type, Attribute(uniformElement(dense)));
+    value = DenseElementsAttr::get(type, Attribute(splatElement(dense)));
   } else if (llvm::Expected<Bytes> bytes = readConstant(op.getValue());
              !bytes) {
     return emitError(op.getLoc(), llvm::toString(bytes.takeError()));
@@ -58,11 +58,15 @@ Array convert(LinalgBuilder &b, DimOp op) {
           result.shape(), result.elementType()};
 }
 
-Array convert(LinalgBuilder &b, IotaOp op) {
-  Type element = op.getType().getElementType();
-  return b.generate(shapeOf(op.getType()), element, [&](const Index &index) {
-    return codegen::fromIndex(b.space.evaluate(index[0]), element).value();
+Array iota(LinalgBuilder &b, ArrayRef<Dim> shape, size_t axis, Type element) {
+  return b.generate(shape, element, [&](const Index &index) {
+    return codegen::fromIndex(b.space.evaluate(index[axis]), element).value();
   });
+}
+
+Array convert(LinalgBuilder &b, IotaOp op) {
+  return iota(b, shapeOf(op.getType()), /*axis=*/0,
+              op.getType().getElementType());
 }
 
 } // namespace oc::exporting

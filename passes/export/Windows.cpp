@@ -1,5 +1,5 @@
-// Convolutions and poolings. Upstream's read no tap outside their input, so
-// that is padded first.
+// Convolutions and poolings. Upstream's ops have no padding of their own, so
+// the input is padded first.
 
 #include "dialects/nn/Window.h"
 #include "dialects/nn/Winograd.h"
@@ -7,7 +7,6 @@
 #include "passes/codegen/elements/Reduction.h"
 #include "passes/export/Converters.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -63,6 +62,7 @@ tapPosition(LinalgBuilder &b, const Sliding &sliding, size_t firstTap) {
   return index;
 }
 
+/// Accumulates into `totals` with the named convolution or pooling `Op`.
 template <typename Op>
 static Array slideNamed(LinalgBuilder &b, Array totals, const Array &input,
                         const Array &window, const Sliding &sliding) {
@@ -236,13 +236,8 @@ Array convert(LinalgBuilder &b, PoolOp op) {
                                                       sliding);
   Access data{input, tapPosition(b, sliding, firstTap)};
   data.index.push_back(b.code.getAffineDimExpr(axes + 1));
-  totals =
-      b.generic(totals, {data, {window, b.counters(axes, firstTap)}}, axes,
-                [&](ValueRange stored) {
-                  return accumulate(kind, b.decode(stored[2], totals.element),
-                                    b.decode(stored[0], element))
-                      .value();
-                });
+  totals = reduce(b, kind, totals, {data, {window, b.counters(axes, firstTap)}},
+                  axes);
   return finishReduction(b, totals, element);
 }
 
