@@ -60,6 +60,7 @@ oc_add_component(
   llvm/LowerRuntime.cpp
   memory/Arena.cpp
   memory/KernelEditing.cpp
+  memory/MergeKernels.cpp
   memory/PlaceResults.cpp
   memory/PlanMemory.cpp
   schedule/AccessAnalysis.cpp

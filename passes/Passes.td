@@ -65,6 +65,9 @@ def Fuse : OC_FunctionPass<"nn-fuse", "Group ops into kernels"> {
 def PlaceResults : OC_FunctionPass<"nn-place-results",
     "Let kernels write into concatenations, and update memory in place">;
 
+def MergeKernels : OC_FunctionPass<"nn-merge-kernels",
+    "Compute a result's pointwise readers in the kernel that stores it">;
+
 def PlanMemory : OC_FunctionPass<"nn-plan-memory",
     "Assign each kernel's result to an output or a slot of working memory">;
 

@@ -61,8 +61,10 @@ static void addFusion(OpPassManager &pm, const PipelineOptions &options) {
   if (!options.optimize)
     pm.addPass(createExpandComposites({.all = true}));
   pm.addPass(createFuse({.plain = !options.optimize}));
-  if (options.optimize)
-    pm.addPass(createPlaceResults());
+  if (!options.optimize)
+    return;
+  pm.addPass(createPlaceResults());
+  pm.addPass(createMergeKernels());
 }
 
 static void addStage(OpPassManager &pm, const PipelineOptions &options,
@@ -112,7 +114,7 @@ Stage findStage(ModuleOp module) {
     stage = nn::symbolizeStage(name).value_or(stage);
   bool lacksSchedule = false;
   module.walk([&](nn::KernelOp kernel) {
-    bool isPlanned = kernel.getSlot() || kernel.getOutput();
+    bool isPlanned = kernel.getPlaces() && !kernel.getReused();
     stage = std::max(stage, isPlanned ? Stage::Planned : Stage::Fused);
     lacksSchedule |= !kernel.getSchedule() && !kernel.getFunction();
   });

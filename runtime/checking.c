@@ -1,7 +1,7 @@
 // A kernel runs twice, each time over another poison: first into a block with a
 // guard at each end, and then into its real place. The results must be equal.
 // One that writes only a part of its result starts from the same bytes both
-// times.
+// times. One with several results does all this for each.
 
 #include "runtime/checking.h"
 
@@ -36,7 +36,8 @@ static bool run_poisoned(OcCall *call, const OcLaunch *launch, uint32_t threads,
                          int poison) {
   unsigned char *scratch = call->scratch.data;
   if (launch->kept_bytes == SIZE_MAX)
-    memset(launch->arguments[launch->result], poison, launch->result_bytes);
+    memset(launch->arguments[launch->first_result], poison,
+           *launch->result_bytes);
   memset(scratch, poison, threads * launch->scratch);
   if (launch->tasks > 0)
     oc_run_kernel(call, launch, threads);
@@ -46,13 +47,14 @@ static bool run_poisoned(OcCall *call, const OcLaunch *launch, uint32_t threads,
   return true;
 }
 
-bool oc_run_checked(OcCall *call, OcLaunch launch, uint32_t threads) {
+static bool check_first_result(OcCall *call, OcLaunch launch,
+                               uint32_t threads) {
   // A kernel without tasks may ask for any amount. The runtime itself writes
   // the first word.
   launch.scratch = (launch.tasks > 0 && launch.scratch > 0 ? launch.scratch
                                                            : OC_CACHE_LINE) +
                    GUARD_BYTES;
-  size_t bytes = launch.result_bytes,
+  size_t bytes = *launch.result_bytes,
          guarded = GUARD_BYTES + bytes + GUARD_BYTES;
   if (!oc_reserve_scratch(call, threads, launch.scratch))
     return false;
@@ -60,21 +62,31 @@ bool oc_run_checked(OcCall *call, OcLaunch launch, uint32_t threads) {
     return oc_out_of_memory(call, guarded);
   memset(call->trial.data, FIRST_POISON, guarded);
   unsigned char *trial = (unsigned char *)call->trial.data + GUARD_BYTES,
-                *real = launch.arguments[launch.result];
+                *real = launch.arguments[launch.first_result];
 
   if (launch.kept_bytes != SIZE_MAX) {
     memset(real + launch.kept_bytes, FIRST_POISON, bytes - launch.kept_bytes);
     memcpy(trial, real, launch.kept_bytes);
   }
-  launch.arguments[launch.result] = trial;
+  launch.arguments[launch.first_result] = trial;
   if (!run_poisoned(call, &launch, threads, FIRST_POISON))
     return false;
   if (!is_intact(trial - GUARD_BYTES, FIRST_POISON) ||
       !is_intact(trial + bytes, FIRST_POISON))
     return fail_check(call, "wrote outside its result");
-  launch.arguments[launch.result] = real;
+  launch.arguments[launch.first_result] = real;
   if (!run_poisoned(call, &launch, threads, SECOND_POISON))
     return false;
   return memcmp(trial, real, bytes) == 0 ||
          fail_check(call, "left an element unwritten, or read one");
+}
+
+bool oc_run_checked(OcCall *call, OcLaunch launch, uint32_t threads) {
+  for (; launch.results > 0; --launch.results) {
+    if (!check_first_result(call, launch, threads))
+      return false;
+    ++launch.first_result;
+    ++launch.result_bytes;
+  }
+  return true;
 }

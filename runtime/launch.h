@@ -12,8 +12,9 @@ typedef struct OcLaunch {
   int64_t tasks, work;
   /// The bytes that each thread needs.
   size_t scratch;
-  /// The kernel writes `result_bytes` at `arguments[result]`.
-  size_t result, result_bytes;
+  /// The kernel writes `result_bytes[i]` at `arguments[first_result + i]`.
+  size_t first_result, results;
+  const size_t *result_bytes;
   /// `SIZE_MAX` if it writes them all. Otherwise this many hold earlier values.
   size_t kept_bytes;
 } OcLaunch;

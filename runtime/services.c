@@ -135,10 +135,11 @@ static bool launch_kernel(OcCall *call, const OcLaunch *launch) {
 }
 
 void *oc_rt_launch(OcCall *call, OcKernel *kernel, void **arguments,
-                   int64_t tasks, int64_t work, size_t scratch, size_t result,
-                   size_t result_bytes, size_t kept_bytes) {
-  OcLaunch launch = {kernel,  arguments, tasks,        work,
-                     scratch, result,    result_bytes, kept_bytes};
+                   int64_t tasks, int64_t work, size_t scratch,
+                   size_t first_result, size_t results,
+                   const size_t *result_bytes, size_t kept_bytes) {
+  OcLaunch launch = {kernel,       arguments, tasks,        work,      scratch,
+                     first_result, results,   result_bytes, kept_bytes};
   if (call->options.observe)
     call->last_run.start_ns = oc_nanoseconds();
   bool has_run = launch_kernel(call, &launch);

@@ -29,8 +29,9 @@ uint64_t oc_rt_random_key(OcCall *call, uint64_t stream, uint64_t has_own_seed);
 
 /// The arguments are the fields of `OcLaunch`.
 void *oc_rt_launch(OcCall *call, OcKernel *kernel, void **arguments,
-                   int64_t tasks, int64_t work, size_t scratch, size_t result,
-                   size_t result_bytes, size_t kept_bytes);
+                   int64_t tasks, int64_t work, size_t scratch,
+                   size_t first_result, size_t results,
+                   const size_t *result_bytes, size_t kept_bytes);
 
 /// `counts` are those of `OcKernelRun`, in its order.
 void oc_rt_report(OcCall *call, const char *kernel, const char *nodes,

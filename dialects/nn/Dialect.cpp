@@ -44,7 +44,7 @@ static void printPath(AsmPrinter &printer, StringAttr path) { printer << path; }
 namespace oc::nn {
 
 void NNDialect::initialize() {
-  addAttributes<BlobAttr, DimsAttr, ScheduleAttr>();
+  addAttributes<BlobAttr, DimsAttr, PlaceAttr, ScheduleAttr>();
   addOperations<
 #define GET_OP_LIST
 #include "dialects/nn/Ops.cpp.inc"

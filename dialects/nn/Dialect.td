@@ -125,6 +125,25 @@ def NN_ScheduleAttr : AttrDef<NN_Dialect, "Schedule"> {
   let genVerifyDecl = 1;
 }
 
+def NN_PlaceKind : I32EnumAttr<"PlaceKind", "whose memory a result is in", [
+    I32EnumAttrCase<"Slot", 0, "slot">, I32EnumAttrCase<"Output", 1, "output">,
+    I32EnumAttrCase<"Operand", 2, "reuses">]> {
+  let cppNamespace = "::oc::nn";
+  let genSpecializedAttr = 0;
+}
+
+def NN_PlaceAttr : AttrDef<NN_Dialect, "Place"> {
+  let mnemonic = "place";
+  let summary = "where a kernel's result is";
+  let description = [{
+    `slot 3` is working memory, which results may share. `output 0` belongs to the
+    model, or to the control flow that the kernel is in. `reuses 1` takes over the
+    memory of that operand, which nothing may read afterwards.
+  }];
+  let parameters = (ins EnumParameter<NN_PlaceKind>:$kind, "uint64_t":$number);
+  let assemblyFormat = "`<` $kind $number `>`";
+}
+
 def NN_Stage : I32EnumAttr<"Stage", "the forms that a model takes, in order", [
     I32EnumAttrCase<"Imported", 0, "nn">,
     I32EnumAttrCase<"Optimized", 1, "optimized">,

@@ -1,6 +1,7 @@
 // The parts of a kernel, and the contract that lets the emitters rely on them.
 
 #include "dialects/nn/Constants.h"
+#include "dialects/nn/MemoryPlan.h"
 #include "dialects/nn/Ops.h"
 #include "dialects/nn/Queries.h"
 
@@ -11,18 +12,24 @@ namespace oc::nn {
 SmallVector<StringRef> KernelOp::getNodeNames() {
   if (getRegion().empty())
     return llvm::to_vector(getNodesAttr().getAsValueRange<StringAttr>());
-  // Constants and broadcasts are shared, so their nodes may be far away.
+  // Constants and their views are shared, so their nodes may be far away.
   SetVector<StringRef> names;
   for (Operation &op : getBody()->without_terminator())
     if (auto node = op.getLoc()->findInstanceOf<NameLoc>();
-        node && !isa<ConstantOp, BroadcastOp>(op))
+        node && !isa<ConstantOp, BroadcastOp, UnpackOp>(op))
       names.insert(node.getName());
+  if (auto node = getLoc()->findInstanceOf<NameLoc>(); node && names.empty())
+    names.insert(node.getName());
   return SmallVector<StringRef>(names.getArrayRef());
 }
 
-bool KernelOp::isReservedLate() {
-  return byteSize(getType()).dependsOnData() ||
-         isa<NNDialect>((*this)->getParentOp()->getDialect());
+std::optional<uint64_t> KernelOp::getReused() {
+  return findPlace(getResult(), PlaceKind::Operand);
+}
+
+void KernelOp::setReused(uint64_t operand) {
+  setPlacesAttr(ArrayAttr::get(
+      getContext(), PlaceAttr::get(getContext(), PlaceKind::Operand, operand)));
 }
 
 AnchorOpInterface KernelOp::getAnchor() {
@@ -30,8 +37,8 @@ AnchorOpInterface KernelOp::getAnchor() {
   return anchors.empty() ? nullptr : *anchors.begin();
 }
 
-Tensor KernelOp::getYielded() {
-  return cast<YieldOp>(getBody()->back()).getValue();
+OperandRange KernelOp::getAllYielded() {
+  return getBody()->back().getOperands();
 }
 
 Tensor KernelOp::getStored() {
@@ -75,6 +82,8 @@ static LogicalResult verifyMember(KernelOp kernel, Operation *op) {
   if (isa<InsertOp>(op) &&
       (op->getResult(0) != kernel.getYielded() || !op->hasOneUse()))
     return blame(kernel, op) << "that is not the last step";
+  if (isa<InsertOp>(op) && kernel.getNumResults() > 1)
+    return blame(kernel, op) << "and several results";
   return success();
 }
 
@@ -82,7 +91,8 @@ static LogicalResult verifyMember(KernelOp kernel, Operation *op) {
 /// through the epilogue alone.
 static LogicalResult verifyEpilogue(KernelOp kernel, AnchorOpInterface anchor) {
   SetVector<Operation *> epilogue = kernel.getEpilogue();
-  if (!anchor.allowsEpilogue() && kernel.getYielded() != kernel.getDomain())
+  if (!anchor.allowsEpilogue() &&
+      !llvm::equal(kernel.getAllYielded(), anchor->getResults()))
     return blame(kernel, anchor) << "with work after it, which it cannot do";
   // The values that have the current position.
   DenseSet<Value> current{kernel.getDomain()};
@@ -103,6 +113,11 @@ static LogicalResult verifyEpilogue(KernelOp kernel, AnchorOpInterface anchor) {
       current.clear();
     current.insert(op->getResult(0));
   }
+  if (kernel.getNumResults() > 1 &&
+      !llvm::all_of(kernel.getAllYielded(),
+                    [&](Value x) { return current.contains(x); }))
+    return kernel.emitOpError(
+        "has a result that is not at the end of its epilogue");
   return success();
 }
 
@@ -155,11 +170,24 @@ static LogicalResult verifyReuse(KernelOp kernel) {
   return success();
 }
 
+static LogicalResult verifyResults(KernelOp kernel) {
+  if (kernel.getPlaces() &&
+      kernel.getPlacesAttr().size() != kernel.getNumResults())
+    return kernel.emitOpError("needs one place for each result");
+  if (kernel.getReused() >= kernel.getNumOperands())
+    return kernel.emitOpError("reuses an operand that it does not have");
+  for (Tensor byproduct : kernel.getByproducts()) {
+    if (byproduct.shape() != shapeOf(kernel.getType()))
+      return kernel.emitOpError("has results of different shapes");
+    if (kernel.getReused() || findPlace(byproduct, PlaceKind::Operand))
+      return kernel.emitOpError("cannot reuse memory and have several results");
+  }
+  return success();
+}
+
 LogicalResult KernelOp::verifyRegions() {
-  if (bool(getSlot()) + bool(getOutput()) + bool(getReused()) > 1)
-    return emitOpError("has more than one place");
-  if (getReused() && *getReused() >= getNumOperands())
-    return emitOpError("reuses an operand that it does not have");
+  if (failed(verifyResults(*this)))
+    return failure();
   if (getRegion().empty() != bool(getFunction()) ||
       (getFunction() &&
        !(getNodes() && getTraffic() && getTraffic()->getValues().size() == 2)))
@@ -170,7 +198,7 @@ LogicalResult KernelOp::verifyRegions() {
   Block &body = *getBody();
   if (!llvm::equal(body.getArgumentTypes(), getInputs().getTypes()) ||
       body.empty() || !isa<YieldOp>(body.back()) ||
-      getYielded().getType() != getType())
+      !llvm::equal(getAllYielded().getTypes(), getResultTypes()))
     return emitOpError("has a body that does not fit its operands and result");
   if (llvm::count_if(body, [](Operation &op) { return isAnchor(&op); }) > 1)
     return emitOpError("has more than one anchor");
@@ -198,9 +226,8 @@ LogicalResult InsertOp::verify() {
   ArrayRef<Dim> starts = getStarts().getValues();
   if (!llvm::all_equal({part.size(), whole.size(), starts.size()}))
     return emitOpError("expected a start for each axis");
-  for (auto [start, count, size] : llvm::zip(starts, part, whole))
-    if (isLess(start, 0) == 1 || isLess(size, start + count) == 1)
-      return emitOpError("writes outside its result");
+  if (!isProvablyInside(starts, part, whole))
+    return emitOpError("may write outside its result");
   if (getWhole() &&
       isLess(product(whole), Tensor(getWhole()).numElements()) == 1)
     return emitOpError("has a result that is smaller than what it keeps");

@@ -1,55 +1,58 @@
 // Kernels, and where their results are.
 
-def NN_KernelOp : NN_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock]> {
+// Without `OpAsmOpInterface`, results would be printed under the names below.
+def NN_KernelOp : NN_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock,
+                                   OpAsmOpInterface]> {
   let summary = "Ops that run as one loop nest";
   let description = [{
-    Only the operands and the result are in memory. The body has at most one
+    Only the operands and the results are in memory. The body has at most one
     anchor, which reads its operands as its interface says. The ops that depend
     on it, the epilogue, are pointwise, or reshape or transpose the only value
     that is live at that point. The last op may be an `nn.insert`.
 
-    The result has one of three places. It takes over the memory of the operand
-    whose number is `reused`, which nothing may read afterwards. Or it goes to a
-    `slot` of working memory, which kernels may share. Or it is the `output` of
-    that number, of the model or of the control flow that it is in.
+    A kernel that neither inserts nor reuses may store `byproducts` too. They
+    have the shape of `result`, and no view lies between them and it.
+
+    `places` has one for each result, or is absent until memory is planned.
 
     Once it is outlined, a kernel has no body. It calls `function`, and keeps its
     `nodes` and its `traffic`, the bytes of data and of weights, for profiles.
   }];
-  let arguments = (ins Variadic<NN_Tensor>:$inputs, OptionalAttr<I64Attr>:$slot,
-                       OptionalAttr<I64Attr>:$output,
-                       OptionalAttr<I64Attr>:$reused,
+  let arguments = (ins Variadic<NN_Tensor>:$inputs,
+                       OptionalAttr<TypedArrayAttrBase<NN_PlaceAttr,
+                                                       "places">>:$places,
                        OptionalAttr<NN_ScheduleAttr>:$schedule,
                        OptionalAttr<FlatSymbolRefAttr>:$function,
                        OptionalAttr<StrArrayAttr>:$nodes,
                        OptionalAttr<NN_DimsAttr>:$traffic);
-  let results = (outs NN_Tensor:$result);
+  let results = (outs NN_Tensor:$result, Variadic<NN_Tensor>:$byproducts);
   let regions = (region MaxSizedRegion<1>:$region);
-  let builders = [OpBuilder<(ins "::mlir::Type":$type,
+  let builders = [OpBuilder<(ins "::mlir::TypeRange":$types,
                                  "::mlir::ValueRange":$inputs), [{
-    $_state.addTypes(type);
+    $_state.addTypes(types);
     $_state.addOperands(inputs);
     $_state.addRegion();
   }]>];
   let assemblyFormat = [{
-    ($function^)? `(` $inputs `)` (`slot` $slot^)? (`output` $output^)?
-    (`reuses` $reused^)? attr-dict `:` functional-type($inputs, $result)
-    ($region^)?
+    ($function^)? `(` $inputs `)` `` custom<Places>($places) attr-dict `:`
+    functional-type($inputs, results) ($region^)?
   }];
   let extraClassDeclaration = [{
-    bool hasPlace() { return getSlot() || getOutput() || getReused(); }
+    ::mlir::RankedTensorType getType() { return getResult().getType(); }
+    /// The number of the operand whose memory the result takes over.
+    std::optional<uint64_t> getReused();
+    void setReused(uint64_t operand);
     /// The names of the ONNX nodes that the body comes from, in order.
     ::llvm::SmallVector<::llvm::StringRef> getNodeNames();
-    /// False if the result's memory can be laid out when a call starts: its
-    /// size depends on no data, and no control flow is around it.
-    bool isReservedLate();
 
     // The others need a body.
 
     /// The anchor in the body, or null.
     AnchorOpInterface getAnchor();
-    /// The value in the body that becomes the result.
-    Tensor getYielded();
+    /// The values in the body that become the results.
+    ::mlir::OperandRange getAllYielded();
+    /// The one that becomes `result`.
+    Tensor getYielded() { return getAllYielded().front(); }
     /// What is stored: that value, or the part that is inserted into it.
     Tensor getStored();
     /// What the loops run over: the anchor's result, or else what is stored.
@@ -82,7 +85,7 @@ def NN_InsertOp : NN_Op<"insert", [Pure, HasParent<"KernelOp">,
 }
 
 def NN_YieldOp : NN_Op<"yield", [Pure, Terminator, HasParent<"KernelOp">]> {
-  let summary = "Gives a kernel's result";
-  let arguments = (ins NN_Tensor:$value);
-  let assemblyFormat = "$value attr-dict `:` type($value)";
+  let summary = "Gives a kernel's results";
+  let arguments = (ins Variadic<NN_Tensor>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
 }

@@ -7,6 +7,31 @@ namespace oc::nn {
 /// Slots number an array in the context.
 constexpr uint64_t maxSlot = 1 << 20;
 
+std::optional<uint64_t> findPlace(Value value, PlaceKind kind) {
+  auto kernel = value.getDefiningOp<KernelOp>();
+  ArrayAttr places = kernel ? kernel.getPlacesAttr() : nullptr;
+  unsigned number = places ? cast<OpResult>(value).getResultNumber() : 0;
+  auto place = places && number < places.size()
+                   ? dyn_cast<PlaceAttr>(places[number])
+                   : nullptr;
+  if (!place || place.getKind() != kind)
+    return std::nullopt;
+  return place.getNumber();
+}
+
+bool isReservedLate(Value result) {
+  return byteSize(result.getType()).dependsOnData() ||
+         isa<NNDialect>(result.getParentBlock()->getParentOp()->getDialect());
+}
+
+bool isProvablyInside(ArrayRef<Dim> starts, ArrayRef<Dim> part,
+                      ArrayRef<Dim> whole) {
+  return llvm::all_of(llvm::zip_equal(starts, part, whole), [](auto axis) {
+    const auto &[start, count, size] = axis;
+    return provablyAtMost(0, start) && provablyAtMost(start + count, size);
+  });
+}
+
 static Value reusedBy(KernelOp kernel) {
   uint64_t number = kernel.getReused().value_or(UINT64_MAX);
   return number < kernel.getNumOperands() ? kernel.getOperand(number) : Value();
@@ -27,26 +52,38 @@ bool isOwnedBy(Value storage, Block *block) {
                                       : isa<KernelOp>(storage.getDefiningOp()));
 }
 
-llvm::MapVector<KernelOp, Operation *> findLastUsers(Block &body) {
-  // A value that a loop reads from outside lives until the loop ends.
-  llvm::MapVector<KernelOp, Operation *> lastUsers;
-  for (Operation *op : allOps(body))
+llvm::MapVector<Value, Operation *> findLastUsers(Block &body) {
+  llvm::MapVector<Value, Operation *> lastUsers;
+  for (Operation *op : allOps(body)) {
+    // A value that a loop reads from outside lives until the loop ends.
     for (Value operand : op->getOperands())
-      if (auto source = storageOf(operand).getDefiningOp<KernelOp>())
-        lastUsers[source] = source->getBlock()->findAncestorOpInBlock(*op);
+      if (Value source = storageOf(operand); source.getDefiningOp<KernelOp>())
+        lastUsers[source] = source.getParentBlock()->findAncestorOpInBlock(*op);
+    if (isa<KernelOp>(op))
+      for (Value result : op->getResults())
+        if (storageOf(result) == result)
+          lastUsers[result] = op;
+  }
   return lastUsers;
 }
 
-static LogicalResult verifyPlace(KernelOp kernel) {
-  if (!kernel.hasPlace())
+static LogicalResult verifyPlaces(KernelOp kernel) {
+  if (!kernel.getPlaces())
     return kernel.emitOpError("has no place in memory; run nn-plan-memory");
-  if (kernel.getSlot() > maxSlot)
-    return kernel.emitOpError("has a slot above ") << maxSlot;
   Operation &exit = kernel->getBlock()->back();
-  if (std::optional<uint64_t> output = kernel.getOutput();
-      output && (*output >= exit.getNumOperands() ||
-                 storageOf(exit.getOperand(*output)) != kernel))
-    return kernel.emitOpError("does not give the output that is its place");
+  for (Value result : kernel.getResults()) {
+    if (findPlace(result, PlaceKind::Slot) > maxSlot)
+      return kernel.emitOpError("has a slot above ") << maxSlot;
+    std::optional<uint64_t> output = findPlace(result, PlaceKind::Output);
+    if (!output)
+      continue;
+    auto given = llvm::map_range(exit.getOperands(), storageOf);
+    if (*output >= exit.getNumOperands() ||
+        storageOf(exit.getOperand(*output)) != result)
+      return kernel.emitOpError("does not give the output that is its place");
+    if (isa<ExitOp>(exit) && llvm::count(given, result) > 1)
+      return kernel.emitOpError("gives several outputs, and so needs a slot");
+  }
   Value reused = reusedBy(kernel);
   if (!reused)
     return success();
@@ -81,24 +118,23 @@ static LogicalResult verifyReuses(ArrayRef<Operation *> ops) {
 }
 
 static LogicalResult verifySlots(Block &body, ArrayRef<Operation *> ops) {
-  llvm::MapVector<KernelOp, Operation *> lastUsers = findLastUsers(body);
+  llvm::MapVector<Value, Operation *> lastUsers = findLastUsers(body);
   DenseMap<Operation *, size_t> positions;
   for (auto [position, op] : llvm::enumerate(ops))
     positions[op] = position;
-  DenseMap<uint64_t, KernelOp> occupants;
-  for (Operation *op : ops) {
-    auto kernel = dyn_cast<KernelOp>(op);
-    if (!kernel || !kernel.getSlot())
-      continue;
-    KernelOp earlier = std::exchange(occupants[*kernel.getSlot()], kernel);
-    if (!earlier ||
-        positions.lookup(lastUsers.lookup(earlier)) < positions.lookup(op))
-      continue;
-    InFlightDiagnostic error = kernel.emitOpError("overwrites slot ")
-                               << *kernel.getSlot() << " while it is needed";
-    error.attachNote(earlier.getLoc()) << "this kernel's result is in it";
-    return error;
-  }
+  DenseMap<uint64_t, Value> occupants;
+  for (Operation *op : ops)
+    for (Value result : op->getResults()) {
+      std::optional<uint64_t> slot = findPlace(result, PlaceKind::Slot);
+      Value earlier = slot ? std::exchange(occupants[*slot], result) : nullptr;
+      if (!earlier ||
+          positions.lookup(lastUsers.lookup(earlier)) < positions.lookup(op))
+        continue;
+      InFlightDiagnostic error = op->emitOpError("overwrites slot ")
+                                 << slot.value_or(0) << " while it is needed";
+      error.attachNote(earlier.getLoc()) << "this kernel's result is in it";
+      return error;
+    }
   return success();
 }
 
@@ -113,7 +149,8 @@ static bool isWellFormed(ArrayRef<Operation *> ops) {
     return llvm::all_of(op->getOperands(), isEarlier) &&
            seen.insert(op).second &&
            (!isa<KernelOp, ReshapeOp>(op) ||
-            (op->getNumResults() == 1 && isEarlier(op->getResult(0)) &&
+            (op->getNumResults() > 0 &&
+             llvm::all_of(op->getResults(), isEarlier) &&
              (isa<KernelOp>(op) || op->getNumOperands() == 1)));
   });
 }
@@ -125,11 +162,11 @@ LogicalResult verifyMemoryPlan(Block &body) {
     return success();
   for (Operation *op : ops)
     if (auto kernel = dyn_cast<KernelOp>(op);
-        kernel && failed(verifyPlace(kernel)))
+        kernel && failed(verifyPlaces(kernel)))
       return failure();
   for (OpOperand &result : body.back().getOpOperands())
-    if (auto kernel = storageOf(result.get()).getDefiningOp<KernelOp>();
-        !kernel || kernel.getOutput() != result.getOperandNumber())
+    if (findPlace(storageOf(result.get()), PlaceKind::Output) !=
+        result.getOperandNumber())
       return body.back().emitError("no kernel has output ")
              << result.getOperandNumber() << " as its place";
   return success(succeeded(verifyReuses(ops)) &&

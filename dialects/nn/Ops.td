@@ -3,6 +3,7 @@
 
 include "dialects/nn/Dialect.td"
 include "dialects/nn/Interfaces.td"
+include "mlir/IR/OpAsmInterface.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 

@@ -65,7 +65,9 @@ LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
       return emitError() << "'" << stringifyEmitter(emitter) << "' needs "
                          << name << " from 1 to " << limit;
   }
-  if (emitter == Emitter::Transposition && (lanes == 1 || block % lanes != 0))
+  if (emitter == Emitter::Transposition && lanes == 1)
+    return emitError() << "'transposition' needs more than one lane";
+  if (emitter == Emitter::Transposition && block % lanes != 0)
     return emitError() << "'transposition' needs a block of whole vectors";
   if ((emitter == Emitter::Loops || emitter == Emitter::Scan) &&
       grain % lanes != 0)

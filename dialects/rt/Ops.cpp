@@ -30,6 +30,8 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
       kernel.getNumArguments() != getBuffers().size() + getSizes().size() + 3)
     return emitOpError("expected a function of the buffers, the sizes, the "
                        "scratch memory and a range of tasks");
+  if (getWritten().empty() || getWritten().size() > getBuffers().size())
+    return emitOpError("expected a buffer for each of one or more results");
   return success();
 }
 

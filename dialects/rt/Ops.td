@@ -164,12 +164,14 @@ def RT_LaunchOp : RT_Op<"launch", [AttrSizedOperandSegments,
     one after the last. Tasks are independent. `work` estimates their cycles in
     all, which decides whether other threads are worth waking.
 
-    The last buffer is the result, of `written` bytes. The kernel writes all of
-    them, unless `kept` is given: the bytes at its start that hold earlier values.
+    The last buffers are the results, and `written` has the bytes of each. The
+    kernel writes all of them, unless `kept` is given: the bytes at the start of
+    its only result that hold earlier values.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<RT_Buffer>:$buffers,
                        Variadic<Index>:$sizes, Index:$tasks, Index:$work,
-                       Index:$scratch, Index:$written, Optional<Index>:$kept);
+                       Index:$scratch, Variadic<Index>:$written,
+                       Optional<Index>:$kept);
   let assemblyFormat = [{
     $kernel `(` $buffers `)` `[` $sizes `]` `tasks` $tasks `work` $work
     `scratch` $scratch `writes` $written (`keeps` $kept^)? attr-dict

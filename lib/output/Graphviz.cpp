@@ -81,7 +81,8 @@ void DotPrinter::printBlock(Block &block) {
       size_t node =
           printNode("box", ops.empty() ? "copy" : llvm::join(ops, ", "), lines,
                     kernel.getInputs());
-      sources[kernel] = node;
+      for (Value result : kernel.getResults())
+        sources[result] = node;
     } else if (op.getNumRegions() > 0) {
       os << "  subgraph cluster" << nodes << " {\n";
       size_t entry = printNode("diamond", op.getName().stripDialect(), {},

@@ -64,9 +64,9 @@ static void emitTasks(KernelEmitter &kernel) {
 static FunctionType launchedType(KernelOp kernel, size_t sizes) {
   Builder builder(kernel);
   SmallVector<Type> arguments;
-  for (Tensor operand : kernel.getInputs())
-    arguments.push_back(Buffer::memrefType(operand.elementType()));
-  arguments.push_back(Buffer::memrefType(kernel.getType().getElementType()));
+  for (Tensor tensor :
+       llvm::concat<Value>(kernel.getInputs(), kernel.getResults()))
+    arguments.push_back(Buffer::memrefType(tensor.elementType()));
   arguments.append(sizes, builder.getIndexType());
   arguments.push_back(Buffer::memrefType(builder.getI8Type()));
   arguments.append(2, builder.getIndexType());

@@ -59,15 +59,18 @@ static func::FuncOp outline(KernelOp kernel, size_t number) {
   OpBuilder builder(kernel.getContext());
   auto function = func::FuncOp::create(
       builder, kernel.getLoc(), name,
-      builder.getFunctionType(kernel.getInputs().getTypes(), kernel.getType()));
+      builder.getFunctionType(kernel.getInputs().getTypes(),
+                              kernel.getResultTypes()));
   function.setPrivate();
   builder.setInsertionPointToEnd(function.addEntryBlock());
-  auto inner = KernelOp::create(builder, kernel.getLoc(), kernel.getType(),
-                                function.getArguments());
-  inner.setReused(kernel.getReused());
+  auto inner =
+      KernelOp::create(builder, kernel.getLoc(), kernel.getResultTypes(),
+                       function.getArguments());
+  if (kernel.getReused())
+    inner.setPlacesAttr(kernel.getPlacesAttr());
   inner.setScheduleAttr(kernel.getScheduleAttr());
   inner.getRegion().takeBody(kernel.getRegion());
-  func::ReturnOp::create(builder, kernel.getLoc(), inner.getResult());
+  func::ReturnOp::create(builder, kernel.getLoc(), inner.getResults());
   return function;
 }
 

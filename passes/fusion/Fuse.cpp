@@ -129,7 +129,7 @@ static void fuseBlock(Block &body, bool plain) {
   }
   for (auto [root, kernel] : kernels) {
     OpBuilder(root).insert(kernel);
-    root->replaceAllUsesWith(kernel);
+    root->replaceAllUsesWith(kernel.getResults());
     tally(madeKernels, kernel);
     if (wantsRemarks())
       remark(kernel, "fused " + llvm::join(kernel.getNodeNames(), ", ") +
@@ -153,7 +153,7 @@ struct Fuse : impl::FuseBase<Fuse> {
     for (OpOperand &result : exit->getOpOperands()) {
       Value source = stripReshapes(result.get());
       if (!source.getDefiningOp<KernelOp>() || !returned.insert(source).second)
-        result.set(createKernel(OpBuilder(exit), result.get(), {}));
+        result.set(createKernel(OpBuilder(exit), result.get(), {}).getResult());
     }
   }
 };

@@ -5,6 +5,7 @@
 // Ensures: what remains works on rows of adjacent elements; with `all`, nothing
 //          remains.
 
+#include "dialects/nn/Queries.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
 
@@ -68,7 +69,7 @@ struct ExpandComposites : impl::ExpandCompositesBase<ExpandComposites> {
   using Base::Base;
 
   void runOnModel(Block &body) override {
-    getOperation().walk([&](Operation *op) {
+    for (Operation *op : allOps(body))
       TypeSwitch<Operation *>(op)
           .Case<SoftmaxOp, NormalizeOp>([&](auto composite) {
             if (all || !areTrailing(composite.getAxes(),
@@ -79,7 +80,6 @@ struct ExpandComposites : impl::ExpandCompositesBase<ExpandComposites> {
             if (all)
               replaceByExpansion(attention);
           });
-    });
   }
 };
 } // namespace

@@ -258,13 +258,14 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
             *this, kernel.getFunctionType(), kernel.getName());
         address = UnrealizedConversionCastOp::create(*this, pointer, address)
                       .getResult(0);
+        auto passed = llvm::to_vector(llvm::concat<Value>(
+            launch.getBuffers(), launch.getSizes(), launch.getWritten()));
+        size_t results = launch.getWritten().size();
         callOrReturn(
             "oc_rt_launch",
-            {address,
-             spill(op->getOperands().take_front(launch.getBuffers().size() +
-                                                launch.getSizes().size())),
-             launch.getTasks(), launch.getWork(), launch.getScratch(),
-             number(launch.getBuffers().size() - 1), launch.getWritten(),
+            {address, spill(passed), launch.getTasks(), launch.getWork(),
+             launch.getScratch(), number(launch.getBuffers().size() - results),
+             number(results), wordAt(words, passed.size() - results),
              launch.getKept() ? Value(launch.getKept()) : number(SIZE_MAX)});
         return {};
       });

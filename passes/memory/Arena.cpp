@@ -1,5 +1,7 @@
 #include "passes/memory/Arena.h"
 
+#include "dialects/nn/MemoryPlan.h"
+
 namespace oc {
 
 using namespace nn;
@@ -7,9 +9,10 @@ using namespace nn;
 std::map<uint64_t, SlotDemands> arenaDemands(Operation *planned) {
   std::map<uint64_t, SlotDemands> demands;
   planned->walk([&](KernelOp kernel) {
-    if (kernel.getSlot() && !kernel.isReservedLate())
-      demands[*kernel.getSlot()].emplace(byteSize(kernel.getType()),
-                                         kernel.getLoc());
+    for (Value result : kernel.getResults())
+      if (std::optional<uint64_t> slot = findPlace(result, PlaceKind::Slot);
+          slot && !isReservedLate(result))
+        demands[*slot].emplace(byteSize(result.getType()), kernel.getLoc());
   });
   return demands;
 }

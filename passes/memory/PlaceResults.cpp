@@ -241,7 +241,7 @@ static KernelOp extract(KernelOp kernel, Value value) {
 }
 
 void Placer::takeApart(KernelOp kernel) {
-  auto outer = places.find(kernel);
+  auto outer = places.find(kernel.getResult());
   bool isPart = outer != places.end();
   Tensor joined = stripReshapes(kernel.getYielded());
   std::vector<Part> parts;
@@ -254,6 +254,11 @@ void Placer::takeApart(KernelOp kernel) {
 
   Whole *whole =
       isPart ? outer->second.whole : &wholes.emplace_back(joined.type());
+  if (!llvm::all_of(parts, [&](const Part &part) {
+        return isProvablyInside(part.box.starts, part.box.shape,
+                                shapeOf(whole->type));
+      }))
+    return;
   Value state =
       isPart ? nullptr : findGrownState(kernel, parts.front(), whole->type);
   if (state) {
@@ -271,13 +276,13 @@ void Placer::takeApart(KernelOp kernel) {
       continue;
     }
     tally(placedParts, producer);
-    places[producer] = {whole, part.box};
+    places[producer.getResult()] = {whole, part.box};
   }
   if (!state && others.size() == parts.size() &&
       !isLongCopy(parts, whole->type))
     return;
   for (const Part &part : others)
-    places[extract(kernel, part.value)] = {whole, part.box};
+    places[extract(kernel, part.value).getResult()] = {whole, part.box};
   takenApart.insert(kernel);
   if (!isPart)
     outermost.emplace_back(kernel, whole);
@@ -313,7 +318,7 @@ void Placer::writePart(KernelOp kernel, const Place &place) {
   prune(kernel);
   if (earlier)
     kernel.setReused(earlier.getArgNumber());
-  whole.current = kernel;
+  whole.current = kernel.getResult();
 }
 
 void Placer::run(Block &block) {
@@ -327,14 +332,15 @@ void Placer::run(Block &block) {
     if (takenApart.contains(kernel))
       continue;
     readSlices(kernel);
-    if (auto place = places.find(kernel); place != places.end())
+    if (auto place = places.find(kernel.getResult()); place != places.end())
       writePart(kernel, place->second);
     else
       prune(kernel);
   }
   for (auto [kernel, whole] : outermost)
-    kernel.replaceAllUsesWith(OpBuilder(kernel).createOrFold<ReshapeOp>(
-        kernel.getLoc(), kernel.getType(), whole->current));
+    kernel.getResult().replaceAllUsesWith(
+        OpBuilder(kernel).createOrFold<ReshapeOp>(
+            kernel.getLoc(), kernel.getType(), whole->current));
   for (Operation *kernel : takenApart)
     kernel->dropAllReferences();
   for (Operation *kernel : takenApart)
@@ -361,8 +367,9 @@ struct PlaceResults : impl::PlaceResultsBase<PlaceResults> {
   void runOnModel(Block &body) override {
     SmallVector<Block *> blocks{&body};
     for (Operation *op : allOps(body)) {
-      // Kernels that have places have been here, or further.
-      if (auto kernel = dyn_cast<KernelOp>(op); kernel && kernel.hasPlace())
+      // Such kernels have been here, or further.
+      if (auto kernel = dyn_cast<KernelOp>(op);
+          kernel && (kernel.getPlaces() || kernel.getNumResults() > 1))
         return;
       if (isa<ExitOp>(op))
         blocks.push_back(op->getBlock());

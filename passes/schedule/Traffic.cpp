@@ -23,6 +23,8 @@ static Dim elementsRead(Tensor tensor) {
 
 Traffic estimateTraffic(KernelOp kernel) {
   Traffic traffic{byteSize(kernel.getStored().getType()), 0};
+  for (Value byproduct : kernel.getByproducts())
+    traffic.data += byteSize(byproduct.getType());
   for (auto [operand, argument] :
        llvm::zip_equal(kernel.getInputs(), kernel.getBody()->getArguments())) {
     bool isWeight = stripReshapes(operand).getDefiningOp<ConstantOp>();

@@ -23,12 +23,14 @@ std::string verdictOn(void (*body)(int32_t *result, int32_t *scratch)) {
                                                static_cast<int32_t *>(scratch));
   };
   OcCall call{};
+  size_t bytes = sizeof result;
   bool passes = oc_run_checked(&call,
                                {.kernel = kernel,
                                 .arguments = arguments,
                                 .tasks = 1,
                                 .scratch = scratchLength * sizeof(int32_t),
-                                .result_bytes = sizeof result,
+                                .results = 1,
+                                .result_bytes = &bytes,
                                 .kept_bytes = SIZE_MAX},
                                /*threads=*/1);
   oc_block_free(&call.scratch);

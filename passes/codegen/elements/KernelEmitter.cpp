@@ -20,6 +20,8 @@ KernelEmitter::KernelEmitter(KernelOp op, func::FuncOp function,
   for (Tensor operand : op.getBody()->getArguments())
     elements.setBuffer(operand, {space, *argument++, operand.elementType()});
   result = {space, *argument++, op.getType().getElementType()};
+  for (Tensor byproduct : op.getByproducts())
+    byproducts.push_back({space, *argument++, byproduct.elementType()});
   for (const Dim &symbol : symbols)
     space.define(symbol, {code, *argument++});
   scratch = *argument++;
@@ -127,6 +129,8 @@ void KernelEmitter::prefetchFinish(ArrayRef<Dim> domainIndex) {
         elements.locate(operand, index).prefetch();
   }
   result.prefetch(resultOffset(index));
+  for (const Buffer &byproduct : byproducts)
+    byproduct.prefetch(resultOffset(index));
 }
 
 void KernelEmitter::finish(ArrayRef<Dim> domainIndex, Lanes value, Mask mask) {
@@ -138,8 +142,11 @@ void KernelEmitter::finish(ArrayRef<Dim> domainIndex, Lanes value, Mask mask) {
     index = moveThrough(view, index);
     elements.set(view->getResult(0), index, mask, moved);
   }
-  result.store(resultOffset(index), elements.get(op.getStored(), index, mask),
-               mask);
+  Dim offset = resultOffset(index);
+  result.store(offset, elements.get(op.getStored(), index, mask), mask);
+  for (auto [buffer, yielded] :
+       llvm::zip_equal(byproducts, op.getAllYielded().drop_front()))
+    buffer.store(offset, elements.get(yielded, index, mask), mask);
 }
 
 Demands KernelEmitter::close() {

@@ -67,6 +67,7 @@ private:
   Dim resultOffset(Index index);
   void setTasks(const Dim &count, const Dim &work);
 
+  SmallVector<Buffer, 1> byproducts;
   Tensor domainValue;
   SetVector<Operation *> epilogue;
   Value scratch, firstTask, endTask;

@@ -26,9 +26,9 @@ void EntryEmitter::deliver(Value tensor, const Destination &destination) {
 
 /// True if the kernel that computes this result of a body has put it in place.
 static bool isDelivered(OpOperand &result) {
-  auto kernel = storageOf(result.get()).getDefiningOp<KernelOp>();
-  return kernel && kernel.getOutput() &&
-         kernel->getBlock() == result.getOwner()->getBlock();
+  Value storage = storageOf(result.get());
+  return findPlace(storage, PlaceKind::Output) &&
+         storage.getParentBlock() == result.getOwner()->getBlock();
 }
 
 /// For a kernel that reuses a loop's state, and has a larger result.

@@ -1,5 +1,6 @@
 #include "passes/codegen/entry/EntryEmitter.h"
 
+#include "dialects/nn/MemoryPlan.h"
 #include "dialects/nn/Queries.h"
 #include "passes/memory/Arena.h"
 
@@ -30,8 +31,10 @@ Value EntryEmitter::bytesOf(Value tensor) {
 
 void EntryEmitter::layOutArena() {
   model.walk([&](KernelOp kernel) {
-    if (kernel.getSlot() && kernel.isReservedLate())
-      blockCount = std::max(blockCount, *kernel.getSlot() + 1);
+    for (Value result : kernel.getResults())
+      if (std::optional<uint64_t> slot = findPlace(result, PlaceKind::Slot);
+          slot && isReservedLate(result))
+        blockCount = std::max(blockCount, *slot + 1);
   });
   auto demands = arenaDemands(model);
   if (demands.empty())
@@ -66,21 +69,21 @@ void EntryEmitter::layOutArena() {
     arenaSlots[slot] = buffer;
 }
 
-Value EntryEmitter::placeResult(KernelOp kernel) {
+Value EntryEmitter::placeResult(KernelOp kernel, Value result) {
   if (std::optional<uint64_t> number = kernel.getReused()) {
     Value reused = kernel.getOperand(*number);
     return byteSize(reused.getType()) == byteSize(kernel.getType())
                ? buffers.at(reused)
                : growState(kernel);
   }
-  if (std::optional<uint64_t> output = kernel.getOutput())
+  if (std::optional<uint64_t> output = findPlace(result, PlaceKind::Output))
     return kernel->getParentOp() == model
                ? rt::OutputOp::create(code, bufferType, *output,
-                                      bytesOf(kernel))
-               : makeRoom(destinations[kernel->getBlock()][*output], kernel);
-  uint64_t slot = kernel.getSlot().value_or(0);
-  if (kernel.isReservedLate())
-    return rt::ReserveOp::create(code, bufferType, slot, bytesOf(kernel));
+                                      bytesOf(result))
+               : makeRoom(destinations[kernel->getBlock()][*output], result);
+  uint64_t slot = findPlace(result, PlaceKind::Slot).value_or(0);
+  if (isReservedLate(result))
+    return rt::ReserveOp::create(code, bufferType, slot, bytesOf(result));
   return arenaSlots.at(slot);
 }
 
@@ -93,8 +96,12 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
     auto list = function ? function->getAttrOfType<DimsAttr>(name) : nullptr;
     return evaluate(list ? list.getValues() : ArrayRef<Dim>());
   };
-  Value result = placeResult(kernel);
-  buffers[kernel] = result;
+  SmallVector<Value> written;
+  for (Value result : kernel.getResults()) {
+    Value buffer = placeResult(kernel, result);
+    buffers[result] = buffer;
+    written.push_back(bytesOf(result));
+  }
   // A kernel cannot fail, so any overflow in its integers is caught here.
   listed(rt::RTDialect::integersAttrName);
   SmallVector<Value> demands = listed(rt::RTDialect::demandsAttrName);
@@ -103,8 +110,8 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
         "has no loops; run nn-outline-kernels and nn-emit-kernels");
 
   SmallVector<Value> operands = llvm::map_to_vector(
-      kernel.getInputs(), [&](Value input) { return buffers.at(input); });
-  operands.push_back(result);
+      llvm::concat<Value>(kernel.getInputs(), kernel.getResults()),
+      [&](Value tensor) { return buffers.at(tensor); });
   Value kept;
   if (std::optional<uint64_t> reused = kernel.getReused())
     kept = bytesOf(kernel.getOperand(*reused));
@@ -113,7 +120,7 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
   StringRef name = kernel.getFunctionAttr().getValue();
   rt::LaunchOp::create(code, name, operands,
                        listed(rt::RTDialect::sizesAttrName), demands[0],
-                       demands[1], demands[2], bytesOf(kernel), kept);
+                       demands[1], demands[2], written, kept);
   SmallVector<Value> traffic = evaluate(kernel.getTrafficAttr().getValues());
   rt::ReportOp::create(code, name, llvm::join(kernel.getNodeNames(), ", "),
                        demands[3], demands[4], traffic[0], traffic[1]);

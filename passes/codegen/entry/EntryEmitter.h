@@ -28,7 +28,7 @@ private:
   SmallVector<Value> evaluate(ArrayRef<Dim> dims);
   Value bytesOf(Value tensor);
   void layOutArena();
-  Value placeResult(nn::KernelOp kernel);
+  Value placeResult(nn::KernelOp kernel, Value result);
   LogicalResult emitLaunch(nn::KernelOp kernel);
   LogicalResult emitOp(Operation *op);
   LogicalResult emitOps(Block &block);

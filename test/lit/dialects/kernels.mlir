@@ -44,7 +44,7 @@ func.func @an_outlined_kernel_has_no_body(%in: !v) {
 
 !v = tensor<4xf32>
 func.func @two_places(%in: !v) {
-  // expected-error @+1 {{has more than one place}}
+  // expected-error @+1 {{needs one place for each result}}
   %k = nn.kernel(%in) slot 0 output 0 : (!v) -> !v {
   ^bb0(%a: !v):
     %0 = nn.neg %a : !v
@@ -369,7 +369,7 @@ func.func @too_many_starts(%in: !v) {
 func.func @a_box_past_the_end(%in: !v) {
   %k = nn.kernel(%in) : (!v) -> !long {
   ^bb0(%a: !v):
-    // expected-error @+1 {{writes outside its result}}
+    // expected-error @+1 {{may write outside its result}}
     %0 = nn.insert %a at <5> : !v to !long
     nn.yield %0 : !long
   }
@@ -383,7 +383,7 @@ func.func @a_box_past_the_end(%in: !v) {
 func.func @a_box_before_the_start(%in: !v) {
   %k = nn.kernel(%in) : (!v) -> !long {
   ^bb0(%a: !v):
-    // expected-error @+1 {{writes outside its result}}
+    // expected-error @+1 {{may write outside its result}}
     %0 = nn.insert %a at <-1> : !v to !long
     nn.yield %0 : !long
   }
@@ -399,6 +399,60 @@ func.func @an_insert_that_shrinks(%in0: !long, %in1: !v) {
   ^bb0(%a: !long, %b: !v):
     // expected-error @+1 {{has a result that is smaller than what it keeps}}
     %0 = nn.insert %b into %a at <0> : !v into !long to !v
+    nn.yield %0 : !v
+  }
+  return
+}
+
+// -----
+
+!v = tensor<4xf32>
+func.func @results_of_different_shapes(%in: !v) {
+  // expected-error @+1 {{has results of different shapes}}
+  %k:2 = nn.kernel(%in) : (!v) -> (tensor<2x2xf32>, !v) {
+  ^bb0(%a: !v):
+    %0 = nn.neg %a : !v
+    %1 = nn.reshape %0 : !v to tensor<2x2xf32>
+    nn.yield %1, %0 : tensor<2x2xf32>, !v
+  }
+  return
+}
+
+// -----
+
+!m = tensor<4x4xf32>
+func.func @result_before_a_view(%in: !m) {
+  // expected-error @+1 {{has a result that is not at the end of its epilogue}}
+  %k:2 = nn.kernel(%in) : (!m) -> (!m, !m) {
+  ^bb0(%a: !m):
+    %0 = nn.softmax %a [1] : !m
+    %1 = nn.transpose %0 [1, 0] : !m
+    nn.yield %1, %0 : !m, !m
+  }
+  return
+}
+
+// -----
+
+!v = tensor<4xf32>
+func.func @reuse_with_several_results(%in: !v) {
+  // expected-error @+1 {{cannot reuse memory and have several results}}
+  %k:2 = nn.kernel(%in) slot 0 reuses 0 : (!v) -> (!v, !v) {
+  ^bb0(%a: !v):
+    %0 = nn.neg %a : !v
+    nn.yield %0, %a : !v, !v
+  }
+  return
+}
+
+// -----
+
+!v = tensor<?xf32, #nn.dims<n>>
+func.func @insert_at_an_unknown_start(%in: !v) {
+  %k = nn.kernel(%in) : (!v) -> !v {
+  ^bb0(%a: !v):
+    // expected-error @+1 {{may write outside its result}}
+    %0 = nn.insert %a at <n - 8> : !v to !v
     nn.yield %0 : !v
   }
   return

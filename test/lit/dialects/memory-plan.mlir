@@ -203,3 +203,34 @@ module attributes {nn.stage = "planned"} {
     return %3 : !v
   }
 }
+
+// -----
+
+!v = tensor<4xf32>
+#none = #nn.dims<0, 0>
+module attributes {nn.stage = "planned"} {
+  func.func @two_results_in_one_slot(%x: !v) -> !v {
+    // expected-note @+2 {{this kernel's result is in it}}
+    // expected-error @+1 {{overwrites slot 0 while it is needed}}
+    %0:2 = nn.kernel @f(%x) slot 0 slot 0 {nodes = [], traffic = #none} : (!v) -> (!v, !v)
+    %1 = nn.kernel @g(%0#1) output 0 {nodes = [], traffic = #none} : (!v) -> !v
+    return %1 : !v
+  }
+}
+
+// -----
+
+!v = tensor<4xf32>
+#none = #nn.dims<0, 0>
+module attributes {nn.stage = "planned"} {
+  func.func @one_output_for_two_states(%x: !v) -> !v {
+    %0:2 = nn.loop(%x, %x) ["i"] from <0> while <less(data(i), 3)> : (!v, !v) -> (!v, !v) {
+    ^bb0(%a: !v, %b: !v):
+      // expected-error @+1 {{gives several outputs, and so needs a slot}}
+      %1 = nn.kernel @f(%a) output 0 {nodes = [], traffic = #none} : (!v) -> !v
+      nn.exit(%1, %1) <data(i) + 1> : !v, !v
+    }
+    %2 = nn.kernel @f(%0#0) output 0 {nodes = [], traffic = #none} : (!v) -> !v
+    return %2 : !v
+  }
+}

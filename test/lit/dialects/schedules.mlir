@@ -50,7 +50,7 @@ func.func private @valid_schedules() attributes {all = [
 
 // -----
 
-// expected-error @+1 {{'transposition' needs a block of whole vectors}}
+// expected-error @+1 {{'transposition' needs more than one lane}}
 #a_scalar_transposition = #nn.schedule<transposition, lanes = 1, block = 64>
 
 // -----

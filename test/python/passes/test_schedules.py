@@ -89,7 +89,7 @@ def test_any_schedule_is_right_or_refused(name, is_static):
         done = compile_text(SCHEDULE.sub(lambda schedule: edit(schedule, rng), text))
         if done.returncode != 0:
             assert done.returncode == 1 and re.search(
-                "error: .*(emitter|whole vectors)", done.stderr
+                "error: .*(emitter|whole vectors|one lane)", done.stderr
             )
             continue
         assert_same(load("edited.so").run(None, feed), expected, 1e-4)
