@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import build, check, ints, random
+from harness import build, check, ints, random, refusal
 
 PICTURE = random(2, 3, 5, 4)
 
@@ -88,3 +88,19 @@ def test_a_range_of_floats_has_the_peers_length():
 def test_lrn_takes_a_whole_power_of_a_negative_base():
     model = build("float[2,3,5,4] x", "y = LRN<size = 3, bias = -1.0, beta = 1.0>(x)")
     check(model, {"x": PICTURE})
+
+
+def test_a_set_of_axes_may_name_one_twice():
+    body = """total = ReduceSum<keepdims = 0>(x, ends)
+              kept = ReduceMax(x, given)
+              squeezed = Squeeze(x, middle)"""
+    lists = {"ends": ints(0, -3, 2, 2, -1), "middle": ints(1, -2)}
+    model = build("float[n,1,3] x, int64[2] given", body, "total, kept, squeezed", **lists)
+    check(model, *({"x": random(2, 1, 3), "given": ints(2, other)} for other in (-1, 0)))
+
+
+@pytest.mark.parametrize("node", ["Unsqueeze(x, twice)", "Slice(x, twice, twice, twice)"])
+def test_a_list_of_axes_may_not(node):
+    assert "axis 1 is named twice" in refusal(
+        build("float[2,3] x", f"y = {node}", twice=ints(1, 1))
+    )
