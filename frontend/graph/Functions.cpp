@@ -9,6 +9,8 @@ namespace oc::frontend {
 Opsets readOpsets(
     const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto> &imports,
     Opsets outer) {
+  // ONNX Runtime needs no import of its own domain, and some tools write none.
+  outer.try_emplace("com.microsoft", 1);
   for (const onnx::OperatorSetIdProto &entry : imports)
     outer[domainName(entry.domain())] = entry.version();
   return outer;

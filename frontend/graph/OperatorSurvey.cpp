@@ -56,6 +56,11 @@ void Survey::visit(
     StringRef domain = domainName(node.domain());
     if (Registry::get().find(domain, node.op_type(), opsets.lookup(domain)))
       continue;
+    if (domain == "com.microsoft.nchwc")
+      refuse("node '{0}' has the nchwc layout, in which ONNX Runtime saves a "
+             "model that it has optimized for one machine; use the original "
+             "model",
+             nodeName(node));
     if (const onnx::FunctionProto *function = findFunction(model, node))
       visitCall(*function, opsets);
     else if (domain.empty())
