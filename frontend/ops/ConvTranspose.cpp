@@ -71,12 +71,13 @@ static PhasedAxis splitIntoPhases(const Dim &window, int64_t stride,
 
 static SmallVector<PhasedAxis, 2> planPhases(Node &node, GraphBuilder &b,
                                              ArrayRef<Dim> sizes,
-                                             ArrayRef<Dim> window) {
+                                             ArrayRef<Dim> window, Shape pads) {
   size_t rank = sizes.size();
   Axes strides = perAxis(node, "strides", rank, 1),
        dilations = perAxis(node, "dilations", rank, 1);
-  Axes pads = perAxis(node, "pads", 2 * rank, 0),
-       extra = perAxis(node, "output_padding", rank, 0);
+  if (pads.empty())
+    pads = llvm::to_vector_of<Dim, 4>(perAxis(node, "pads", 2 * rank, 0));
+  Axes extra = perAxis(node, "output_padding", rank, 0);
   Axes wanted = node.integers("output_shape");
   if (!wanted.empty() && wanted.size() != rank && wanted.size() != rank + 2)
     refuse("output_shape has {0} entries for {1} spatial axes", wanted.size(),
@@ -182,14 +183,13 @@ static Tensor convolvePhases(GraphBuilder &b, Tensor x, Tensor filter,
   return b.reshape(b.transpose(y, order), interleaved);
 }
 
-void convertConvTranspose(Node &node, GraphBuilder &b) {
-  Tensor x = node.floatInput(0), filter = node.input(1),
-         bias = node.optionalInput(2);
+Tensor convolveTransposed(Node &node, GraphBuilder &b, Tensor x, Tensor filter,
+                          Tensor bias, ArrayRef<Dim> pads) {
   Shape sizes = spatialShape(b, x);
   int64_t groups =
       readGroups(node, b, x, filter, [&](int64_t) { return filter.size(0); });
   SmallVector<PhasedAxis, 2> plan =
-      planPhases(node, b, sizes, windowOf(node, b, filter));
+      planPhases(node, b, sizes, windowOf(node, b, filter), Shape(pads));
   filter =
       b.reshape(filter, nn::join({groups, nn::floorDiv(filter.size(0), groups)},
                                  ArrayRef(filter.shape()).drop_front()));
@@ -203,7 +203,7 @@ void convertConvTranspose(Node &node, GraphBuilder &b) {
     y = b.add(y, b.requireLength(bias, y.size(-1), "the bias"));
   for (auto [place, axis] : llvm::zip(axisRange(1, y.rank() - 1), plan))
     y = b.slice(y, place, axis.start, axis.length);
-  node.setOutput(channelsFirst(b, y));
+  return channelsFirst(b, y);
 }
 
 } // namespace oc::frontend

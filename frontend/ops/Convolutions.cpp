@@ -58,6 +58,11 @@ static void convertConv(Node &node, GraphBuilder &b) {
                           node.optionalInput(2)));
 }
 
+static void convertConvTranspose(Node &node, GraphBuilder &b) {
+  Tensor x = node.floatInput(0), filter = node.input(1);
+  node.setOutput(convolveTransposed(node, b, x, filter, node.optionalInput(2)));
+}
+
 /// Samples the taps of every window, and then multiplies as a 1x1 convolution.
 static void convertDeformConv(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0), filter = node.input(1);

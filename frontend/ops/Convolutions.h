@@ -14,6 +14,9 @@ Shape windowOf(Node &node, GraphBuilder &b, Tensor &filter);
 int64_t readGroups(Node &node, GraphBuilder &b, Tensor &x, Tensor filter,
                    function_ref<Dim(int64_t groups)> channels);
 
-void convertConvTranspose(Node &node, GraphBuilder &b);
+/// ConvTranspose, with `pads` in place of that attribute unless it is empty.
+/// `bias` may be null.
+Tensor convolveTransposed(Node &node, GraphBuilder &b, Tensor x, Tensor filter,
+                          Tensor bias, ArrayRef<Dim> pads = {});
 
 } // namespace oc::frontend

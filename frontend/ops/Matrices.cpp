@@ -75,38 +75,45 @@ static void convertGemm(Node &node, GraphBuilder &b) {
   node.setOutput(b.cast(y, lhs.elementType()));
 }
 
-/// Gaussian elimination, with the largest element of each column as its pivot.
-static void convertDet(Node &node, GraphBuilder &b) {
-  Tensor input = node.floatInput(0, /*minRank=*/2);
-  Shape batch(ArrayRef(input.shape()).drop_back(2));
-  Dim count = nn::product(batch), size = input.size(-1);
-  Tensor x = b.reshape(
-      b.widen(b.requireSize(input, input.rank() - 2, size, "the input")),
-      {count, size, size});
-  Tensor rows = b.positions(x.shape(), 1), samples = b.positions({count, 1}, 0);
+Tensor squareMatrices(GraphBuilder &b, Tensor x) {
+  Dim count = nn::product(ArrayRef(x.shape()).drop_back(2)), size = x.size(-1);
+  return b.reshape(b.widen(b.requireSize(x, x.rank() - 2, size, "the input")),
+                   {count, size, size});
+}
 
-  Tensors end = repeat(
-      b, size, {x, b.full({count, 1, 1}, x.elementType(), 1)},
-      [&](const Dim &step, ArrayRef<Tensor> state) {
-        Tensor matrix = state[0], top = b.index(step);
-        Tensor weights = b.select(b.less(rows, top), -1.0,
-                                  b.abs(b.slice(matrix, 2, step, 1)));
-        Tensor isBest =
-            b.invert(b.less(weights, b.reduce(nn::Reduction::Max, weights, 1)));
-        Tensor best =
-            b.reduce(nn::Reduction::Max, b.select(isBest, rows, top), 1);
-        Tensor pivotRow =
-                   b.gather(matrix, {samples, b.reshape(best, {count, 1})}, 0),
-               pivot = b.slice(pivotRow, 2, step, 1);
-        matrix =
-            b.select(b.equal(rows, best), b.slice(matrix, 1, step, 1), matrix);
-        Tensor factors = b.select(b.equal(pivot, 0.0), 0.0,
-                                  b.div(b.slice(matrix, 2, step, 1), pivot));
-        return Tensors{
-            b.sub(matrix, b.mul(factors, pivotRow)),
-            b.mul(state[1], b.select(b.equal(best, top), pivot, b.neg(pivot)))};
-      });
-  node.setOutput(b.cast(b.reshape(end[1], batch), input.elementType()));
+Pivoting::Pivoting(GraphBuilder &b, Tensor matrices, const Dim &step) {
+  Shape samples{matrices.size(0), 1};
+  Tensor rows = b.positions(matrices.shape(), 1), top = b.index(step);
+  Tensor weights =
+      b.select(b.less(rows, top), -1.0, b.abs(b.slice(matrices, 2, step, 1)));
+  Tensor isBest =
+      b.invert(b.less(weights, b.reduce(nn::Reduction::Max, weights, 1)));
+  position = b.reduce(nn::Reduction::Max, b.select(isBest, rows, top), 1);
+  row = b.gather(matrices,
+                 {b.positions(samples, 0), b.reshape(position, samples)}, 0);
+  others = b.select(b.equal(rows, position), b.slice(matrices, 1, step, 1),
+                    matrices);
+}
+
+/// Gaussian elimination.
+static void convertDet(Node &node, GraphBuilder &b) {
+  Tensor input = node.floatInput(0, /*minRank=*/2),
+         x = squareMatrices(b, input);
+  Tensors end =
+      repeat(b, x.size(2), {x, b.full({x.size(0), 1, 1}, x.elementType(), 1)},
+             [&](const Dim &step, ArrayRef<Tensor> state) {
+               auto [row, position, others] = Pivoting(b, state[0], step);
+               Tensor pivot = b.slice(row, 2, step, 1);
+               Tensor factors =
+                   b.select(b.equal(pivot, 0.0), 0.0,
+                            b.div(b.slice(others, 2, step, 1), pivot));
+               return Tensors{
+                   b.sub(others, b.mul(factors, row)),
+                   b.mul(state[1], b.select(b.equal(position, b.index(step)),
+                                            pivot, b.neg(pivot)))};
+             });
+  node.setOutput(b.cast(b.reshape(end[1], ArrayRef(input.shape()).drop_back(2)),
+                        input.elementType()));
 }
 
 void registerMatrices(Registry &registry) {
