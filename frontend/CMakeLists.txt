@@ -54,5 +54,8 @@ oc_add_component(
   ops/Windows.cpp
   ops/microsoft/Attention.cpp
   ops/microsoft/Fused.cpp
+  ops/microsoft/Numeric.cpp
+  ops/microsoft/Packed.cpp
   ops/microsoft/Quantized.cpp
+  ops/microsoft/Standard.cpp
   LINK OCNNDialect ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)

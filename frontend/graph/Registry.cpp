@@ -18,7 +18,10 @@ const Registry &Registry::get() {
     registerMatrices(all);
     registerMicrosoftAttention(all);
     registerMicrosoftFused(all);
+    registerMicrosoftNumeric(all);
+    registerMicrosoftPacked(all);
     registerMicrosoftQuantized(all);
+    registerMicrosoftStandard(all);
     registerNormalizations(all);
     registerPad(all);
     registerPools(all);

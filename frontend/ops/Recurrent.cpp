@@ -1,10 +1,15 @@
 // RNN, GRU and LSTM. The inputs of all steps are multiplied at once, and a loop
 // for each direction does the rest.
+//
+// ONNX Runtime's quantized LSTM has weights of bytes, and quantizes the other
+// factor of each product over its range in the whole batch.
 
 #include "frontend/builder/ControlFlow.h"
 #include "frontend/graph/Registry.h"
 #include "frontend/ops/Activations.h"
 #include "frontend/ops/Bounds.h"
+#include "frontend/ops/Quantization.h"
+#include "frontend/ops/microsoft/Quantized.h"
 
 namespace oc::frontend {
 namespace {
@@ -16,6 +21,10 @@ struct Cell {
     return b.slice(all, all.rank() - 1, first * hidden, count * hidden);
   }
   Tensor times(Tensor x, Tensor matrix) const {
+    if (isQuantized) {
+      auto [bytes, scale, zero] = quantizeDynamically(b, x);
+      x = dequantized(b, bytes, scale, zero);
+    }
     return b.create<nn::MatMulOp>(x, matrix);
   }
   Tensor clipped(Tensor x) const {
@@ -32,6 +41,7 @@ struct Cell {
   Tensor recurrence, recurrenceBias;
   ArrayRef<std::function<Tensor(Tensor)>> activations;
   std::optional<double> clip;
+  bool isQuantized;
 };
 
 /// Gives the next state from a step's weighted input. The output comes first.
@@ -41,7 +51,7 @@ using Step =
 class Recurrence {
 public:
   Recurrence(Node &node, GraphBuilder &b, int64_t gates,
-             ArrayRef<StringRef> defaultActivations);
+             ArrayRef<StringRef> defaultActivations, bool isQuantized = false);
   /// An input of shape `[directions, rest...]`, or else zeros.
   Tensor parameter(size_t number, ArrayRef<Dim> rest, StringRef what);
   Tensor ofDirection(Tensor all, int64_t direction) {
@@ -53,6 +63,8 @@ public:
 
 private:
   void readActivations(ArrayRef<StringRef> defaults);
+  Tensor matrix(size_t number, const Dim &depth, int64_t direction,
+                StringRef what);
   Tensor initialState(size_t number);
   Tensors sweep(const Cell &cell, Tensor inputs, ArrayRef<Tensor> start,
                 Step step);
@@ -60,7 +72,7 @@ private:
   Node &node;
   GraphBuilder &b;
   int64_t gates, directions;
-  bool isBatchFirst, isReversed;
+  bool isQuantized, isBatchFirst, isReversed;
   /// `[steps, batch, features]`, and each sample's steps or null.
   Tensor x, lengths;
   SmallVector<std::function<Tensor(Tensor)>> activations;
@@ -69,9 +81,10 @@ private:
 } // namespace
 
 Recurrence::Recurrence(Node &node, GraphBuilder &b, int64_t gates,
-                       ArrayRef<StringRef> defaultActivations)
-    : node(node), b(b), gates(gates), isBatchFirst(node.strictFlag("layout")),
-      x(b.widen(node.floatInput(0))), lengths(node.optionalInput(4)) {
+                       ArrayRef<StringRef> defaultActivations, bool isQuantized)
+    : node(node), b(b), gates(gates), isQuantized(isQuantized),
+      isBatchFirst(node.strictFlag("layout")), x(b.widen(node.floatInput(0))),
+      lengths(node.optionalInput(4)) {
   node.ignore("output_sequence"); // says only whether Y may be omitted
   StringRef direction =
       node.choice("direction", {"forward", "reverse", "bidirectional"});
@@ -80,13 +93,23 @@ Recurrence::Recurrence(Node &node, GraphBuilder &b, int64_t gates,
   b.require(x.rank() == 3, "X has shape {}, but needs three axes", {x.shape()});
   if (isBatchFirst)
     x = b.transpose(x, {1, 0, 2});
-  hidden = node.has("hidden_size") ? node.integer("hidden_size")
-                                   : node.floatInput(2, 3).size(2);
-  x = b.requireSize(x, 2, node.floatInput(1, 3).size(2), "X");
+  auto depthOf = [&](size_t number) {
+    Tensor weights = node.input(number);
+    b.require(weights.rank() == 3, "weights of shape {} need three axes",
+              {weights.shape()});
+    return weights.size(isQuantized ? 1 : 2);
+  };
+  hidden = node.has("hidden_size") ? node.integer("hidden_size") : depthOf(2);
+  x = b.requireSize(x, 2, depthOf(1), "X");
   if (lengths)
     lengths =
         requireBelow(b, b.requireLength(lengths, x.size(1), "sequence_lens"),
                      x.size(0) + 1, "sequence_lens");
+  // The steps after the longest sample's do not count in the range.
+  if (lengths && isQuantized)
+    x = b.select(b.less(b.positions(x.shape(), 0),
+                        b.reduce(nn::Reduction::Max, lengths, 0)),
+                 x, 0.0);
   readActivations(defaultActivations);
 }
 
@@ -128,6 +151,26 @@ Tensor Recurrence::parameter(size_t number, ArrayRef<Dim> rest,
   return b.widen(b.requireShape(given, shape, what));
 }
 
+/// One direction of W or R, as `[depth, gates * hidden]`.
+Tensor Recurrence::matrix(size_t number, const Dim &depth, int64_t direction,
+                          StringRef what) {
+  Dim width = gates * hidden;
+  if (!isQuantized)
+    return b.transpose(
+        ofDirection(parameter(number, {width, depth}, what), direction),
+        {1, 0});
+  auto perColumn = [&](Tensor all) {
+    Shape shape = nn::join(Dim(directions), Shape(all.rank() > 1, width));
+    return ofDirection(b.requireShape(all, shape, "a scale or zero point"),
+                       direction);
+  };
+  Tensor bytes = ofDirection(b.requireShape(node.input(number),
+                                            {directions, depth, width}, what),
+                             direction),
+         scale = perColumn(node.floatInput(6 + 2 * number));
+  return dequantized(b, bytes, scale, perColumn(node.input(7 + 2 * number)));
+}
+
 Tensor Recurrence::initialState(size_t number) {
   Tensor given = node.optionalInput(number);
   if (!given || !isBatchFirst)
@@ -143,11 +186,25 @@ Tensors Recurrence::sweep(const Cell &cell, Tensor inputs,
                           ArrayRef<Tensor> start, Step step) {
   Dim steps = x.size(0);
   bool isBackward = isReversed || cell.direction == 1;
+  // Samples that share a range must start together, so each is turned around.
+  bool turnsSamples = isBackward && lengths && isQuantized;
+  auto turned = [&](Tensor all) {
+    return turnsSamples ? node.convertAs("ReverseSequence", 10, {all, lengths})
+                        : all;
+  };
+  isBackward = isBackward && !turnsSamples;
+  inputs = turned(inputs);
   Tensors results =
       repeat(b, steps, start, [&](const Dim &turn, ArrayRef<Tensor> state) {
         Dim time = isBackward ? steps - 1 - turn : turn;
         Tensor input = b.pick(inputs, 0, time);
-        Tensors next = step(cell, input, state);
+        Tensors seen(state);
+        // ONNX Runtime reads the state from Y, which is zero after the end.
+        if (lengths && isQuantized && node.wantsOutput(0))
+          seen[0] =
+              b.select(b.alongAxis(b.lessEqual(b.index(time), lengths), 0, 2),
+                       seen[0], 0.0);
+        Tensors next = step(cell, input, seen);
         Tensor output = next.front();
         if (lengths) {
           Tensor isActive =
@@ -159,8 +216,8 @@ Tensors Recurrence::sweep(const Cell &cell, Tensor inputs,
         next.push_back(output);
         return next;
       });
-  if (isBackward)
-    results.back() = b.reverse(results.back(), 0);
+  results.back() =
+      isBackward ? b.reverse(results.back(), 0) : turned(results.back());
   // As in ONNX Runtime, a sample without steps ends in a state of zeros.
   if (lengths)
     for (Tensor &state : MutableArrayRef(results).drop_back())
@@ -170,8 +227,6 @@ Tensors Recurrence::sweep(const Cell &cell, Tensor inputs,
 
 void Recurrence::convert(size_t stateCount, Step step) {
   Dim width = gates * hidden;
-  Tensor weights = parameter(1, {width, x.size(2)}, "W");
-  Tensor recurrences = parameter(2, {width, hidden}, "R");
   Tensor biases = parameter(3, 2 * width, "B");
   std::optional<double> clip;
   if (node.has("clip"))
@@ -182,22 +237,20 @@ void Recurrence::convert(size_t stateCount, Step step) {
 
   SmallVector<Tensors> outputs(stateCount + 1);
   for (int64_t direction = 0; direction < directions; ++direction) {
-    auto matrix = [&](Tensor all) {
-      return b.transpose(ofDirection(all, direction), {1, 0});
-    };
-    Tensor bias = ofDirection(biases, direction);
+    Tensor weights = matrix(1, x.size(2), direction, "W"),
+           bias = ofDirection(biases, direction);
     Cell cell{b,
               direction,
               hidden,
-              matrix(recurrences),
+              matrix(2, hidden, direction, "R"),
               b.slice(bias, 0, width, width),
               ArrayRef(activations).slice(direction * functions, functions),
-              clip};
+              clip,
+              isQuantized};
     Tensors start;
     for (size_t i = 0; i < stateCount; ++i)
       start.push_back(ofDirection(initialState(5 + i), direction));
-    Tensor inputs =
-        b.add(cell.times(x, matrix(weights)), b.slice(bias, 0, 0, width));
+    Tensor inputs = b.add(cell.times(x, weights), b.slice(bias, 0, 0, width));
     Tensors results = sweep(cell, inputs, start, step);
     outputs[0].push_back(
         b.reshape(results.pop_back_val(), {x.size(0), 1, x.size(1), hidden}));
@@ -254,8 +307,9 @@ static void convertGRU(Node &node, GraphBuilder &b) {
 }
 
 /// The gates are: input, output, forget, candidate.
+template <bool IsQuantized>
 static void convertLSTM(Node &node, GraphBuilder &b) {
-  Recurrence recurrence(node, b, 4, {"Sigmoid", "Tanh", "Tanh"});
+  Recurrence recurrence(node, b, 4, {"Sigmoid", "Tanh", "Tanh"}, IsQuantized);
   bool isCoupled = node.flag("input_forget");
   Tensor peepholes = node.optionalInput(7)
                          ? recurrence.parameter(7, 3 * recurrence.hidden, "P")
@@ -284,8 +338,9 @@ static void convertLSTM(Node &node, GraphBuilder &b) {
 
 void registerRecurrent(Registry &registry) {
   registry.add("GRU", 1, convertGRU);
-  registry.add("LSTM", 1, convertLSTM);
+  registry.add("LSTM", 1, convertLSTM<false>);
   registry.add("RNN", 1, convertRNN);
+  registry.add("com.microsoft.DynamicQuantizeLSTM", 1, convertLSTM<true>);
 }
 
 } // namespace oc::frontend

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 import subprocess
 from pathlib import Path
 
@@ -55,6 +56,13 @@ def build(inputs, body, outputs="y", *, opset=18, **weights):
         value = np.float32(value) if isinstance(value, float) else value
         model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value), name))
     return model
+
+
+def build_microsoft(inputs, nodes, **weights):
+    """A model that returns all the results of `nodes`, which are of ONNX Runtime's domain."""
+    outputs = ", ".join(re.findall(r"^\s*([\w, ]+) = ", nodes, re.MULTILINE))
+    body = re.sub(r"^(\s*[\w, ]+ = )", r"\1com.microsoft.", nodes, flags=re.MULTILINE)
+    return build(inputs, body, outputs, **weights)
 
 
 def save(model):

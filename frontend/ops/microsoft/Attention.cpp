@@ -5,6 +5,7 @@
 #include "frontend/graph/Registry.h"
 #include "frontend/ops/Bounds.h"
 #include "frontend/ops/Matrices.h"
+#include "frontend/ops/microsoft/Quantized.h"
 
 namespace oc::frontend {
 
@@ -39,11 +40,11 @@ static Tensor allowedKeys(GraphBuilder &b, AttentionBias &bias, Tensor mask) {
                 b.lessEqual(bounds(batch), bias.keys()));
 }
 
-/// What Attention and MultiHeadAttention share, once they have their heads.
-/// `past` of the keys come before the first query's own.
-static Tensor attendMasked(Node &node, GraphBuilder &b, Tensor query,
-                           Tensor key, Tensor value, const Dim &past,
-                           Tensor mask, Tensor addend) {
+/// Gives the first output of Attention or MultiHeadAttention, once they have
+/// their heads. `past` of the keys come before the first query's own.
+static Attended attendMasked(Node &node, GraphBuilder &b, Tensor query,
+                             Tensor key, Tensor value, const Dim &past,
+                             Tensor mask, Tensor addend) {
   AttentionBias bias(b, query, key);
   double penalty = node.real("mask_filter_value", -10000);
   if (mask)
@@ -58,30 +59,39 @@ static Tensor attendMasked(Node &node, GraphBuilder &b, Tensor query,
   }
   if (addend)
     bias.add(addend);
-  return b.cast(
-      mergeHeads(b, attend(b, query, key, value, bias, scaleOf(node)).output),
-      query.elementType());
+  Attended result = attend(b, query, key, value, bias, scaleOf(node));
+  node.setOutput(b.cast(mergeHeads(b, result.output), query.elementType()));
+  return result;
 }
 
-static void convertProjectedAttention(Node &node, GraphBuilder &b) {
+/// The product of the input with `width` columns of the weights from `first`
+/// on.
+using Projection = function_ref<Tensor(const Dim &first, const Dim &width)>;
+
+/// Self-attention on three projections, which have `total` columns together and
+/// their bias in input 2.
+static void attendProjected(Node &node, GraphBuilder &b, const Dim &total,
+                            Projection project, Tensor mask, Tensor past,
+                            Tensor addend) {
   node.ignore("rotary_embedding_dim");
   for (StringRef name : {"do_rotary", "past_present_share_buffer"})
     refuseFlag(node, name);
-  Tensor x = node.floatInput(0, 3), weights = node.floatInput(1, 2),
-         bias = node.optionalInput(2), past = node.optionalInput(4);
+  Tensor bias = node.optionalInput(2);
   Shape widths = llvm::to_vector_of<Dim, 4>(node.integers("qkv_hidden_sizes"));
   if (widths.empty())
-    widths.assign(3, nn::floorDiv(weights.size(1), 3));
+    widths.assign(3, nn::floorDiv(total, 3));
   if (widths.size() != 3 || llvm::any_of(widths, [](const Dim &width) {
         return width.bounds().low < 0;
       }))
     refuse("qkv_hidden_sizes is {0}, but must be three sizes",
            toString(widths));
-  Dim total = widths[0] + widths[1] + widths[2], first = 0;
-  weights = b.requireShape(weights, {x.size(2), total}, "the weights");
+  b.require(nn::isEqual(widths[0] + widths[1] + widths[2], total),
+            "the weights have {} columns, but the projections have {}",
+            {total, widths});
+  Dim first = 0;
   Tensors parts;
   for (const Dim &width : widths) {
-    Tensor y = matMul(b, x, b.slice(weights, 1, first, width));
+    Tensor y = project(first, width);
     if (bias)
       y = b.add(y, b.slice(b.requireLength(bias, total, "the bias"), 0, first,
                            width));
@@ -95,12 +105,42 @@ static void convertProjectedAttention(Node &node, GraphBuilder &b) {
     for (int64_t i : {0, 1})
       parts[i + 1] = appendToPast(b, b.pick(past, 0, i), parts[i + 1]);
   }
-  node.setOutput(attendMasked(node, b, parts[0], parts[1], parts[2],
-                              parts[1].size(2) - x.size(1),
-                              node.optionalInput(3), node.optionalInput(5)));
+  attendMasked(node, b, parts[0], parts[1], parts[2],
+               parts[1].size(2) - parts[0].size(2), mask, addend);
   if (node.wantsOutput(1))
     node.setOutput(
         b.concat({b.insertAxis(parts[1], 0), b.insertAxis(parts[2], 0)}, 0), 1);
+}
+
+static void requireProjectable(GraphBuilder &b, Tensor x, Tensor weights) {
+  b.require(
+      x.rank() == 3 && weights.rank() == 2,
+      "an input of shape {} and weights of shape {} need three axes and two",
+      {x.shape(), weights.shape()});
+}
+
+static void convertProjectedAttention(Node &node, GraphBuilder &b) {
+  Tensor x = node.floatInput(0), weights = node.floatInput(1);
+  requireProjectable(b, x, weights);
+  auto project = [&](const Dim &first, const Dim &width) {
+    return matMul(b, x, b.slice(weights, 1, first, width));
+  };
+  attendProjected(node, b, weights.size(1), project, node.optionalInput(3),
+                  node.optionalInput(4), node.optionalInput(5));
+}
+
+/// One product serves all three, since each would sum the input's rows again.
+static void convertQAttention(Node &node, GraphBuilder &b) {
+  requireProjectable(b, node.input(0), node.input(1));
+  Tensor x = dequantizedWhole(node, b, node.input(0), 3, 6),
+         scale = node.floatInput(4),
+         weights = dequantized(b, node.input(1), scale, node.optionalInput(7));
+  Tensor all = b.cast(matMul(b, x, weights), scale.elementType());
+  auto project = [&](const Dim &first, const Dim &width) {
+    return b.slice(all, 2, first, width);
+  };
+  attendProjected(node, b, weights.size(1), project, node.optionalInput(5),
+                  node.optionalInput(8), /*addend=*/{});
 }
 
 static void convertMultiHeadAttention(Node &node, GraphBuilder &b) {
@@ -129,9 +169,10 @@ static void convertMultiHeadAttention(Node &node, GraphBuilder &b) {
   node.setOutput(value, 2);
   if (mask && mask.rank() > 1)
     mask = b.requireSize(mask, mask.rank() - 1, key.size(2), "the mask");
-  node.setOutput(attendMasked(node, b, query, key, value,
-                              key.size(2) - parts[1].size(2), mask,
-                              node.optionalInput(5)));
+  Attended result =
+      attendMasked(node, b, query, key, value, key.size(2) - parts[1].size(2),
+                   mask, node.optionalInput(5));
+  node.setOutput(b.cast(result.biasedScores, query.elementType()), 3);
 }
 
 /// Puts each sample's `fresh` rows after its `used` rows of the past, and zeros
@@ -270,8 +311,8 @@ static void convertGroupQueryAttention(Node &node, GraphBuilder &b) {
 }
 
 static void convertTableRotation(Node &node, GraphBuilder &b) {
-  refuseFlag(node, "is_packed_batching");
-  node.ignore("scale"); // ONNX Runtime does not apply it
+  node.strictFlag("is_packed_batching"); // the positions say all either way
+  node.ignore("scale");                  // ONNX Runtime does not apply it
   Tensor x = node.floatInput(0, 3), positions = node.input(1),
          cosines = node.floatInput(2, 2),
          sines =
@@ -311,10 +352,10 @@ void registerMicrosoftAttention(Registry &registry) {
       "Smooth softmax, head sinks, norms of the query and key, query_seqlens, "
       "a quantized or windowed cache and the scores as an output are refused.");
   registry.add("com.microsoft.MultiHeadAttention", 1, convertMultiHeadAttention,
-               "Packed inputs, a shared buffer and the scores as an output are "
-               "refused.");
-  registry.add("com.microsoft.RotaryEmbedding", 1, convertTableRotation,
-               "Packed batching is refused.");
+               "Packed inputs and a shared buffer are refused.");
+  registry.add("com.microsoft.QAttention", 1, convertQAttention,
+               "Rotary embedding and a shared buffer are refused.");
+  registry.add("com.microsoft.RotaryEmbedding", 1, convertTableRotation);
 }
 
 } // namespace oc::frontend

@@ -4,6 +4,7 @@
 #include "frontend/ops/Activations.h"
 #include "frontend/ops/Bounds.h"
 #include "frontend/ops/Matrices.h"
+#include "frontend/ops/microsoft/Quantized.h"
 
 namespace oc::frontend {
 
@@ -13,10 +14,6 @@ static Tensor addInput(Node &node, GraphBuilder &b, Tensor x, size_t number) {
   return addend ? b.add(x, b.broadcastOnto(b.widen(addend), x.shape(),
                                            "an addend"))
                 : x;
-}
-
-static void convertExactGelu(Node &node, GraphBuilder &) {
-  node.convertAs("Gelu", 20, node.floatInput(0));
 }
 
 static void convertBiasGelu(Node &node, GraphBuilder &b) {
@@ -46,17 +43,16 @@ static double epsilonOf(Node &node) {
   return epsilon;
 }
 
-/// Normalizes the last axis, and applies the scale in input `scaleInput`.
-static Tensor normalizeRows(Node &node, GraphBuilder &b, Tensor x,
-                            size_t scaleInput, bool isCentered) {
+/// Normalizes the last axis, and scales it by `gamma`.
+static Tensor normalizeRows(Node &node, GraphBuilder &b, Tensor x, Tensor gamma,
+                            bool isCentered) {
   double epsilon = epsilonOf(node);
   Axes last{x.rank() - 1};
   Tensor y =
       isCentered
           ? b.create<nn::NormalizeOp>(x, last, APFloat(epsilon))
           : b.mul(x, b.inverseDeviation(b.mean(b.mul(x, x), last), epsilon));
-  return b.mul(y, b.requireLength(b.widen(node.floatInput(scaleInput)),
-                                  x.size(-1), "gamma"));
+  return b.mul(y, b.requireLength(b.widen(gamma), x.size(-1), "gamma"));
 }
 
 template <bool IsCentered>
@@ -65,7 +61,7 @@ static void convertSkipNormalization(Node &node, GraphBuilder &b) {
   node.input(1);
   Tensor sum = addInput(node, b, addInput(node, b, b.widen(input), 1),
                         IsCentered ? 4 : 3);
-  Tensor y = normalizeRows(node, b, sum, 2, IsCentered);
+  Tensor y = normalizeRows(node, b, sum, node.floatInput(2), IsCentered);
   node.setOutput(
       b.cast(IsCentered ? addInput(node, b, y, 3) : y, input.elementType()));
   node.setOutput(b.cast(sum, input.elementType()), 3);
@@ -82,28 +78,42 @@ static void convertSkipNormalization(Node &node, GraphBuilder &b) {
       b.cast(b.inverseDeviation(variance, epsilonOf(node)), b.floatType()), 2);
 }
 
+/// The quantized form has a scale and a zero point for each of its tables and
+/// for gamma and beta, where the other has position_ids.
+template <bool IsQuantized>
 static void convertEmbedLayerNormalization(Node &node, GraphBuilder &b) {
   node.strictFlag("mask_index_type"); // the lengths are given either way
   Tensor words = node.input(0), segments = node.optionalInput(1),
-         mask = node.optionalInput(7), positions = node.optionalInput(8);
+         mask = node.optionalInput(7),
+         positions = IsQuantized ? Tensor() : node.optionalInput(8);
   b.require(words.rank() == 2, "input_ids has shape {}, but needs two axes",
             {words.shape()});
+  auto stored = [&](size_t number) {
+    return IsQuantized ? node.input(number) : node.floatInput(number);
+  };
+  auto valuesOf = [&](size_t number, Tensor part) {
+    return IsQuantized
+               ? dequantizedWhole(node, b, part, number + 6, number + 11)
+               : b.widen(part);
+  };
   auto embed = [&](size_t number, Tensor indices) {
-    Tensor table = node.floatInput(number, /*minRank=*/2);
-    table = b.requireShape(table, {table.size(0), node.input(2).size(1)},
-                           "an embedding");
+    Tensor table = stored(number);
+    b.require(table.rank() == 2,
+              "an embedding has shape {}, but needs two axes", {table.shape()});
+    table = b.requireSize(table, 1, stored(2).size(1), "an embedding");
     requireBelow(b, indices, table.size(0), "an id");
-    return b.widen(b.gather(
-        table, b.broadcastOnto(indices, words.shape(), "a tensor of ids"), 0));
+    indices = b.broadcastOnto(indices, words.shape(), "a tensor of ids");
+    return valuesOf(number, b.gather(table, indices, 0));
   };
   Tensor sum = embed(2, words);
   sum = b.add(sum, embed(3, positions ? positions : b.iota(words.size(1))));
   if (segments || node.optionalInput(4))
     sum = b.add(sum, embed(4, segments ? segments : b.index(0)));
-  Type type = node.input(2).elementType();
-  node.setOutput(b.cast(
-      addInput(node, b, normalizeRows(node, b, sum, 5, /*isCentered=*/true), 6),
-      type));
+  Tensor y =
+      normalizeRows(node, b, sum, valuesOf(5, stored(5)), /*isCentered=*/true);
+  y = b.add(y, b.requireLength(valuesOf(6, stored(6)), y.size(-1), "beta"));
+  Type type = node.input(IsQuantized ? 8 : 2).elementType();
+  node.setOutput(b.cast(y, type));
   mask = mask ? b.equal(b.requireShape(mask, words.shape(), "the mask"), 1.0)
               : b.full(words.shape(), b.boolType(), 0);
   node.setOutput(b.flatten(b.sum(b.cast(mask, b.int32Type()), 1)), 1);
@@ -167,17 +177,19 @@ static void convertFusedGemm(Node &node, GraphBuilder &b) {
 void registerMicrosoftFused(Registry &registry) {
   registry.add("com.microsoft.BiasGelu", 1, convertBiasGelu);
   registry.add("com.microsoft.EmbedLayerNormalization", 1,
-               convertEmbedLayerNormalization);
+               convertEmbedLayerNormalization<false>);
   registry.add("com.microsoft.FastGelu", 1, convertFastGelu);
   registry.add("com.microsoft.FusedConv", 1, convertFusedConv);
   registry.add("com.microsoft.FusedGemm", 1, convertFusedGemm);
   registry.add("com.microsoft.FusedMatMul", 1, convertFusedMatMul);
-  registry.add("com.microsoft.Gelu", 1, convertExactGelu);
+  registry.add("com.microsoft.QEmbedLayerNormalization", 1,
+               convertEmbedLayerNormalization<true>);
   registry.add("com.microsoft.QuickGelu", 1, convertQuickGelu);
   registry.add("com.microsoft.SkipLayerNormalization", 1,
                convertSkipNormalization<true>);
   registry.add("com.microsoft.SkipSimplifiedLayerNormalization", 1,
                convertSkipNormalization<false>);
+  registry.add("com.microsoft.TransposeMatMul", 1, convertFusedMatMul);
 }
 
 } // namespace oc::frontend

@@ -1,6 +1,8 @@
 // The quantized operators of ONNX Runtime's own domain. Most dequantize, apply
 // a standard operator and quantize again.
 
+#include "frontend/ops/microsoft/Quantized.h"
+
 #include "frontend/graph/Registry.h"
 #include "frontend/ops/Bounds.h"
 #include "frontend/ops/Matrices.h"
@@ -17,20 +19,23 @@ static Tensor spreadOnto(GraphBuilder &b, Tensor parameter,
                          shape, "a scale or zero point");
 }
 
-/// The parameters broadcast onto `x`, and `zero` may be null.
-static Tensor dequantized(GraphBuilder &b, Tensor x, Tensor scale,
-                          Tensor zero) {
+Tensor dequantized(GraphBuilder &b, Tensor x, Tensor scale, Tensor zero) {
   scale = spreadOnto(b, b.widen(scale), x.shape());
   zero = spreadOnto(b, zero ? zero : b.full({}, x.elementType(), 0), x.shape());
   return b.create<nn::DequantizeOp>(x, scale, zero);
 }
 
+Tensor dequantizedWhole(Node &node, GraphBuilder &b, Tensor x,
+                        size_t scaleInput, size_t zeroInput) {
+  Tensor zero = node.optionalInput(zeroInput);
+  return dequantized(b, x,
+                     b.requireScalar(node.floatInput(scaleInput), "a scale"),
+                     zero ? b.requireScalar(zero, "a zero point") : zero);
+}
+
 /// The input of that number, whose one scale and zero point follow it.
 static Tensor dequantizedInput(Node &node, GraphBuilder &b, size_t number) {
-  Tensor zero = node.optionalInput(number + 2);
-  return dequantized(b, node.input(number),
-                     b.requireScalar(node.floatInput(number + 1), "a scale"),
-                     zero ? b.requireScalar(zero, "a zero point") : zero);
+  return dequantizedWhole(node, b, node.input(number), number + 1, number + 2);
 }
 
 namespace {
@@ -140,8 +145,8 @@ static void convertQGemm(Node &node, GraphBuilder &b) {
   node.setOutput(y);
 }
 
-static void setBiased(Node &node, GraphBuilder &b, Tensor y, size_t biasInput,
-                      Type type) {
+void setBiased(Node &node, GraphBuilder &b, Tensor y, size_t biasInput,
+               Type type) {
   if (Tensor bias = node.optionalInput(biasInput))
     y = b.add(y, b.requireLength(b.widen(bias), y.size(-1), "the bias"));
   node.setOutput(b.cast(y, type));
@@ -174,89 +179,11 @@ static void convertDynamicQuantizeMatMul(Node &node, GraphBuilder &b) {
   setBiased(node, b, y, 4, node.input(0).elementType());
 }
 
-/// The fields of `bits` each in the rows of `bytes`, as the columns of a
-/// matrix.
-static Tensor fieldsOf(GraphBuilder &b, Tensor bytes, int64_t bits) {
-  Dim columns = bytes.size(0), words = nn::ceilDiv(bytes.size(1), 4);
-  bytes = b.cast(b.pad(bytes, 1, 0, 4 * words - bytes.size(1)), b.int32Type());
-  Tensor shifts = b.integers({0, 8, 16, 24}, Dim(4), b.int32Type());
-  Tensor packed =
-      b.pick(b.sum(b.apply<nn::ShiftLeftOp>(
-                       b.reshape(bytes, {columns, words, 4}), shifts),
-                   2),
-             2, 0);
-  return b.create<nn::FieldsOp>(
-      nn::tensorType({words * (32 / bits), columns}, b.uint8Type()),
-      b.transpose(packed, {1, 0}), bits);
-}
-
-static void convertMatMulNBits(Node &node, GraphBuilder &b) {
-  integerIn(node, "accuracy_level", 0, 4, 0); // the least that is allowed
-  if (node.flag("weight_prepacked"))
-    refuse("weight_prepacked is not supported");
-  int64_t depth = node.integer("K"), columns = node.integer("N"),
-          bits = node.integer("bits", 4), block = node.integer("block_size");
-  if (!llvm::is_contained({2, 4, 8}, bits) || block < 16 ||
-      !llvm::isPowerOf2_64(block) ||
-      !llvm::all_of(
-          Axes{depth, columns, block},
-          [](int64_t size) { return size > 0 && size <= INT32_MAX; }))
-    refuse("K = {0}, N = {1}, bits = {2} and block_size = {3} are not valid",
-           depth, columns, bits, block);
-  if (node.optionalInput(4))
-    refuse("g_idx is not supported");
-  int64_t blocks = llvm::divideCeilSigned(depth, block);
-  auto perColumn = [&](Tensor x, int64_t count, StringRef what) {
-    return b.reshape(b.requireLength(b.flatten(x), columns * count, what),
-                     {columns, count});
-  };
-  auto perRow = [&](Tensor perBlock) {
-    return b.repeatEach(perBlock, 0, block);
-  };
-
-  Tensor input = node.floatInput(0, /*minRank=*/1),
-         zeros = node.optionalInput(3);
-  Tensor codes = fieldsOf(
-      b, perColumn(node.input(1), blocks * block * bits / 8, "B"), bits);
-  Tensor scales = b.widen(perRow(
-      b.transpose(perColumn(node.floatInput(2), blocks, "scales"), {1, 0})));
-  Tensor weights;
-  if (zeros && zeros.isFloat()) {
-    zeros = b.widen(
-        perRow(b.transpose(perColumn(zeros, blocks, "zero_points"), {1, 0})));
-    weights = b.mul(b.sub(b.cast(codes, scales.elementType()), zeros), scales);
-  } else {
-    if (zeros)
-      zeros = perRow(b.slice(
-          fieldsOf(b,
-                   perColumn(zeros, llvm::divideCeilSigned(blocks * bits, 8),
-                             "zero_points"),
-                   bits),
-          0, 0, blocks));
-    weights = b.create<nn::DequantizeOp>(
-        codes, scales, zeros ? zeros : b.fullLike(codes, 1 << (bits - 1)));
-  }
-  Tensor x = b.widen(b.requireSize(input, input.rank() - 1, depth, "A"));
-  setBiased(
-      node, b,
-      matMul(b, b.pad(x, x.rank() - 1, 0, blocks * block - depth), weights), 5,
-      input.elementType());
-}
-
-static void convertAsStandard(Node &node, GraphBuilder &) {
-  node.convertAs(node.type(), 21,
-                 {node.input(0), node.input(1), node.optionalInput(2)});
-}
-
 void registerMicrosoftQuantized(Registry &registry) {
-  registry.add("com.microsoft.DequantizeLinear", 1, convertAsStandard);
   registry.add("com.microsoft.DynamicQuantizeMatMul", 1,
                convertDynamicQuantizeMatMul);
   registry.add("com.microsoft.MatMulIntegerToFloat", 1,
                convertMatMulIntegerToFloat);
-  registry.add("com.microsoft.MatMulNBits", 1, convertMatMulNBits,
-               "It computes in float32 at every accuracy_level. g_idx and "
-               "prepacked weights are refused.");
   registry.add("com.microsoft.QGemm", 1, convertQGemm);
   registry.add("com.microsoft.QLinearAdd", 1, convertQuantizedBinary);
   registry.add("com.microsoft.QLinearAveragePool", 1,
@@ -269,7 +196,6 @@ void registerMicrosoftQuantized(Registry &registry) {
   registry.add("com.microsoft.QLinearSigmoid", 1, convertQuantizedUnary);
   registry.add("com.microsoft.QLinearSoftmax", 1, convertQLinearSoftmax);
   registry.add("com.microsoft.QLinearWhere", 1, convertQLinearWhere);
-  registry.add("com.microsoft.QuantizeLinear", 1, convertAsStandard);
 }
 
 } // namespace oc::frontend

@@ -3,9 +3,10 @@
 import os
 
 import numpy as np
+import onnx
 import pytest
 
-from harness import build, check, declare, ints, library, random, refusal
+from harness import build, build_microsoft, check, declare, ints, library, random, refusal
 
 X = random(2, 5, 32)
 BYTES = random(2, 4, 6, 6, dtype=np.uint8)
@@ -30,6 +31,7 @@ def check_node(node, feed, outputs="y", error=2e-5, **weights):
         "FusedMatMul<transB = 1, alpha = 0.5>(x, skip)",
         "RotaryEmbedding<num_heads = 2, rotary_embedding_dim = 8>(x, start, table, table)",
         "RotaryEmbedding<interleaved = 1>(x, start, table, table)",
+        "RotaryEmbedding<is_packed_batching = 1>(x, start, table, table)",
         "DynamicQuantizeMatMul(x, bytes, scales, middles, v)",
         "MultiHeadAttention<num_heads = 4>(x, skip, skip, bias, mask)",
         "MultiHeadAttention<num_heads = 4, unidirectional = 1>(x, skip, x)",
@@ -52,6 +54,14 @@ def test_on_a_sequence(node):
         "lengths": np.int32([5, 4]),
     }
     check_node(node, {"x": X}, **weights)
+
+
+def test_attention_gives_its_scores():
+    node = 'y, k, v, scores = MultiHeadAttention<num_heads = 2>(x, x, x, "", mask, addend)'
+    weights = {"mask": np.int32([[1, 0, 1, 1, 0]] * 2), "addend": random(2, 2, 5, 5)}
+    model = build_microsoft(declare(x=X), node, **weights)
+    model.graph.output[3].type.tensor_type.elem_type = onnx.TensorProto.FLOAT
+    check(model, {"x": X})
 
 
 def test_simplified_layer_normalization():

@@ -9,7 +9,11 @@ from harness import build, check, declare, ints, random, refusal
 @pytest.mark.parametrize(
     ("inputs", "body", "cause"),
     [
-        ("float[8,7] x, int64[1,128] a", "y = ReduceMean<keepdims = 0>(x, a)", "128 axes are named"),
+        (
+            "float[8,7] x, int64[1,128] a",
+            "y = ReduceMean<keepdims = 0>(x, a)",
+            "128 axes are named",
+        ),
         ("float[1,1] x, int64[3] a", "y = Squeeze(x, a)", "3 axes are named"),
         ("float[2] x, int64[128] a", "y = Unsqueeze(x, a)", "at most 32"),
         (

@@ -1,0 +1,117 @@
+// The operators that exporters write in ONNX Runtime's own domain for functions
+// that ONNX lacks.
+
+#include "frontend/builder/ControlFlow.h"
+#include "frontend/graph/Registry.h"
+#include "frontend/ops/Bounds.h"
+#include "frontend/ops/Interpolation.h"
+#include "frontend/ops/Matrices.h"
+#include "frontend/ops/Windows.h"
+
+namespace oc::frontend {
+
+/// Gauss-Jordan elimination of each matrix, with the identity beside it.
+static void convertInverse(Node &node, GraphBuilder &b) {
+  Tensor input = node.floatInput(0, /*minRank=*/2),
+         x = squareMatrices(b, input);
+  Dim size = x.size(2);
+  Tensor rows = b.positions(x.shape(), 1),
+         identity = b.cast(b.equal(rows, b.iota(size)), x.elementType());
+  Tensors end = repeat(
+      b, size, b.concat({x, b.broadcast(identity, x.shape())}, 2),
+      [&](const Dim &step, ArrayRef<Tensor> state) {
+        Pivoting pivoting(b, state[0], step);
+        Tensor unit = b.div(pivoting.row, b.slice(pivoting.row, 2, step, 1)),
+               excess = b.mul(b.slice(pivoting.others, 2, step, 1), unit);
+        return Tensors{b.select(b.equal(rows, b.index(step)), unit,
+                                b.sub(pivoting.others, excess))};
+      });
+  node.setOutput(
+      b.cast(b.reshape(b.slice(end[0], 2, size, size), input.shape()),
+             input.elementType()));
+}
+
+static void convertCDist(Node &node, GraphBuilder &b) {
+  Tensor lhs = node.floatInput(0), rhs = node.floatInput(1);
+  b.require(lhs.rank() == 2 && rhs.rank() == 2,
+            "shapes {} and {} must both be matrices",
+            {lhs.shape(), rhs.shape()});
+  Tensor differences =
+      b.sub(b.insertAxis(lhs, 1), b.requireSize(rhs, 1, lhs.size(1), "B"));
+  Tensor squares = b.pick(b.sum(b.mul(differences, differences), 2), 2, 0);
+  bool isSquared =
+      node.choice("metric", {"sqeuclidean", "euclidean"}) == "sqeuclidean";
+  node.setOutput(isSquared ? squares : b.sqrt(squares));
+}
+
+/// `count` positions that reach from `first` to `last`, or the one between
+/// them. Both are fractions of the distance `span`.
+static Tensor cropPositions(GraphBuilder &b, Tensor first, Tensor last,
+                            Tensor span, const Dim &count, int64_t axis) {
+  Type type = first.elementType();
+  Tensor steps = b.cast(b.alongAxis(b.iota(count), axis, 3), type),
+         gaps = b.scalar(count - 1, type);
+  Tensor inner =
+      b.add(b.mul(first, span),
+            b.mul(steps, b.div(b.mul(b.sub(last, first), span), gaps)));
+  // Rounding must not push the last one over an edge.
+  return b.select(b.equal(gaps, 0.0),
+                  b.mul(b.mul(b.add(first, last), 0.5), span),
+                  b.select(b.equal(steps, gaps), b.mul(last, span), inner));
+}
+
+static void convertCropAndResize(Node &node, GraphBuilder &b) {
+  Tensor input = node.floatInput(0), x = b.widen(input),
+         boxes = b.cast(node.floatInput(1, 2), x.elementType());
+  b.require(x.rank() == 4, "X has shape {}, but needs four axes", {x.shape()});
+  boxes = b.requireShape(boxes, {boxes.size(0), 4}, "rois");
+  Tensor samples = requireBelow(
+      b, b.requireLength(node.input(2), boxes.size(0), "batch_indices"),
+      x.size(0), "batch_indices");
+  Shape counts = b.readShape(b.requireLength(node.input(3), 2, "crop_size"));
+  bool isLinear = node.choice("mode", {"bilinear", "nearest"}) == "bilinear";
+  auto corner = [&](int64_t column) {
+    return b.alongAxis(b.pick(boxes, 1, column), 0, 3);
+  };
+
+  SmallVector<Taps> axes;
+  Tensor isInside = b.full({}, b.boolType(), 1);
+  for (int64_t axis : {0, 1}) {
+    Tensor span = b.scalar(x.size(2 + axis) - 1, x.elementType()),
+           at = cropPositions(b, corner(axis), corner(2 + axis), span,
+                              counts[axis], 1 + axis);
+    axes.push_back(isLinear ? linearTaps(b, at)
+                            : Taps{{b.floor(b.add(at, 0.5))}});
+    isInside =
+        b.both(isInside, b.both(b.lessEqual(0.0, at), b.lessEqual(at, span)));
+  }
+  Tensor y = b.select(
+      b.insertAxis(isInside, 3),
+      interpolate(b, channelsLast(b, x), b.alongAxis(samples, 0, 3), axes),
+      node.real("extrapolation_value", 0));
+  node.setOutput(channelsFirst(b, b.cast(y, input.elementType())));
+}
+
+/// PyTorch's `unfold`: the windows along an axis, each on a new last axis.
+static void convertUnfoldTensor(Node &node, GraphBuilder &b) {
+  Tensor x = node.input(0);
+  int64_t axis = node.axis("dim", x, -1),
+          size = integerIn(node, "size", 1, INT32_MAX),
+          step = integerIn(node, "step", 1, INT32_MAX, 1);
+  b.require(1 - nn::isLess(x.size(axis), size),
+            "a window of {} exceeds an axis of size {}",
+            {Dim(size), x.size(axis)});
+  Dim count = nn::max(nn::floorDiv(x.size(axis) - size, step) + 1, 0);
+  Tensor places =
+      b.add(b.insertAxis(b.mul(b.iota(count), b.index(step)), 1), b.iota(size));
+  node.setOutput(b.moveAxis(b.gather(x, places, axis), axis + 1, x.rank()));
+}
+
+void registerMicrosoftNumeric(Registry &registry) {
+  registry.add("com.microsoft.CDist", 1, convertCDist);
+  registry.add("com.microsoft.CropAndResize", 1, convertCropAndResize);
+  registry.add("com.microsoft.Inverse", 1, convertInverse);
+  registry.add("com.microsoft.UnfoldTensor", 1, convertUnfoldTensor);
+}
+
+} // namespace oc::frontend
