@@ -16,6 +16,7 @@ oc_tablegen(
 oc_add_component(
   OCNNDialect
   Anchors.cpp
+  Call.cpp
   Constants.cpp
   Dialect.cpp
   Kernel.cpp

@@ -144,8 +144,8 @@ static double estimateWork(Operation *op) {
 void ConstantValues::add(Operation *op) {
   constexpr double freeWork = 1 << 26, workPerWeight = 256;
   if (op->getNumResults() != 1 ||
-      !isa_and_present<NNDialect>(op->getDialect()) || isa<UnpackOp>(op) ||
-      op->getNumRegions() != 0 || usesLibm(op) ||
+      !isa_and_present<NNDialect>(op->getDialect()) ||
+      isa<CallOp, UnpackOp>(op) || op->getNumRegions() != 0 || usesLibm(op) ||
       !llvm::all_of(op->getOperands(), [&](Value v) { return contains(v); }) ||
       !usedSymbols(op).empty())
     return;

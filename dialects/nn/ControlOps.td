@@ -46,3 +46,35 @@ def NN_ExitOp : NN_Op<"exit", [
   let arguments = (ins Variadic<NN_Tensor>:$tensors, NN_DimsAttr:$values);
   let assemblyFormat = "`(` $tensors `)` $values attr-dict (`:` type($tensors)^)?";
 }
+
+def NN_CallOp : NN_Op<"call", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Runs an operator whose code is not in the model";
+  let description = [{
+    `callee` is the operator's name with its domain, and `opset` is the version of
+    that domain. It may fail, and may give other results each time, so it runs
+    wherever it stands.
+
+    `input_names` has one for each input of the node. One that is empty is left
+    out, and has no operand. Each of `parameters` is an `f32`, an `i64`, a string,
+    an array of one of those, or the value of an `nn.constant`.
+
+    The operator decides the sizes that are `max(data(name), 0)` for a name in
+    `symbols`, which the op defines. Its other sizes must be as the types say.
+  }];
+  let arguments = (ins StrAttr:$callee, I64Attr:$opset,
+                       Variadic<NN_Tensor>:$inputs, StrArrayAttr:$symbols,
+                       DictionaryAttr:$parameters, StrArrayAttr:$input_names,
+                       StrArrayAttr:$result_names);
+  let results = (outs Variadic<NN_Tensor>:$results);
+  let assemblyFormat = [{
+    $callee `opset` $opset `(` $inputs `)` $parameters `binds` $symbols `names`
+    $input_names `to` $result_names attr-dict `:` functional-type($inputs, $results)
+  }];
+  let extraClassDeclaration = [{
+    /// The size that one of `symbols` stands for.
+    static Dim sizeFor(::llvm::StringRef symbol);
+    /// That one of `symbols` for a size that the operator decides, else null.
+    ::mlir::StringAttr findSymbol(const Dim &size);
+  }];
+  let hasVerifier = 1;
+}

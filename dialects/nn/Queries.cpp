@@ -1,5 +1,8 @@
 #include "dialects/nn/Queries.h"
 
+#include "mlir/IR/AttrTypeSubElements.h"
+#include "llvm/Support/ScopedPrinter.h"
+
 namespace oc::nn {
 
 Value stripReshapes(Value value) {
@@ -89,6 +92,28 @@ std::string describeNode(Location loc) {
   std::string text = "node '" + node.getName().str() + "'";
   if (auto type = dyn_cast<NameLoc>(node.getChildLoc()))
     text += " (" + type.getName().str() + ")";
+  return text;
+}
+
+std::string describeBriefly(const Diagnostic &diagnostic) {
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([](DimsAttr dims) {
+    Shape sizes(dims.getValues());
+    for (Dim &size : sizes)
+      if (std::string brief = size.str(); brief != llvm::to_string(size))
+        size = Dim::size(brief);
+    return DimsAttr::get(dims.getContext(), sizes);
+  });
+  using Kind = DiagnosticArgument::DiagnosticArgumentKind;
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  for (const DiagnosticArgument &part : diagnostic.getArguments())
+    if (part.getKind() == Kind::Type)
+      os << DiagnosticArgument(replacer.replace(part.getAsType()));
+    else if (part.getKind() == Kind::Attribute)
+      os << DiagnosticArgument(replacer.replace(part.getAsAttribute()));
+    else
+      os << part;
   return text;
 }
 

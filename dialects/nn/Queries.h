@@ -35,6 +35,10 @@ SmallVector<Dim> usedSymbols(Operation *op);
 /// "node 'probs' (Softmax)" for an op that came from that ONNX node, else "".
 std::string describeNode(Location loc);
 
+/// The text of `diagnostic`, with the sizes in its types and attributes as
+/// `Dim::str` gives them.
+std::string describeBriefly(const Diagnostic &diagnostic);
+
 /// Erases those of `allOps` that have no effect and whose results are unused.
 void eraseDeadOps(Block &block);
 

@@ -32,6 +32,9 @@ def RT_Dialect : Dialect {
     /// On the module, once these ops are lowered: an array of
     /// `[offset, constant]` that says what to put after `weightsName`.
     static constexpr ::llvm::StringLiteral weightsAttrName = "rt.weights";
+    /// On the module at that point, if it has any `rt.call`: their `node`s, by
+    /// whose numbers the runtime knows them.
+    static constexpr ::llvm::StringLiteral nodesAttrName = "rt.nodes";
 
     /// On a kernel's function, each as `#nn.dims`: the sizes that it takes; its
     /// tasks, work, scratch bytes, operations and those on bytes; and integers
@@ -153,6 +156,36 @@ def RT_CheckOp : RT_Op<"check"> {
   let summary = "Fails with a message, in the format of `nn.check`, unless a condition holds";
   let arguments = (ins I1:$condition, StrAttr:$message, Variadic<Index>:$values);
   let assemblyFormat = "$condition `else` $message `(` $values `)` attr-dict";
+}
+
+def RT_PollOp : RT_Op<"poll"> {
+  let summary = "Fails if the call has been cancelled";
+  let description = [{ A launch does this too. A loop may have none. }];
+  let assemblyFormat = "attr-dict";
+}
+
+def RT_CallOp : RT_Op<"call", [AttrSizedOperandSegments, PredOpTrait<
+    "gives a size for each that it expects",
+    CPred<"::llvm::cast<CallOp>($_op).getExpected().size() == "
+          "$_op.getNumResults()">>]> {
+  let summary = "Runs the function that the program supplies for a node";
+  let description = [{
+    `node` is `[name, callee, opset, parameters, inputs, outputs]`, as in
+    `nn.call`. The last two are like `rt.inputs`, with the type `none` for an
+    input that is left out.
+
+    `sizes` has those of all `buffers`, one after another. `expected` has the
+    same for the outputs, with -1 where the function decides, and the results are
+    the sizes that they got. Their elements are in the blocks from `block` on.
+  }];
+  let arguments = (ins ArrayAttr:$node, I64Attr:$block,
+                       Variadic<RT_Buffer>:$buffers, Variadic<Index>:$sizes,
+                       Variadic<Index>:$expected);
+  let results = (outs Variadic<Index>:$given);
+  let assemblyFormat = [{
+    `(` $buffers `)` `[` $sizes `]` `to` $block `[` $expected `]` `for` $node
+    attr-dict (`:` type($given)^)?
+  }];
 }
 
 def RT_LaunchOp : RT_Op<"launch", [AttrSizedOperandSegments,

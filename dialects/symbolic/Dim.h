@@ -85,6 +85,8 @@ public:
   /// The value if every symbol were `guess`, saturated to 64 bits.
   int64_t estimate(int64_t guess) const;
 
+  /// For people to read. A long formula is given by a hash and its symbols, as
+  /// in "formula_1f0c9a3b7e(height, width)".
   std::string str() const;
 
   friend Dim operator+(const Dim &a, const Dim &b) { return add(a, b, 1); }
@@ -175,9 +177,9 @@ bool provablyAtMost(const Dim &a, const Dim &b);
 /// The bounds of an operation or symbol, from those of its operands.
 Interval atomBounds(Atom::Kind kind, ArrayRef<Dim> operands);
 
-/// Prints in the syntax of `#nn.dims`.
+/// Prints in full, in the syntax of `#nn.dims`.
 raw_ostream &operator<<(raw_ostream &os, const Dim &dim);
-/// "[batch, 3]"
+/// "[batch, 3]", with each size as `Dim::str` gives it.
 std::string toString(ArrayRef<Dim> shape);
 
 } // namespace oc::nn

@@ -1,6 +1,10 @@
 #include "dialects/symbolic/DimSyntax.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ScopedPrinter.h"
+#include "llvm/Support/xxhash.h"
+
+#include <set>
 
 namespace oc::nn {
 namespace {
@@ -73,10 +77,26 @@ raw_ostream &operator<<(raw_ostream &os, const Dim &dim) {
 }
 
 std::string Dim::str() const {
-  std::string text;
-  llvm::raw_string_ostream os(text);
-  os << *this;
-  return text;
+  constexpr size_t longestFormula = 80, longestList = 40, hashDigits = 10;
+  std::string full = llvm::to_string(*this);
+  if (full.size() <= longestFormula || (asAtom() && asAtom()->isSymbol()))
+    return full;
+  std::set<Dim, DimOrder> symbols;
+  forEachSymbol([&](const AtomRef &atom) { symbols.emplace(atom); });
+  std::string list;
+  for (const Dim &symbol : symbols) {
+    std::string longer = list + (list.empty() ? "" : ", ") + symbol.str();
+    if (longer.size() > longestList) {
+      list += list.empty() ? "..." : ", ...";
+      break;
+    }
+    list = longer;
+  }
+  // The hash tells formulas apart, in a message and in a library's signature.
+  return "formula_" +
+         llvm::utohexstr(llvm::xxh3_64bits(full) >> (64 - 4 * hashDigits),
+                         /*LowerCase=*/true, hashDigits) +
+         "(" + list + ")";
 }
 
 std::string toString(ArrayRef<Dim> shape) {

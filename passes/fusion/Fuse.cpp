@@ -2,9 +2,9 @@
 // around it, or such work alone.
 //
 // Ensures: outside kernels there are only constants, reshapes, checks, control
-//          flow and `nn.bind_dim`; each of the function's results comes from a
-//          kernel of its own; only cheap arithmetic runs twice, and its order
-//          is unchanged.
+//          flow, calls and `nn.bind_dim`; each of the function's results comes
+//          from a kernel of its own; only cheap arithmetic runs twice, and its
+//          order is unchanged.
 
 #include "dialects/nn/Ops.h"
 #include "dialects/nn/Queries.h"

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "dialects/Namespaces.h"
+#include "dialects/nn/Ops.h"
 
 #include "mlir/IR/Block.h"
 #include "llvm/ADT/DenseSet.h"
@@ -12,7 +12,8 @@ namespace oc {
 
 /// True for an op that a kernel can hold.
 inline bool isTensorOp(Operation *op) {
-  return op->getNumResults() == 1 && op->getNumRegions() == 0;
+  return op->getNumResults() == 1 && op->getNumRegions() == 0 &&
+         !isa<nn::CallOp>(op);
 }
 
 struct FusionPlan {

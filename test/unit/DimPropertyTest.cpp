@@ -7,6 +7,7 @@
 #include "mlir/AsmParser/AsmParser.h"
 #include "llvm/ADT/DynamicAPInt.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 #include <gtest/gtest.h>
 
@@ -181,8 +182,8 @@ TEST(DimProperty, TextKeepsTheValue) {
       return symbol->kind == Atom::Index ? trial.withValues(Dim(symbol))
                                          : Dim(symbol);
     });
-    auto parsed = dyn_cast_if_present<DimsAttr>(
-        mlir::parseAttribute("#nn.dims<" + dim.str() + ">", &context));
+    auto parsed = dyn_cast_if_present<DimsAttr>(mlir::parseAttribute(
+        "#nn.dims<" + llvm::to_string(dim) + ">", &context));
     ASSERT_TRUE(parsed);
     EXPECT_TRUE(trial.valueOf(parsed.getValues().front()) == sample.value);
   });
