@@ -15,7 +15,8 @@ set(sources
     os/thread_pool.c
     random.c
     services.c
-    tasks.c)
+    tasks.c
+    watch.c)
 file(GLOB_RECURSE headers *.h ${PROJECT_SOURCE_DIR}/include/onnx_compile/model.h)
 
 find_path(OC_AARCH64_SYSROOT NAMES usr/include/pthread.h include/pthread.h

@@ -5,3 +5,11 @@ void *oc_out_of_memory(OcCall *call, size_t bytes) {
   oc_message_add(&call->message, "cannot allocate %zu bytes", bytes);
   return NULL;
 }
+
+bool oc_goes_on(OcCall *call, int64_t work) {
+  if (!oc_should_stop(&call->watch, work))
+    return true;
+  call->status = OC_CANCELLED;
+  oc_message_add(&call->message, "%s", oc_status_text(OC_CANCELLED));
+  return false;
+}

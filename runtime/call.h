@@ -7,6 +7,7 @@
 #include "runtime/message.h"
 #include "runtime/random.h"
 #include "runtime/tasks.h"
+#include "runtime/watch.h"
 
 typedef struct OcCall OcCall;
 
@@ -43,6 +44,7 @@ struct OcCall {
   OcStatus status;
   bool has_prepared_threads;
   OcDraws draws;
+  OcWatch watch;
   /// For an observer: when the last kernel ran, and on how many threads.
   OcKernelRun last_run;
 
@@ -61,3 +63,8 @@ struct OcCall {
 
 /// Fails the call, and returns null.
 void *oc_out_of_memory(OcCall *call, size_t bytes);
+
+/// Fails the call if it has been cancelled, and otherwise returns true. About
+/// `work` cycles have passed since the last time, beside those that the watch
+/// knows of.
+bool oc_goes_on(OcCall *call, int64_t work);

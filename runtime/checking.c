@@ -39,8 +39,8 @@ static bool run_poisoned(OcCall *call, const OcLaunch *launch, uint32_t threads,
     memset(launch->arguments[launch->first_result], poison,
            *launch->result_bytes);
   memset(scratch, poison, threads * launch->scratch);
-  if (launch->tasks > 0)
-    oc_run_kernel(call, launch, threads);
+  if (launch->tasks > 0 && !oc_run_kernel(call, launch, threads))
+    return false;
   for (size_t i = 1; i <= threads; ++i)
     if (!is_intact(scratch + i * launch->scratch - GUARD_BYTES, poison))
       return fail_check(call, "wrote past its scratch memory");

@@ -114,9 +114,10 @@ static OcStatus create(const OcModel *model, const OcOptions *options,
   return status;
 }
 
-static OcStatus run(OcContext *context, const OcTensor *inputs,
-                    size_t input_count, OcOutput *outputs,
-                    size_t output_count) {
+static OcStatus run_cancellable(OcContext *context, const OcTensor *inputs,
+                                size_t input_count, OcOutput *outputs,
+                                size_t output_count,
+                                const OcCancellation *cancellation) {
   OcCall *call = (OcCall *)context;
   const OcModel *model = context->model;
   oc_message_clear(&call->message);
@@ -138,9 +139,10 @@ static OcStatus run(OcContext *context, const OcTensor *inputs,
   call->status = OC_OK;
   call->has_prepared_threads = false;
   call->draws.has_begun = false;
+  call->watch = oc_watch(&call->options, cancellation);
   for (size_t i = 0; i < input_count && call->status == OC_OK; ++i)
     oc_accept_input(call, i);
-  if (call->status != OC_OK)
+  if (call->status != OC_OK || !oc_goes_on(call, 0))
     return call->status;
   uint64_t callers_mode = oc_float_mode_enter();
   call->entry(call);
@@ -148,10 +150,17 @@ static OcStatus run(OcContext *context, const OcTensor *inputs,
   return call->status;
 }
 
+static OcStatus run(OcContext *context, const OcTensor *inputs,
+                    size_t input_count, OcOutput *outputs,
+                    size_t output_count) {
+  return run_cancellable(context, inputs, input_count, outputs, output_count,
+                         NULL);
+}
+
 static const char *message(const OcContext *context) {
   return ((const OcCall *)context)->message.text;
 }
 
 /// The table that every `OcModel` points to.
-const OcFunctions oc_rt_functions = {create, destroy, run, message,
-                                     oc_threads_create};
+const OcFunctions oc_rt_functions = {
+    create, destroy, run, message, oc_threads_create, run_cancellable};

@@ -4,6 +4,8 @@
 enum { WORK_PER_THREAD = 8192 };
 /// The cycles of work that pay for taking tasks from a shared range.
 enum { WORK_PER_GRAIN = 2048 };
+/// The cycles that a launch takes beside its kernel's.
+enum { WORK_PER_LAUNCH = 64 };
 
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
@@ -21,22 +23,36 @@ bool oc_reserve_scratch(OcCall *call, uint32_t threads, size_t bytes) {
          oc_out_of_memory(call, total);
 }
 
-void oc_run_kernel(OcCall *call, const OcLaunch *launch, uint32_t threads) {
-  if (threads == 1) {
+static OcJob make_job(OcCall *call, const OcLaunch *launch, uint32_t threads) {
+  return (OcJob){.kernel = launch->kernel,
+                 .arguments = launch->arguments,
+                 .scratch = call->scratch.data,
+                 .scratch_stride = launch->scratch,
+                 .tasks = launch->tasks,
+                 .grain = 1 + launch->tasks / (launch->work / WORK_PER_GRAIN),
+                 .slice = launch->tasks,
+                 .threads = threads,
+                 .shares = call->shares.data};
+}
+
+bool oc_run_kernel(OcCall *call, const OcLaunch *launch, uint32_t threads) {
+  bool is_long = launch->work >= OC_WORK_PER_SLICE;
+  if (threads == 1 && !is_long) {
     oc_prepare_scratch(call->scratch.data, launch->scratch);
     launch->kernel(launch->arguments, call->scratch.data, 0, launch->tasks);
-    return;
+    return oc_goes_on(call, WORK_PER_LAUNCH + launch->work);
   }
-  if (!call->has_prepared_threads && call->threads->prepare)
-    call->threads->prepare(call->threads);
-  call->has_prepared_threads = true;
-  OcJob job = {.kernel = launch->kernel,
-               .arguments = launch->arguments,
-               .scratch = call->scratch.data,
-               .scratch_stride = launch->scratch,
-               .tasks = launch->tasks,
-               .grain = 1 + launch->tasks / (launch->work / WORK_PER_GRAIN),
-               .threads = threads,
-               .shares = call->shares.data};
+  if (threads > 1 && !call->has_prepared_threads) {
+    call->has_prepared_threads = true;
+    if (call->threads->prepare)
+      call->threads->prepare(call->threads);
+  }
+  OcJob job = make_job(call, launch, threads);
+  if (is_long) {
+    job.watch = &call->watch;
+    job.work_per_task = 1 + launch->work / launch->tasks;
+    job.slice = 1 + OC_WORK_PER_SLICE / job.work_per_task;
+  }
   oc_run_job(call->threads, &job);
+  return oc_goes_on(call, is_long ? 0 : launch->work);
 }

@@ -25,5 +25,6 @@ uint32_t oc_count_threads(const OcCall *call, const OcLaunch *launch);
 /// Makes `call->scratch` hold `bytes` for each thread, or fails the call.
 bool oc_reserve_scratch(OcCall *call, uint32_t threads, size_t bytes);
 
-/// Returns when all tasks have run. The scratch memory must be reserved.
-void oc_run_kernel(OcCall *call, const OcLaunch *launch, uint32_t threads);
+/// Runs all tasks, of which there must be some, or fails a call that has been
+/// cancelled. The scratch memory must be reserved.
+bool oc_run_kernel(OcCall *call, const OcLaunch *launch, uint32_t threads);

@@ -5,6 +5,10 @@
 
 #include <string.h>
 
+/// For the watch: the cycles of a loop's iteration without its kernels and
+/// copies, and the bytes that are copied in a cycle.
+enum { WORK_PER_ITERATION = 32, BYTES_PER_CYCLE = 8 };
+
 static void *reserve(OcCall *call, OcBlock *block, size_t bytes) {
   return oc_block_reserve(block, bytes) ? block->data
                                         : oc_out_of_memory(call, bytes);
@@ -45,6 +49,7 @@ void oc_rt_copy(OcCall *call, void *target, const void *source, size_t bytes,
                 const char *nodes) {
   if (bytes == 0)
     return;
+  call->watch.work += (int64_t)(bytes / BYTES_PER_CYCLE);
   if (!call->options.observe) {
     memcpy(target, source, bytes);
     return;
@@ -107,7 +112,8 @@ void oc_rt_blame(OcCall *call, const char *nodes, size_t number) {
   while (number-- > 0)
     nodes += strlen(nodes) + 1;
   if (call->status != OC_BUFFER_TOO_SMALL && *nodes)
-    oc_message_add(&call->message, " for %s", nodes);
+    oc_message_add(&call->message, " %s %s",
+                   call->status == OC_CANCELLED ? "in" : "for", nodes);
 }
 
 void oc_rt_fail(OcCall *call, const char *pattern, const int64_t *values) {
@@ -121,6 +127,10 @@ uint64_t oc_rt_random_key(OcCall *call, uint64_t stream,
                        has_own_seed);
 }
 
+void *oc_rt_poll(OcCall *call) {
+  return oc_goes_on(call, WORK_PER_ITERATION) ? call : NULL;
+}
+
 static bool launch_kernel(OcCall *call, const OcLaunch *launch) {
   uint32_t threads = oc_count_threads(call, launch);
   call->last_run.threads = threads;
@@ -128,10 +138,8 @@ static bool launch_kernel(OcCall *call, const OcLaunch *launch) {
     return oc_run_checked(call, *launch, threads);
   if (launch->tasks <= 0)
     return true;
-  if (!oc_reserve_scratch(call, threads, launch->scratch))
-    return false;
-  oc_run_kernel(call, launch, threads);
-  return true;
+  return oc_reserve_scratch(call, threads, launch->scratch) &&
+         oc_run_kernel(call, launch, threads);
 }
 
 void *oc_rt_launch(OcCall *call, OcKernel *kernel, void **arguments,

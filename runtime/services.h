@@ -27,6 +27,8 @@ void oc_rt_fail(OcCall *call, const char *pattern, const int64_t *values);
 
 uint64_t oc_rt_random_key(OcCall *call, uint64_t stream, uint64_t has_own_seed);
 
+void *oc_rt_poll(OcCall *call);
+
 /// The arguments are the fields of `OcLaunch`.
 void *oc_rt_launch(OcCall *call, OcKernel *kernel, void **arguments,
                    int64_t tasks, int64_t work, size_t scratch,

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "onnx_compile/model.h"
+#include "runtime/watch.h"
 
 /// Runs the tasks `[begin, end)`, with `scratch` to itself.
 typedef void OcKernel(const void *arguments, void *scratch, int64_t begin,
@@ -25,11 +25,16 @@ typedef struct OcJob {
   int64_t tasks;
   /// The fewest tasks that are worth taking at once.
   int64_t grain;
+  /// The most that are taken at once, and the cycles of each.
+  int64_t slice, work_per_task;
+  /// If set, is asked after each range of tasks.
+  OcWatch *watch;
   /// The most threads that take part, counting the caller's.
   uint32_t threads;
   /// A cache line for each of them.
   void *shares;
 } OcJob;
 
-/// Returns when all tasks have run.
+/// Returns when all tasks have run, or the watch has stopped and none is
+/// running. A job for one thread does not use `pool`.
 void oc_run_job(OcPool *pool, OcJob *job);

@@ -5,7 +5,8 @@ find_program(FILECHECK FileCheck REQUIRED
              HINTS ${LLVM_TOOLS_BINARY_DIR} ${LLVM_INSTALL_PREFIX}/libexec/llvm)
 cmake_path(GET FILECHECK PARENT_PATH llvm_test_tools)
 
-add_executable(unit-tests unit/CheckingTest.cpp unit/CpusTest.cpp unit/DimPropertyTest.cpp
+add_executable(unit-tests unit/CancellationTest.cpp unit/CheckingTest.cpp
+                          unit/CpusTest.cpp unit/DimPropertyTest.cpp
                           unit/DimTest.cpp unit/InterfaceTest.cpp unit/ThreadsTest.cpp)
 oc_use_mlir(unit-tests)
 target_link_libraries(unit-tests PRIVATE OCCompiler OCNNDialect OCRuntime

@@ -32,6 +32,9 @@ struct CompileOptions {
   std::vector<std::string> outputs;
   /// Where external data may lie, beside the model's own folder.
   std::vector<std::string> dataFolders;
+  /// The operators that the program supplies, each declared as for
+  /// `--operator`: "com.example.Scale(x) -> x".
+  std::vector<std::string> operators;
 };
 
 /// Writes `library`, and beside it a C header whose name ends in `.h`. It is

@@ -8,6 +8,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -16,9 +17,9 @@ extern "C" {
 // NOLINTBEGIN(modernize-*,performance-enum-size): this header is C as well.
 
 /// Later versions only add values to the enumerations below, and fields to the
-/// ends of `OcModel`, `OcFunctions`, `OcOptions`, `OcContext` and
-/// `OcKernelRun`. So a header and a library of any two versions work together,
-/// and `OcModel.abi_version` tells which fields a library has.
+/// ends of `OcModel`, `OcFunctions`, `OcOptions`, `OcContext`, `OcKernelRun`
+/// and `OcNodeCall`. So a header and a library of any two versions work
+/// together, and `OcModel.abi_version` tells which fields a library has.
 #define OC_ABI_VERSION 2
 /// For programs that load libraries by path: every library also exports its
 /// `const OcModel *(void)` function under this name.
@@ -37,7 +38,13 @@ typedef enum OcStatus {
   /// The library has no code that this machine's CPU can run.
   OC_UNSUPPORTED_CPU = 5,
   /// `ONNX_COMPILE_CHECK_MEMORY` is set, and has found a fault in the library.
-  OC_INTERNAL_ERROR = 6
+  OC_INTERNAL_ERROR = 6,
+  /// An `OcCancellation` or `OcOptions.poll` has ended the call.
+  OC_CANCELLED = 7,
+  /// The options lack an operator that the program was to supply.
+  OC_MISSING_OPERATOR = 8,
+  /// A supplied operator has failed, or has not given the declared results.
+  OC_OPERATOR_FAILED = 9
 } OcStatus;
 
 /// The values are those of ONNX's `TensorProto.DataType`. A boolean is a byte,
@@ -170,6 +177,83 @@ typedef struct OcRandom {
   uint64_t calls;
 } OcRandom;
 
+/// A request to end the calls that are given it, of any contexts and models. It
+/// starts as zero, and is then used only through the functions below.
+typedef struct OcCancellation {
+  uint32_t is_requested;
+} OcCancellation;
+
+/// The values are those of ONNX's `AttributeProto.AttributeType`.
+typedef enum OcAttributeKind {
+  OC_ATTRIBUTE_FLOAT = 1,
+  OC_ATTRIBUTE_INT = 2,
+  OC_ATTRIBUTE_STRING = 3,
+  OC_ATTRIBUTE_TENSOR = 4,
+  OC_ATTRIBUTE_FLOATS = 6,
+  OC_ATTRIBUTE_INTS = 7,
+  OC_ATTRIBUTE_STRINGS = 8
+} OcAttributeKind;
+
+/// Any `size` bytes. A zero byte follows them.
+typedef struct OcString {
+  const char *data;
+  size_t size;
+} OcString;
+
+typedef struct OcAttribute {
+  const char *name;
+  OcAttributeKind kind;
+  /// The length of a list, or else 1.
+  size_t count;
+  /// All but the one for `kind` are null.
+  const float *floats;
+  const int64_t *ints;
+  const OcString *strings;
+  const OcTensor *tensor;
+} OcAttribute;
+
+/// A node whose operator the program supplies. It lives as long as the model.
+typedef struct OcNode {
+  const char *name;
+  /// With its domain, as in "com.example.Blur".
+  const char *operator_name;
+  /// The version of that domain that the model imports.
+  int64_t opset;
+  size_t attribute_count;
+  const OcAttribute *attributes;
+  /// An input that the node leaves out has no name, and the type 0.
+  size_t input_count;
+  const OcValueInfo *inputs;
+  size_t output_count;
+  const OcValueInfo *outputs;
+} OcNode;
+
+/// One run of such a node. It is valid until the operator's function returns.
+typedef struct OcNodeCall OcNodeCall;
+struct OcNodeCall {
+  const OcNode *node;
+  /// One for each of the node's. They are contiguous.
+  const OcTensor *inputs;
+  /// The type and shape that each of the node's outputs must have, with -1 for
+  /// a size that the function decides.
+  const OcTensor *outputs;
+  /// The call's, or null. Once it is requested the function may just return.
+  const OcCancellation *cancellation;
+  /// Use these through `oc_allocate_result` and `oc_fail`.
+  void *(*allocate_result)(OcNodeCall *, size_t, uint32_t, const int64_t *);
+  void (*fail)(OcNodeCall *, const char *);
+};
+
+/// The code for an operator that was declared when the model was compiled.
+typedef struct OcOperator {
+  /// As `OcNode.operator_name`.
+  const char *name;
+  /// Allocates and writes each output, or fails. It runs on the thread that has
+  /// called `oc_run`, and must not throw.
+  void (*run)(void *user, OcNodeCall *call);
+  void *user;
+} OcOperator;
+
 /// Zero is each field's default.
 typedef struct OcOptions {
   /// The most threads that a call uses, counting the caller's. The default is
@@ -179,7 +263,7 @@ typedef struct OcOptions {
   /// the calling thread, and returns null to fail the call. The memory is the
   /// caller's, whether or not the call succeeds.
   void *(*allocate_output)(void *user, size_t output, size_t bytes);
-  /// Passed to the two functions here.
+  /// Passed to the functions here.
   void *user;
   /// If set, is called on the calling thread after each kernel.
   void (*observe)(void *user, const OcKernelRun *run);
@@ -191,8 +275,15 @@ typedef struct OcOptions {
   const char *cpu;
   /// Makes a sequence of calls repeatable. It must outlive the context, and may
   /// be changed between calls. With null, the context counts its own calls, and
-  /// each has a new seed. From version 2 on.
+  /// each has a new seed. This and what follows are from version 2 on.
   OcRandom *random;
+  /// If set, is called on the calling thread after every few milliseconds of
+  /// work, and cancels the call by returning anything but 0.
+  int (*poll)(void *user);
+  /// Those that the model needs, and any others. Only `oc_create` reads the
+  /// array.
+  const OcOperator *operators;
+  size_t operator_count;
 } OcOptions;
 
 typedef struct OcModel OcModel;
@@ -216,6 +307,9 @@ typedef struct OcFunctions {
   OcStatus (*run)(OcContext *, const OcTensor *, size_t, OcOutput *, size_t);
   const char *(*message)(const OcContext *);
   OcPool *(*create_pool)(uint32_t);
+  /// From version 2 on.
+  OcStatus (*run_cancellable)(OcContext *, const OcTensor *, size_t, OcOutput *,
+                              size_t, const OcCancellation *);
 } OcFunctions;
 
 /// A compiled model. It is constant, and lives as long as its library is
@@ -237,6 +331,9 @@ struct OcModel {
   /// with "custom:" before each key.
   size_t metadata_count;
   const OcMetadata *metadata;
+  /// The nodes whose operators the program supplies. From version 2 on.
+  size_t supplied_node_count;
+  const OcNode *supplied_nodes;
 };
 
 /// Makes a context, which the caller frees with `oc_destroy`. `options` may be
@@ -283,6 +380,41 @@ static inline OcStatus oc_run(OcContext *context, const OcTensor *inputs,
                                         output_count);
 }
 
+/// Ends the calls that have `cancellation`, and those that get it before it is
+/// reset. It does not wait for them. Any thread or signal handler may call
+/// this.
+static inline void oc_cancel(OcCancellation *cancellation) {
+  __atomic_store_n(&cancellation->is_requested, 1, __ATOMIC_RELEASE);
+}
+
+/// Withdraws the request. A call that has not noticed it yet goes on.
+static inline void oc_reset_cancellation(OcCancellation *cancellation) {
+  __atomic_store_n(&cancellation->is_requested, 0, __ATOMIC_RELEASE);
+}
+
+/// Gives 0 for null.
+static inline int oc_is_cancelled(const OcCancellation *cancellation) {
+  return cancellation &&
+         __atomic_load_n(&cancellation->is_requested, __ATOMIC_ACQUIRE);
+}
+
+/// As `oc_run`, but fails with `OC_CANCELLED` soon after `cancellation` is
+/// requested, unless it is done by then. `cancellation` may be null, and is
+/// borrowed for the call. A library of version 1 can be stopped only before it
+/// starts, and then has no message.
+static inline OcStatus oc_run_cancellable(OcContext *context,
+                                          const OcTensor *inputs,
+                                          size_t input_count, OcOutput *outputs,
+                                          size_t output_count,
+                                          const OcCancellation *cancellation) {
+  if (context && context->model->abi_version >= 2)
+    return context->model->functions->run_cancellable(
+        context, inputs, input_count, outputs, output_count, cancellation);
+  return oc_is_cancelled(cancellation)
+             ? OC_CANCELLED
+             : oc_run(context, inputs, input_count, outputs, output_count);
+}
+
 /// Why the last call failed, or "". It is valid until the context's next call.
 static inline const char *oc_message(const OcContext *context) {
   return context ? context->model->functions->message(context)
@@ -298,9 +430,60 @@ static inline const char *oc_status_text(OcStatus status) {
       "an output does not fit its buffer",
       "out of memory",
       "this CPU lacks instructions that the model was compiled for",
-      "the library misuses its memory"};
+      "the library misuses its memory",
+      "the call was cancelled",
+      "the model needs an operator that the program has not supplied",
+      "a supplied operator has failed"};
   return (size_t)status < sizeof texts / sizeof *texts ? texts[status]
                                                        : "unknown error";
+}
+
+/// The first of the operators in `options` that has this name and a function,
+/// or null.
+static inline const OcOperator *oc_find_operator(const OcOptions *options,
+                                                 const char *name) {
+  size_t count = options && options->operators ? options->operator_count : 0;
+  for (size_t i = 0; i < count; ++i) {
+    const OcOperator *given = &options->operators[i];
+    if (given->name && given->run && strcmp(given->name, name) == 0)
+      return given;
+  }
+  return NULL;
+}
+
+/// The name of an operator that `model` needs and `options` lacks, or null. It
+/// explains `OC_MISSING_OPERATOR`.
+static inline const char *oc_missing_operator(const OcModel *model,
+                                              const OcOptions *options) {
+  size_t count = model->abi_version >= 2 ? model->supplied_node_count : 0;
+  for (size_t i = 0; i < count; ++i)
+    if (!oc_find_operator(options, model->supplied_nodes[i].operator_name))
+      return model->supplied_nodes[i].operator_name;
+  return NULL;
+}
+
+/// The node's attribute of this name, or null.
+static inline const OcAttribute *oc_attribute(const OcNode *node,
+                                              const char *name) {
+  for (size_t i = 0; i < node->attribute_count; ++i)
+    if (strcmp(node->attributes[i].name, name) == 0)
+      return &node->attributes[i];
+  return NULL;
+}
+
+/// Gives an output of the node its shape, and returns the context's memory for
+/// its elements, in row-major order. It returns null and fails the call if the
+/// shape is not the declared one, or if there is no memory.
+static inline void *oc_allocate_result(OcNodeCall *call, size_t output,
+                                       uint32_t rank, const int64_t *shape) {
+  return call->allocate_result(call, output, rank, shape);
+}
+
+/// Makes the call end with `OC_OPERATOR_FAILED` once the operator's function
+/// returns. `oc_message` then has a copy of `message`. The first failure
+/// counts.
+static inline void oc_fail(OcNodeCall *call, const char *message) {
+  call->fail(call, message);
 }
 
 typedef struct OcTypeInfo {

@@ -19,10 +19,19 @@
 
 namespace onnx_compile {
 
-/// A model that cannot be compiled or loaded, or a call that failed.
+/// A model that cannot be compiled or loaded, or any other failure.
 class Error : public std::runtime_error {
 public:
   using std::runtime_error::runtime_error;
+};
+
+/// A call that failed.
+class RunError : public Error {
+public:
+  RunError(OcStatus status, const std::string &message)
+      : Error(message), status(status) {}
+
+  OcStatus status;
 };
 
 /// Shares the ownership of a model's code and weights.
@@ -112,6 +121,9 @@ public:
   explicit Session(Model loaded, const OcOptions &options = {})
       : model(std::move(loaded)), outputs(model.outputs().size()) {
     OcContext *created = nullptr;
+    if (const char *name = oc_missing_operator(model.get(), &options))
+      throw Error(std::string("the model needs the operator '") + name +
+                  "', which the program has not supplied");
     if (OcStatus status = oc_create(model.get(), &options, &created)) {
       std::string message = oc_status_text(status);
       if (status == OC_INVALID_ARGUMENT && options.cpu)
@@ -129,12 +141,19 @@ public:
   const char *cpu() const { return context->cpu; }
 
   /// Takes the inputs in the model's order. The outputs are valid until the
-  /// next call. After an `Error` the session can still be used.
-  std::span<const OcOutput> run(std::span<const OcTensor> inputs) {
-    if (oc_run(context.get(), inputs.data(), inputs.size(), outputs.data(),
-               outputs.size()) != OC_OK)
-      throw Error(oc_message(context.get()));
-    return outputs;
+  /// next call. After a `RunError` the session can still be used.
+  /// `oc_cancel` on `cancellation` ends the call with `OC_CANCELLED`.
+  std::span<const OcOutput> run(std::span<const OcTensor> inputs,
+                                const OcCancellation *cancellation = nullptr) {
+    OcStatus status =
+        oc_run_cancellable(context.get(), inputs.data(), inputs.size(),
+                           outputs.data(), outputs.size(), cancellation);
+    if (status == OC_OK)
+      return outputs;
+    throw RunError(status,
+                   status == OC_CANCELLED && model.get()->abi_version < 2
+                       ? oc_status_text(status)
+                       : oc_message(context.get()));
   }
 
 private:

@@ -127,7 +127,8 @@ void addDescriptor(llvm::Module &module, ArrayRef<Variant> variants,
                 b.array(signature.outputs),
                 module.getOrInsertGlobal("oc_rt_functions", b.getPtrTy()),
                 program, b.getInt64(variants.size()), b.array(variants),
-                b.getInt64(metadata.size()), b.array(metadata)}));
+                b.getInt64(metadata.size()), b.array(metadata), b.getInt64(0),
+                llvm::ConstantPointerNull::get(b.getPtrTy())}));
 
   for (const std::string &name : exportedNames) {
     auto *getter = llvm::Function::Create(

@@ -252,6 +252,10 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
              {text(check.getMessage()), spill(check.getValues())});
         return {};
       })
+      .Case([&](rt::PollOp) -> Values {
+        callOrReturn("oc_rt_poll", {});
+        return {};
+      })
       .Case([&](rt::LaunchOp launch) -> Values {
         auto kernel = symbols.lookup<func::FuncOp>(launch.getKernel());
         Value address = func::ConstantOp::create(

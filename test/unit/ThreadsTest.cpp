@@ -28,7 +28,8 @@ void expectEachTaskOnce(OcPool *pool) {
                .arguments = &address,
                .tasks = std::ssize(counts),
                .grain = 1 + job % 5,
-               .threads = 2 + job % (most - 1),
+               .slice = 1 + job % 97,
+               .threads = 1 + job % most,
                .shares = shares};
     oc_run_job(pool, &work);
     ASSERT_EQ(std::count(counts.begin(), counts.end(), 1), work.tasks)

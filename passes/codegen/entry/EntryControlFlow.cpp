@@ -107,6 +107,7 @@ LogicalResult EntryEmitter::emitLoop(LoopOp loop) {
   };
   LogicalResult status = success();
   code.loopWhile(carried, condition, [&] {
+    rt::PollOp::create(code);
     defineSymbols(loop.getSymbols(), carried);
     bindBlocks(firstBlock, body->getArguments());
     SmallVector<Destination> results;

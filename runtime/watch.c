@@ -1,0 +1,27 @@
+#include "runtime/watch.h"
+
+OcWatch oc_watch(const OcOptions *options, const OcCancellation *cancellation) {
+  return (OcWatch){.cancellation = cancellation,
+                   .poll = options->poll,
+                   .user = options->user,
+                   .caller = __builtin_thread_pointer()};
+}
+
+static bool poll_if_due(OcWatch *watch, int64_t work) {
+  if (!watch->poll || watch->caller != __builtin_thread_pointer())
+    return false;
+  watch->work += work;
+  if (watch->work < OC_WORK_PER_SLICE)
+    return false;
+  watch->work = 0;
+  return watch->poll(watch->user);
+}
+
+bool oc_should_stop(OcWatch *watch, int64_t work) {
+  if (__atomic_load_n(&watch->has_stopped, __ATOMIC_RELAXED))
+    return true;
+  if (!oc_is_cancelled(watch->cancellation) && !poll_if_due(watch, work))
+    return false;
+  __atomic_store_n(&watch->has_stopped, true, __ATOMIC_RELAXED);
+  return true;
+}
