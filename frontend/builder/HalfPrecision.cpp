@@ -53,8 +53,10 @@ Tensor GraphBuilder::finishHalfCast(CastOp op) {
     return fold(op);
   if (isHalf(type)) {
     Tensor wide = cast(x, floatType());
-    if (holdsHalves(x))
+    if (holdsHalves(x)) {
       op.getInputMutable().assign(wide);
+      op->moveBefore(builder.getInsertionBlock(), builder.getInsertionPoint());
+    }
     Tensor narrow = fold(op);
     unrounded[narrow] = wide;
     return narrow;

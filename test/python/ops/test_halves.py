@@ -109,3 +109,9 @@ def test_a_fixed_size_that_is_cast_to_f16_need_not_fit():
     body = """s = ReduceSum(x, last) n = Shape<start = 1>(x) c = Cast<to = 10>(n) y = Div(s, c)"""
     model = build("float16[b,70000] x", body, last=ints(1))
     check(model, {"x": np.full((2, 70000), np.float16(0.5))}, expected=lambda x: x[:, :1], error=0)
+
+
+def test_one_half_becomes_the_other():
+    x = random(19, dtype=np.float16)
+    model = build("float16[n] x", "y = Cast<to = 16>(x)")
+    check(model, {"x": x}, error=0, expected=lambda x: x.astype(ml_dtypes.bfloat16))
