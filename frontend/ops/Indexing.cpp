@@ -88,28 +88,62 @@ static void convertSplit(Node &node, GraphBuilder &b) {
   b.require(nn::isEqual(start, size), message, details);
 }
 
+/// The size that `parts` share on `other`, when they are joined along `axis`.
+/// A part of length 0 has no say, but a fixed size is taken from any.
+static Dim sharedSize(GraphBuilder &b, ArrayRef<Tensor> parts, int64_t axis,
+                      int64_t other) {
+  for (Tensor part : parts)
+    if (part.size(axis) != 0 && part.size(other).asConstant() > 0)
+      return part.size(other);
+  for (Tensor part : parts)
+    if (b.isKnown(nn::isLess(0, part.size(axis))))
+      return part.size(other);
+  Dim size = parts.back().size(other);
+  for (Tensor part : llvm::reverse(parts.drop_back()))
+    if (part.size(other) != size) {
+      // Unlike `choose`, this is one term, so the shape's product stays short.
+      Dim hasSay = nn::isLess(0, part.size(axis));
+      size =
+          b.abbreviate(nn::max(hasSay * part.size(other), (1 - hasSay) * size));
+    }
+  return size;
+}
+
+/// Gives `x` the sizes of `shape` on all axes but `axis`. As in ONNX Runtime,
+/// it may have any others if its length is 0.
+static Tensor fitToConcat(GraphBuilder &b, Tensor x, int64_t axis,
+                          Shape shape) {
+  Dim isEmpty = 1 - nn::isLess(0, x.size(axis));
+  shape[axis] = x.size(axis);
+  for (int64_t other : axisRange(0, x.rank())) {
+    Dim agrees = nn::isEqual(x.size(other), shape[other]);
+    if (isEmpty == 0 || (agrees == 0 && isEmpty != 1))
+      x = b.requireSize(x, other, shape[other], "an input");
+    else
+      b.require(nn::max(agrees, isEmpty),
+                "an input has shape {}, but axis {} must have size {}",
+                {x.shape(), Dim(other), shape[other]});
+  }
+  return b.reshape(x, shape);
+}
+
 static void convertConcat(Node &node, GraphBuilder &b) {
   SmallVector<Tensor> inputs = node.inputs();
   int64_t axis = node.axis("axis", inputs[0],
                            node.opset() < 4 ? std::optional(1) : std::nullopt);
-  Shape shape = inputs[0].shape();
   for (Tensor input : inputs) {
     GraphBuilder::requireSameType(inputs[0], input);
     b.require(input.rank() == inputs[0].rank(),
               "shapes {} and {} differ in rank",
               {inputs[0].shape(), input.shape()});
-    for (auto [joint, size] : llvm::zip(shape, input.shape()))
-      if (!joint.isConstant() && size.isConstant())
-        joint = size;
   }
-  SmallVector<Value> parts;
-  for (Tensor input : inputs) {
-    for (int64_t other : axisRange(0, input.rank()))
-      if (other != axis)
-        input = b.requireSize(input, other, shape[other], "an input");
-    parts.push_back(input);
-  }
-  node.setOutput(b.create<nn::ConcatOp>(parts, axis));
+  Shape shape = inputs[0].shape();
+  for (int64_t other : axisRange(0, std::ssize(shape)))
+    if (other != axis)
+      shape[other] = sharedSize(b, inputs, axis, other);
+  Tensors parts = llvm::map_to_vector(
+      inputs, [&](Tensor x) { return fitToConcat(b, x, axis, shape); });
+  node.setOutput(b.concat(parts, axis));
 }
 
 void registerIndexing(Registry &registry) {
