@@ -170,7 +170,9 @@ static void convertSpaceToDepth(Node &node, GraphBuilder &b) {
       width = nn::floorDiv(x.size(3), block);
   x = b.slice(b.slice(x, 2, 0, height * block), 3, 0, width * block);
   x = b.transpose(b.reshape(x, {batch, channels, height, block, width, block}),
-                  {0, 3, 5, 1, 2, 4});
+                  node.choice("mode", {"DCR", "CRD"}) == "DCR"
+                      ? Axes{0, 3, 5, 1, 2, 4}
+                      : Axes{0, 1, 3, 5, 2, 4});
   node.setOutput(
       b.reshape(x, {batch, channels * block * block, height, width}));
 }
