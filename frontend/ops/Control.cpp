@@ -2,6 +2,7 @@
 
 #include "frontend/builder/ControlFlow.h"
 #include "frontend/graph/Registry.h"
+#include "frontend/ops/Bounds.h"
 
 #include "onnx/onnx_pb.h"
 
@@ -117,11 +118,37 @@ static Tensors scan(Node &node, GraphBuilder &b, ArrayRef<Tensor> inputs,
   return results;
 }
 
-/// In opset 8 every input has a batch axis.
+/// In opset 8 every input has a batch axis, and a sample may have a length of
+/// its own. What it collects is then filled up with zeros.
+static Tensors scanBatch(Node &node, GraphBuilder &b, ArrayRef<Tensor> inputs,
+                         size_t scanCount) {
+  size_t stateCount = inputs.size() - scanCount;
+  for (auto [number, x] : llvm::enumerate(inputs))
+    b.require(x.rank() > (number >= stateCount)
+                  ? nn::isEqual(x.size(0), inputs.front().size(0))
+                  : 0,
+              "shape {} lacks the batch axis, or that of the steps",
+              {x.shape()});
+  Dim batch = inputs.front().size(0), steps = inputs.back().size(1);
+  Tensor lengths = node.optionalInput(0);
+  if (lengths)
+    lengths = requireBelow(b, b.requireLength(lengths, batch, "sequence_lens"),
+                           steps + 1, "sequence_lens");
+  return repeat(b, batch, {}, [&](const Dim &sample, ArrayRef<Tensor>) {
+    Dim length = lengths ? b.readShape(b.pick(lengths, 0, sample))[0] : steps;
+    Tensors own = llvm::map_to_vector(
+        inputs, [&](Tensor x) { return b.pick(x, 0, sample); });
+    for (Tensor &x : llvm::drop_begin(own, stateCount))
+      x = b.slice(b.requireSize(x, 0, steps, "a scanned input"), 0, 0, length);
+    Tensors results = scan(node, b, own, scanCount);
+    for (Tensor &y : llvm::drop_begin(results, stateCount))
+      y = b.slice(b.pad(y, 0, 0, nn::max(steps - length, 0)), 0, 0, steps);
+    return results;
+  });
+}
+
 static void convertScan(Node &node, GraphBuilder &b) {
   bool isBatched = node.opset() < 9;
-  if (isBatched && node.optionalInput(0))
-    refuse("sequence_lens is not supported");
   Tensors inputs;
   for (size_t number = isBatched; number < node.inputCount(); ++number)
     inputs.push_back(node.input(number));
@@ -130,24 +157,8 @@ static void convertScan(Node &node, GraphBuilder &b) {
     refuse("num_scan_inputs is {0}, but there are {1} inputs",
            node.integer("num_scan_inputs"), inputs.size());
 
-  auto scanBatch = [&] {
-    for (Tensor x : inputs)
-      b.require(x.rank() > 0 ? nn::isEqual(x.size(0), inputs.front().size(0))
-                             : 0,
-                "shape {} lacks the batch axis", {x.shape()});
-    return repeat(b, inputs.front().size(0), {},
-                  [&](const Dim &sample, ArrayRef<Tensor>) {
-                    return scan(node, b,
-                                llvm::map_to_vector(inputs,
-                                                    [&](Tensor x) {
-                                                      return b.pick(x, 0,
-                                                                    sample);
-                                                    }),
-                                scanCount);
-                  });
-  };
   for (auto [number, value] : llvm::enumerate(
-           isBatched ? scanBatch() : scan(node, b, inputs, scanCount)))
+           (isBatched ? scanBatch : scan)(node, b, inputs, scanCount)))
     node.setOutput(value, number);
 }
 
@@ -155,7 +166,7 @@ void registerControl(Registry &registry) {
   registry.add("If", 1, convertIf,
                "If the branches differ in rank, the model's outputs must not.");
   registry.add("Loop", 1, convertLoop, "A carried tensor keeps its rank.");
-  registry.add("Scan", 8, convertScan, "Opset 8's sequence_lens is refused.");
+  registry.add("Scan", 8, convertScan);
 }
 
 } // namespace oc::frontend
