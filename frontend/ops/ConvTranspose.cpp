@@ -82,8 +82,7 @@ static SmallVector<PhasedAxis, 2> planPhases(Node &node, GraphBuilder &b,
   if (!wanted.empty() && wanted.size() != rank && wanted.size() != rank + 2)
     refuse("output_shape has {0} entries for {1} spatial axes", wanted.size(),
            rank);
-  StringRef mode =
-      node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+  StringRef mode = paddingMode(node);
 
   SmallVector<PhasedAxis, 2> plan;
   for (auto [axis, size, stride] : llvm::enumerate(sizes, strides)) {

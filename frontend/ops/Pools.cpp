@@ -63,8 +63,15 @@ Tensor averagePool(Node &node, GraphBuilder &b, Tensor x, bool countsOverhang) {
   Placement at = placePool(node, b, x);
   Tensor sums = pool(b, nn::Pooling::Sum, x, at);
   bool countsPads = node.flag("count_include_pad");
-  if (at.isUnpadded || (countsPads && countsOverhang))
+  if (countsPads && countsOverhang)
     return b.div(sums, b.scalar(nn::product(at.window), x.elementType()));
+  if (at.isUnpadded) {
+    Dim taps = 1;
+    for (auto [size, window, dilation] :
+         llvm::zip(spatialShape(b, x), at.window, at.dilations))
+      taps *= nn::min(window, nn::ceilDiv(size, dilation));
+    return b.div(sums, b.scalar(taps, x.elementType()));
+  }
   Shape counted{1, 1};
   for (auto [size, before, after] :
        llvm::zip(spatialShape(b, x), at.leadingPads, at.trailingPads))
@@ -78,9 +85,10 @@ Tensor averagePool(Node &node, GraphBuilder &b, Tensor x, bool countsOverhang) {
 
 static void convertAveragePool(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0);
-  node.setOutput(
-      b.cast(averagePool(node, b, b.widen(x), /*countsOverhang=*/false),
-             x.elementType()));
+  // This follows ONNX Runtime where a window is larger than the padded input.
+  bool countsOverhang = node.opset() < 19 && !node.flag("ceil_mode");
+  node.setOutput(b.cast(averagePool(node, b, b.widen(x), countsOverhang),
+                        x.elementType()));
 }
 
 static void convertLpPool(Node &node, GraphBuilder &b) {

@@ -8,7 +8,7 @@ namespace oc::frontend {
 
 /// The means of channels-first `x` in the windows that the node's attributes
 /// give. `count_include_pad` counts the padding, and only with `countsOverhang`
-/// also what `ceil_mode` adds beyond it.
+/// also what a window covers beyond it.
 Tensor averagePool(Node &node, GraphBuilder &b, Tensor x, bool countsOverhang);
 
 } // namespace oc::frontend

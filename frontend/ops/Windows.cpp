@@ -18,11 +18,40 @@ Axes perAxis(Node &node, StringRef name, size_t count, int64_t least) {
   return values;
 }
 
-static StringRef paddingMode(Node &node) {
+StringRef paddingMode(Node &node) {
   if (node.has("auto_pad") && node.text("auto_pad").empty())
     return "NOTSET";
   return node.choice("auto_pad",
                      {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+}
+
+/// If `size` is `max(floordiv(n, k), less(0, n))`, as a pool leaves it, those
+/// two operands.
+static std::optional<std::pair<Dim, Dim>> matchPooledSize(const Dim &size) {
+  const nn::Atom *larger = size.asAtom();
+  if (!larger || larger->kind != nn::Atom::Max)
+    return std::nullopt;
+  const Dim &share = larger->operands[0], &isPresent = larger->operands[1];
+  const nn::Atom *quotient = share.asAtom();
+  if (!quotient || quotient->kind != nn::Atom::FloorDiv ||
+      quotient->operands[1].bounds().low < 1 ||
+      isPresent != nn::isLess(0, quotient->operands[0]))
+    return std::nullopt;
+  return std::pair(share, isPresent);
+}
+
+/// The windows of a pool, each of which needs `span` elements beside the
+/// padding. ONNX Runtime rounds their number toward zero, so the first may
+/// overhang by less than a stride.
+static Dim countPoolWindows(const Dim &size, int64_t span, int64_t stride) {
+  auto whole = [&](const Dim &x) { return nn::floorDiv(x - span, stride) + 1; };
+  if (span <= 1 || stride == 1)
+    return whole(size);
+  int64_t tooFew = std::max<int64_t>(span - stride, 0);
+  // Without this, each pool of a chain would double the formula.
+  if (auto parts = matchPooledSize(size); parts && tooFew == 0)
+    return nn::max(whole(parts->first), parts->second);
+  return nn::max(whole(size), nn::isLess(tooFew, size));
 }
 
 Placement::Placement(Node &node, GraphBuilder &b, ArrayRef<Dim> sizes,
@@ -60,10 +89,16 @@ Placement::Placement(Node &node, GraphBuilder &b, ArrayRef<Dim> sizes,
       // A last window that would start in the far padding is dropped.
       count = nn::ceilDiv(slack, stride) + 1;
       count = count - nn::isLess(size + before - 1, (count - 1) * stride);
+    } else if (isPool) {
+      count = countPoolWindows(size, (size - slack).getOffset(), stride);
     } else {
       count = nn::floorDiv(slack, stride) + 1;
     }
-    b.require(nn::max(nn::isLess(0, count), nn::isEqual(size, 0)),
+    // As in ONNX Runtime, a pool may have no result, but not fewer.
+    Dim fits = isPool && !mode.starts_with("SAME")
+                   ? nn::isLess(-2 * stride, slack)
+                   : nn::isLess(0, count);
+    b.require(nn::max(fits, nn::isEqual(size, 0)),
               "a window of {} does not fit spatial sizes {}",
               {Shape(window), Shape(sizes)});
     leadingPads.push_back(before);

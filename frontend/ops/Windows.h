@@ -20,6 +20,9 @@ Shape spatialShape(GraphBuilder &b, Tensor x);
 /// An attribute with `count` entries, each at least `least`, its default.
 Axes perAxis(Node &node, StringRef name, size_t count, int64_t least);
 
+/// The node's `auto_pad`, which is "NOTSET" if that is absent or empty.
+StringRef paddingMode(Node &node);
+
 /// Where a window is placed along each spatial axis.
 struct Placement {
   /// As the node's attributes say. Those of a pool include `ceil_mode`.
@@ -40,6 +43,7 @@ struct Placement {
   /// A pool's pads may be negative.
   Shape leadingPads, trailingPads;
   Shape counts;
+  /// True if nothing asks for padding. A pool's only window may still overhang.
   bool isUnpadded = false;
 };
 

@@ -15,6 +15,7 @@ from harness import build, check, random, refusal
         ((6, 1, 3, 3), "strides = [2, 1], dilations = [2, 3], group = 6"),
         ((6, 5, 4, 3), "strides = [4, 3], dilations = [6, 2], pads = [5, 0, 2, 3]"),
         ((6, 5, 3, 3), 'strides = [2, 2], auto_pad = "SAME_LOWER"'),
+        ((6, 5, 3, 3), 'strides = [2, 1], auto_pad = ""'),
         ((6, 8, 7), "strides = [5], pads = [6, 1]"),
         ((6, 2, 3, 1, 2), "strides = [2, 2, 2]"),
     ],
