@@ -40,14 +40,17 @@ static void convertConstantOfShape(Node &node, GraphBuilder &b) {
 }
 
 static void convertRange(Node &node, GraphBuilder &b) {
+  Type stash = node.elementType("stash_type", b.floatType());
   auto scalarInput = [&](size_t number) {
     Tensor x = node.input(number);
     GraphBuilder::requireSameType(x, node.input(0));
-    return b.widen(b.requireScalar(x, "an input"));
+    x = b.requireScalar(x, "an input");
+    // `stash_type` is only for the halves.
+    return stash.isF64() && x.elementType() != nn::computeType(x.elementType())
+               ? b.cast(x, stash)
+               : b.widen(x);
   };
   Tensor start = scalarInput(0), limit = scalarInput(1), delta = scalarInput(2);
-  if (int64_t stash = node.integer("stash_type", 1); stash != 1)
-    refuse("stash_type {0} is not supported, only 1", stash);
   auto read = [&](Tensor x) {
     return b.readIntegers(b.cast(x, b.int64Type())).front();
   };
@@ -122,7 +125,7 @@ void registerGenerators(Registry &registry) {
   registry.add("ConstantOfShape", 9, convertConstantOfShape);
   registry.add("EyeLike", 9, convertEyeLike);
   registry.add("OneHot", 9, convertOneHot);
-  registry.add("Range", 11, convertRange, "stash_type must be 1.");
+  registry.add("Range", 11, convertRange);
   registry.add("Trilu", 14, convertTrilu);
 }
 

@@ -65,16 +65,47 @@ def test_variance_survives_a_large_mean():
 
 
 @pytest.mark.parametrize(
+    ("opset", "mode", "outputs"),
+    [(15, "training_mode = 1,", "y, mean, var"), (9, "", "y, mean, var, own_mean, own_var")],
+)
+def test_batch_statistics(opset, mode, outputs):
+    body = f"{outputs} = BatchNormalization<{mode} momentum = 0.75>(x, s, b, m, v)"
+    weights = dict(zip("sbmv", abs(random(4, 6)), strict=True))
+    model = build("float[n,6,w] x", body, outputs, opset=opset, **weights)
+    check(model, {"x": random(1, 6, 2)}, {"x": random(3, 6, 19) + 5}, terms=1)
+
+
+def test_a_stash_of_doubles_has_their_range_and_type():
+    body = """y, mean, inverse = LayerNormalization<stash_type = 11>(x, s)
+              rms, factor = SimplifiedLayerNormalization<stash_type = 11>(x, s)
+              group = GroupNormalization<stash_type = 11, num_groups = 1>(x, s, zeros)"""
+    weights = {"s": np.ones(6, np.float32), "zeros": np.zeros(6, np.float32)}
+    model = build("float[n,6] x", body, "y, group, rms, mean, inverse, factor", opset=21, **weights)
+
+    def formula(x):
+        x, rows = x.astype(np.float64), {"axis": 1, "keepdims": True}
+        y, factor = standardized(x, 1).astype(np.float32), (x * x).mean(**rows) ** -0.5
+        return [y, y, np.float32(x * factor), x.mean(**rows), 1 / x.std(**rows), factor]
+
+    check(model, {"x": random(3, 6, scale=1e30)}, expected=formula)
+
+
+@pytest.mark.parametrize("stash", [10, 16])
+def test_a_stash_of_halves_loses_nothing(stash):
+    body = f"y = RMSNormalization<stash_type = {stash}>(x, s)"
+    check(build("float[n,6] x", body, opset=23, s=random(6)), {"x": random(3, 6, scale=1e3)})
+
+
+@pytest.mark.parametrize(
     ("body", "outputs", "problem"),
     [
-        ("y = BatchNormalization<training_mode = 1>(x, v, v, v, v)", "y", "training_mode=1"),
         ("y, mean, var = BatchNormalization(x, v, v, v, v)", "y, mean", "output 1 ('mean')"),
         ("y = BatchNormalization(x, v, v, short, v)", "y", "the mean has shape [2]"),
         ("y = GroupNormalization(x, v, v)", "y", "'num_groups' is missing"),
         ("y = GroupNormalization<num_groups = 0>(x, v, v)", "y", "must be positive"),
         ("y = GroupNormalization<num_groups = 4>(x, v, v)", "y", "not divisible by num_groups 4"),
         ("y = GroupNormalization<num_groups = 2>(x, short, v)", "y", "vector of length 6"),
-        ("y = GroupNormalization<num_groups = 2, stash_type = 11>(x, v, v)", "y", "stash_type 11"),
+        ("y = GroupNormalization<num_groups = 2, stash_type = 7>(x, v, v)", "y", "is i64, but"),
         ("y = InstanceNormalization(v, v, v)", "y", "needs at least 3 axes"),
     ],
 )
