@@ -12,6 +12,8 @@ oc_add_component(
   file/FileKinds.cpp
   file/ModelFile.cpp
   file/TensorDecoding.cpp
+  file/TextParser.cpp
+  file/TextScanner.cpp
   graph/Findings.cpp
   graph/Functions.cpp
   graph/GraphImporter.cpp
@@ -30,14 +32,19 @@ oc_add_component(
   ops/Convolutions.cpp
   ops/Einsum.cpp
   ops/Elementwise.cpp
+  ops/Experimental.cpp
   ops/Fourier.cpp
   ops/Gathers.cpp
   ops/Generators.cpp
+  ops/GgufBlocks.cpp
+  ops/GgufCodebooks.cpp
   ops/Grids.cpp
   ops/Indexing.cpp
   ops/Interpolation.cpp
+  ops/LinearAttention.cpp
   ops/Matrices.cpp
   ops/Normalizations.cpp
+  ops/Packing.cpp
   ops/Pad.cpp
   ops/Pools.cpp
   ops/Quantization.cpp

@@ -160,7 +160,7 @@ defvar NN_Integers = [I8, I16, I32, I64, UI8, UI16, UI32, UI64];
 defvar NN_Numbers = NN_Floats # NN_Integers;
 // Codes are only moved and bitcast. Each takes the low bits of a byte.
 defvar NN_Codes = [F8E4M3FN, F8E4M3FNUZ, F8E5M2, F8E5M2FNUZ, F8E8M0FNU,
-                   F4E2M1FN, I<4>, UI<4>, I<2>, UI<2>];
+                   F6E2M3FN, F6E3M2FN, F4E2M1FN, I<4>, UI<4>, I<2>, UI<2>];
 
 def NN_Tensor : RankedTensorOf<NN_Numbers # [I1] # NN_Codes>;
 def NN_ValueTensor : RankedTensorOf<NN_Numbers # [I1]>;

@@ -1,5 +1,5 @@
 // Casts between all element types, among them those that the dialect only
-// stores: the floats of 8 and 4 bits, and the integers of 4 and 2.
+// stores: the floats of 8, 6 and 4 bits, and the integers of 4 and 2.
 
 #pragma once
 

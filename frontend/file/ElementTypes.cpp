@@ -4,12 +4,16 @@
 
 #include "mlir/IR/Builders.h"
 #include "onnx/onnx_pb.h"
+#include "llvm/ADT/StringSwitch.h"
 
 namespace oc::frontend {
 
 using onnx::TensorProto;
 
-static SmallVector<std::pair<int32_t, Type>, 24>
+/// The types of IR version 14, which libonnx 1.22 has no names for.
+constexpr int32_t float6E2M3 = 27, float6E3M2 = 28;
+
+static SmallVector<std::pair<int32_t, Type>, 32>
 supportedTypes(MLIRContext &context) {
   mlir::Builder b(&context);
   return {{TensorProto::FLOAT, b.getF32Type()},
@@ -21,6 +25,8 @@ supportedTypes(MLIRContext &context) {
           {TensorProto::FLOAT8E5M2, b.getType<Float8E5M2Type>()},
           {TensorProto::FLOAT8E5M2FNUZ, b.getType<Float8E5M2FNUZType>()},
           {TensorProto::FLOAT8E8M0, b.getType<Float8E8M0FNUType>()},
+          {float6E2M3, b.getType<Float6E2M3FNType>()},
+          {float6E3M2, b.getType<Float6E3M2FNType>()},
           {TensorProto::FLOAT4E2M1, b.getType<Float4E2M1FNType>()},
           {TensorProto::INT2, b.getI2Type()},
           {TensorProto::INT4, b.getI4Type()},
@@ -54,11 +60,20 @@ int32_t elementTypeCode(Type type) {
   return TensorProto::UNDEFINED;
 }
 
-int32_t elementTypeCode(StringRef name) {
+std::optional<int32_t> findElementType(StringRef name) {
   TensorProto::DataType code = TensorProto::UNDEFINED;
-  if (!TensorProto::DataType_Parse(name.str(), &code))
-    refuse("element type '{0}' is unknown", name);
-  return code;
+  if (TensorProto::DataType_Parse(name.str(), &code))
+    return code;
+  return llvm::StringSwitch<std::optional<int32_t>>(name)
+      .Case("FLOAT6E2M3", float6E2M3)
+      .Case("FLOAT6E3M2", float6E3M2)
+      .Default(std::nullopt);
+}
+
+int32_t elementTypeCode(StringRef name) {
+  if (std::optional<int32_t> code = findElementType(name))
+    return *code;
+  refuse("element type '{0}' is unknown", name);
 }
 
 } // namespace oc::frontend

@@ -11,6 +11,8 @@ Type elementType(int64_t code, MLIRContext &context);
 /// The `TensorProto.DataType` for one of the dialect's element types.
 int32_t elementTypeCode(Type type);
 /// The `TensorProto.DataType` that has this name, such as "FLOAT".
+std::optional<int32_t> findElementType(StringRef name);
+/// The same, but it refuses a name that is unknown.
 int32_t elementTypeCode(StringRef name);
 
 } // namespace oc::frontend

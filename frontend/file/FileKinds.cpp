@@ -59,26 +59,6 @@ void checkBinaryLimits(StringRef model) {
       });
 }
 
-void checkTextLimits(StringRef text) {
-  // A graph is inside an attribute's brackets and its own.
-  constexpr int64_t maxBrackets = 2 * maxGraphDepth + 4;
-  int64_t depth = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '#')
-      at = std::min(text.find('\n', at), text.size());
-    else if (text[at] == '"')
-      for (++at; at < text.size() && text[at] != '"';)
-        at += text[at] == '\\' ? 2 : 1;
-    else if (text.substr(at).starts_with("=>"))
-      ++at;
-    else
-      depth += StringRef("(<{").contains(text[at]) -
-               StringRef(")>}").contains(text[at]);
-    if (depth > maxBrackets)
-      refuse("brackets are nested more than {0} deep", maxBrackets);
-  }
-}
-
 constexpr StringLiteral lfsMark = "version https://git-lfs";
 
 void checkDataFile(StringRef path) {

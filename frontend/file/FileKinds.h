@@ -14,9 +14,8 @@ namespace oc::frontend {
 void forEachField(StringRef message, int number,
                   function_ref<void(StringRef)> visit);
 
-/// Refuse a model that would take the parser too much memory or stack.
+/// Refuses a model that would take the parser too much memory or stack.
 void checkBinaryLimits(StringRef model);
-void checkTextLimits(StringRef text);
 
 /// Refuses a Git LFS pointer that stands where external data should be.
 void checkDataFile(StringRef path);

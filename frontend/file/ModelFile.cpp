@@ -5,8 +5,9 @@
 #include "frontend/Refusal.h"
 #include "frontend/file/FileKinds.h"
 #include "frontend/file/TensorDecoding.h"
+#include "frontend/file/TextParser.h"
 
-#include "onnx/defs/parser.h"
+#include "onnx/onnx_pb.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -63,24 +64,12 @@ void ModelFile::parseText(StringRef text) {
     refuse("the file is empty");
   if (size_t nul = text.find('\0'); nul != StringRef::npos)
     refuse("this is not ONNX text in UTF-8: byte {0} is zero", nul);
-  // The parser ends a comment only at a line feed.
-  std::string lines = text.str();
-  if (!text.contains('\n'))
-    std::ranges::replace(lines, '\r', '\n');
-  checkTextLimits(lines);
-  std::string problem;
   try {
-    onnx::OnnxParser parser(lines.c_str());
-    onnx::Common::Status status = parser.Parse(*model);
-    if (status.IsOK())
-      return;
-    problem = status.ErrorMessage();
-  } catch (const std::exception &error) {
-    problem = error.what();
+    parseModelText(text, *model);
+  } catch (const Refusal &) {
+    refuseKnownKind(text);
+    throw;
   }
-  refuseKnownKind(text);
-  std::ranges::replace(problem, '\n', ' ');
-  refuse("this is not valid ONNX text: {0}", problem);
 }
 
 ModelFile::ModelFile(StringRef givenPath, ArrayRef<std::string> dataFolders)
@@ -134,8 +123,7 @@ static TypedAttr referTo(StringRef file, uint64_t offset, uint64_t length,
   llvm::Expected<nn::Bytes> bytes = nn::readConstant(blob);
   if (!bytes)
     refuse("{0}", llvm::toString(bytes.takeError()));
-  if (length > nn::maxInlineBytes &&
-      elementsPerByte(type.getElementType()) == 1)
+  if (length > nn::maxInlineBytes && storedBits(type.getElementType()) >= 8)
     return blob;
   return nn::makeConstant(type, spreadElements(std::move(*bytes), type));
 }
@@ -143,7 +131,7 @@ static TypedAttr referTo(StringRef file, uint64_t offset, uint64_t length,
 TypedAttr ModelFile::readExternal(const onnx::TensorProto &tensor,
                                   RankedTensorType type) const {
   StringRef location;
-  uint64_t offset = 0, length = storedBytes(type);
+  uint64_t offset = 0, length = 0;
   for (const onnx::StringStringEntryProto &entry : tensor.external_data()) {
     StringRef key = entry.key(), value = entry.value();
     if (key == "location")
@@ -155,7 +143,8 @@ TypedAttr ModelFile::readExternal(const onnx::TensorProto &tensor,
   std::string file = resolveExternal(location);
   if (fs::is_regular_file(file))
     checkDataFile(file);
-  return referTo(file, offset, length, type);
+  // A length of 0 is as good as none, as in ONNX Runtime.
+  return referTo(file, offset, length ? length : storedBytes(type), type);
 }
 
 TypedAttr ModelFile::readTensor(const onnx::TensorProto &tensor,

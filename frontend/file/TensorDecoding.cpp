@@ -39,25 +39,33 @@ void checkShape(ArrayRef<nn::Dim> shape) {
     refuse("shape {0} is too large", nn::toString(shape));
 }
 
-int64_t elementsPerByte(Type element) {
-  return nn::isSmallType(element) ? 8 / element.getIntOrFloatBitWidth() : 1;
+int64_t storedBits(Type element) {
+  return nn::isSmallType(element) ? element.getIntOrFloatBitWidth()
+                                  : 8 * nn::byteWidth(element);
 }
 
 int64_t storedBytes(RankedTensorType type) {
-  return llvm::divideCeilSigned(nn::byteSize(type).getOffset(),
-                                elementsPerByte(type.getElementType()));
+  return llvm::divideCeilSigned(
+      type.getNumElements() * storedBits(type.getElementType()), 8);
 }
 
 nn::Bytes spreadElements(nn::Bytes stored, RankedTensorType type) {
-  int64_t sharing = elementsPerByte(type.getElementType()), bits = 8 / sharing;
-  if (sharing == 1)
+  int64_t bits = storedBits(type.getElementType()), waiting = 0;
+  if (bits >= 8)
     return stored;
   auto bytes =
       llvm::WritableMemoryBuffer::getNewUninitMemBuffer(type.getNumElements());
-  for (int64_t i = 0; i < type.getNumElements(); ++i)
-    bytes->getBufferStart()[i] =
-        char((stored->getBufferStart()[i / sharing] >> (i % sharing * bits)) &
-             ((1 << bits) - 1));
+  const uint8_t *next = stored->getBuffer().bytes_begin();
+  unsigned stream = 0;
+  for (char &element : bytes->getBuffer()) {
+    if (waiting < bits) {
+      stream |= *next++ << waiting;
+      waiting += 8;
+    }
+    element = char(stream & ((1 << bits) - 1));
+    stream >>= bits;
+    waiting -= bits;
+  }
   return bytes;
 }
 
@@ -74,11 +82,13 @@ RankedTensorType typeOf(const TensorProto &tensor, MLIRContext &context) {
   return nn::tensorType(shape, elementType(tensor.data_type(), context));
 }
 
-/// A typed field holds each element in the low bytes of a wider number.
+/// A typed field holds each element in the low bytes of a wider number, or
+/// there as many as fill a byte.
 template <typename Field>
 static nn::Bytes narrowField(const Field &field, RankedTensorType type) {
   size_t width = nn::byteWidth(type.getElementType());
-  int64_t count = storedBytes(type) / static_cast<int64_t>(width);
+  bool isPacked = storedBits(type.getElementType()) <= 4;
+  int64_t count = isPacked ? storedBytes(type) : type.getNumElements();
   if (field.size() != count)
     refuse("it has {0} elements, but shape {1} takes {2}", field.size(),
            nn::toString(nn::shapeOf(type)), count);
@@ -87,7 +97,7 @@ static nn::Bytes narrowField(const Field &field, RankedTensorType type) {
       llvm::WritableMemoryBuffer::getNewUninitMemBuffer(field.size() * width);
   for (auto [i, element] : llvm::enumerate(field))
     std::memcpy(bytes->getBufferStart() + i * width, &element, width);
-  return spreadElements(std::move(bytes), type);
+  return isPacked ? spreadElements(std::move(bytes), type) : std::move(bytes);
 }
 
 nn::Bytes readElements(const TensorProto &tensor, RankedTensorType type) {

@@ -13,8 +13,8 @@ namespace oc::frontend {
 /// Refuses a shape with a negative size, too many elements to address, or
 /// beyond the limits.
 void checkShape(ArrayRef<nn::Dim> shape);
-/// ONNX stores elements of 2 and 4 bits several to a byte, the first lowest.
-int64_t elementsPerByte(Type element);
+/// ONNX stores elements of less than 8 bits with no gaps, the first lowest.
+int64_t storedBits(Type element);
 int64_t storedBytes(RankedTensorType type);
 /// Gives each of the stored elements bytes of its own.
 nn::Bytes spreadElements(nn::Bytes stored, RankedTensorType type);

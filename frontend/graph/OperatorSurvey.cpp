@@ -10,7 +10,7 @@
 namespace oc::frontend {
 
 /// The newest opset whose changes the converters account for.
-constexpr int64_t newestOpset = 27;
+constexpr int64_t newestOpset = 29;
 
 namespace {
 

@@ -11,10 +11,12 @@ const Registry &Registry::get() {
     registerConvolutions(all);
     registerEinsum(all);
     registerElementwise(all);
+    registerExperimental(all);
     registerGathers(all);
     registerGenerators(all);
     registerGrids(all);
     registerIndexing(all);
+    registerLinearAttention(all);
     registerMatrices(all);
     registerMicrosoftAttention(all);
     registerMicrosoftFused(all);
@@ -23,6 +25,7 @@ const Registry &Registry::get() {
     registerMicrosoftQuantized(all);
     registerMicrosoftStandard(all);
     registerNormalizations(all);
+    registerPacking(all);
     registerPad(all);
     registerPools(all);
     registerQuantization(all);

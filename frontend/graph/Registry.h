@@ -22,8 +22,9 @@ public:
     StringRef limits;
   };
 
-  /// `converter` handles `op` from opset `since` until another takes over. An
-  /// operator outside the default domain is named as in "com.microsoft.Gelu".
+  /// `converter` handles `op` from opset `since` until another takes over,
+  /// which is null where the operator was removed. An operator outside the
+  /// default domain is named as in "com.microsoft.Gelu".
   void add(StringRef op, int64_t since, Converter converter,
            StringRef limits = "");
   /// For an operator that is imported as the function by which ONNX defines it.
@@ -46,10 +47,12 @@ void registerControl(Registry &registry);
 void registerConvolutions(Registry &registry);
 void registerEinsum(Registry &registry);
 void registerElementwise(Registry &registry);
+void registerExperimental(Registry &registry);
 void registerGathers(Registry &registry);
 void registerGenerators(Registry &registry);
 void registerGrids(Registry &registry);
 void registerIndexing(Registry &registry);
+void registerLinearAttention(Registry &registry);
 void registerMatrices(Registry &registry);
 void registerMicrosoftAttention(Registry &registry);
 void registerMicrosoftFused(Registry &registry);
@@ -58,6 +61,7 @@ void registerMicrosoftPacked(Registry &registry);
 void registerMicrosoftQuantized(Registry &registry);
 void registerMicrosoftStandard(Registry &registry);
 void registerNormalizations(Registry &registry);
+void registerPacking(Registry &registry);
 void registerPad(Registry &registry);
 void registerPools(Registry &registry);
 void registerQuantization(Registry &registry);

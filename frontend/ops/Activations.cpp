@@ -67,6 +67,12 @@ static const Activation activations[] = {
      [](GraphBuilder &b, Tensor x, double alpha, double) {
        return b.select(b.less(x, 0.0), b.mul(x, alpha), x);
      }},
+    {"ParametricSoftplus",
+     2,
+     {1, 1},
+     [](GraphBuilder &b, Tensor x, double alpha, double beta) {
+       return b.mul(softplus(b, b.mul(x, beta)), alpha);
+     }},
     {"Relu",
      0,
      {},
@@ -114,8 +120,7 @@ const Activation &Activation::named(StringRef name) {
   refuse("activation '{0}' is unknown", name);
 }
 
-/// For an operator that is one of `activations`.
-static void convertActivation(Node &node, GraphBuilder &b) {
+void convertActivation(Node &node, GraphBuilder &b) {
   const Activation &activation = Activation::named(node.type());
   Tensor x = node.floatInput(0);
   float alpha = activation.parameters > 0
@@ -127,11 +132,13 @@ static void convertActivation(Node &node, GraphBuilder &b) {
       b.cast(activation.apply(b, b.widen(x), alpha, beta), x.elementType()));
 }
 
+/// The defaults had four decimals before opset 6.
 static void convertSelu(Node &node, GraphBuilder &b) {
-  Tensor x = node.floatInput(0),
-         y = exponentialLinear(b, b.widen(x), node.real("alpha", 1.67326319F));
-  node.setOutput(
-      b.cast(b.mul(y, node.real("gamma", 1.05070102F)), x.elementType()));
+  bool isRough = node.opset() < 6;
+  float alpha = node.real("alpha", isRough ? 1.6732F : 1.67326319F),
+        gamma = node.real("gamma", isRough ? 1.0507F : 1.05070102F);
+  Tensor x = node.floatInput(0), y = exponentialLinear(b, b.widen(x), alpha);
+  node.setOutput(b.cast(b.mul(y, gamma), x.elementType()));
 }
 
 static void convertShrink(Node &node, GraphBuilder &b) {
@@ -212,6 +219,22 @@ static void convertGelu(Node &node, GraphBuilder &b) {
                      : b.cast(approximateGelu(b, b.widen(x)), x.elementType()));
 }
 
+/// Applies the activation `gate`, which takes the node's attributes, to the
+/// first input, and multiplies by the second.
+static void convertGated(Node &node, GraphBuilder &b, StringRef gate) {
+  Tensor x = node.floatInput(0),
+         factor = b.requireShape(node.input(1), x.shape(), "B");
+  node.setOutput(b.mul(node.convertAs(gate, node.opset(), x), factor));
+}
+
+static void convertGeGLU(Node &node, GraphBuilder &b) {
+  convertGated(node, b, "Gelu");
+}
+
+static void convertSwiGLU(Node &node, GraphBuilder &b) {
+  convertGated(node, b, "Swish");
+}
+
 /// Opset 13 narrowed Softmax to one axis. Earlier versions normalize over
 /// `axis` and all axes after it together.
 static Axes softmaxAxes(Node &node, Tensor x) {
@@ -253,6 +276,7 @@ void registerActivations(Registry &registry) {
   registry.add("Celu", 12, convertActivation);
   registry.add("Clip", 1, convertClip);
   registry.add("Elu", 1, convertActivation);
+  registry.add("GeGLU", 29, convertGeGLU);
   registry.add("Gelu", 20, convertGelu);
   registry.add("HardSigmoid", 1, convertActivation);
   registry.add("HardSwish", 14, convertActivation);
@@ -267,8 +291,9 @@ void registerActivations(Registry &registry) {
   registry.add("Softmax", 1, convertSoftmax);
   registry.add("Softplus", 1, convertActivation);
   registry.add("Softsign", 1, convertActivation);
+  registry.add("SwiGLU", 28, convertSwiGLU);
   registry.add("Swish", 24, convertActivation);
-  registry.add("ThresholdedRelu", 10, convertActivation);
+  registry.add("ThresholdedRelu", 1, convertActivation);
 }
 
 } // namespace oc::frontend

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "frontend/builder/GraphBuilder.h"
+#include "frontend/graph/Node.h"
 
 namespace oc::frontend {
 
@@ -16,6 +16,9 @@ struct Activation {
   std::array<float, 2> defaults;
   Tensor (*apply)(GraphBuilder &, Tensor x, double alpha, double beta);
 };
+
+/// For an operator that has the name of an `Activation`.
+void convertActivation(Node &node, GraphBuilder &b);
 
 /// GELU by way of tanh.
 Tensor approximateGelu(GraphBuilder &b, Tensor x);

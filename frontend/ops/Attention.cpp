@@ -280,7 +280,6 @@ static void convertAttention(Node &node, GraphBuilder &b) {
 
 void registerAttention(Registry &registry) {
   registry.add("Attention", 23, convertAttention);
-  registry.addDefined("LinearAttention", 27);
   registry.add("RotaryEmbedding", 23, convertRotaryEmbedding);
   registry.addDefined("ai.onnx.preview.FlexAttention", 1);
 }

@@ -120,7 +120,6 @@ static void convertDeformConv(Node &node, GraphBuilder &b) {
 }
 
 void registerConvolutions(Registry &registry) {
-  registry.addDefined("CausalConvWithState", 27);
   registry.add("Conv", 1, convertConv);
   registry.add("ConvTranspose", 1, convertConvTranspose);
   registry.add("DeformConv", 19, convertDeformConv);

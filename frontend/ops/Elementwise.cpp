@@ -89,17 +89,24 @@ static void convertMod(Node &node, GraphBuilder &b) {
     return node.setOutput(rest);
   Tensor isOpposed = b.either(b.both(b.less(rest, 0.0), b.less(0.0, divisor)),
                               b.both(b.less(0.0, rest), b.less(divisor, 0.0)));
-  node.setOutput(b.select(isOpposed, b.add(rest, divisor), rest));
+  Tensor y = b.select(isOpposed, b.add(rest, divisor), rest);
+  if (y.isFloat()) // Even a zero has that sign.
+    y = b.select(b.less(divisor, 0.0), b.neg(b.abs(y)), b.abs(y));
+  node.setOutput(y);
 }
 
+/// An amount that is negative, or not below the width, shifts every bit out.
 static void convertBitShift(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0), amount = node.input(1);
   node.text("direction");
-  Tensor y = node.choice("direction", {"LEFT", "RIGHT"}) == "LEFT"
-                 ? b.apply<nn::ShiftLeftOp>(x, amount)
-                 : b.apply<nn::ShiftRightOp>(x, amount);
-  node.setOutput(b.select(
-      b.less(amount, double(x.elementType().getIntOrFloatBitWidth())), y, 0.0));
+  bool isLeft = node.choice("direction", {"LEFT", "RIGHT"}) == "LEFT";
+  Tensor y = isLeft ? b.apply<nn::ShiftLeftOp>(x, amount)
+                    : b.apply<nn::ShiftRightOp>(x, amount);
+  Tensor fill = isLeft || x.elementType().isUnsignedInteger()
+                    ? b.fullLike(x, 0)
+                    : b.neg(b.cast(b.less(x, 0.0), x.elementType()));
+  node.setOutput(
+      b.select(b.isInside(amount, storedBits(x.elementType())), y, fill));
 }
 
 /// Wraps as multiplication does. A negative power rounds toward zero.
@@ -210,7 +217,7 @@ static void convertCastLike(Node &node, GraphBuilder &b) {
 static void convertBitCast(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   Type type = node.elementType("to");
-  if (elementsPerByte(type) != elementsPerByte(x.elementType()))
+  if (storedBits(type) != storedBits(x.elementType()))
     refuse("types {0} and {1} differ in size", x.elementType(), type);
   node.setOutput(b.bitcast(x, type));
 }
@@ -248,6 +255,9 @@ void registerElementwise(Registry &registry) {
   registry.add("Log", 1, convertFloatUnary<nn::LogOp>);
   registry.add("Max", 1, convertVariadic<nn::MaxOp>);
   registry.add("Mean", 1, convertMean);
+  // ONNX Runtime saves these where a graph passes from one device to another.
+  registry.add("MemcpyFromHost", 1, convertIdentity);
+  registry.add("MemcpyToHost", 1, convertIdentity);
   registry.add("Min", 1, convertVariadic<nn::MinOp>);
   registry.add("Mod", 10, convertMod);
   registry.add("Mul", 1, convertBinary<nn::MulOp>);

@@ -35,16 +35,17 @@ static void convertGatherElements(Node &node, GraphBuilder &b) {
       x, elementCoordinates(b, x, node.input(1), node.axis("axis", x, 0)), 0));
 }
 
-/// The coordinates on the last axis of `indices`, after those of the batch.
-static Tensors tupleCoordinates(GraphBuilder &b, Tensor x, Tensor indices,
-                                int64_t batchRank) {
+/// The `depth` coordinates on the last axis of `indices`, after those of the
+/// batch. Empty tuples index an axis of size 1, which `x` gets for them.
+static Tensors tupleCoordinates(GraphBuilder &b, Tensor &x, Tensor indices,
+                                int64_t batchRank, int64_t depth) {
   int64_t last = indices.rank() - 1;
-  int64_t depth = last < 0 ? 0 : indices.size(last).asConstant().value_or(0);
-  if (batchRank < 0 || batchRank > last || depth < 1 ||
-      batchRank + depth > x.rank())
+  if (batchRank < 0 || batchRank > last || depth < 0 ||
+      depth > x.rank() - batchRank)
     refuse(
         "indices of shape {0} with batch_dims {1} do not fit data of shape {2}",
         toString(indices.shape()), batchRank, toString(x.shape()));
+  indices = b.requireSize(indices, last, depth, "the tensor of indices");
   Shape shape(ArrayRef(indices.shape()).drop_back());
   Tensors coordinates;
   for (int64_t axis : axisRange(0, batchRank)) {
@@ -54,50 +55,98 @@ static Tensors tupleCoordinates(GraphBuilder &b, Tensor x, Tensor indices,
   for (int64_t k : axisRange(0, depth))
     coordinates.push_back(
         b.resolveIndices(b.pick(indices, last, k), x.size(batchRank + k)));
+  if (depth == 0) {
+    x = b.insertAxis(x, batchRank);
+    coordinates.push_back(b.full(shape, b.int64Type(), 0));
+  }
   return coordinates;
 }
 
-static void convertGatherND(Node &node, GraphBuilder &b) {
-  Tensor x = node.input(0);
-  node.setOutput(b.gather(
-      x, tupleCoordinates(b, x, node.input(1), node.integer("batch_dims", 0)),
-      0));
+/// The last size of `indices`, or `fallback` if that is not fixed.
+static int64_t tupleLength(Tensor indices, int64_t fallback) {
+  return indices.rank() > 0 ? indices.size(-1).asConstant().value_or(fallback)
+                            : fallback;
 }
 
-static std::optional<nn::Reduction> scatterReduction(Node &node) {
-  return llvm::StringSwitch<std::optional<nn::Reduction>>(
-             node.choice("reduction", {"none", "add", "mul", "max", "min"}))
-      .Case("add", nn::Reduction::Sum)
-      .Case("mul", nn::Reduction::Product)
-      .Case("max", nn::Reduction::Max)
-      .Case("min", nn::Reduction::Min)
-      .Default(std::nullopt);
+static void convertGatherND(Node &node, GraphBuilder &b) {
+  Tensor x = node.input(0), indices = node.input(1);
+  Tensors coordinates = tupleCoordinates(
+      b, x, indices, node.integer("batch_dims", 0), tupleLength(indices, -1));
+  node.setOutput(b.gather(x, coordinates, 0));
+}
+
+/// The mean of each row of `matrix` and the `updates` that go to it. That of
+/// integers is rounded down.
+static Tensor scatterMean(GraphBuilder &b, Tensor matrix, Tensor rows,
+                          Tensor updates) {
+  Type element = matrix.elementType();
+  if (matrix.isBool())
+    refuse("booleans have no mean");
+  Type type = matrix.isFloat()        ? b.doubleType()
+              : element.isInteger(64) ? element
+                                      : b.int64Type();
+  auto ones = [&](Tensor like) { return b.full({like.size(0), 1}, type, 1); };
+  Tensor counts =
+      b.scatter(ones(matrix), rows, ones(updates), nn::Reduction::Sum);
+  auto total = [&](function_ref<Tensor(Tensor x, Tensor count)> term) {
+    return b.scatter(term(b.cast(matrix, type), counts), rows,
+                     term(b.cast(updates, type), b.gather(counts, rows, 0)),
+                     nn::Reduction::Sum);
+  };
+  // Unlike the sum itself, that of the shares cannot overflow.
+  auto shares = [&] {
+    return total([&](Tensor x, Tensor count) { return b.div(x, count); });
+  };
+  if (matrix.isFloat()) {
+    Tensor mean = b.div(total([](Tensor x, Tensor) { return x; }), counts);
+    return element == type
+               ? b.select(b.less(b.abs(mean), HUGE_VAL), mean, shares())
+               : b.cast(mean, element);
+  }
+  Tensor rest = total(
+      [&](Tensor x, Tensor count) { return b.apply<nn::RemOp>(x, count); });
+  Tensor borrow = b.cast(b.less(b.apply<nn::RemOp>(rest, counts), 0.0), type);
+  return b.cast(b.add(shares(), b.sub(b.div(rest, counts), borrow)), element);
+}
+
+static Tensor scatterRows(GraphBuilder &b, Tensor matrix, Tensor rows,
+                          Tensor updates, StringRef reduction) {
+  if (reduction == "mean")
+    return scatterMean(b, matrix, rows, updates);
+  if (matrix.isBool())
+    return b.cast(scatterRows(b, b.cast(matrix, b.uint8Type()), rows,
+                              b.cast(updates, b.uint8Type()),
+                              reduction == "add" ? "max" : reduction),
+                  b.boolType());
+  return b.scatter(matrix, rows, updates,
+                   llvm::StringSwitch<std::optional<nn::Reduction>>(reduction)
+                       .Case("add", nn::Reduction::Sum)
+                       .Case("mul", nn::Reduction::Product)
+                       .Case("max", nn::Reduction::Max)
+                       .Case("min", nn::Reduction::Min)
+                       .Default(std::nullopt));
+}
+
+static StringRef scatterReduction(Node &node) {
+  return node.choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
 }
 
 /// The inverse of gathering at `coordinates` from axis 0 on.
 static Tensor scatterAt(GraphBuilder &b, Tensor x, ArrayRef<Tensor> coordinates,
-                        Tensor updates, std::optional<nn::Reduction> kind) {
+                        Tensor updates, StringRef reduction) {
   GraphBuilder::requireSameType(x, updates);
   Shape shape = x.shape();
   Tensor rows = b.index(0);
   for (auto [coordinate, size] : llvm::zip(coordinates, shape))
     rows = b.add(b.mul(rows, b.index(size)), coordinate);
-  ArrayRef<Dim> inner = ArrayRef(shape).drop_front(coordinates.size());
+  ArrayRef<Dim> outer = ArrayRef(shape).take_front(coordinates.size()),
+                inner = ArrayRef(shape).drop_front(coordinates.size());
   updates =
       b.requireShape(updates, nn::join(rows.shape(), inner), "the updates");
-  if (x.isBool() && kind)
-    kind = kind == nn::Reduction::Sum ? nn::Reduction::Max : kind;
-  Type type = x.isBool() ? b.uint8Type() : x.elementType();
-  auto asRows = [&](Tensor whole, const Dim &count) {
-    return b.reshape(x.isBool() ? b.cast(whole, type) : whole,
-                     {count, nn::product(inner)});
-  };
-  Tensor y = b.reshape(
-      b.scatter(asRows(x, nn::product(
-                              ArrayRef(shape).take_front(coordinates.size()))),
-                b.flatten(rows), asRows(updates, rows.numElements()), kind),
-      shape);
-  return x.isBool() ? b.cast(y, b.boolType()) : y;
+  Tensor matrix = b.reshape(x, {nn::product(outer), nn::product(inner)});
+  updates = b.reshape(updates, {rows.numElements(), nn::product(inner)});
+  return b.reshape(scatterRows(b, matrix, b.flatten(rows), updates, reduction),
+                   shape);
 }
 
 static void convertScatterElements(Node &node, GraphBuilder &b) {
@@ -109,9 +158,14 @@ static void convertScatterElements(Node &node, GraphBuilder &b) {
 }
 
 static void convertScatterND(Node &node, GraphBuilder &b) {
-  Tensor x = node.input(0);
-  node.setOutput(scatterAt(b, x, tupleCoordinates(b, x, node.input(1), 0),
-                           node.input(2), scatterReduction(node)));
+  Tensor x = node.input(0), indices = node.input(1), updates = node.input(2);
+  // The ranks leave only one length for the tuples.
+  int64_t depth =
+      tupleLength(indices, indices.rank() - 1 + x.rank() - updates.rank());
+  Tensors coordinates = tupleCoordinates(b, x, indices, 0, depth);
+  node.setOutput(
+      b.reshape(scatterAt(b, x, coordinates, updates, scatterReduction(node)),
+                node.input(0).shape()));
 }
 
 static void convertTensorScatter(Node &node, GraphBuilder &b) {
@@ -141,7 +195,7 @@ static void convertTensorScatter(Node &node, GraphBuilder &b) {
   }
   if (isCircular)
     places = b.apply<nn::RemOp>(places, b.index(cache.size(axis)));
-  node.setOutput(scatterAt(b, cache, coordinates, update, std::nullopt));
+  node.setOutput(scatterAt(b, cache, coordinates, update, "none"));
 }
 
 static void convertReverseSequence(Node &node, GraphBuilder &b) {
@@ -173,8 +227,7 @@ void registerGathers(Registry &registry) {
   registry.add("ReverseSequence", 10, convertReverseSequence);
   registry.add("Scatter", 9, convertScatterElements);
   registry.add("ScatterElements", 11, convertScatterElements);
-  registry.add("ScatterND", 11, convertScatterND,
-               "The last size of the indices must be fixed.");
+  registry.add("ScatterND", 11, convertScatterND);
   registry.add("TensorScatter", 24, convertTensorScatter);
 }
 

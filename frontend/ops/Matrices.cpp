@@ -4,6 +4,7 @@
 
 #include "frontend/builder/ControlFlow.h"
 #include "frontend/graph/Registry.h"
+#include "frontend/ops/Bounds.h"
 
 namespace oc::frontend {
 
@@ -49,11 +50,13 @@ static void convertMatMul(Node &node, GraphBuilder &b) {
 }
 
 static void convertGemm(Node &node, GraphBuilder &b) {
-  auto matrix = [&](size_t number, StringRef transposeFlag) {
+  auto operand = [&](size_t number, StringRef transposeFlag, bool anyRank) {
     Tensor x = node.input(number);
-    b.require(x.rank() == 2, "expected a matrix, but got shape {}",
+    b.require(anyRank || x.rank() == 2, "expected a matrix, but got shape {}",
               {x.shape()});
-    return node.flag(transposeFlag) ? b.transpose(x, {1, 0}) : x;
+    return node.flag(transposeFlag) && x.rank() >= 2
+               ? b.moveAxis(x, x.rank() - 1, x.rank() - 2)
+               : x;
   };
   auto scale = [&](Tensor x, float factor) {
     if (!x.isFloat() && factor != std::trunc(factor))
@@ -63,16 +66,60 @@ static void convertGemm(Node &node, GraphBuilder &b) {
   };
   if (node.opset() < 7)
     node.ignore("broadcast"); // without it the shapes are equal anyway
-  Tensor lhs = matrix(0, "transA"), rhs = matrix(1, "transB");
+  Tensor lhs = operand(0, "transA", /*anyRank=*/node.opset() >= 29),
+         rhs = operand(1, "transB", /*anyRank=*/false);
   GraphBuilder::requireSameType(lhs, rhs);
   Tensor y =
-      scale(multiply(b, b.widen(lhs), b.widen(rhs)), node.real("alpha", 1));
+      scale(matMul(b, b.widen(lhs), b.widen(rhs)), node.real("alpha", 1));
   float beta = node.real("beta", 1);
   if (Tensor bias = node.optionalInput(2); bias && beta != 0) {
     GraphBuilder::requireSameType(lhs, bias);
     y = b.add(y, b.broadcastOnto(scale(bias, beta), y.shape(), "C"));
   }
   node.setOutput(b.cast(y, lhs.elementType()));
+}
+
+/// One product for each group, over the rows that have chosen it. So a matrix
+/// is read once, and not at all if nothing has chosen it.
+static void convertGroupedMatMul(Node &node, GraphBuilder &b) {
+  Tensor x = node.floatInput(0), weights = node.input(1),
+         choices = node.input(2), bias = node.optionalInput(3);
+  GraphBuilder::requireSameType(x, weights);
+  b.require(x.rank() == 2 && weights.rank() == 3 && choices.rank() == 2,
+            "shapes {}, {} and {} must have 2, 3 and 2 axes",
+            {x.shape(), weights.shape(), choices.shape()});
+  if (node.flag("transB"))
+    weights = b.transpose(weights, {0, 2, 1});
+  Dim groups = weights.size(0), width = weights.size(2),
+      perRow = choices.size(1), count = x.size(0) * perRow;
+  x = b.requireSize(x, 1, weights.size(1), "the input");
+  choices = b.requireSize(requireBelow(b, choices, groups, "group_indices"), 0,
+                          x.size(0), "group_indices");
+  choices = b.reshape(choices, {1, count});
+  if (bias) {
+    GraphBuilder::requireSameType(x, bias);
+    bias = b.requireShape(bias, {groups, width}, "the bias");
+  }
+
+  Tensor order = b.flatten(b.create<nn::SortOp>(choices.type(), choices));
+  auto multiplyGroup = [&](const Dim &group, ArrayRef<Tensor> state) {
+    auto countWhere = [&](Tensor holds) {
+      Tensor total = b.sum(b.cast(holds, b.int64Type()), 1);
+      return nn::max(b.readInteger(total, "a count"), 0);
+    };
+    Dim first = countWhere(b.less(choices, b.index(group)));
+    Tensor places =
+        b.slice(order, 0, first, countWhere(b.equal(choices, b.index(group))));
+    Tensor rows = b.gather(x, b.div(places, b.index(perRow)), 0);
+    Tensor y = multiply(b, b.widen(rows), b.widen(b.pick(weights, 0, group)));
+    if (bias)
+      y = b.add(y, b.widen(b.pick(bias, 0, group)));
+    return Tensors{b.scatter(state.front(), places, y)};
+  };
+  Tensor start = b.full({count, width}, nn::computeType(x.elementType()), 0),
+         y = repeat(b, groups, start, multiplyGroup).front();
+  node.setOutput(
+      b.reshape(b.cast(y, x.elementType()), {x.size(0), perRow, width}));
 }
 
 Tensor squareMatrices(GraphBuilder &b, Tensor x) {
@@ -119,6 +166,7 @@ static void convertDet(Node &node, GraphBuilder &b) {
 void registerMatrices(Registry &registry) {
   registry.add("Det", 11, convertDet);
   registry.add("Gemm", 1, convertGemm);
+  registry.add("GroupedMatMul", 29, convertGroupedMatMul);
   registry.add("MatMul", 1, convertMatMul);
 }
 

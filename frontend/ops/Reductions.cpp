@@ -1,7 +1,10 @@
 // Operators that combine all elements along some axes.
 
+#include "frontend/builder/ControlFlow.h"
 #include "frontend/graph/Registry.h"
 #include "frontend/ops/Transcendentals.h"
+
+#include <numbers>
 
 namespace oc::frontend {
 
@@ -163,6 +166,32 @@ static void convertCumulative(Node &node, GraphBuilder &b) {
   node.setOutput(b.reshape(isReversed ? b.reverse(x, 1) : x, input.shape()));
 }
 
+/// log(exp(x) + exp(y))
+static Tensor logAddExp(GraphBuilder &b, Tensor x, Tensor y) {
+  // Equal infinities have no difference.
+  Tensor excess = logOfOnePlus(b, b.exp(b.neg(b.abs(b.sub(x, y)))));
+  return b.add(b.max(x, y), b.select(b.equal(x, y), std::numbers::ln2, excess));
+}
+
+/// Each pass doubles the number of elements that a result covers. So the passes
+/// are vector code, and a result is rounded only once in each.
+static void convertLogCumSumExp(Node &node, GraphBuilder &b) {
+  Tensor input = node.floatInput(0),
+         x = b.around(b.widen(input), node.axis("axis", input, 0));
+  Dim length = x.size(1), passes;
+  for (int64_t covered = 1; covered < nn::maxAxisSize; covered *= 2)
+    passes += nn::isLess(covered, length);
+  auto pass = [&](const Dim &number, ArrayRef<Tensor> state) {
+    Tensor y = state.front(),
+           sources = b.sub(b.iota(length),
+                           b.apply<nn::ShiftLeftOp>(1.0, b.index(number)));
+    Tensor joined = logAddExp(b, y, b.gather(y, b.max(sources, 0.0), 1));
+    return Tensors{b.select(b.insertAxis(b.less(sources, 0.0), 1), y, joined)};
+  };
+  x = repeat(b, b.abbreviate(passes), x, pass).front();
+  node.setOutput(b.reshape(b.cast(x, input.elementType()), input.shape()));
+}
+
 void registerReductions(Registry &registry) {
   using enum nn::Reduction;
   registry.add("ArgMax", 1, convertArgExtreme<Max>);
@@ -172,6 +201,7 @@ void registerReductions(Registry &registry) {
   registry.add("GlobalAveragePool", 1, convertGlobalPool<reduceMean>);
   registry.add("GlobalLpPool", 2, convertGlobalLpPool);
   registry.add("GlobalMaxPool", 1, convertGlobalPool<reducePlainly<Max>>);
+  registry.add("LogCumSumExp", 29, convertLogCumSumExp);
   registry.add("LpNormalization", 1, convertLpNormalization);
   registry.addDefined("NegativeLogLikelihoodLoss", 12);
   registry.add("ReduceL1", 1, convertReduction<reduceL1>);

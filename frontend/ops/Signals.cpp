@@ -10,12 +10,17 @@ namespace oc::frontend {
 /// The last axis has the real part and perhaps the imaginary one.
 static Complex splitParts(GraphBuilder &b, Tensor x) {
   int64_t last = x.rank() - 1;
-  if (x.size(last) != 1 && x.size(last) != 2)
-    refuse("the signal has shape {0}, but its last size must be 1 or 2",
-           toString(x.shape()));
+  Dim parts = x.size(last), isComplex = nn::isEqual(parts, 2);
+  b.require(nn::max(nn::isEqual(parts, 1), isComplex),
+            "the signal has shape {}, but its last size must be 1 or 2",
+            {x.shape()});
   x = b.widen(x);
-  return {b.pick(x, last, 0),
-          x.size(last) == 2 ? b.pick(x, last, 1) : Tensor()};
+  if (parts == 1)
+    return {b.pick(x, last, 0), Tensor()};
+  Tensor imaginary = b.pick(x, last, parts - 1);
+  if (parts != 2)
+    imaginary = b.select(b.equal(b.index(parts), 2.0), imaginary, 0.0);
+  return {b.pick(x, last, 0), imaginary};
 }
 
 static Tensor joinParts(GraphBuilder &b, const Complex &x, Type type) {
@@ -61,10 +66,10 @@ static void convertDFT(Node &node, GraphBuilder &b) {
   bool isInverse = node.flag("inverse"), isOneSided = node.flag("onesided");
 
   Complex x = splitParts(b, input);
-  if (isOneSided && isInverse != bool(x.imaginary))
-    refuse("a one-sided transform takes a real signal, and its inverse a "
-           "complex one, but the shape is {0}",
-           toString(input.shape()));
+  b.require(isOneSided ? nn::isEqual(input.size(-1), isInverse ? 2 : 1) : 1,
+            "a one-sided transform takes a real signal, and its inverse a "
+            "complex one, but the shape is {}",
+            {input.shape()});
   Shape shape = x.real.shape(), around = axes.around(shape);
   x = x.map([&](Tensor part) { return b.reshape(part, around); });
   Dim length =
@@ -153,8 +158,12 @@ static void convertBlackmanWindow(Node &node, GraphBuilder &b) {
   node.setOutput(cosineWindow(node, b, {0.42, -0.5, 0.08}));
 }
 
+/// Opset 29 made attributes of the coefficients, with other defaults.
 static void convertHammingWindow(Node &node, GraphBuilder &b) {
-  node.setOutput(cosineWindow(node, b, {25. / 46, -21. / 46}));
+  bool isFixed = node.opset() < 29;
+  double alpha = isFixed ? 25. / 46 : node.real("alpha", 0.54F),
+         beta = isFixed ? 21. / 46 : node.real("beta", 0.46F);
+  node.setOutput(cosineWindow(node, b, {alpha, -beta}));
 }
 
 static void convertHannWindow(Node &node, GraphBuilder &b) {
@@ -205,13 +214,11 @@ static void convertMelWeightMatrix(Node &node, GraphBuilder &b) {
 
 void registerSignals(Registry &registry) {
   registry.add("BlackmanWindow", 17, convertBlackmanWindow);
-  registry.add("DFT", 17, convertDFT,
-               "The last size of the input must be fixed.");
+  registry.add("DFT", 17, convertDFT);
   registry.add("HammingWindow", 17, convertHammingWindow);
   registry.add("HannWindow", 17, convertHannWindow);
   registry.add("MelWeightMatrix", 17, convertMelWeightMatrix);
-  registry.add("STFT", 17, convertSTFT,
-               "The last size of the signal must be fixed.");
+  registry.add("STFT", 17, convertSTFT);
 }
 
 } // namespace oc::frontend

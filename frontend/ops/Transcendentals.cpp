@@ -1,4 +1,4 @@
-// The trigonometric and hyperbolic functions that the dialect lacks.
+// The elementary functions that the dialect lacks.
 
 #include "frontend/ops/Transcendentals.h"
 
@@ -86,6 +86,11 @@ static Tensor areaTangent(GraphBuilder &b, Tensor x) {
       b, x, b.mul(logOfOnePlus(b, b.div(b.add(a, a), b.sub(1.0, a))), 0.5));
 }
 
+/// `expMinusOne` halves its argument, which loses a bit of a denormal one.
+static Tensor expMinusOneDownToZero(GraphBuilder &b, Tensor x) {
+  return b.select(b.less(b.abs(x), 0x1p-60), x, expMinusOne(b, x));
+}
+
 template <Tensor (*Function)(GraphBuilder &, Tensor)>
 static void convertFunction(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0);
@@ -100,6 +105,8 @@ void registerTranscendentals(Registry &registry) {
   registry.add("Atan", 7, convertFunction<arcTangent>);
   registry.add("Atanh", 9, convertFunction<areaTangent>);
   registry.add("Cosh", 9, convertFunction<hyperbolicCosine>);
+  registry.add("Expm1", 29, convertFunction<expMinusOneDownToZero>);
+  registry.add("Log1p", 29, convertFunction<logOfOnePlus>);
   registry.add("Sinh", 9, convertFunction<hyperbolicSine>);
   registry.add("Tan", 7, convertFunction<tangent>);
 }

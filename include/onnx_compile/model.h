@@ -72,7 +72,9 @@ typedef enum OcType {
   OC_FLOAT4_E2M1FN = 23,
   OC_FLOAT8_E8M0FNU = 24,
   OC_UINT2 = 25,
-  OC_INT2 = 26
+  OC_INT2 = 26,
+  OC_FLOAT6_E2M3FN = 27,
+  OC_FLOAT6_E3M2FN = 28
 } OcType;
 
 /// Every input and output is passed as tensors. A sequence takes two.
@@ -520,7 +522,9 @@ static inline OcTypeInfo oc_type_info(OcType type) {
                                      {"float4_e2m1fn", 1},
                                      {"float8_e8m0fnu", 1},
                                      {"uint2", 1},
-                                     {"int2", 1}};
+                                     {"int2", 1},
+                                     {"float6_e2m3fn", 1},
+                                     {"float6_e3m2fn", 1}};
   return types[(size_t)type < sizeof types / sizeof *types ? (size_t)type : 0];
 }
 

@@ -10,7 +10,6 @@ import onnx
 from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
-NEWEST_OPSET = 27
 _LINES = (Path(__file__).parent / "ops/expected_failures.txt").read_text().splitlines()
 _REASONS = dict(line.split(maxsplit=1) for line in _LINES if not line.startswith("#"))
 
@@ -24,18 +23,11 @@ def as_value(given, declared):
 
 @functools.cache
 def node_cases():
-    """The cases by name, with values as a session takes and returns them.
-
-    A recipe has the opset of its operator's last change, which often only added types. Such a case
-    holds at the newest supported opset too, so every later one is lowered to that.
-    """
+    """The cases by name, with values as a session takes and returns them."""
     with warnings.catch_warnings(action="ignore"):
         cases = collect_testcases(None)
     for case in cases:
         graph = case.model.graph
-        for opset in case.model.opset_import:
-            if not opset.domain:
-                opset.version = min(opset.version, NEWEST_OPSET)
         case.data_sets = [
             (list(map(as_value, inputs, graph.input)), list(map(as_value, outputs, graph.output)))
             for inputs, outputs in case.data_sets

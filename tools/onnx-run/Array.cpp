@@ -67,6 +67,10 @@ const llvm::fltSemantics *Array::floatSemantics() const {
     return &APFloat::Float8E5M2FNUZ();
   case OC_FLOAT8_E8M0FNU:
     return &APFloat::Float8E8M0FNU();
+  case OC_FLOAT6_E2M3FN:
+    return &APFloat::Float6E2M3FN();
+  case OC_FLOAT6_E3M2FN:
+    return &APFloat::Float6E3M2FN();
   case OC_FLOAT4_E2M1FN:
     return &APFloat::Float4E2M1FN();
   default:
@@ -77,8 +81,10 @@ const llvm::fltSemantics *Array::floatSemantics() const {
 unsigned Array::elementBits() const {
   if (type == OC_INT2 || type == OC_UINT2)
     return 2;
-  if (type == OC_INT4 || type == OC_UINT4 || type == OC_FLOAT4_E2M1FN)
+  if (type == OC_INT4 || type == OC_UINT4)
     return 4;
+  if (const llvm::fltSemantics *semantics = floatSemantics())
+    return APFloat::semanticsSizeInBits(*semantics);
   return 8 * oc_type_info(type).size;
 }
 

@@ -50,8 +50,8 @@ onnx::TensorProto toProtobuf(const Array &array) {
     std::string &packed = *tensor.mutable_raw_data();
     packed.resize(llvm::divideCeil(array.size() * bits, 8));
     for (auto [i, byte] : llvm::enumerate(array.bytes))
-      packed[i * bits / 8] |=
-          char((byte & ((1 << bits) - 1)) << (i * bits % 8));
+      for (size_t bit = 0, at = i * bits; bit < bits; ++bit, ++at)
+        packed[at / 8] |= char(((byte >> bit) & 1) << (at % 8));
   } else {
     tensor.set_raw_data(array.bytes);
   }

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from harness import build, check, ints, random, refusal
+from harness import build, check, compiled, ints, random, refusal
+from onnx_compile import Error
 
 PICTURE = random(2, 3, 5, 4)
 
@@ -104,3 +105,37 @@ def test_a_list_of_axes_may_not(node):
     assert "axis 1 is named twice" in refusal(
         build("float[2,3] x", f"y = {node}", twice=ints(1, 1))
     )
+
+
+def test_an_empty_part_of_a_concatenation_may_have_other_sizes():
+    body = "y = Concat<axis = 0>(a, b) z = Concat<axis = 0>(none, b, a)"
+    model = build("float[n,m] a, float[p,q] b", body, "y, z", none=random(0, 0))
+    shapes = [((0, 5), (2, 3)), ((2, 19), (0, 1)), ((1, 3), (2, 3)), ((0, 3), (0, 3))]
+
+    def joined(*parts):
+        return np.concatenate([x for x in parts if len(x)] or parts)
+
+    feeds = ({"a": random(*a), "b": random(*b)} for a, b in shapes)
+    check(model, *feeds, error=0, expected=lambda a, b: [joined(a, b), joined(b, a)])
+    with pytest.raises(Error, match=r"shape \[2, 3\], but axis 1 must have size 5"):
+        compiled(model).run(None, {"a": random(1, 5), "b": random(2, 3)})
+
+
+def test_empty_tuples_index_the_whole_tensor():
+    body = 'y = GatherND(x, i) z = ScatterND<reduction = "add">(x, i, y)'
+    model = build("float[n,3] x, int64[m,0] i", body, "y, z")
+    check(model, {"x": random(2, 3), "i": np.zeros((4, 0), np.int64)})
+
+
+def test_only_the_call_says_whether_a_signal_is_complex():
+    body = "y = DFT(x) z = STFT<onesided = 0>(x, two, , four)"
+    model = build("float[1,8,parts] x", body, "y, z", two=np.array(2), four=np.array(4))
+    check(model, {"x": random(1, 8, 1)}, {"x": random(1, 8, 2)}, terms=1)
+
+
+@pytest.mark.parametrize("direction", [0, 1])
+def test_a_batched_scan_with_lengths(direction):
+    step = "step (float[2] p, float[2] e) => (float[2] q, float[2] o) { q = Add(p, e) o = Neg(q) }"
+    body = f"s, y = Scan<num_scan_inputs = 1, directions = [{direction}], body = {step}>(n, i, x)"
+    model = build("int64[b] n, float[b,2] i, float[b,t,2] x", body, "s, y", opset=8)
+    check(model, {"n": ints(1, 4, 3), "i": random(3, 2), "x": random(3, 4, 2)})

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
+from onnx import external_data_helper, helper, numpy_helper
 
 from harness import assert_same, build, compiled, ints, load, random, refusal, save, tool
 from networks import cnn
@@ -52,6 +52,16 @@ def test_data_behind_a_link_that_escapes_needs_the_flag():
     assert "outside the model's folder" in tool("onnx-compile", "model/m.onnx", status=1)
     tool("onnx-compile", "model/m.onnx", "--data-folder", "model2")
     assert_same(load("m.so").run(None, {"x": w}), [2 * w])
+
+
+@pytest.mark.parametrize("count", [0, 3, 500])
+def test_external_data_of_length_zero_is_as_long_as_its_tensor(count):
+    w = random(count)
+    model = build("float[n] x", "y = Add(x, w)", w=w)
+    w.tofile("data")
+    external_data_helper.set_external_data(model.graph.initializer[0], "data", offset=0, length=0)
+    model.graph.initializer[0].ClearField("raw_data")
+    assert_same(compiled(model).run(None, {"x": w}), [2 * w])
 
 
 @pytest.mark.parametrize(
