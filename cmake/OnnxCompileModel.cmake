@@ -43,7 +43,7 @@ function(onnx_compile_model target model)
   add_library(${target} ${kind} IMPORTED GLOBAL)
   add_dependencies(${target} ${target}.compile)
   set_target_properties(
-    ${target} PROPERTIES IMPORTED_LOCATION ${library} IMPORTED_NO_SONAME ON
+    ${target} PROPERTIES IMPORTED_LOCATION ${library} IMPORTED_SONAME lib${arg_NAME}.so
                          INTERFACE_INCLUDE_DIRECTORIES ${folder}
                          INTERFACE_LINK_LIBRARIES "m;pthread")
 endfunction()

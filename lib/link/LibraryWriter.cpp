@@ -21,22 +21,23 @@ constexpr StringLiteral weightsScript =
     "SECTIONS { .weights : { *(.weights) } } INSERT AFTER .bss;\n";
 
 /// Links the model's code and the runtime, with a place for the weights.
+/// Without a `soname` the result is a relocatable object.
 static std::string link(ArrayRef<Variant> variants,
-                        ArrayRef<std::string> exported, bool isShared) {
+                        ArrayRef<std::string> exported, StringRef soname) {
   bool isX86 = variants.front().target->platform.isX86();
   Linker linker(isX86);
   for (const nn::Bytes &object : MachineCode(variants, exported).emitObjects())
     linker.addInput(object->getBuffer());
   linker.addInput(runtimeObject(isX86));
   linker.addInput(placeholderObject(Weights(variants.front().module), isX86));
-  if (!isShared) {
+  if (soname.empty()) {
     linker.addFlags({"--relocatable"});
     return localizeSymbols(linker.link(), exported.front());
   }
   for (const std::string &stub : systemStubs(isX86))
     linker.addInput(stub);
-  linker.addFlags(
-      {"-shared", "--eh-frame-hdr", "-z", "defs", "-z", "now", "--script"});
+  linker.addFlags({"-shared", "--soname=" + soname.str(), "--eh-frame-hdr",
+                   "-z", "defs", "-z", "now", "--script"});
   linker.addInput(weightsScript.str() + "VERSION { { global: " +
                   llvm::join(exported, "; ") + "; local: *; }; }\n");
   return linker.link();
@@ -77,7 +78,8 @@ void writeLibrary(ArrayRef<Variant> variants, StringRef path, StringRef name) {
   StagedFile header(headerFor(path), [&](raw_ostream &os) {
     printHeader(os, Signature(variants.front().module), function);
   });
-  std::string linked = link(variants, exported, isShared);
+  std::string linked =
+      link(variants, exported, isShared ? llvm::sys::path::filename(path) : "");
   StagedFile whole(path, [&](raw_ostream &os) {
     writeWithWeights(os, linked, Weights(variants.front().module));
   });

@@ -5,6 +5,8 @@
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 
+#include <map>
+
 namespace oc {
 
 namespace {
@@ -15,21 +17,43 @@ struct SystemLibrary {
 
 constexpr SystemLibrary libraries[] = {
     {"libc.so.6",
-     "bcmp calloc clock_gettime close free getauxval getenv getpid madvise "
-     "memcmp memcpy memmove "
-     "memset open posix_memalign read sched_yield sigfillset strchr strcmp "
-     "strcspn strlen strrchr strstr syscall vsnprintf"},
+     "bcmp calloc clock_gettime fclose fopen free getauxval getdelim getenv "
+     "getpid madvise memcmp memcpy memmove memset posix_memalign "
+     "sched_getaffinity sched_yield sigfillset strchr strcmp strcspn strlen "
+     "strncmp strstr syscall vsnprintf"},
     {"libm.so.6",
      "atan fmod fmodf ceil ceilf cos cosf erf exp floor floorf log pow "
      "roundeven roundevenf sin sinf tanh"},
     {"libpthread.so.0", "pthread_create pthread_join pthread_sigmask"},
 };
 
+/// The version that linking against glibc 2.28, the oldest that a library runs
+/// on, would give. A reference without one gets the first that there ever was.
+static std::string versionOf(StringRef function, bool isX86) {
+  using Release = std::pair<int, int>;
+  static const std::map<StringRef, Release> newer = {
+      {"clock_gettime", {17, 0}}, {"getauxval", {16, 0}},
+      {"memcpy", {14, 0}},        {"roundeven", {25, 0}},
+      {"roundevenf", {25, 0}},    {"sched_getaffinity", {3, 4}}};
+  // Nothing is older than the port to its architecture.
+  Release release = isX86 ? Release(2, 5) : Release(17, 0);
+  if (auto found = newer.find(function); found != newer.end())
+    release = std::max(release, found->second);
+  auto [minor, patch] = release;
+  return "GLIBC_2." + std::to_string(minor) +
+         (patch ? "." + std::to_string(patch) : "");
+}
+
 SmallVector<std::string> systemStubs(bool isX86) {
   return llvm::map_to_vector(libraries, [&](const SystemLibrary &library) {
     std::string script;
-    for (StringRef name : llvm::split(library.functions, ' '))
+    std::map<std::string, std::string> versions;
+    for (StringRef name : llvm::split(library.functions, ' ')) {
       script += name.str() + " = 0;\n";
+      versions[versionOf(name, isX86)] += name.str() + "; ";
+    }
+    for (const auto &[version, names] : versions)
+      script += "VERSION { " + version + " { global: " + names + "}; }\n";
     Linker linker(isX86);
     linker.addFlags({"-shared", "-soname", library.soname.str()});
     linker.addInput(script);

@@ -11,7 +11,8 @@
 namespace oc {
 
 /// For each library, a shared object that only names the functions that a model
-/// may call. A call of anything else fails the link, not the user's program.
+/// may call, with their versions. A call of anything else fails the link, not
+/// the user's program.
 SmallVector<std::string> systemStubs(bool isX86);
 
 } // namespace oc

@@ -22,7 +22,14 @@ def test_no_name_is_gone(release):
 
 def test_a_c_program_runs_the_old_library_and_a_new_one(release):
     tool("onnx-compile", release / "net.onnx", "-o", "libnet.so", "--name=net", "--cpu=x86-64")
-    flags = ["-std=c11", "-Werror", f"-I{ROOT}/include", "-include", "libnet.h"]
+    flags = [
+        "-std=c11",
+        "-Werror",
+        f"-I{ROOT}/include",
+        "-include",
+        "libnet.h",
+        "-Wl,-rpath,$ORIGIN",
+    ]
     tool("clang", release / "program.c", *flags, "./libnet.so", "-o", "program")
     assert tool("./program") == "no error\n"
     shutil.copyfile(release / "net.so", "libnet.so")

@@ -136,7 +136,7 @@ def test_a_c_program_chooses_its_draws():
         "n.so",
     )
     source = ROOT / "test/python/programs/draws.c"
-    tool("clang", f"-I{ROOT}/include", source, "./n.so", "-o", "draws")
+    tool("clang", f"-I{ROOT}/include", source, "./n.so", "-Wl,-rpath,$ORIGIN", "-o", "draws")
     first, second = (tool("./draws").split() for _ in range(2))
     assert first[:4] == second[:4] == first[:2] * 2
     assert len({*first, *second}) == 6

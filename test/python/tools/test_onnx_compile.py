@@ -62,7 +62,23 @@ def test_two_models_link_into_one_program():
     """)
     compiler = os.environ.get("CC", "clang")
     tool(compiler, "-Wall", "-Wextra", "-Werror", "main.c", "./twice.so", "./thrice.so")
-    tool("./a.out", status=23)
+    os.mkdir("installed")
+    for name in "twice.so", "thrice.so":
+        shutil.move(name, "installed")
+    tool("env", "LD_LIBRARY_PATH=installed", "./a.out", status=23)
+
+
+@pytest.mark.parametrize(("architecture", "cpu"), [("x86_64", "x86-64"), ("aarch64", "armv8-a")])
+def test_a_library_binds_as_if_linked_against_the_oldest_glibc(architecture, cpu):
+    def symbols(which, *files):
+        return set(tool("llvm-nm", "-D", "-j", f"--{which}-only", *files).split())
+
+    body = "a = Round(x) b = Sin(a) c = Exp(b) d = Mod<fmod = 1>(c, x) y = Pow(d, x)"
+    used = symbols("undefined", library(build("double[n] x", body), "--cpu", cpu))
+    folder = Path(os.environ["CONDA_PREFIX"], f"{architecture}-conda-linux-gnu/sysroot/lib64")
+    system = symbols("defined", *(folder / f"lib{name}-2.28.so" for name in ("c", "m", "pthread")))
+    assert {"memcpy", "pow", "pthread_create"} <= {name.partition("@")[0] for name in used}
+    assert {name.replace("@", "@@") for name in used} <= system
 
 
 def test_a_refusal_keeps_the_earlier_output():
