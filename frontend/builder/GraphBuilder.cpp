@@ -1,5 +1,6 @@
 #include "frontend/builder/GraphBuilder.h"
 
+#include "dialects/nn/Queries.h"
 #include "frontend/Limits.h"
 #include "frontend/builder/ShapeFolding.h"
 #include "frontend/file/TensorDecoding.h"
@@ -19,8 +20,9 @@ constexpr int64_t maxListLength = 128;
 static void refuseOnFailure(MLIRContext *context,
                             function_ref<LogicalResult()> action) {
   std::string problem;
-  ScopedDiagnosticHandler handler(
-      context, [&](Diagnostic &diagnostic) { problem = diagnostic.str(); });
+  ScopedDiagnosticHandler handler(context, [&](Diagnostic &diagnostic) {
+    problem = describeBriefly(diagnostic);
+  });
   if (failed(action()))
     refuse("{0}", problem);
 }

@@ -56,12 +56,12 @@ void Compilation::note(Diagnostic &diagnostic) {
                  << '\n';
     return;
   }
+  std::string said = nn::describeBriefly(diagnostic);
   bool isNote = diagnostic.getSeverity() != DiagnosticSeverity::Error;
   // A note may show an op, in which names are escaped already.
   diagnostics += place + (isNote ? ": note: " : ": error: ") +
                  (node.empty() ? "" : printable(node) + ": ") +
-                 (isNote ? diagnostic.str() : printable(diagnostic.str())) +
-                 "\n";
+                 (isNote ? said : printable(said)) + "\n";
   for (Diagnostic &attached : diagnostic.getNotes())
     note(attached);
 }
