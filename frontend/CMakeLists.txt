@@ -20,9 +20,11 @@ oc_add_component(
   graph/GraphOrder.cpp
   graph/Inputs.cpp
   graph/Node.cpp
+  graph/OperatorDeclarations.cpp
   graph/OperatorSurvey.cpp
   graph/OutputSelection.cpp
   graph/Registry.cpp
+  graph/SuppliedOperator.cpp
   ops/Activations.cpp
   ops/Atan2.cpp
   ops/Attention.cpp

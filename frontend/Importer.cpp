@@ -6,6 +6,7 @@
 #include "frontend/graph/Findings.h"
 #include "frontend/graph/GraphImporter.h"
 #include "frontend/graph/Inputs.h"
+#include "frontend/graph/OperatorDeclarations.h"
 #include "frontend/graph/OperatorSurvey.h"
 #include "frontend/graph/OutputSelection.h"
 #include "frontend/graph/Registry.h"
@@ -40,7 +41,8 @@ static SmallVector<DictionaryAttr> describePorts(OpBuilder &b, StringRef name,
 static void importGraph(const ModelFile &file, const ImportOptions &options,
                         func::FuncOp function, Findings &findings) {
   const onnx::GraphProto &graph = file.getModel().graph();
-  auto [nodes, unsupported] = checkSupport(file.getModel());
+  OperatorDeclarations supplied(options.operators, *function.getContext());
+  auto [nodes, unsupported] = checkSupport(file.getModel(), supplied);
   llvm::append_range(findings.problems, unsupported);
   if (!unsupported.empty() && !options.findsAll)
     return;
@@ -53,8 +55,9 @@ static void importGraph(const ModelFile &file, const ImportOptions &options,
     if (!body.mightHaveTerminator())
       body.dropAllReferences();
   });
-  Import import{file,        b,      body,
-                /*depth=*/0, budget, options.findsAll ? &findings : nullptr};
+  Import import{file,        supplied, b,
+                body,
+                /*depth=*/0, budget,   options.findsAll ? &findings : nullptr};
   GraphImporter scope(import, graph,
                       readOpsets(file.getModel().opset_import()));
 

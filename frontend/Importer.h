@@ -22,6 +22,8 @@ struct ImportOptions {
   std::vector<std::string> outputs;
   /// Where external data may lie, beside the model's own folder.
   std::vector<std::string> dataFolders;
+  /// The declarations of the operators that the program supplies.
+  std::vector<std::string> operators;
   /// Goes on after a node is refused, to report the others too.
   bool findsAll = false;
 };

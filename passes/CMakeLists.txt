@@ -19,6 +19,7 @@ oc_add_component(
   codegen/elements/Pointwise.cpp
   codegen/elements/Reduction.cpp
   codegen/entry/EmitEntry.cpp
+  codegen/entry/EntryCalls.cpp
   codegen/entry/EntryChecks.cpp
   codegen/entry/EntryControlFlow.cpp
   codegen/entry/EntryEmitter.cpp

@@ -15,6 +15,7 @@ set(sources
     os/thread_pool.c
     random.c
     services.c
+    supplied.c
     tasks.c
     watch.c)
 file(GLOB_RECURSE headers *.h ${PROJECT_SOURCE_DIR}/include/onnx_compile/model.h)

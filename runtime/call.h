@@ -9,6 +9,10 @@
 #include "runtime/tasks.h"
 #include "runtime/watch.h"
 
+/// The limit for an axis and for a tensor's elements, as `nn::maxAxisSize`. The
+/// compiler relies on it.
+static const int64_t OC_MAX_SIZE = INT64_C(1) << 48;
+
 typedef struct OcCall OcCall;
 
 /// A model's entry function, which calls those in `services.h`.
@@ -56,6 +60,9 @@ struct OcCall {
   /// The checking mode, and where it puts a kernel's first result.
   bool is_checking;
   OcBlock trial;
+  /// One for each supplied node, and the tensors of the one that is running.
+  OcOperator *operators;
+  OcBlock operands;
   OcInputState *input_states;
   OcOutputState *output_states;
   OcMessage message;

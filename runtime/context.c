@@ -7,6 +7,7 @@
 #include "runtime/checking.h"
 #include "runtime/inputs.h"
 #include "runtime/os/thread_pool.h"
+#include "runtime/supplied.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,7 @@ static void destroy(OcContext *context) {
   oc_block_free(&call->arena);
   oc_block_free(&call->scratch);
   oc_block_free(&call->trial);
+  oc_block_free(&call->operands);
   for (size_t i = 0; i < program->block_count; ++i)
     oc_block_free(&call->blocks[i]);
   for (size_t i = 0; i < model->input_count; ++i)
@@ -38,6 +40,7 @@ static OcCall *allocate_call(const OcModel *model) {
     axes += model->outputs[i].rank;
   OcCall *call =
       calloc(1, sizeof(OcCall) + program->block_count * sizeof(OcBlock) +
+                    model->supplied_node_count * sizeof(OcOperator) +
                     model->input_count * sizeof(OcInputState) +
                     model->output_count * sizeof(OcOutputState) +
                     axes * sizeof(int64_t));
@@ -45,7 +48,9 @@ static OcCall *allocate_call(const OcModel *model) {
     return NULL;
   call->context.model = model;
   call->blocks = (OcBlock *)(call + 1);
-  call->input_states = (OcInputState *)(call->blocks + program->block_count);
+  call->operators = (OcOperator *)(call->blocks + program->block_count);
+  call->input_states =
+      (OcInputState *)(call->operators + model->supplied_node_count);
   call->output_states =
       (OcOutputState *)(call->input_states + model->input_count);
   int64_t *shape = (int64_t *)(call->output_states + model->output_count);
@@ -105,6 +110,8 @@ static OcStatus create(const OcModel *model, const OcOptions *options,
            options_size < sizeof *options ? options_size : sizeof *options);
   call->is_checking = oc_wants_checking();
   OcStatus status = choose_code(call);
+  if (status == OC_OK)
+    status = oc_bind_operators(call);
   if (status == OC_OK)
     status = choose_threads(call);
   if (status == OC_OK)

@@ -2,6 +2,7 @@
 
 #include "runtime/checking.h"
 #include "runtime/os/clock.h"
+#include "runtime/supplied.h"
 
 #include <string.h>
 
@@ -111,7 +112,8 @@ void oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape) {
 void oc_rt_blame(OcCall *call, const char *nodes, size_t number) {
   while (number-- > 0)
     nodes += strlen(nodes) + 1;
-  if (call->status != OC_BUFFER_TOO_SMALL && *nodes)
+  if (call->status != OC_BUFFER_TOO_SMALL &&
+      call->status != OC_OPERATOR_FAILED && *nodes)
     oc_message_add(&call->message, " %s %s",
                    call->status == OC_CANCELLED ? "in" : "for", nodes);
 }
@@ -129,6 +131,11 @@ uint64_t oc_rt_random_key(OcCall *call, uint64_t stream,
 
 void *oc_rt_poll(OcCall *call) {
   return oc_goes_on(call, WORK_PER_ITERATION) ? call : NULL;
+}
+
+void *oc_rt_call(OcCall *call, size_t node, size_t block, int64_t *words) {
+  return oc_call_operator(call, node, &call->blocks[block], words) ? call
+                                                                   : NULL;
 }
 
 static bool launch_kernel(OcCall *call, const OcLaunch *launch) {

@@ -29,6 +29,9 @@ uint64_t oc_rt_random_key(OcCall *call, uint64_t stream, uint64_t has_own_seed);
 
 void *oc_rt_poll(OcCall *call);
 
+/// `words` is as for `oc_call_operator`.
+void *oc_rt_call(OcCall *call, size_t node, size_t block, int64_t *words);
+
 /// The arguments are the fields of `OcLaunch`.
 void *oc_rt_launch(OcCall *call, OcKernel *kernel, void **arguments,
                    int64_t tasks, int64_t work, size_t scratch,

@@ -56,6 +56,10 @@ struct CompileFlags {
   cl::list<std::string> dataFolders{
       "data-folder", cl::value_desc("folder"), cl::cat(toolCategory()),
       cl::desc("Allow external data under this folder too")};
+  cl::list<std::string> operators{
+      "operator", cl::value_desc("'domain.Type(x) -> x'"),
+      cl::cat(toolCategory()),
+      cl::desc("Declare an operator that the program supplies")};
   cl::opt<std::string> target{
       "target", cl::value_desc("triple"), cl::cat(toolCategory()),
       cl::desc("x86_64-linux-gnu or aarch64-linux-gnu")};
@@ -87,7 +91,8 @@ struct CompileFlags {
         .winograd = !noWinograd,
         .target = target,
         .outputs = {outputs.begin(), outputs.end()},
-        .dataFolders = {dataFolders.begin(), dataFolders.end()}};
+        .dataFolders = {dataFolders.begin(), dataFolders.end()},
+        .operators = {operators.begin(), operators.end()}};
     for (StringRef argument : dims) {
       auto [name, size] = splitAssignment(argument, "--dim batch=1");
       setOnce(options.dims, name, parseSize(size, argument));

@@ -115,6 +115,7 @@ onnx::GraphProto instantiate(const onnx::FunctionProto &function,
                              const onnx::NodeProto &call) {
   onnx::GraphProto graph;
   *graph.mutable_node() = function.node();
+  *graph.mutable_value_info() = function.value_info();
   resolveAttributes(graph, function, call);
   for (const std::string &name : function.input())
     graph.add_input()->set_name(name);

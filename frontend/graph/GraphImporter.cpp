@@ -6,6 +6,7 @@
 #include "frontend/graph/Findings.h"
 #include "frontend/graph/GraphOrder.h"
 #include "frontend/graph/Registry.h"
+#include "frontend/graph/SuppliedOperator.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
@@ -96,6 +97,8 @@ OnnxValues GraphImporter::dispatch(const onnx::NodeProto &proto,
     inputs.push_back(lookUp(name));
   StringRef domain = domainName(proto.domain());
   int64_t opset = opsets.lookup(domain);
+  if (const OperatorDeclaration *declared = import.supplied.find(proto))
+    return callSupplied(import, *declared, graph, proto, opset, inputs);
   Converter converter = Registry::get().find(domain, proto.op_type(), opset);
   if (const onnx::FunctionProto *function =
           findFunction(import.file.getModel(), proto);

@@ -8,10 +8,12 @@ namespace oc::frontend {
 
 class Findings;
 class ModelFile;
+class OperatorDeclarations;
 
 /// What all scopes of a model share.
 struct Import {
   const ModelFile &file;
+  const OperatorDeclarations &supplied;
   GraphBuilder &builder;
   /// Where constants go.
   Block &body;

@@ -3,6 +3,7 @@
 #include "frontend/Limits.h"
 #include "frontend/graph/Functions.h"
 #include "frontend/graph/GraphOrder.h"
+#include "frontend/graph/OperatorDeclarations.h"
 #include "frontend/graph/Registry.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -20,6 +21,7 @@ struct Survey {
   void visitCall(const onnx::FunctionProto &function, const Opsets &opsets);
 
   const onnx::ModelProto &model;
+  const OperatorDeclarations &supplied;
   int64_t nodes = 0;
   /// The nodes of each unsupported operator, which the key describes.
   llvm::MapVector<std::string, SmallVector<const onnx::NodeProto *>,
@@ -54,7 +56,8 @@ void Survey::visit(
       if (attribute.has_g())
         visit(attribute.g().node(), opsets);
     StringRef domain = domainName(node.domain());
-    if (Registry::get().find(domain, node.op_type(), opsets.lookup(domain)))
+    if (supplied.find(node) ||
+        Registry::get().find(domain, node.op_type(), opsets.lookup(domain)))
       continue;
     if (domain == "com.microsoft.nchwc")
       refuse("node '{0}' has the nchwc layout, in which ONNX Runtime saves a "
@@ -73,8 +76,9 @@ void Survey::visit(
   }
 }
 
-Support checkSupport(const onnx::ModelProto &model) {
-  Survey survey{model};
+Support checkSupport(const onnx::ModelProto &model,
+                     const OperatorDeclarations &supplied) {
+  Survey survey{model, supplied};
   survey.visit(model.graph().node(), readOpsets(model.opset_import()));
   Support support{survey.nodes};
   for (const auto &[what, nodes] : survey.unsupported) {
@@ -83,6 +87,8 @@ Support checkSupport(const onnx::ModelProto &model) {
                       nodeName(*nodes.front())));
     if (nodes.size() > 1)
       problem += llvm::formatv(" and {0} more", nodes.size() - 1);
+    problem += "; a program can supply it, with --operator " +
+               operatorName(*nodes.front());
   }
   return support;
 }

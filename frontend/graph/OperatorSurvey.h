@@ -12,6 +12,8 @@ class ModelProto;
 
 namespace oc::frontend {
 
+class OperatorDeclarations;
+
 struct Support {
   int64_t nodes;
   /// One for each operator that has no converter.
@@ -19,6 +21,7 @@ struct Support {
 };
 
 /// Refuses an opset that is too new, and recursive functions.
-Support checkSupport(const onnx::ModelProto &model);
+Support checkSupport(const onnx::ModelProto &model,
+                     const OperatorDeclarations &supplied);
 
 } // namespace oc::frontend

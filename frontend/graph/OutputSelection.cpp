@@ -12,6 +12,7 @@ namespace oc::frontend {
 void cutGraph(onnx::GraphProto &graph, ArrayRef<std::string> outputs) {
   llvm::StringMap<int> producers = findProducers(graph);
   llvm::StringSet<> needed;
+  graph.mutable_value_info()->MergeFrom(graph.output());
   graph.clear_output();
   auto addOutput = [&](StringRef name) {
     if (!producers.contains(name))

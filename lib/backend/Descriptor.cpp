@@ -9,26 +9,37 @@
 #include "lib/Errors.h"
 #include "lib/backend/Weights.h"
 
+#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 
 namespace oc {
+
+static OcType typeCode(ShapedType type) {
+  return static_cast<OcType>(frontend::elementTypeCode(type.getElementType()));
+}
+
+static SmallVector<ValueInfo, 1> readValues(ArrayAttr entries) {
+  SmallVector<ValueInfo, 1> values;
+  for (auto entry : entries.getAsRange<ArrayAttr>()) {
+    auto type = dyn_cast<ShapedType>(cast<TypeAttr>(entry[1]).getValue());
+    if (!type) {
+      values.emplace_back();
+      continue;
+    }
+    values.push_back(
+        {cast<StringAttr>(entry[0]), typeCode(type), nn::shapeOf(type),
+         static_cast<OcForm>(cast<IntegerAttr>(entry[2]).getInt())});
+  }
+  return values;
+}
 
 static SmallVector<ValueInfo, 1> readValues(ModuleOp module,
                                             StringRef attribute) {
   auto entries = module->getAttrOfType<ArrayAttr>(attribute);
   if (!entries)
     throw Error("the IR has no attribute " + attribute.str());
-  SmallVector<ValueInfo, 1> values;
-  for (auto entry : entries.getAsRange<ArrayAttr>()) {
-    auto type = cast<ShapedType>(cast<TypeAttr>(entry[1]).getValue());
-    values.push_back(
-        {cast<StringAttr>(entry[0]),
-         static_cast<OcType>(frontend::elementTypeCode(type.getElementType())),
-         nn::shapeOf(type),
-         static_cast<OcForm>(cast<IntegerAttr>(entry[2]).getInt())});
-  }
-  return values;
+  return readValues(entries);
 }
 
 std::string symbolOf(const nn::Dim &size) {
@@ -38,7 +49,17 @@ std::string symbolOf(const nn::Dim &size) {
 
 Signature::Signature(ModuleOp module)
     : inputs(readValues(module, rt::RTDialect::inputsAttrName)),
-      outputs(readValues(module, rt::RTDialect::outputsAttrName)) {}
+      outputs(readValues(module, rt::RTDialect::outputsAttrName)) {
+  auto nodes = module->getAttrOfType<ArrayAttr>(rt::RTDialect::nodesAttrName);
+  if (!nodes)
+    return;
+  for (auto node : nodes.getAsRange<ArrayAttr>())
+    suppliedNodes.push_back(
+        {cast<StringAttr>(node[0]), cast<StringAttr>(node[1]),
+         cast<IntegerAttr>(node[2]).getInt(), cast<DictionaryAttr>(node[3]),
+         readValues(cast<ArrayAttr>(node[4])),
+         readValues(cast<ArrayAttr>(node[5]))});
+}
 
 namespace {
 class DescriptorBuilder : public llvm::IRBuilder<> {
@@ -50,7 +71,9 @@ public:
     return llvm::ConstantStruct::getAnon(Context, fields);
   }
 
-  llvm::Constant *addressOf(llvm::Constant *value) {
+  llvm::Constant *null() { return llvm::ConstantPointerNull::get(getPtrTy()); }
+
+  llvm::GlobalVariable *addressOf(llvm::Constant *value) {
     return new llvm::GlobalVariable(
         module, value->getType(), /*isConstant=*/true,
         llvm::GlobalValue::PrivateLinkage, value, "descriptor");
@@ -62,8 +85,7 @@ public:
 
   llvm::Constant *describe(const nn::Dim &size) {
     if (size.isConstant())
-      return record({getInt64(size.getOffset()),
-                     llvm::ConstantPointerNull::get(getPtrTy())});
+      return record({getInt64(size.getOffset()), null()});
     return record({getInt64(-1), text(symbolOf(size))});
   }
 
@@ -83,15 +105,84 @@ public:
         {text(cast<StringAttr>(pair[0])), text(cast<StringAttr>(pair[1]))});
   }
 
+  llvm::Constant *describe(StringAttr string) {
+    return record({text(string), getInt64(string.size())});
+  }
+
+  llvm::Constant *describe(const NodeInfo &node) {
+    return record({text(node.name), text(node.operatorName),
+                   getInt64(node.opset), getInt64(node.attributes.size()),
+                   array(node.attributes), getInt64(node.inputs.size()),
+                   array(node.inputs), getInt64(node.outputs.size()),
+                   array(node.outputs)});
+  }
+
+  llvm::Constant *describe(NamedAttribute attribute);
+
   llvm::Constant *array(const auto &items) {
     return addressOf(record(llvm::map_to_vector(
         items, [&](const auto &item) { return describe(item); })));
   }
 
 private:
+  template <typename Number>
+  llvm::Constant *numbers(ArrayRef<Number> values) {
+    return addressOf(llvm::ConstantDataArray::get(Context, values));
+  }
+  llvm::Constant *tensor(TypedAttr constant);
+
   llvm::Module &module;
 };
 } // namespace
+
+llvm::Constant *DescriptorBuilder::tensor(TypedAttr constant) {
+  auto type = cast<ShapedType>(constant.getType());
+  llvm::GlobalVariable *data = addressOf(llvm::ConstantDataArray::getString(
+      Context, valueOrThrow(nn::readConstant(constant))->getBuffer(),
+      /*AddNull=*/false));
+  data->setAlignment(llvm::Align(alignof(int64_t)));
+  return addressOf(record({getInt32(typeCode(type)), getInt32(type.getRank()),
+                           numbers(type.getShape()), null(), data}));
+}
+
+llvm::Constant *DescriptorBuilder::describe(NamedAttribute attribute) {
+  enum Field : uint8_t { Floats, Ints, Strings, Tensor, FieldCount };
+  auto fill = [&](OcAttributeKind kind, size_t count, Field field,
+                  llvm::Constant *values) {
+    SmallVector<llvm::Constant *> pointers(FieldCount, null());
+    pointers[field] = values;
+    pointers.insert(pointers.begin(), {text(attribute.getName()),
+                                       getInt32(kind), getInt64(count)});
+    return record(pointers);
+  };
+  return TypeSwitch<Attribute, llvm::Constant *>(attribute.getValue())
+      .Case([&](FloatAttr one) {
+        return fill(OC_ATTRIBUTE_FLOAT, 1, Floats,
+                    numbers<float>(one.getValue().convertToFloat()));
+      })
+      .Case([&](IntegerAttr one) {
+        return fill(OC_ATTRIBUTE_INT, 1, Ints, numbers<int64_t>(one.getInt()));
+      })
+      .Case([&](StringAttr one) {
+        return fill(OC_ATTRIBUTE_STRING, 1, Strings, addressOf(describe(one)));
+      })
+      .Case([&](DenseF32ArrayAttr list) {
+        return fill(OC_ATTRIBUTE_FLOATS, list.size(), Floats,
+                    numbers(list.asArrayRef()));
+      })
+      .Case([&](DenseI64ArrayAttr list) {
+        return fill(OC_ATTRIBUTE_INTS, list.size(), Ints,
+                    numbers(list.asArrayRef()));
+      })
+      .Case([&](ArrayAttr list) {
+        return fill(OC_ATTRIBUTE_STRINGS, list.size(), Strings,
+                    array(list.getAsRange<StringAttr>()));
+      })
+      .Default([&](Attribute constant) {
+        return fill(OC_ATTRIBUTE_TENSOR, 1, Tensor,
+                    tensor(cast<TypedAttr>(constant)));
+      });
+}
 
 static int64_t countBlocks(ModuleOp module) {
   auto count =
@@ -127,8 +218,9 @@ void addDescriptor(llvm::Module &module, ArrayRef<Variant> variants,
                 b.array(signature.outputs),
                 module.getOrInsertGlobal("oc_rt_functions", b.getPtrTy()),
                 program, b.getInt64(variants.size()), b.array(variants),
-                b.getInt64(metadata.size()), b.array(metadata), b.getInt64(0),
-                llvm::ConstantPointerNull::get(b.getPtrTy())}));
+                b.getInt64(metadata.size()), b.array(metadata),
+                b.getInt64(signature.suppliedNodes.size()),
+                b.array(signature.suppliedNodes)}));
 
   for (const std::string &name : exportedNames) {
     auto *getter = llvm::Function::Create(

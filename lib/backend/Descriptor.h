@@ -21,6 +21,14 @@ struct ValueInfo {
   OcForm form;
 };
 
+/// What `OcNode` says.
+struct NodeInfo {
+  StringRef name, operatorName;
+  int64_t opset;
+  DictionaryAttr attributes;
+  SmallVector<ValueInfo, 1> inputs, outputs;
+};
+
 /// How programs see a dynamic size: its name as the model has it, or a formula.
 std::string symbolOf(const nn::Dim &size);
 
@@ -29,6 +37,8 @@ struct Signature {
   explicit Signature(ModuleOp module);
 
   SmallVector<ValueInfo, 1> inputs, outputs;
+  /// These are known only once the `rt` ops are lowered.
+  SmallVector<NodeInfo, 0> suppliedNodes;
 };
 
 /// Defines the model's `OcModel` in the LLVM IR of its first variant, and a

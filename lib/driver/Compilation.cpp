@@ -91,11 +91,11 @@ void Compilation::run(StringRef name, function_ref<void(TimingScope &)> step) {
 void Compilation::read() {
   targets = valueOrThrow(Cpu::choose(options.target, options.cpu));
   if (!llvm::sys::path::extension(path).equals_insensitive(".mlir")) {
-    frontend::ImportedModel imported =
-        frontend::importModel(path,
-                              {options.dims, options.shapes, options.outputs,
-                               options.dataFolders, tool.findsAll},
-                              context);
+    frontend::ImportedModel imported = frontend::importModel(
+        path,
+        {options.dims, options.shapes, options.outputs, options.dataFolders,
+         options.operators, tool.findsAll},
+        context);
     module = std::move(imported.module);
     dataFiles = std::move(imported.dataFiles);
     return require(module && succeeded(verify(*module)));

@@ -83,6 +83,11 @@ void DotPrinter::printBlock(Block &block) {
                     kernel.getInputs());
       for (Value result : kernel.getResults())
         sources[result] = node;
+    } else if (auto call = dyn_cast<nn::CallOp>(op)) {
+      size_t node =
+          printNode("component", call.getCallee(), {}, call.getInputs());
+      for (Value result : call.getResults())
+        sources[result] = node;
     } else if (op.getNumRegions() > 0) {
       os << "  subgraph cluster" << nodes << " {\n";
       size_t entry = printNode("diamond", op.getName().stripDialect(), {},

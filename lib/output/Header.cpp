@@ -3,6 +3,7 @@
 #include "lib/backend/Embedded.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace oc {
 
@@ -27,12 +28,26 @@ static void printValues(raw_ostream &os, StringRef title,
   }
 }
 
+static void printOperators(raw_ostream &os, ArrayRef<NodeInfo> nodes) {
+  if (!nodes.empty())
+    os << "///\n/// Operators that `OcOptions.operators` must have:\n";
+  llvm::StringSet<> printed;
+  for (const NodeInfo &node : nodes) {
+    if (!printed.insert(node.operatorName).second)
+      continue;
+    os << "///   \"";
+    llvm::printEscapedString(node.operatorName, os);
+    os << "\"\n";
+  }
+}
+
 void printHeader(raw_ostream &os, const Signature &signature,
                  StringRef function) {
   os << headerMark << " The declaration of this model is at the end.\n\n"
      << modelHeader() << "\n/// The model. Pass it to `oc_create`.\n";
   printValues(os, "Inputs", signature.inputs);
   printValues(os, "Outputs", signature.outputs);
+  printOperators(os, signature.suppliedNodes);
   os << "#ifdef __cplusplus\nextern \"C\"\n#endif\nconst OcModel *" << function
      << "(void);\n";
 }

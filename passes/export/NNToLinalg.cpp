@@ -69,6 +69,9 @@ static LogicalResult convertOp(LinalgBuilder &b, Operation *op) {
   };
   if (!isa_and_present<NNDialect>(op->getDialect()))
     return refuse(": it is not an op of the graph");
+  if (auto call = dyn_cast<CallOp>(op))
+    return refuse(": the supplied operator " + call.getCallee().str() +
+                  " needs onnx-compile's runtime");
   if (op->getNumRegions() == 0)
     guardOverflow(b, op);
   return TypeSwitch<Operation *, LogicalResult>(op)

@@ -3,7 +3,7 @@
 //
 // Requires: control flow is unstructured, so that a failure can return early.
 // Ensures:  the entry function takes the context; the module says where each
-//           weight lies.
+//           weight lies, and lists the supplied nodes.
 
 #include "dialects/nn/Ops.h"
 #include "dialects/nn/Queries.h"
@@ -72,6 +72,7 @@ private:
   /// Goes on only if `condition` holds, and returns the block for the other
   /// case.
   Block *branchUnless(Value condition);
+  SmallVector<Value> lowerCall(rt::CallOp op);
   SmallVector<Value> lower(Operation *op);
 
   func::FuncOp entry;
@@ -82,6 +83,7 @@ private:
   llvm::MapVector<Attribute, uint64_t> weightOffsets;
   uint64_t weightBytes = 0;
   llvm::StringMap<LLVM::GlobalOp> messages;
+  SmallVector<Attribute> suppliedNodes;
 };
 } // namespace
 
@@ -174,6 +176,18 @@ Value EntryLowering::weight(TypedAttr constant) {
       number(place->second));
 }
 
+SmallVector<Value> EntryLowering::lowerCall(rt::CallOp op) {
+  callOrReturn("oc_rt_call", {number(suppliedNodes.size()),
+                              number(op.getBlock()), spill(op.getOperands())});
+  suppliedNodes.push_back(op.getNode());
+  SmallVector<Value> sizes;
+  for (size_t position = op.getNumOperands() - op.getNumResults();
+       position < op.getNumOperands(); ++position)
+    sizes.push_back(
+        asIndex(LLVM::LoadOp::create(*this, word, wordAt(words, position))));
+  return sizes;
+}
+
 SmallVector<Value> EntryLowering::lower(Operation *op) {
   using Values = SmallVector<Value>;
   return TypeSwitch<Operation *, Values>(op)
@@ -252,6 +266,7 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
              {text(check.getMessage()), spill(check.getValues())});
         return {};
       })
+      .Case([&](rt::CallOp supplied) { return lowerCall(supplied); })
       .Case([&](rt::PollOp) -> Values {
         callOrReturn("oc_rt_poll", {});
         return {};
@@ -310,6 +325,8 @@ void EntryLowering::run() {
     layout.push_back(getArrayAttr(
         {getI64IntegerAttr(static_cast<int64_t>(offset)), constant}));
   module->setAttr(rt::RTDialect::weightsAttrName, getArrayAttr(layout));
+  if (!suppliedNodes.empty())
+    module->setAttr(rt::RTDialect::nodesAttrName, getArrayAttr(suppliedNodes));
 }
 
 /// Makes `kernel` an `OcKernel`, whose buffers and sizes come in one array.

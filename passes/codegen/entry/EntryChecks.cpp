@@ -17,7 +17,7 @@ static std::string escapeBraces(StringRef text) {
   return escaped;
 }
 
-static std::string prefixFor(Location loc) {
+std::string prefixFor(Location loc) {
   std::string node = describeNode(loc);
   return node.empty() ? "" : escapeBraces(node) + ": ";
 }

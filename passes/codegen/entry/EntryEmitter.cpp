@@ -149,6 +149,8 @@ LogicalResult EntryEmitter::emitOp(Operation *op) {
         Dim::data(key.getSymbol()),
         {code, rt::RandomKeyOp::create(code, code.getIndexType(),
                                        key.getStream(), key.getOwnSeed())});
+  } else if (auto call = dyn_cast<CallOp>(op)) {
+    emitCall(call);
   } else if (auto check = dyn_cast<CheckOp>(op)) {
     if (!isEarly(check))
       emitCheck(check);

@@ -13,6 +13,9 @@ namespace oc::codegen {
 StringAttr nameIn(DictionaryAttr attributes, const Twine &fallback,
                   MLIRContext *context);
 
+/// What starts the message of an `rt.check` for the node at `loc`.
+std::string prefixFor(Location loc);
+
 class EntryEmitter {
 public:
   /// `entry` has an empty body.
@@ -32,6 +35,10 @@ private:
   LogicalResult emitLaunch(nn::KernelOp kernel);
   LogicalResult emitOp(Operation *op);
   LogicalResult emitOps(Block &block);
+
+  // EntryCalls.cpp
+
+  void emitCall(nn::CallOp call);
 
   // EntryChecks.cpp
 

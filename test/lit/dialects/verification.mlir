@@ -34,3 +34,36 @@ func.func @slice_bounds(%x: tensor<6xf32>) {
 
 // expected-error @+1 {{the IR has format version 99}}
 module attributes {nn.version = 99} {}
+
+// -----
+
+func.func @call_names(%x: tensor<2xf32>) {
+  // expected-error @+1 {{a name for each operand and each result}}
+  nn.call "my.Op" opset 1 (%x) {} binds [] names [""] to [] : (tensor<2xf32>) -> ()
+  return
+}
+
+// -----
+
+func.func @call_parameter() {
+  // expected-error @+1 {{cannot pass on the parameter "k"}}
+  nn.call "my.Op" opset 1 () {k = 1 : i8} binds [] names [] to [] : () -> ()
+  return
+}
+
+// -----
+
+func.func @call_symbol_in_a_formula() {
+  // expected-error @+1 {{each symbol to stand for whole sizes}}
+  %0 = nn.call "my.Op" opset 1 () {} binds ["n"] names [] to ["y"]
+      : () -> tensor<?x?xf32, #nn.dims<max(data(n), 0), 2 * data(n)>>
+  return
+}
+
+// -----
+
+func.func @call_symbol_of_no_size() {
+  // expected-error @+1 {{each symbol to stand for whole sizes}}
+  %0 = nn.call "my.Op" opset 1 () {} binds ["n"] names [] to ["y"] : () -> tensor<2xf32>
+  return
+}
