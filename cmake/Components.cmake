@@ -70,15 +70,22 @@ endif()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
 add_library(OCPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
 target_link_libraries(OCPrecompiled PRIVATE OCOptions)
+add_dependencies(OCPrecompiled OCNNGenerated OCNNInterfacesGenerated)
 target_precompile_headers(OCPrecompiled PRIVATE
                           ${CMAKE_CURRENT_LIST_DIR}/Precompiled.h)
 
 # The precompiled header holds absolute paths, so it is never taken from the
 # cache, and objects are keyed by what it is made of.
 set_target_properties(OCPrecompiled PROPERTIES CXX_COMPILER_LAUNCHER "")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-                                       ${CMAKE_CURRENT_LIST_DIR}/Precompiled.h)
-file(SHA256 ${CMAKE_CURRENT_LIST_DIR}/Precompiled.h precompiled_hash)
+file(GLOB precompiled_sources CONFIGURE_DEPENDS dialects/nn/*.td)
+list(APPEND precompiled_sources cmake/Precompiled.h dialects/Namespaces.h
+     dialects/nn/Dialect.h dialects/nn/Ops.h dialects/nn/Tensor.h dialects/symbolic/Dim.h)
+foreach(source IN LISTS precompiled_sources)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  cmake_path(ABSOLUTE_PATH source)
+  file(SHA256 ${source} hash)
+  string(APPEND precompiled_hash ${hash})
+endforeach()
 file(WRITE ${PROJECT_BINARY_DIR}/CMakeFiles/OCPrecompiled.dir/cmake_pch.hxx.pch.sum
      "${precompiled_hash} ${MLIR_INCLUDE_DIRS} ${LLVM_PACKAGE_VERSION}\n")
 

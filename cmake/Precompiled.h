@@ -1,5 +1,7 @@
-// The upstream headers that most of the compiler includes. Every file still
-// names what it uses; this list only makes that quick.
+// The headers that most of the compiler includes. Every file still names what
+// it uses; this list only makes that quick.
+
+#include "dialects/nn/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

@@ -8,6 +8,7 @@
 
 #include "dialects/Namespaces.h"
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/Hashing.h"
 #include "llvm/ADT/SmallVector.h"
 
