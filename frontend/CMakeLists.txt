@@ -2,27 +2,33 @@ oc_add_component(
   OCFrontend
   Importer.cpp
   builder/AxisList.cpp
-  builder/ControlFlow.cpp
+  builder/Branches.cpp
+  builder/Crossing.cpp
   builder/GraphBuilder.cpp
   builder/HalfPrecision.cpp
+  builder/Loops.cpp
   builder/OnnxValue.cpp
   builder/ShapeFolding.cpp
   builder/SmallTypes.cpp
+  builder/VaryingTensor.cpp
   file/ElementTypes.cpp
   file/FileKinds.cpp
   file/ModelFile.cpp
   file/TensorDecoding.cpp
   file/TextParser.cpp
   file/TextScanner.cpp
+  graph/Declarations.cpp
   graph/Findings.cpp
   graph/Functions.cpp
   graph/GraphImporter.cpp
   graph/GraphOrder.cpp
   graph/Inputs.cpp
+  graph/Namesakes.cpp
   graph/Node.cpp
   graph/OperatorDeclarations.cpp
   graph/OperatorSurvey.cpp
   graph/OutputSelection.cpp
+  graph/Paths.cpp
   graph/Registry.cpp
   graph/SuppliedOperator.cpp
   ops/Activations.cpp

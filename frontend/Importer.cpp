@@ -2,7 +2,9 @@
 
 #include "dialects/nn/Queries.h"
 #include "frontend/Limits.h"
+#include "frontend/builder/ControlFlow.h"
 #include "frontend/file/ModelFile.h"
+#include "frontend/graph/Declarations.h"
 #include "frontend/graph/Findings.h"
 #include "frontend/graph/GraphImporter.h"
 #include "frontend/graph/Inputs.h"
@@ -26,11 +28,18 @@ static SmallVector<DictionaryAttr> describePorts(OpBuilder &b, StringRef name,
     attributes.set(nn::NNDialect::nameAttrName, b.getStringAttr(portName));
     if (form != OC_TENSOR)
       attributes.set(nn::NNDialect::formAttrName, b.getI64IntegerAttr(form));
+    if (form == OC_ANY_RANK && kind.varying)
+      attributes.set(nn::NNDialect::rankAttrName,
+                     nn::DimsAttr::get(b.getContext(), kind.varying->rank()));
     return attributes.getDictionary(b.getContext());
   };
   if (StringRef(name).contains('\0'))
     refuse("the name '{0}' has a NUL character, which a C string cannot hold",
            name);
+  if (kind.varying && kind.presence)
+    refuse("'{0}' is optional, and so its rank must not vary", name);
+  if (kind.varying)
+    return {port(name, OC_ANY_RANK)};
   if (!kind.sequence)
     return {port(name, kind.presence ? OC_OPTIONAL : OC_TENSOR)};
   return {
@@ -38,47 +47,77 @@ static SmallVector<DictionaryAttr> describePorts(OpBuilder &b, StringRef name,
       port(name + ":shapes", kind.presence ? OC_OPTIONAL_SHAPES : OC_SHAPES)};
 }
 
-static void importGraph(const ModelFile &file, const ImportOptions &options,
-                        func::FuncOp function, Findings &findings) {
+namespace {
+/// Ends a trial import early.
+struct NothingToLearn : std::exception {};
+
+/// What each import of a model starts from.
+struct Source {
+  const ModelFile &file;
+  const OperatorDeclarations &supplied;
+  int64_t nodes;
+  Namesakes namesakes;
+  SmallVector<Input, 0> inputs;
+};
+} // namespace
+
+/// Adds the function's arguments for `input`.
+static OnnxValue bindInput(GraphImporter &scope, const Input &input) {
+  GraphBuilder &b = scope.import.builder;
+  Tensors arguments;
+  for (Type type : input.types) {
+    Shape shape = nn::shapeOf(type);
+    for (Dim &size : shape)
+      size = scope.import.namesakes.unify(size);
+    arguments.push_back(Value(scope.import.body.addArgument(
+        nn::tensorType(shape, cast<ShapedType>(type).getElementType()),
+        b.getLocation())));
+  }
+  ArrayRef<Tensor> parts = arguments;
+  OnnxValue value = input.kind.unflatten(b, parts);
+  if (!input.hasDefault)
+    return value;
+  OnnxValue fallback = scope.lookUp(input.name);
+  return branch(
+      b, value.presence.value_or(1), [&] { return OnnxValues{value.tensor}; },
+      [&] { return OnnxValues{fallback}; })[0];
+}
+
+/// `findings` collects the refusals, if the import is to go on after them.
+static void importGraph(Source &source, func::FuncOp function,
+                        Findings *findings,
+                        std::function<void(const Dim &)> onCheck = {}) {
+  const ModelFile &file = source.file;
   const onnx::GraphProto &graph = file.getModel().graph();
-  OperatorDeclarations supplied(options.operators, *function.getContext());
-  auto [nodes, unsupported] = checkSupport(file.getModel(), supplied);
-  llvm::append_range(findings.problems, unsupported);
-  if (!unsupported.empty() && !options.findsAll)
-    return;
   Block &body = *function.addEntryBlock();
   auto ops = OpBuilder::atBlockEnd(&body);
-  int64_t budget = spareNodes + expansion * nodes;
+  int64_t budget = spareNodes + expansion * source.nodes;
   GraphBuilder b(ops, opsPerNode * budget);
+  b.onCheck = std::move(onCheck);
   // The ops of a model that is refused may use values that go with the builder.
   auto abandon = llvm::make_scope_exit([&] {
     if (!body.mightHaveTerminator())
       body.dropAllReferences();
   });
-  Import import{file,        supplied, b,
-                body,
-                /*depth=*/0, budget,   options.findsAll ? &findings : nullptr};
+  Import import{file, source.supplied, b,      source.namesakes,
+                body, /*depth=*/0,     budget, findings};
   GraphImporter scope(import, graph,
                       readOpsets(file.getModel().opset_import()));
 
   SmallVector<DictionaryAttr> inputPorts, outputPorts;
-  for (const Input &input : readInputs(graph, options, *b.getContext())) {
+  for (const Input &input : source.inputs) {
     if (!input.problem.empty()) {
-      if (!options.findsAll)
+      if (!findings)
         throw Refusal(input.problem);
-      findings.problems.push_back(input.problem);
+      findings->problems.push_back(input.problem);
       scope.define(input.name, {});
       continue;
     }
-    Tensors arguments;
-    for (Type type : input.types)
-      arguments.push_back(Value(body.addArgument(type, b.getLocation())));
-    ArrayRef<Tensor> parts = arguments;
-    scope.define(input.name, input.kind.unflatten(b, parts));
+    scope.define(input.name, bindInput(scope, input));
     inputPorts.append(describePorts(ops, input.name, input.kind));
   }
   OnnxValues outputs = scope.run();
-  if (!findings.problems.empty())
+  if (findings && !findings->problems.empty())
     return;
   SmallVector<Value> results;
   for (auto [declared, value] : llvm::zip(graph.output(), outputs)) {
@@ -94,26 +133,43 @@ static void importGraph(const ModelFile &file, const ImportOptions &options,
   function.setAllResultAttrs(outputPorts);
 }
 
-/// `OcModel.metadata` lists the keys.
+/// Finds the sizes of one name that must be equal, by an import that is thrown
+/// away.
+static void learnEqualSizes(Source &source, Location loc) {
+  if (!source.namesakes.hasMoreToLearn())
+    return;
+  OwningOpRef<func::FuncOp> trial = func::FuncOp::create(
+      loc, "trial", FunctionType::get(loc.getContext(), {}, {}));
+  try {
+    importGraph(source, *trial, nullptr, [&](const Dim &condition) {
+      source.namesakes.learnFrom(condition);
+      if (!source.namesakes.hasMoreToLearn())
+        throw NothingToLearn();
+    });
+  } catch (const std::exception &) { // NOLINT(bugprone-empty-catch)
+    // The real import has the message for a model that is refused.
+  }
+}
+
+static void importFile(const ModelFile &file, const ImportOptions &options,
+                       func::FuncOp function, Findings &findings) {
+  OperatorDeclarations supplied(options.operators, *function.getContext());
+  auto [nodes, unsupported] = checkSupport(file.getModel(), supplied);
+  llvm::append_range(findings.problems, unsupported);
+  if (!unsupported.empty() && !options.findsAll)
+    return;
+  Source source{file, supplied, nodes};
+  source.inputs = readInputs(file.getModel().graph(), options, source.namesakes,
+                             *function.getContext());
+  learnEqualSizes(source, function.getLoc());
+  source.namesakes.endTrial();
+  importGraph(source, function, options.findsAll ? &findings : nullptr);
+}
+
 static ArrayAttr readMetadata(OpBuilder &b, const onnx::ModelProto &model) {
   SmallVector<Attribute> entries;
-  auto add = [&](const Twine &key, const std::string &value) {
-    entries.push_back(b.getStrArrayAttr({key.str(), value}));
-  };
-  for (const auto &[key, value] :
-       std::initializer_list<std::pair<StringRef, std::string>>{
-           {"producer_name", model.producer_name()},
-           {"domain", model.domain()},
-           {"description", model.doc_string()},
-           {"version", model.has_model_version()
-                           ? std::to_string(model.model_version())
-                           : ""},
-           {"graph_name", model.graph().name()},
-           {"graph_description", model.graph().doc_string()}})
-    if (!value.empty())
-      add(key, value);
-  for (const onnx::StringStringEntryProto &entry : model.metadata_props())
-    add("custom:" + entry.key(), entry.value());
+  for (const auto &[key, value] : listMetadata(model))
+    entries.push_back(b.getStrArrayAttr({key, value}));
   return b.getArrayAttr(entries);
 }
 
@@ -121,6 +177,10 @@ void printOperators(raw_ostream &os) {
   for (const auto &[name, entry] : Registry::get().all())
     os << name << '\t' << entry.converters.begin()->first << '\t'
        << entry.limits << '\n';
+}
+
+llvm::json::Object readDeclarations(StringRef path) {
+  return describeDeclarations(ModelFile(path, {}).getModel());
 }
 
 ImportedModel importModel(StringRef path, const ImportOptions &options,
@@ -148,8 +208,8 @@ ImportedModel importModel(StringRef path, const ImportOptions &options,
       cutGraph(*file.getMutableModel().mutable_graph(), options.outputs);
     (*module)->setAttr(nn::NNDialect::metadataAttrName,
                        readMetadata(ops, file.getModel()));
-    importGraph(file, options, function,
-                findings.emplace(file.getModel().graph()));
+    importFile(file, options, function,
+               findings.emplace(file.getModel().graph()));
     if (findings->problems.empty()) {
       nn::eraseDeadOps(function.front());
       return {std::move(module),

@@ -6,6 +6,7 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
+#include "llvm/Support/JSON.h"
 
 #include <map>
 #include <string>
@@ -16,8 +17,12 @@ namespace oc::frontend {
 struct ImportOptions {
   /// Sizes for the inputs' named dimensions.
   std::map<std::string, int64_t> dims;
-  /// Whole shapes for inputs, by name.
+  /// Whole shapes for inputs, by name, with -1 for a dynamic size.
   std::map<std::string, std::vector<int64_t>> shapes;
+  /// For inputs in `shapes`, a name or "" for each axis.
+  std::map<std::string, std::vector<std::string>> sizeNames;
+  /// The inputs with a default that a call may give.
+  std::vector<std::string> overrides;
   /// If there are any, the tensors at which the model is to end.
   std::vector<std::string> outputs;
   /// Where external data may lie, beside the model's own folder.
@@ -38,6 +43,10 @@ struct ImportedModel {
 /// Prints a line for each supported operator: its name, its first opset and its
 /// limits, with tabs between them.
 void printOperators(raw_ostream &os);
+
+/// What `--list-inputs` prints, which needs no import. It throws a
+/// `std::runtime_error` for a file that cannot be read.
+llvm::json::Object readDeclarations(StringRef path);
 
 /// Large weights are not read: the module refers to the files that hold them.
 ImportedModel importModel(StringRef path, const ImportOptions &options,

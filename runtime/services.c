@@ -105,8 +105,11 @@ void *oc_rt_output(OcCall *call, size_t number, size_t bytes) {
 }
 
 void oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape) {
-  memcpy(call->output_states[number].shape, shape,
-         call->context.model->outputs[number].rank * sizeof *shape);
+  OcTensor *tensor = &call->outputs[number].tensor;
+  tensor->rank = 0;
+  for (uint32_t i = 0; i < call->context.model->outputs[number].rank; ++i)
+    if (shape[i] >= 0)
+      call->output_states[number].shape[tensor->rank++] = shape[i];
 }
 
 void oc_rt_blame(OcCall *call, const char *nodes, size_t number) {

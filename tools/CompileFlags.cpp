@@ -10,6 +10,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
 
 #include <csignal>
 
@@ -46,6 +47,29 @@ static void setOnce(std::map<std::string, Value> &values, StringRef name,
     throw UsageError("'" + name.str() + "' is given two different values");
 }
 
+/// Reads `x=1x3x224x224` or `x=batch,3,?,?`.
+static void parseShape(StringRef argument,
+                       onnx_compile::CompileOptions &options) {
+  auto [input, text] = splitAssignment(argument, "--shape input=1x3x224x224");
+  // Names may have an x, so only commas part them.
+  bool hasNames = text.contains(',') ||
+                  text.find_first_not_of("0123456789x?-. ") != StringRef::npos;
+  if (!text.contains(',') && hasNames && llvm::Regex("x[0-9?]").match(text))
+    throw UsageError("write '" + argument.str() +
+                     "' with commas, as it has a name");
+  std::vector<int64_t> shape;
+  std::vector<std::string> names;
+  if (!text.empty())
+    for (StringRef piece : llvm::split(text, hasNames ? ',' : 'x')) {
+      StringRef size = piece.trim();
+      bool isName = !size.empty() && (llvm::isAlpha(size[0]) || size[0] == '_');
+      shape.push_back(isName || size == "?" ? -1 : parseSize(size, argument));
+      names.emplace_back(isName ? size : "");
+    }
+  setOnce(options.shapes, input, shape);
+  setOnce(options.sizeNames, input, names);
+}
+
 namespace {
 struct CompileFlags {
   std::string cpuHelp =
@@ -68,7 +92,11 @@ struct CompileFlags {
                              cl::desc("Fix a named dimension of the inputs")};
   cl::list<std::string> shapes{"shape", cl::value_desc("input=1x3x224x224"),
                                cl::cat(toolCategory()),
-                               cl::desc("Fix the shape of an input")};
+                               cl::desc("Give the shape of an input; in "
+                                        "batch,3,?,? three sizes are dynamic")};
+  cl::list<std::string> overrides{
+      "override", cl::value_desc("input"), cl::cat(toolCategory()),
+      cl::desc("Let a call replace this input's default")};
   cl::opt<std::string> cpu{"cpu", cl::value_desc("name,..."), cl::init("host"),
                            cl::cat(toolCategory()), cl::desc(cpuHelp)};
   cl::opt<bool> noWinograd{
@@ -92,21 +120,14 @@ struct CompileFlags {
         .target = target,
         .outputs = {outputs.begin(), outputs.end()},
         .dataFolders = {dataFolders.begin(), dataFolders.end()},
-        .operators = {operators.begin(), operators.end()}};
+        .operators = {operators.begin(), operators.end()},
+        .overrides = {overrides.begin(), overrides.end()}};
     for (StringRef argument : dims) {
       auto [name, size] = splitAssignment(argument, "--dim batch=1");
       setOnce(options.dims, name, parseSize(size, argument));
     }
-    for (StringRef argument : shapes) {
-      auto [name, sizes] =
-          splitAssignment(argument, "--shape input=1x3x224x224");
-      std::vector<int64_t> shape;
-      if (!sizes.empty())
-        for (StringRef size :
-             llvm::split(sizes, sizes.contains(',') ? ',' : 'x'))
-          shape.push_back(parseSize(size, argument));
-      setOnce(options.shapes, name, shape);
-    }
+    for (StringRef argument : shapes)
+      parseShape(argument, options);
     return options;
   }
 };

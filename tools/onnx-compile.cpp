@@ -1,6 +1,7 @@
 // Compiles an ONNX model into a library, or to any stage on the way.
 
 #include "frontend/Importer.h"
+#include "lib/Errors.h"
 #include "lib/driver/Compilation.h"
 #include "lib/link/LibraryWriter.h"
 #include "lib/output/Depfile.h"
@@ -74,6 +75,9 @@ struct Flags {
         frontend::printOperators(llvm::outs());
         std::exit(0);
       })};
+  cl::opt<bool> listInputs{
+      "list-inputs", cl::cat(toolCategory()),
+      cl::desc("Print the inputs and outputs that the file declares, as JSON")};
   cl::opt<bool> check{
       "check", cl::cat(toolCategory()),
       cl::desc("Report all that stands in the model's way, and write nothing")};
@@ -190,10 +194,21 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
                 [&](raw_ostream &os) { printDepfile(os, output, sources); });
 }
 
+static void listInputs(const std::string &model) {
+  try {
+    llvm::outs() << llvm::formatv(
+        "{0:2}\n", llvm::json::Value(frontend::readDeclarations(model)));
+  } catch (const std::runtime_error &problem) {
+    throw Error(model + ": error: " + printable(problem.what()));
+  }
+}
+
 extern "C" int oc_compile_main(int argc, char **argv) {
   Flags flags;
   return runTool(argc, argv, "Compiles an ONNX model into a library\n",
                  [&](const onnx_compile::CompileOptions &options) {
+                   if (flags.listInputs)
+                     return listInputs(flags.model);
                    compile(flags, options);
                  });
 }

@@ -36,6 +36,9 @@ def NN_Dialect : Dialect {
     /// Says how an argument or result stands for a sequence or an optional: it
     /// is one of `OcForm`'s values.
     static constexpr ::llvm::StringLiteral formAttrName = "nn.form";
+    /// On a result whose rank varies: the rank, as `#nn.dims`. Its type has
+    /// further sizes of 1 in front.
+    static constexpr ::llvm::StringLiteral rankAttrName = "nn.rank";
 
     /// Set by whoever can run code; see `evaluateConstants`.
     Evaluator evaluator;

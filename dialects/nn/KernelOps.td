@@ -16,13 +16,15 @@ def NN_KernelOp : NN_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock,
     `places` has one for each result, or is absent until memory is planned.
 
     Once it is outlined, a kernel has no body. It calls `function`, and keeps its
-    `nodes` and its `traffic`, the bytes of data and of weights, for profiles.
+    `nodes` and its `traffic`, the bytes of data and of weights, for profiles. If
+    that function has other symbols than the kernel, `sizes` has their values.
   }];
   let arguments = (ins Variadic<NN_Tensor>:$inputs,
                        OptionalAttr<TypedArrayAttrBase<NN_PlaceAttr,
                                                        "places">>:$places,
                        OptionalAttr<NN_ScheduleAttr>:$schedule,
                        OptionalAttr<FlatSymbolRefAttr>:$function,
+                       OptionalAttr<NN_DimsAttr>:$sizes,
                        OptionalAttr<StrArrayAttr>:$nodes,
                        OptionalAttr<NN_DimsAttr>:$traffic);
   let results = (outs NN_Tensor:$result, Variadic<NN_Tensor>:$byproducts);

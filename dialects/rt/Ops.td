@@ -133,7 +133,7 @@ def RT_OutputOp : RT_Op<"output"> {
 }
 
 def RT_OutputShapeOp : RT_Op<"output_shape"> {
-  let summary = "Tells the caller an output's shape";
+  let summary = "Tells the caller an output's shape, which omits sizes of -1";
   let arguments = (ins I64Attr:$number, Variadic<Index>:$sizes);
   let assemblyFormat = "$number `(` $sizes `)` attr-dict";
 }

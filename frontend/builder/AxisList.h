@@ -10,7 +10,7 @@ namespace oc::frontend {
 class AxisList {
 public:
   /// Counts each of `given` from the front, and requires that it is an axis of
-  /// `rank` and that none repeats.
+  /// `rank`. Only `choose` and `insertInto` refuse one that repeats.
   AxisList(GraphBuilder &b, ArrayRef<Dim> given, int64_t rank);
   static AxisList first(GraphBuilder &b, int64_t count, int64_t rank) {
     return {b, llvm::to_vector_of<Dim>(axisRange(0, count)), rank};
@@ -37,7 +37,7 @@ private:
   Shape axes;
 };
 
-/// The same checks for axes that are attributes.
+/// The same checks for axes that are attributes, of which none may repeat.
 Axes normalizeAxes(ArrayRef<int64_t> axes, int64_t rank);
 
 } // namespace oc::frontend

@@ -1,4 +1,5 @@
-// Branches and loops over ONNX's values, whose sizes may change on the way.
+// Branches and loops over ONNX's values, whose sizes and ranks may change on
+// the way.
 
 #pragma once
 
@@ -6,14 +7,34 @@
 
 namespace oc::frontend {
 
-/// The sides of a branch give tensors of different ranks. The importer then
-/// tries again, with what follows the branch inside each side.
-struct RanksDiffer : Refusal {
-  using Refusal::Refusal;
+/// Paths of which each call takes one. They are built side by side, and until
+/// they are joined, ops that go between them come before them all.
+class Fork {
+public:
+  /// A path is known by the number of its condition.
+  Fork(GraphBuilder &builder, ArrayRef<Dim> conditions);
+
+  /// Adds to each path. One that is refused becomes an error in the calls that
+  /// take it, unless all are.
+  void forEach(function_ref<void(size_t)> build);
+  /// Ends each path with `finish`, and gives the results of the one taken.
+  OnnxValues join(function_ref<OnnxValues(size_t)> finish);
+
+private:
+  struct Path {
+    size_t number;
+    Dim condition;
+    Block *block;
+    OnnxValues results;
+    std::string refusal;
+  };
+  OnnxValues joinPaths(ArrayRef<Path> paths);
+
+  GraphBuilder &b;
+  SmallVector<Path, 0> open, closed;
 };
 
-/// Runs one side. A side that is refused becomes an error in the calls that
-/// take it.
+/// A fork with two paths.
 OnnxValues branch(GraphBuilder &b, const Dim &condition,
                   function_ref<OnnxValues()> ifTrue,
                   function_ref<OnnxValues()> ifFalse);

@@ -7,6 +7,7 @@
 
 #include "mlir/IR/Diagnostics.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace oc::frontend {
@@ -98,6 +99,8 @@ void GraphBuilder::require(const Dim &condition, StringRef format,
   addText(format);
   if (!atRunTime)
     refuse("{0}", message);
+  if (onCheck)
+    onCheck(condition);
   CheckOp::create(builder, loc, dimsAttr(condition), message, dimsAttr(values));
 }
 
@@ -166,12 +169,20 @@ void GraphBuilder::requireSameType(Tensor a, Tensor b) {
            b.elementType());
 }
 
+Tensor GraphBuilder::withKnownLength(Tensor list) {
+  if (!list.type().hasStaticShape())
+    for (int64_t length = 0; length <= 2 * maxRank; ++length)
+      if (isKnown(isEqual(list.numElements(), length)))
+        return reshape(list, Dim(length));
+  return list;
+}
+
 /// Null unless `x`, which is small, depends on constants alone.
 DenseElementsAttr GraphBuilder::evaluate(Tensor x) {
   if (!x.type().hasStaticShape() || x.type().getNumElements() > maxListLength)
-    refuse("expected a short list of fixed length, but got shape {0}; --dim "
-           "can fix a named size",
-           toString(x.shape()));
+    throw UnknownLength("expected a short list, but got shape " +
+                            toString(x.shape()),
+                        x.numElements());
   if (DenseElementsAttr dense = matchDense(x))
     return dense;
   if (!constants.contains(x))
@@ -201,7 +212,7 @@ Dim GraphBuilder::bindKey(uint64_t stream, bool hasOwnSeed) {
 
 Shape GraphBuilder::readIntegers(Tensor x) {
   requireIntegers(x);
-  x = cast(x, int64Type());
+  x = cast(withKnownLength(x), int64Type());
   if (std::optional<Shape> known = knownElements(x))
     return *known;
   if (DenseElementsAttr dense = evaluate(x))
@@ -231,6 +242,7 @@ Shape GraphBuilder::readShape(Tensor x) {
 }
 
 std::optional<SmallVector<double>> GraphBuilder::readReals(Tensor x) {
+  x = withKnownLength(x);
   DenseElementsAttr dense =
       evaluate(x.isFloat() ? unrounded.lookup_or(x, x) : cast(x, doubleType()));
   if (!dense)
@@ -365,7 +377,9 @@ Tensor GraphBuilder::globalConstant(Block &body, TypedAttr value) {
 void GraphBuilder::fill(Block &block, const Dim &assumption,
                         function_ref<void()> build) {
   OpBuilder::InsertionGuard guard(builder);
-  llvm::SaveAndRestore outerScope(scope);
+  Scope &inner = draftScopes.try_emplace(&block, scope).first->second;
+  std::swap(scope, inner);
+  auto leave = llvm::make_scope_exit([&] { std::swap(scope, inner); });
   llvm::SaveAndRestore outerLocation(loc);
   scope.established.insert(assumption);
   builder.setInsertionPointToEnd(&block);
@@ -376,6 +390,7 @@ void GraphBuilder::adopt(Region &region, Block &draft) {
   auto owner = llvm::find_if(llvm::reverse(drafts), [&](const auto &block) {
     return block.get() == &draft;
   });
+  draftScopes.erase(&draft);
   region.push_back(owner->release());
   drafts.erase(std::prev(owner.base()));
 }

@@ -22,6 +22,14 @@ using nn::Tensor;
 using nn::toString;
 using Tensors = SmallVector<Tensor>;
 
+/// A list is to be read whose length only a call shows. The importer then
+/// converts the node for each length.
+struct UnknownLength : Refusal {
+  UnknownLength(const std::string &message, Dim length)
+      : Refusal(message), length(std::move(length)) {}
+  Dim length;
+};
+
 /// Adds to `nn::TensorBuilder` what a model's nodes need: numpy's broadcasting,
 /// checks at compile time or else at run time, folding of shape arithmetic, and
 /// f32 in place of f16 and bf16 between ops.
@@ -42,6 +50,9 @@ public:
   void require(const Dim &condition, StringRef format,
                ArrayRef<Detail> details = {});
 
+  /// If set, sees each condition that is left to be checked at run time.
+  std::function<void(const Dim &)> onCheck;
+
   /// Requires that an axis of `x` has `size`, and returns `x` with that very
   /// expression in its type. `what` names `x` in the message.
   Tensor requireSize(Tensor x, int64_t axis, const Dim &size, StringRef what);
@@ -61,6 +72,8 @@ public:
   }
   static void requireSameType(Tensor a, Tensor b);
 
+  /// `list` with a fixed length, if that is known here.
+  Tensor withKnownLength(Tensor list);
   /// The elements of a small integer tensor. Those that do not fold are read at
   /// run time, each into a new symbol.
   Shape readIntegers(Tensor x);
@@ -78,6 +91,10 @@ public:
   Dim abbreviate(const Dim &size) { return nn::max(shorten(size), 0); }
   /// The same for an integer that may be negative.
   Dim shorten(const Dim &value);
+  /// A new symbol for `size`, however short that is.
+  Dim nameSize(const Dim &size) {
+    return size.isConstant() ? size : nn::max(bind(index(size)), 0);
+  }
   /// `value` as an `i64` of rank 0.
   Tensor index(const Dim &value) { return scalar(value, int64Type()); }
   /// `sizes` as a vector of `i64`.
@@ -196,7 +213,8 @@ public:
   /// A block for the body of control flow, which may never be used.
   Block &draft() { return *drafts.emplace_back(std::make_unique<Block>()); }
   /// Runs `build` with new ops going into `block`, where `assumption` holds.
-  /// The block's checks and symbols do not hold after it.
+  /// The block's checks and symbols do not hold after it, but do when it is
+  /// filled further.
   void fill(Block &block, const Dim &assumption, function_ref<void()> build);
   /// Notes that the block that is being filled is a loop's body.
   void enterLoop(const Dim &step) { scope.steps.push_back(step); }
@@ -232,6 +250,7 @@ private:
     std::map<Dim, Dim, nn::DimOrder> abbreviations;
     Shape steps;
   } scope;
+  std::map<Block *, Scope> draftScopes;
   int64_t boundSymbols = 0, opBudget;
   /// They outlive the import, since `constants` may hold their values.
   std::list<std::unique_ptr<Block>> drafts;

@@ -2,19 +2,13 @@
 
 namespace oc::frontend {
 
-int64_t Sequence::joinRanks(int64_t a, int64_t b) {
-  if (a == noRank || b == noRank)
-    return a == noRank ? b : a;
-  return a == b ? a : anyRank;
-}
-
 Sequence Sequence::of(Type element, ArrayRef<Tensor> items) {
-  Sequence sequence{element, noRank, Tensors(items)};
+  Sequence sequence{element, /*ranks=*/0, Tensors(items)};
   for (Tensor item : items) {
     if (item.elementType() != element)
       refuse("a sequence of {0} cannot hold a tensor of {1}", element,
              item.elementType());
-    sequence.rank = joinRanks(sequence.rank, item.rank());
+    sequence.ranks |= only(item.rank());
   }
   return sequence;
 }
@@ -22,10 +16,8 @@ Sequence Sequence::of(Type element, ArrayRef<Tensor> items) {
 Sequence Sequence::packed(GraphBuilder &b) const {
   if (!items)
     return *this;
-  // A known rank keeps the width from changing in a loop.
-  int64_t width = std::max<int64_t>(rank, 0);
-  for (Tensor item : *items)
-    width = std::max(width, item.rank());
+  // Room for every rank keeps the width from changing in a loop.
+  int64_t width = llvm::bit_width(ranks >> 1);
   Tensors parts{b.full(Dim(0), element, 0)};
   Shape sizes, starts{0};
   for (Tensor item : *items) {
@@ -35,21 +27,51 @@ Sequence Sequence::packed(GraphBuilder &b) const {
     sizes.append(width - item.rank(), -1);
   }
   return {element,
-          rank,
+          ranks,
           std::nullopt,
           b.concat(parts, 0),
           b.integers(sizes, {length(), width}, b.int64Type()),
           b.vectorOf(starts)};
 }
 
+Type OnnxValue::elementType() const {
+  return sequence ? sequence->element : asVarying().elements.elementType();
+}
+
+OnnxValue OnnxValue::narrowed(GraphBuilder &b) const {
+  if (!varying)
+    return *this;
+  VaryingTensor rest = *varying;
+  bool isDecided = llvm::any_of(
+      rest.conditions(), [&](const Dim &holds) { return b.isKnown(holds); });
+  llvm::erase_if(rest.cases, [&](const VaryingTensor::Case &own) {
+    return isDecided ? !b.isKnown(own.holds) : b.isKnown(1 - own.holds);
+  });
+  // No call gets here if none is left.
+  if (rest.cases.empty())
+    rest.cases.push_back(varying->cases.front());
+  OnnxValue result = rest;
+  if (rest.cases.size() == 1)
+    result = b.reshape(rest.elements, rest.cases.front().shape);
+  result.presence = presence;
+  return result;
+}
+
 std::string OnnxValue::describe() const {
   return llvm::formatv("{0} {1} of {2}", presence ? "an optional" : "a",
-                       sequence ? "sequence" : "tensor",
-                       sequence ? sequence->element : tensor.elementType());
+                       sequence ? "sequence" : "tensor", elementType());
 }
 
 Tensors OnnxValue::flatten(GraphBuilder &b, Crossing crossing) const {
   Tensors parts{tensor};
+  if (varying && crossing == Crossing::Boundary) {
+    parts = {varying->padded(b)};
+  } else if (varying) {
+    parts = {b.flatten(varying->elements)};
+    for (const auto &[holds, shape] : varying->cases)
+      parts.push_back(
+          b.full(nn::join({0, nn::max(holds, 0)}, shape), b.boolType(), 0));
+  }
   if (sequence) {
     Sequence whole = sequence->packed(b);
     parts = {whole.elements, whole.shapes};
@@ -70,14 +92,21 @@ static Tensor addUpSizes(GraphBuilder &b, Tensor shapes) {
   return b.pad(b.flatten(ends), 0, 1, 0);
 }
 
+/// 1 if `size` is not 0. A condition stays as it is, so that it can be known.
+static Dim asCondition(const Dim &size) {
+  return size.bounds().high <= 1 ? size : nn::isLess(0, size);
+}
+
 OnnxValue OnnxValue::unflatten(GraphBuilder &b, ArrayRef<Tensor> &parts,
                                Crossing crossing) const {
+  size_t count = varying                          ? 1 + varying->cases.size()
+                 : !sequence                      ? 1
+                 : crossing == Crossing::Boundary ? 2
+                                                  : 3;
+  Tensors own(parts.take_front(count));
+  parts = parts.drop_front(count);
+  Tensor &last = own.back();
   OnnxValue result;
-  Tensor first = parts.consume_front(),
-         offsets = sequence && crossing == Crossing::ControlFlow
-                       ? parts.consume_front()
-                       : Tensor(),
-         last = sequence ? parts.consume_front() : first;
   if (presence) {
     result.presence = nn::isLess(0, last.size(0));
     last =
@@ -85,14 +114,28 @@ OnnxValue OnnxValue::unflatten(GraphBuilder &b, ArrayRef<Tensor> &parts,
             ? b.full(ArrayRef(last.shape()).drop_front(), last.elementType(), 0)
             : b.reshape(last, ArrayRef(last.shape()).drop_front());
   }
-  if (sequence && !offsets)
-    offsets = addUpSizes(
-        b, b.slice(last, 0, 0, last.size(0) * result.presence.value_or(1)));
-  if (sequence)
-    result.sequence = Sequence{
-        sequence->element, sequence->rank, std::nullopt, first, last, offsets};
-  else
+  if (varying) {
+    VaryingTensor &unpacked =
+        result.varying.emplace(own.front(), ArrayRef<VaryingTensor::Case>());
+    for (Tensor sizes : llvm::drop_begin(own))
+      unpacked.cases.push_back({asCondition(sizes.size(1)),
+                                Shape(ArrayRef(sizes.shape()).drop_front(2))});
+  } else if (sequence) {
+    Tensor offsets =
+        crossing == Crossing::ControlFlow
+            ? own[1]
+            : addUpSizes(b,
+                         b.slice(last, 0, 0,
+                                 last.size(0) * result.presence.value_or(1)));
+    result.sequence = Sequence{sequence->element,
+                               sequence->ranks,
+                               std::nullopt,
+                               own.front(),
+                               last,
+                               offsets};
+  } else {
     result.tensor = last;
+  }
   return result;
 }
 

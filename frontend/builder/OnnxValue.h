@@ -3,15 +3,14 @@
 
 #pragma once
 
-#include "frontend/builder/GraphBuilder.h"
+#include "frontend/builder/VaryingTensor.h"
 
 namespace oc::frontend {
 
 struct Sequence {
-  /// Values of `rank` for a sequence that has had no tensor yet, and for one
-  /// whose tensors may differ.
-  static constexpr int64_t noRank = -1, anyRank = -2;
-  static int64_t joinRanks(int64_t a, int64_t b);
+  /// A set of ranks, with a bit for each.
+  using Ranks = uint64_t;
+  static Ranks only(int64_t rank) { return Ranks(1) << rank; }
 
   static Sequence of(Type element, ArrayRef<Tensor> items);
   Dim length() const { return items ? std::ssize(*items) : shapes.size(0); }
@@ -19,7 +18,8 @@ struct Sequence {
   Sequence packed(GraphBuilder &b) const;
 
   Type element;
-  int64_t rank = anyRank;
+  /// Those that its tensors may have.
+  Ranks ranks = 0;
   /// The tensors, if their number is known at compile time.
   std::optional<Tensors> items;
   /// Otherwise they are packed, as `OC_ELEMENTS` and `OC_SHAPES` describe.
@@ -29,16 +29,27 @@ struct Sequence {
 };
 
 /// Where a value is passed as tensors. Only control flow passes a sequence's
-/// offsets, before its shapes.
+/// offsets, before its shapes. A tensor of varying rank is its elements there,
+/// and for each case an empty tensor whose other sizes are the case's integers.
 enum class Crossing : uint8_t { Boundary, ControlFlow };
 
 /// The default value is an omitted input.
 struct OnnxValue {
   OnnxValue(Tensor tensor = {}) : tensor(tensor) {}
   OnnxValue(Sequence sequence) : sequence(std::move(sequence)) {}
-  explicit operator bool() const { return tensor || sequence; }
+  OnnxValue(VaryingTensor varying) : varying(std::move(varying)) {}
+  explicit operator bool() const { return tensor || sequence || varying; }
+  Type elementType() const;
   /// "an optional sequence of f32"
   std::string describe() const;
+
+  /// A tensor of fixed or varying rank, as the latter.
+  VaryingTensor asVarying() const {
+    return varying ? *varying : VaryingTensor(tensor);
+  }
+  /// The value without the ranks that it cannot have here. With one left, it is
+  /// a plain tensor.
+  OnnxValue narrowed(GraphBuilder &b) const;
 
   /// The tensors that stand for this value in control flow and at the model's
   /// boundary, as `OcForm` describes.
@@ -50,6 +61,7 @@ struct OnnxValue {
 
   Tensor tensor;
   std::optional<Sequence> sequence;
+  std::optional<VaryingTensor> varying;
   /// For an optional, whether it has a value. If not, the rest must not be
   /// read.
   std::optional<Dim> presence;

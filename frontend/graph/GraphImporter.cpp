@@ -1,14 +1,15 @@
 #include "frontend/graph/GraphImporter.h"
 
 #include "frontend/Limits.h"
-#include "frontend/builder/ControlFlow.h"
 #include "frontend/file/ModelFile.h"
 #include "frontend/graph/Findings.h"
 #include "frontend/graph/GraphOrder.h"
+#include "frontend/graph/Namesakes.h"
 #include "frontend/graph/Registry.h"
 #include "frontend/graph/SuppliedOperator.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace oc::frontend {
 
@@ -27,10 +28,17 @@ GraphImporter::GraphImporter(Import &import, const onnx::GraphProto &graph,
     initializers[tensor.values().name()] = &tensor;
 }
 
-/// Initializers are imported when first used, so an unused one costs nothing.
 OnnxValue GraphImporter::lookUp(StringRef name) {
+  GraphBuilder &b = import.builder;
+  return import.namesakes.unify(b, find(name).narrowed(b));
+}
+
+/// Initializers are imported when first used, so an unused one costs nothing.
+OnnxValue GraphImporter::find(StringRef name) {
   if (name.empty())
     return {};
+  if (paths && paths->defines(name))
+    return paths->lookUp(name);
   if (auto known = values.find(name); known != values.end())
     return known->second;
   if (auto found = initializers.find(name); found != initializers.end()) {
@@ -43,12 +51,11 @@ OnnxValue GraphImporter::lookUp(StringRef name) {
   }
   if (!outer)
     refuse("nothing defines '{0}'", name);
-  return outer->lookUp(name);
+  return outer->find(name);
 }
 
 OnnxValues GraphImporter::call(const onnx::GraphProto &body,
-                               ArrayRef<OnnxValue> arguments,
-                               Continuation finish) {
+                               ArrayRef<OnnxValue> arguments) {
   GraphImporter inner(import, body, opsets, this, isHidden);
   size_t next = 0;
   for (const onnx::ValueInfoProto &input : body.input()) {
@@ -62,13 +69,12 @@ OnnxValues GraphImporter::call(const onnx::GraphProto &body,
   if (next != arguments.size())
     refuse("graph '{0}' has {1} inputs, but is given {2}", body.name(), next,
            arguments.size());
-  return inner.run(finish);
+  return inner.run();
 }
 
 OnnxValues GraphImporter::callFunction(const onnx::FunctionProto &function,
                                        const onnx::NodeProto &node,
-                                       ArrayRef<OnnxValue> inputs, bool hides,
-                                       Continuation finish) {
+                                       ArrayRef<OnnxValue> inputs, bool hides) {
   if (node.input_size() > function.input_size() ||
       node.output_size() > function.output_size())
     refuse("the function has only {0} inputs and {1} outputs",
@@ -78,7 +84,7 @@ OnnxValues GraphImporter::callFunction(const onnx::FunctionProto &function,
                       nullptr, hides);
   for (auto [number, name] : llvm::enumerate(function.input()))
     inner.define(name, number < inputs.size() ? inputs[number] : OnnxValue());
-  return inner.run(finish);
+  return inner.run();
 }
 
 OnnxValues GraphImporter::expand(const onnx::NodeProto &node,
@@ -86,11 +92,31 @@ OnnxValues GraphImporter::expand(const onnx::NodeProto &node,
   onnx::FunctionProto function =
       defineOperator(node, opsets.lookup(domainName(node.domain())), inputs);
 
-  return callFunction(function, node, inputs, /*hides=*/true, stop);
+  return callFunction(function, node, inputs, /*hides=*/true);
 }
 
-OnnxValues GraphImporter::dispatch(const onnx::NodeProto &proto,
-                                   Continuation finish) {
+/// Asks for a case for each length that a list may have, if it is an input.
+static void forkOnLength(GraphBuilder &b, const Dim &length,
+                         ArrayRef<OnnxValue> inputs) {
+  if (length.isConstant() || llvm::none_of(inputs, [&](const OnnxValue &x) {
+        return x.tensor && x.tensor.numElements() == length;
+      }))
+    return;
+  // The longest lists, pads, have two entries for each axis.
+  int64_t limit = maxUnknownRank;
+  if (Tensor data = inputs.front().tensor)
+    limit = std::max(limit, 2 * data.rank());
+  b.require(nn::isLess(length, limit + 1),
+            "a list has {} entries, but at most {} are supported where only a "
+            "call shows their number; --shape can fix it",
+            {length, Dim(limit)});
+  Shape conditions;
+  for (int64_t count = limit; count >= 0; --count)
+    conditions.push_back(nn::isEqual(length, count));
+  throw NeedsCases(conditions);
+}
+
+OnnxValues GraphImporter::dispatch(const onnx::NodeProto &proto) {
   GraphBuilder &b = import.builder;
   OnnxValues inputs;
   for (const std::string &name : proto.input())
@@ -103,19 +129,23 @@ OnnxValues GraphImporter::dispatch(const onnx::NodeProto &proto,
   if (const onnx::FunctionProto *function =
           findFunction(import.file.getModel(), proto);
       function && !converter)
-    return callFunction(*function, proto, inputs, isHidden, finish);
+    return callFunction(*function, proto, inputs, isHidden);
   if (!converter && import.findings && !isHidden)
     throw Blocked(); // The list of unsupported operators has it.
   if (!converter)
     refuse("the operator is not supported");
 
-  Node node(proto, opset, inputs, *this, finish);
-  converter(node, b);
+  Node node(proto, opset, inputs, *this);
+  try {
+    converter(node, b);
+  } catch (const UnknownLength &list) {
+    forkOnLength(b, list.length, inputs);
+    throw;
+  }
   return node.finish();
 }
 
-OnnxValues GraphImporter::convert(const onnx::NodeProto &node,
-                                  Continuation finish) {
+OnnxValues GraphImporter::convert(const onnx::NodeProto &node) {
   if (--import.budget < 0)
     throw TooComplex(
         "the model's functions and branches expand to too many nodes");
@@ -136,64 +166,114 @@ OnnxValues GraphImporter::convert(const onnx::NodeProto &node,
                           .str();
   };
   try {
-    return dispatch(node, finish);
-  } catch (const RanksDiffer &refusal) {
-    throw RanksDiffer(blame(refusal));
+    size_t unified = import.namesakes.countUnified();
+    OnnxValues outputs = dispatch(node);
+    // What the node has taught a trial import makes its own sizes simpler.
+    if (import.namesakes.countUnified() > unified)
+      outputs = dispatch(node);
+    if (std::ssize(outputs) < node.output_size())
+      refuse("it has {0} outputs, but its graph gives {1}", node.output_size(),
+             outputs.size());
+    return outputs;
   } catch (const Refusal &refusal) {
     throw Refusal(blame(refusal));
   }
 }
 
-OnnxValues GraphImporter::convertOrNote(const onnx::NodeProto &node) {
+/// Converts a node on a path, where any further cases are joined at once.
+OnnxValues GraphImporter::convertInCases(const onnx::NodeProto &node) {
+  try {
+    return convert(node);
+  } catch (const NeedsCases &need) {
+    if (import.depth >= maxScopeDepth)
+      throw TooComplex("too many inputs of node '" + nodeName(node) +
+                       "' vary in rank or length");
+    llvm::SaveAndRestore nested(import.depth, import.depth + 1);
+    return Fork(import.builder, need.conditions).join([&](size_t) {
+      return convertInCases(node);
+    });
+  }
+}
+
+void GraphImporter::joinPaths() {
+  if (paths)
+    paths->joinInto(values);
+  paths.reset();
+}
+
+void GraphImporter::add(const onnx::NodeProto &node) {
+  auto names = llvm::to_vector_of<StringRef>(node.output());
+  if (paths && llvm::any_of(namesRead(node), [&](StringRef name) {
+        return paths->defines(name);
+      })) {
+    try {
+      return paths->add(names, [&] { return convert(node); });
+    } catch (const NeedsCases &) {
+      joinPaths();
+    }
+  }
+  try {
+    for (auto [name, value] : llvm::zip(names, convert(node)))
+      define(name, value);
+  } catch (const NeedsCases &need) {
+    if (!paths || paths->conditions != need.conditions) {
+      joinPaths();
+      paths.emplace(import.builder, need.conditions);
+    }
+    paths->add(names, [&] { return convertInCases(node); });
+  }
+}
+
+void GraphImporter::addOrNote(const onnx::NodeProto &node) {
   Findings *findings =
       &graph == &import.file.getModel().graph() ? import.findings : nullptr;
   if (!findings)
-    return convert(node, stop);
+    return add(node);
   auto isUnknown = [&](StringRef name) {
     return !name.empty() && !values.lookup(name) &&
-           !initializers.contains(name);
+           !initializers.contains(name) && !(paths && paths->defines(name));
   };
   try {
     if (llvm::none_of(namesRead(node), isUnknown))
-      return convert(node, stop);
+      return add(node);
     ++findings->unchecked;
-  } catch (const RanksDiffer &) {
-    throw;
   } catch (const Refusal &refusal) {
-    // Inside a branch, a refusal only makes some calls fail.
-    if (import.depth > 1)
-      throw;
     findings->problems.emplace_back(refusal.what());
   } catch (const Blocked &) {
   }
-  return llvm::map_to_vector<1>(node.output(), [&](StringRef name) {
-    return findings->standIn(import.builder, name);
-  });
+  for (StringRef name : node.output())
+    define(name, findings->standIn(import.builder, name));
 }
 
-OnnxValues GraphImporter::runFrom(size_t position, Continuation finish) {
-  for (; position < nodes.size(); ++position) {
-    const onnx::NodeProto &node = *nodes[position];
-    auto defineOutputs = [&](const OnnxValues &outputs) {
-      if (std::ssize(outputs) < node.output_size())
-        refuse("node '{0}' has {1} outputs, but its graph gives {2}",
-               nodeName(node), node.output_size(), outputs.size());
-      for (auto [name, value] : llvm::zip(node.output(), outputs))
-        define(name, value);
-    };
-    try {
-      defineOutputs(convertOrNote(node));
-    } catch (const RanksDiffer &) {
-      return convert(node, [&](const OnnxValues &outputs) {
-        defineOutputs(outputs);
-        return runFrom(position + 1, finish);
-      });
-    }
+/// Takes from the paths what no node after `position` reads.
+void GraphImporter::retire(size_t position) {
+  if (lastReads.empty()) {
+    for (auto [number, node] : llvm::enumerate(nodes))
+      for (StringRef name : namesRead(*node))
+        lastReads[name] = number;
+    for (const onnx::ValueInfoProto &output : graph.output())
+      lastReads[output.name()] = nodes.size();
   }
+  SmallVector<StringRef> names = namesRead(*nodes[position]);
+  llvm::append_range(names, nodes[position]->output());
+  for (StringRef name : names)
+    if (paths && lastReads.lookup(name) <= position)
+      paths->forget(name);
+}
+
+OnnxValues GraphImporter::run() {
+  for (auto [position, node] : llvm::enumerate(nodes)) {
+    addOrNote(*node);
+    if (paths)
+      retire(position);
+    if (paths && paths->haveConverged())
+      joinPaths();
+  }
+  joinPaths();
   OnnxValues outputs;
   for (const onnx::ValueInfoProto &output : graph.output())
     outputs.push_back(lookUp(output.name()));
-  return finish(outputs);
+  return outputs;
 }
 
 } // namespace oc::frontend

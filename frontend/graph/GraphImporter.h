@@ -3,18 +3,21 @@
 #pragma once
 
 #include "frontend/graph/Functions.h"
+#include "frontend/graph/Paths.h"
 
 namespace oc::frontend {
 
 class Findings;
 class ModelFile;
 class OperatorDeclarations;
+class Namesakes;
 
 /// What all scopes of a model share.
 struct Import {
   const ModelFile &file;
   const OperatorDeclarations &supplied;
   GraphBuilder &builder;
+  Namesakes &namesakes;
   /// Where constants go.
   Block &body;
   /// Scopes that are open, and how many more nodes may be converted.
@@ -25,11 +28,6 @@ struct Import {
 
 class GraphImporter {
 public:
-  /// Builds what follows a node from its outputs. Where the sides of an If
-  /// differ in rank, that happens once inside each.
-  using Continuation = function_ref<OnnxValues(OnnxValues)>;
-  static OnnxValues stop(OnnxValues outputs) { return outputs; }
-
   /// The graph may read the values of `outer`. With `isHidden`, its ops are
   /// blamed on the node that is being converted.
   GraphImporter(Import &import, const onnx::GraphProto &graph, Opsets opsets,
@@ -40,25 +38,27 @@ public:
   void define(StringRef name, OnnxValue value) {
     values[name] = std::move(value);
   }
-  OnnxValues run(Continuation finish = stop) { return runFrom(0, finish); }
+  OnnxValue lookUp(StringRef name);
+  OnnxValues run();
   /// Runs a graph that is an attribute of one of this scope's nodes.
-  OnnxValues call(const onnx::GraphProto &body, ArrayRef<OnnxValue> arguments,
-                  Continuation finish = stop);
+  OnnxValues call(const onnx::GraphProto &body, ArrayRef<OnnxValue> arguments);
   /// Runs the function by which ONNX defines a node's operator.
   OnnxValues expand(const onnx::NodeProto &node, ArrayRef<OnnxValue> inputs);
 
   Import &import;
 
 private:
-  OnnxValue lookUp(StringRef name);
-  OnnxValues runFrom(size_t position, Continuation finish);
-  OnnxValues convertOrNote(const onnx::NodeProto &node);
-  OnnxValues convert(const onnx::NodeProto &node, Continuation finish);
-  OnnxValues dispatch(const onnx::NodeProto &node, Continuation finish);
+  OnnxValue find(StringRef name);
+  void addOrNote(const onnx::NodeProto &node);
+  void add(const onnx::NodeProto &node);
+  void joinPaths();
+  void retire(size_t position);
+  OnnxValues convertInCases(const onnx::NodeProto &node);
+  OnnxValues convert(const onnx::NodeProto &node);
+  OnnxValues dispatch(const onnx::NodeProto &node);
   OnnxValues callFunction(const onnx::FunctionProto &function,
                           const onnx::NodeProto &node,
-                          ArrayRef<OnnxValue> inputs, bool hides,
-                          Continuation finish);
+                          ArrayRef<OnnxValue> inputs, bool hides);
 
   const onnx::GraphProto &graph;
   Opsets opsets;
@@ -69,6 +69,10 @@ private:
       std::variant<const onnx::TensorProto *, const onnx::SparseTensorProto *>>
       initializers;
   llvm::StringMap<OnnxValue> values;
+  /// Set while some nodes are converted for each of several cases.
+  std::optional<Paths> paths;
+  /// For each name, the position of the last node that reads it.
+  llvm::StringMap<size_t> lastReads;
 };
 
 } // namespace oc::frontend

@@ -12,6 +12,15 @@ std::string nodeName(const onnx::NodeProto &node) {
                                                    : node.name();
 }
 
+llvm::StringSet<> initializerNames(const onnx::GraphProto &graph) {
+  llvm::StringSet<> names;
+  for (const onnx::TensorProto &initializer : graph.initializer())
+    names.insert(initializer.name());
+  for (const onnx::SparseTensorProto &initializer : graph.sparse_initializer())
+    names.insert(initializer.values().name());
+  return names;
+}
+
 /// Stands for the graph itself as the source of its inputs and initializers.
 constexpr int fromGraph = -1;
 
@@ -19,10 +28,8 @@ llvm::StringMap<int> findProducers(const onnx::GraphProto &graph) {
   llvm::StringMap<int> producers;
   for (const onnx::ValueInfoProto &input : graph.input())
     producers[input.name()] = fromGraph;
-  for (const onnx::TensorProto &initializer : graph.initializer())
-    producers[initializer.name()] = fromGraph;
-  for (const onnx::SparseTensorProto &initializer : graph.sparse_initializer())
-    producers[initializer.values().name()] = fromGraph;
+  for (const auto &initializer : initializerNames(graph))
+    producers[initializer.getKey()] = fromGraph;
   for (auto [number, node] : llvm::enumerate(graph.node()))
     for (const std::string &output : node.output())
       if (!output.empty() && !producers.try_emplace(output, number).second)

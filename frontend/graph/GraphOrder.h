@@ -5,10 +5,9 @@
 #include "dialects/Namespaces.h"
 
 #include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringSet.h"
 
 #include <string>
-
-#include "llvm/ADT/StringMap.h"
 
 namespace onnx {
 class GraphProto;
@@ -19,6 +18,8 @@ namespace oc::frontend {
 
 /// The node's name or, if it has none, that of its first output.
 std::string nodeName(const onnx::NodeProto &node);
+
+llvm::StringSet<> initializerNames(const onnx::GraphProto &graph);
 
 /// The number of the node that defines each name, or a negative one for an
 /// input or initializer.

@@ -1,13 +1,14 @@
 #include "frontend/graph/Inputs.h"
 
 #include "dialects/nn/Tensor.h"
+#include "frontend/Limits.h"
 #include "frontend/Refusal.h"
 #include "frontend/file/ElementTypes.h"
 #include "frontend/file/TensorDecoding.h"
+#include "frontend/graph/GraphOrder.h"
 
 #include "onnx/onnx_pb.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
 
 #include <set>
 
@@ -33,62 +34,87 @@ static bool isNamed(const Dimension &dim) {
 namespace {
 class InputReader {
 public:
-  InputReader(ArrayRef<const onnx::ValueInfoProto *> inputs,
-              const ImportOptions &options);
+  InputReader(MutableArrayRef<onnx::ValueInfoProto> inputs,
+              const ImportOptions &options, Namesakes &namesakes);
 
   Input read(const onnx::ValueInfoProto &input, MLIRContext &context);
 
 private:
   Shape shapeOf(const std::string &name, const onnx::TypeProto::Tensor &type,
                 bool sharesSizes);
-  void fixShape(const onnx::ValueInfoProto &input, ArrayRef<int64_t> shape);
+  void applyShape(onnx::ValueInfoProto &input, ArrayRef<int64_t> shape);
   Dim sizeOf(const Dimension &dim, std::string nameIfUnnamed);
 
   const ImportOptions &options;
+  Namesakes &namesakes;
   std::set<std::string> labels;
   std::map<std::string, int64_t> fixedSizes;
 };
 } // namespace
 
-InputReader::InputReader(ArrayRef<const onnx::ValueInfoProto *> inputs,
-                         const ImportOptions &options)
-    : options(options), fixedSizes(options.dims) {
-  std::map<std::string, const onnx::ValueInfoProto *> byName;
-  for (const onnx::ValueInfoProto *input : inputs) {
-    if (!byName.emplace(input->name(), input).second)
-      refuse("two inputs are named '{0}'", input->name());
-    for (const Dimension &dim : dimensionsOf(*input))
-      if (!dim.dim_param().empty())
-        labels.insert(dim.dim_param());
-  }
-  for (const auto &[label, size] : options.dims)
-    if (!labels.contains(label))
-      refuse("--dim names '{0}', but the inputs' named dimensions are [{1}]",
-             label, llvm::join(labels, ", "));
+InputReader::InputReader(MutableArrayRef<onnx::ValueInfoProto> inputs,
+                         const ImportOptions &options, Namesakes &namesakes)
+    : options(options), namesakes(namesakes), fixedSizes(options.dims) {
+  std::map<std::string, onnx::ValueInfoProto *> byName;
+  for (onnx::ValueInfoProto &input : inputs)
+    if (!byName.emplace(input.name(), &input).second)
+      refuse("two inputs are named '{0}'", input.name());
+  auto noteLabels = [&] {
+    for (const onnx::ValueInfoProto &input : inputs)
+      for (const Dimension &dim : dimensionsOf(input))
+        if (!dim.dim_param().empty())
+          labels.insert(dim.dim_param());
+  };
+  noteLabels();
   for (const auto &[name, shape] : options.shapes) {
     if (!byName.contains(name))
       refuse("--shape names '{0}', but the inputs are [{1}]", name,
              llvm::join(llvm::make_first_range(byName), ", "));
-    fixShape(*byName[name], shape);
+    applyShape(*byName[name], shape);
   }
+  noteLabels();
+  for (const auto &[label, size] : options.dims)
+    if (!labels.contains(label))
+      refuse("--dim names '{0}', but the inputs' named dimensions are [{1}]",
+             label, llvm::join(labels, ", "));
 }
 
-/// A named dimension that one input's shape fixes is fixed in all inputs.
-void InputReader::fixShape(const onnx::ValueInfoProto &input,
-                           ArrayRef<int64_t> shape) {
-  if (!input.type().tensor_type().has_shape())
+/// A named dimension that one input's shape fixes is fixed in all inputs that
+/// keep that name.
+void InputReader::applyShape(onnx::ValueInfoProto &input,
+                             ArrayRef<int64_t> shape) {
+  onnx::TypeProto *type = input.mutable_type();
+  if (type->has_optional_type())
+    type = type->mutable_optional_type()->mutable_elem_type();
+  if (type->has_sequence_type())
+    type = type->mutable_sequence_type()->mutable_elem_type();
+  if (!type->has_tensor_type())
     return;
-  if (dimensionsOf(input).size() != std::ssize(shape))
+  bool hasRank = type->tensor_type().has_shape();
+  auto &dims = *type->mutable_tensor_type()->mutable_shape()->mutable_dim();
+  while (!hasRank && dims.size() < std::ssize(shape))
+    dims.Add();
+  if (dims.size() != std::ssize(shape))
     refuse("--shape gives input '{0}' {1} axes, but it has {2}", input.name(),
-           shape.size(), dimensionsOf(input).size());
-  for (auto [axis, dim, size] : llvm::enumerate(dimensionsOf(input), shape)) {
+           shape.size(), dims.size());
+  auto names = options.sizeNames.find(input.name());
+  for (auto [axis, dim, size] : llvm::enumerate(dims, shape)) {
+    if (size < 0) {
+      bool hasName =
+          names != options.sizeNames.end() && axis < names->second.size();
+      dim.set_dim_param(hasName ? names->second[axis] : "");
+      continue;
+    }
     int64_t expected = isStatic(dim) ? dim.dim_value() : size;
-    if (isNamed(dim))
-      expected = fixedSizes.emplace(dim.dim_param(), size).first->second;
+    if (isNamed(dim) && options.dims.contains(dim.dim_param()))
+      expected = fixedSizes[dim.dim_param()];
+    else if (isNamed(dim))
+      fixedSizes.emplace(dim.dim_param(), size);
     if (size != expected)
       refuse("--shape gives size {0} to axis {1} of input '{2}', which has "
              "size {3}",
              size, axis, input.name(), expected);
+    dim.set_dim_value(size);
   }
 }
 
@@ -98,24 +124,23 @@ Dim InputReader::sizeOf(const Dimension &dim, std::string nameIfUnnamed) {
   if (auto fixed = fixedSizes.find(dim.dim_param()); fixed != fixedSizes.end())
     return fixed->second;
   if (isNamed(dim))
-    return Dim::size(dim.dim_param());
+    return namesakes.add(dim.dim_param());
   while (!labels.insert(nameIfUnnamed).second)
     nameIfUnnamed += '_';
-  return Dim::size(nameIfUnnamed);
+  return namesakes.add(nameIfUnnamed);
 }
 
 Shape InputReader::shapeOf(const std::string &name,
                            const onnx::TypeProto::Tensor &type,
                            bool sharesSizes) {
+  if (!type.has_shape())
+    refuse("its rank is unknown; give its shape with --shape, as in "
+           "--shape {0}=batch,3,?,?",
+           name);
   Shape shape;
-  if (auto fixed = options.shapes.find(name); fixed != options.shapes.end())
-    shape.assign(fixed->second.begin(), fixed->second.end());
-  else if (!type.has_shape())
-    refuse("its rank is unknown; give its shape with --shape");
-  else
-    for (auto [axis, dim] : llvm::enumerate(type.shape().dim()))
-      shape.push_back(sizeOf(sharesSizes || isStatic(dim) ? dim : Dimension(),
-                             llvm::formatv("{0}_{1}", name, axis)));
+  for (auto [axis, dim] : llvm::enumerate(type.shape().dim()))
+    shape.push_back(sizeOf(sharesSizes || isStatic(dim) ? dim : Dimension(),
+                           llvm::formatv("{0}_{1}", name, axis)));
   checkShape(shape);
   return shape;
 }
@@ -149,9 +174,10 @@ Input InputReader::read(const onnx::ValueInfoProto &declared,
         element)};
     return input;
   }
-  input.kind.sequence =
-      Sequence{element, tensor.has_shape() ? tensor.shape().dim_size()
-                                           : Sequence::anyRank};
+  input.kind.sequence = Sequence{
+      element, tensor.has_shape() ? Sequence::only(std::min<int64_t>(
+                                        tensor.shape().dim_size(), maxRank))
+                                  : Sequence::only(maxUnknownRank + 1) - 1};
   input.types = {
       nn::tensorType(ownSize("elements"), element),
       nn::tensorType(nn::join(leading, {ownSize("length"), ownSize("rank")}),
@@ -161,26 +187,32 @@ Input InputReader::read(const onnx::ValueInfoProto &declared,
 
 SmallVector<Input, 0> readInputs(const onnx::GraphProto &graph,
                                  const ImportOptions &options,
-                                 MLIRContext &context) {
-  llvm::StringSet<> initializers;
-  for (const onnx::TensorProto &initializer : graph.initializer())
-    initializers.insert(initializer.name());
-  for (const onnx::SparseTensorProto &initializer : graph.sparse_initializer())
-    initializers.insert(initializer.values().name());
-  SmallVector<const onnx::ValueInfoProto *> declared;
-  for (const onnx::ValueInfoProto &input : graph.input())
-    if (!initializers.contains(input.name()))
-      declared.push_back(&input);
+                                 Namesakes &namesakes, MLIRContext &context) {
+  llvm::StringSet<> defaults = initializerNames(graph);
+  std::vector<onnx::ValueInfoProto> declared;
+  for (const onnx::ValueInfoProto &input : graph.input()) {
+    bool hasDefault = defaults.contains(input.name());
+    if (hasDefault && !llvm::is_contained(options.overrides, input.name()))
+      continue;
+    onnx::TypeProto &type = *declared.emplace_back(input).mutable_type();
+    if (hasDefault)
+      *type.mutable_optional_type()->mutable_elem_type() = input.type();
+  }
+  for (const std::string &name : options.overrides)
+    if (!defaults.contains(name) ||
+        llvm::none_of(declared, [&](auto &x) { return x.name() == name; }))
+      refuse("--override names '{0}', which is no input with a default", name);
 
-  InputReader reader(declared, options);
+  InputReader reader(declared, options, namesakes);
   SmallVector<Input, 0> inputs;
-  for (const onnx::ValueInfoProto *input : declared) {
+  for (const onnx::ValueInfoProto &input : declared) {
     try {
-      inputs.push_back(reader.read(*input, context));
+      inputs.push_back(reader.read(input, context));
+      inputs.back().hasDefault = defaults.contains(input.name());
     } catch (const Refusal &refusal) {
       inputs.push_back(
-          {.name = input->name(),
-           .problem = "input '" + input->name() + "': " + refusal.what()});
+          {.name = input.name(),
+           .problem = "input '" + input.name() + "': " + refusal.what()});
     }
   }
   return inputs;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "frontend/Importer.h"
-#include "frontend/builder/OnnxValue.h"
+#include "frontend/graph/Namesakes.h"
 
 namespace onnx {
 class GraphProto;
@@ -17,13 +17,16 @@ struct Input {
   OnnxValue kind;
   /// The types of the tensors that stand for it.
   SmallVector<Type, 2> types;
+  /// It is optional, and an initializer stands in where a call leaves it out.
+  bool hasDefault = false;
   /// If the input is refused, why. It then has no types.
   std::string problem;
 };
 
-/// The inputs that a caller supplies: those that are not also initializers.
+/// The inputs that a caller supplies: those that are not also initializers, and
+/// those that are to be overridden.
 SmallVector<Input, 0> readInputs(const onnx::GraphProto &graph,
                                  const ImportOptions &options,
-                                 MLIRContext &context);
+                                 Namesakes &namesakes, MLIRContext &context);
 
 } // namespace oc::frontend

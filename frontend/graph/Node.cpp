@@ -5,6 +5,7 @@
 #include "frontend/file/ModelFile.h"
 #include "frontend/graph/GraphImporter.h"
 #include "frontend/graph/GraphOrder.h"
+#include "frontend/graph/Namesakes.h"
 #include "frontend/graph/Registry.h"
 
 #include "onnx/onnx_pb.h"
@@ -16,11 +17,10 @@ namespace oc::frontend {
 using onnx::AttributeProto;
 
 Node::Node(const onnx::NodeProto &proto, int64_t opset,
-           ArrayRef<OnnxValue> inputs, GraphImporter &scope,
-           function_ref<OnnxValues(OnnxValues)> continuation)
+           ArrayRef<OnnxValue> inputs, GraphImporter &scope)
     : proto(proto), version(opset), operatorName(proto.op_type()),
       operands(inputs), scope(scope), builder(scope.import.builder),
-      continuation(continuation), results(proto.output_size()) {
+      results(proto.output_size()) {
   if (opset < 6)
     ignore("consumed_inputs"); // a hint about reusing memory
 }
@@ -32,10 +32,16 @@ OnnxValue Node::datum(size_t number) {
   return number < operands.size() ? operands[number] : OnnxValue();
 }
 
+static void requireFixedRank(const OnnxValue &value) {
+  if (value.varying)
+    throw NeedsCases(value.varying->conditions());
+}
+
 Tensor Node::optionalInput(size_t number) {
   OnnxValue value = datum(number);
   if (value.sequence || value.presence)
     refuse("input {0} is {1}, but must be a tensor", number, value.describe());
+  requireFixedRank(value);
   return value.tensor;
 }
 
@@ -206,13 +212,17 @@ OnnxValues Node::call(StringRef attribute, ArrayRef<OnnxValue> arguments) {
 void Node::branch(const Dim &condition, StringRef ifTrue, StringRef ifFalse) {
   auto side = [&](StringRef attribute) {
     const onnx::GraphProto *body = &graph(attribute);
-    return [this, body] { return scope.call(*body, {}, continuation); };
+    return [this, body, attribute] {
+      return scope.import.namesakes.inBranch(
+          builder, name() + "/" + attribute,
+          [&] { return scope.call(*body, {}); });
+    };
   };
   results = frontend::branch(builder, condition, side(ifTrue), side(ifFalse));
-  continuation = nullptr;
 }
 
 void Node::expand() {
+  llvm::for_each(operands, requireFixedRank);
   usedInputs = operands.size();
   for (const AttributeProto &attribute : proto.attribute())
     ignore(attribute.name());
@@ -252,12 +262,10 @@ OnnxValues Node::finish() {
   for (auto [number, name] : llvm::enumerate(proto.input()))
     if (number >= usedInputs && !name.empty())
       refuse("input {0} ('{1}') is one too many", number, name);
-  if (!continuation)
-    return results;
   for (auto [number, name] : llvm::enumerate(proto.output()))
-    if (!name.empty() && !results[number])
+    if (!name.empty() && number < results.size() && !results[number])
       refuse("output {0} ('{1}') is not supported", number, name);
-  return continuation(results);
+  return results;
 }
 
 } // namespace oc::frontend

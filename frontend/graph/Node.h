@@ -22,7 +22,7 @@ class GraphImporter;
 class Node {
 public:
   Node(const onnx::NodeProto &proto, int64_t opset, ArrayRef<OnnxValue> inputs,
-       GraphImporter &scope, function_ref<OnnxValues(OnnxValues)> continuation);
+       GraphImporter &scope);
 
   /// The operator, such as "Conv".
   StringRef type() const { return operatorName; }
@@ -39,7 +39,8 @@ public:
   SmallVector<Tensor> inputs();
 
   size_t inputCount() const { return operands.size(); }
-  /// An input of any kind, which is false if it is omitted.
+  /// An input of any kind or rank, which is false if it is omitted. For all
+  /// other accessors, a node is converted once for each rank of an input.
   OnnxValue datum(size_t number);
   OnnxValue requiredDatum(size_t number) {
     return datum(number) ? datum(number) : input(number);
@@ -80,8 +81,7 @@ public:
 
   /// Runs the graph in an attribute.
   OnnxValues call(StringRef attribute, ArrayRef<OnnxValue> arguments);
-  /// Gives the outputs from one of two graphs. See
-  /// `GraphImporter::Continuation`.
+  /// Gives the outputs from one of two graphs.
   void branch(const Dim &condition, StringRef ifTrue, StringRef ifFalse);
   /// Gives the outputs by the function with which ONNX defines the operator.
   void expand();
@@ -93,7 +93,7 @@ public:
   bool wantsOutput(size_t number) const;
   void setOutput(OnnxValue value, size_t number = 0);
 
-  /// Continues with the outputs. Refuses if the converter left an attribute or
+  /// Gives the outputs. Refuses if the converter left an attribute or
   /// input unread, or an output unset, since the result might then be wrong.
   OnnxValues finish();
 
@@ -107,8 +107,6 @@ private:
   ArrayRef<OnnxValue> operands;
   GraphImporter &scope;
   GraphBuilder &builder;
-  /// Null once it has run, and then `results` are its own.
-  function_ref<OnnxValues(OnnxValues)> continuation;
   OnnxValues results;
   llvm::StringSet<> used;
   size_t usedInputs = 0;

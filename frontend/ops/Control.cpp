@@ -1,6 +1,7 @@
 // If, Loop and Scan.
 
 #include "frontend/builder/ControlFlow.h"
+#include "frontend/builder/Crossing.h"
 #include "frontend/graph/Registry.h"
 #include "frontend/ops/Bounds.h"
 
@@ -14,17 +15,39 @@ static void convertIf(Node &node, GraphBuilder &b) {
 }
 
 /// Splits a body's outputs into `stateCount` values and tensors to collect.
-static Iteration splitOutputs(ArrayRef<OnnxValue> outputs, size_t stateCount) {
+/// `kinds` gets the latter as the body gives them.
+static Iteration splitOutputs(GraphBuilder &b, ArrayRef<OnnxValue> outputs,
+                              size_t stateCount, OnnxValues &kinds) {
   if (outputs.size() < stateCount)
     refuse("the body has too few outputs for the {0} values that it carries",
            stateCount);
-  Iteration split{1, OnnxValues(outputs.take_front(stateCount))};
-  for (const OnnxValue &output : outputs.drop_front(stateCount)) {
-    if (!output.tensor || output.presence)
+  kinds = OnnxValues(outputs.drop_front(stateCount));
+  for (const OnnxValue &output : kinds)
+    if (!output || output.sequence || output.presence)
       refuse("only tensors can be collected from the body");
-    split.collected.push_back(output.tensor);
+  return {1, OnnxValues(outputs.take_front(stateCount)), flattenAll(b, kinds)};
+}
+
+/// What has been collected of values of these kinds, along a first axis.
+static OnnxValues stacked(GraphBuilder &b, ArrayRef<OnnxValue> kinds,
+                          ArrayRef<Tensor> parts) {
+  OnnxValues values;
+  for (const OnnxValue &kind : kinds) {
+    Tensor elements = parts.consume_front();
+    if (!kind.varying) {
+      values.push_back(elements);
+      continue;
+    }
+    VaryingTensor all(elements, {});
+    for (size_t count = kind.varying->cases.size(); count > 0; --count) {
+      // The steps, and then what `Crossing` describes.
+      Shape sizes = parts.consume_front().shape();
+      all.cases.push_back({nn::isLess(0, sizes[2]),
+                           nn::join(sizes[0], ArrayRef(sizes).drop_front(3))});
+    }
+    values.push_back(all);
   }
-  return split;
+  return values;
 }
 
 /// A loop's counter or condition, as a vector if the body's input is declared
@@ -46,6 +69,7 @@ static void convertLoop(Node &node, GraphBuilder &b) {
     count = b.readInteger(limit, "the trip count");
 
   const onnx::GraphProto &body = node.graph("body");
+  OnnxValues kinds;
   Iteration end =
       loop(b, count, start, [&](const Dim &step, const OnnxValues &state) {
         OnnxValues arguments{
@@ -53,17 +77,17 @@ static void convertLoop(Node &node, GraphBuilder &b) {
             asDeclared(b, b.full({}, b.boolType(), 1), body, 1)};
         arguments.append(state);
         OnnxValues outputs = node.call("body", arguments);
-        if (outputs.empty() || !outputs.front().tensor)
+        if (outputs.empty() || !outputs.front() || outputs.front().sequence)
           refuse("the body's first output must be its condition");
-        Iteration next =
-            splitOutputs(ArrayRef(outputs).drop_front(), state.size());
+        Iteration next = splitOutputs(b, ArrayRef(outputs).drop_front(),
+                                      state.size(), kinds);
         // As in ONNX Runtime, it counts even if the loop was given no
         // condition.
-        next.proceeds =
-            b.readFlag(outputs.front().tensor, "the body's condition");
+        next.proceeds = b.readFlag(outputs.front().asVarying().elements,
+                                   "the body's condition");
         return next;
       });
-  end.state.append(end.collected.begin(), end.collected.end());
+  end.state.append(stacked(b, kinds, end.collected));
   for (auto [number, value] : llvm::enumerate(end.state))
     node.setOutput(value, number);
 }
@@ -84,6 +108,20 @@ static Axes scanDirections(Node &node, StringRef name, size_t count) {
   return directions;
 }
 
+/// Scan's shapes never change. So its state keeps the rank of `first`, and what
+/// it collects has the usual one.
+static OnnxValue withOneRank(GraphBuilder &b, const OnnxValue &value,
+                             Tensor first) {
+  if (!value || value.sequence || value.presence)
+    refuse("the body must give tensors");
+  VaryingTensor all = value.asVarying();
+  const VaryingTensor::Case *wanted =
+      first ? all.find(first.rank()) : all.cases.begin();
+  b.require(wanted ? wanted->holds : 0,
+            "an output of the body changes its rank");
+  return value.narrowed(b);
+}
+
 /// `inputs` are the state, then `scanCount` tensors to go along.
 static Tensors scan(Node &node, GraphBuilder &b, ArrayRef<Tensor> inputs,
                     size_t scanCount) {
@@ -99,13 +137,18 @@ static Tensors scan(Node &node, GraphBuilder &b, ArrayRef<Tensor> inputs,
                       scanned.front().size(0), "a scanned input");
   }
   Iteration start{1, OnnxValues(inputs.begin(), inputs.end() - scanCount)};
-  Iteration end = loop(b, scanned.front().size(0), start,
-                       [&](const Dim &step, OnnxValues arguments) {
-                         for (Tensor x : scanned)
-                           arguments.push_back(b.pick(x, 0, step));
-                         return splitOutputs(node.call("body", arguments),
-                                             start.state.size());
-                       });
+  Iteration end =
+      loop(b, scanned.front().size(0), start,
+           [&](const Dim &step, OnnxValues arguments) {
+             for (Tensor x : scanned)
+               arguments.push_back(b.pick(x, 0, step));
+             OnnxValues outputs = node.call("body", arguments), kinds;
+             for (auto [number, output] : llvm::enumerate(outputs))
+               output = withOneRank(b, output,
+                                    number < start.state.size() ? inputs[number]
+                                                                : Tensor());
+             return splitOutputs(b, outputs, start.state.size(), kinds);
+           });
 
   Tensors results = llvm::map_to_vector(
       end.state, [](const OnnxValue &x) { return x.tensor; });
@@ -163,9 +206,8 @@ static void convertScan(Node &node, GraphBuilder &b) {
 }
 
 void registerControl(Registry &registry) {
-  registry.add("If", 1, convertIf,
-               "If the branches differ in rank, the model's outputs must not.");
-  registry.add("Loop", 1, convertLoop, "A carried tensor keeps its rank.");
+  registry.add("If", 1, convertIf);
+  registry.add("Loop", 1, convertLoop);
   registry.add("Scan", 8, convertScan);
 }
 

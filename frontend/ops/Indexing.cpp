@@ -26,8 +26,12 @@ static Tensor sliceAxis(GraphBuilder &b, Tensor x, int64_t axis,
     // Clamping each bound on one side only keeps a chain of slices simple.
     Dim first = nn::max(fromFront(start, size), 0);
     Dim distance = nn::max(nn::min(fromFront(end, size), size) - first, 0);
-    return b.slice(x, axis, b.abbreviate(first),
-                   b.abbreviate(nn::ceilDiv(distance, step)), step);
+    Dim count = b.abbreviate(nn::ceilDiv(distance, step));
+    // The bound shows that `x[i:i+1]` is a list of one or none.
+    if (int64_t span = (end - start).asConstant().value_or(-1);
+        span >= 0 && start.dependsOnData())
+      count = nn::min(count, span);
+    return b.slice(x, axis, b.abbreviate(first), count, step);
   }
   Dim backward = nn::isLess(step, 0), direction = 1 - 2 * backward;
   Dim first = nn::clamp(fromFront(start, size), 0, size - backward);
@@ -37,8 +41,25 @@ static Tensor sliceAxis(GraphBuilder &b, Tensor x, int64_t axis,
   return b.slice(x, axis, b.abbreviate(first), b.abbreviate(count), step);
 }
 
+/// Lets a list whose length only a call shows take that of the others.
+static void requireOneLength(Node &node, GraphBuilder &b) {
+  Shape lengths;
+  for (size_t number = 1; number <= 4; ++number)
+    if (Tensor list = node.optionalInput(number))
+      lengths.push_back(b.withKnownLength(list).numElements());
+  const Dim *fixed = llvm::find_if(lengths, [](const Dim &length) {
+    return length.isConstant() && length != 0;
+  });
+  for (const Dim &length : lengths)
+    if (fixed != lengths.end() && !length.isConstant())
+      b.require(nn::isEqual(length, *fixed),
+                "one list has {} entries and another {}", {length, *fixed});
+}
+
 static void convertSlice(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
+  if (node.opset() >= 10)
+    requireOneLength(node, b);
   Shape starts = node.integerList("starts", 1, /*since=*/10);
   Shape ends = node.integerList("ends", 2, /*since=*/10);
   AxisList axes = node.axisList(3, /*since=*/10, x.rank());
@@ -128,15 +149,18 @@ static Tensor fitToConcat(GraphBuilder &b, Tensor x, int64_t axis,
 }
 
 static void convertConcat(Node &node, GraphBuilder &b) {
-  SmallVector<Tensor> inputs = node.inputs();
-  int64_t axis = node.axis("axis", inputs[0],
-                           node.opset() < 4 ? std::optional(1) : std::nullopt);
-  for (Tensor input : inputs) {
+  // Each rank is checked before the next input is read, so that inputs of
+  // varying rank are not tried in all combinations.
+  Tensors inputs{node.input(0)};
+  while (inputs.size() < node.inputCount()) {
+    Tensor input = inputs.emplace_back(node.input(inputs.size()));
     GraphBuilder::requireSameType(inputs[0], input);
     b.require(input.rank() == inputs[0].rank(),
               "shapes {} and {} differ in rank",
               {inputs[0].shape(), input.shape()});
   }
+  int64_t axis = node.axis("axis", inputs[0],
+                           node.opset() < 4 ? std::optional(1) : std::nullopt);
   Shape shape = inputs[0].shape();
   for (int64_t other : axisRange(0, std::ssize(shape)))
     if (other != axis)

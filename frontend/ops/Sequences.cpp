@@ -30,25 +30,46 @@ static Dim offsetOf(GraphBuilder &b, const Sequence &sequence,
   return nn::max(offset, 0);
 }
 
-static Tensor itemAt(GraphBuilder &b, Sequence sequence, const Dim &position) {
+/// The ranks in the set, from the greatest down.
+static Axes listRanks(Sequence::Ranks ranks) {
+  Axes all;
+  for (int64_t rank = llvm::bit_width(ranks) - 1; rank >= 0; --rank)
+    if (ranks & Sequence::only(rank))
+      all.push_back(rank);
+  return all;
+}
+
+static OnnxValue itemAt(GraphBuilder &b, Sequence sequence,
+                        const Dim &position) {
   if (sequence.items && position.isConstant())
     return (*sequence.items)[position.getOffset()];
-  if (sequence.rank < 0)
-    refuse("the sequence's tensors have no one rank that is known at compile "
-           "time");
+  Axes ranks = listRanks(sequence.ranks);
+  if (ranks.empty())
+    refuse("the sequence is empty");
   sequence = sequence.packed(b);
-  Tensor row = b.pad(b.pick(sequence.shapes, 0, position), 0, 0,
-                     sequence.rank + 1, b.index(-1));
-  b.require(
-      nn::isLess(b.readIntegers(b.pick(row, 0, sequence.rank)).front(), 0),
-      "a tensor in the sequence has more than {} axes", {Dim(sequence.rank)});
-  Shape shape = b.readShape(b.slice(row, 0, 0, sequence.rank));
-  Dim offset = offsetOf(b, sequence, position);
-  b.require(
-      nn::isLess(offset + nn::product(shape), sequence.elements.size(0) + 1),
-      "a sequence has fewer elements than its shapes say");
-  return b.reshape(b.slice(sequence.elements, 0, offset, nn::product(shape)),
-                   shape);
+  Tensor row = b.pad(b.pick(sequence.shapes, 0, position), 0, 0, ranks.front(),
+                     b.index(-1));
+  Dim rank =
+      b.readIntegers(b.sum(b.cast(b.lessEqual(0.0, row), b.int64Type()), 0))[0];
+  Shape sizes = b.readShape(b.abs(b.slice(row, 0, 0, ranks.front())));
+  SmallVector<VaryingTensor::Case, 0> cases;
+  Dim isExpected;
+  for (int64_t own : ranks) {
+    cases.push_back({nn::isLess(0, nn::isEqual(rank, own)),
+                     Shape(ArrayRef(sizes).take_front(own))});
+    isExpected += cases.back().holds;
+  }
+  b.require(isExpected, "a tensor in the sequence has {} axes, and not {}",
+            {rank, StringRef(llvm::formatv(
+                                 "{0:$[ or ]}",
+                                 llvm::make_range(ranks.begin(), ranks.end()))
+                                 .str())});
+  Dim offset = offsetOf(b, sequence, position), count = nn::product(sizes);
+  b.require(nn::isLess(offset + count, sequence.elements.size(0) + 1),
+            "a sequence has fewer elements than its shapes say");
+  return OnnxValue(
+             VaryingTensor(b.slice(sequence.elements, 0, offset, count), cases))
+      .narrowed(b);
 }
 
 /// Replaces `removed` tensors from `position` on by `added`.
@@ -89,7 +110,7 @@ static Sequence splice(GraphBuilder &b, Sequence sequence, const Dim &position,
                shifted(sequence.offsets, position + removed + 1,
                        from + middle.elements.size(0) - to)};
   return {sequence.element,
-          Sequence::joinRanks(sequence.rank, middle.rank),
+          sequence.ranks | middle.ranks,
           std::nullopt,
           replace(sequence.elements, from, to, middle.elements),
           replace(widened(sequence.shapes), position, position + removed,
@@ -137,21 +158,19 @@ static void convertSequenceErase(Node &node, GraphBuilder &b) {
       1, {}));
 }
 
-static void convertConcatFromSequence(Node &node, GraphBuilder &b) {
-  Sequence sequence = node.sequenceInput(0);
-  b.require(nn::isLess(0, sequence.length()), "the sequence is empty");
+/// Unless its tensors are known, `sequence` has one rank.
+static Tensor concatenate(Node &node, GraphBuilder &b,
+                          const Sequence &sequence) {
   auto part = [&](const Dim &position) {
-    Tensor item = itemAt(b, sequence, position);
+    Tensor item = itemAt(b, sequence, position).tensor;
     return node.flag("new_axis")
                ? b.insertAxis(item, node.axis("axis", b.insertAxis(item, 0)))
                : item;
   };
-  if (sequence.items) {
-    node.convertAs(
+  if (sequence.items)
+    return node.convertAs(
         "Concat", 13,
         llvm::map_to_vector(axisRange(0, std::ssize(*sequence.items)), part));
-    return;
-  }
   // With the axis in front, each part is appended in place.
   Tensor first = part(0);
   int64_t axis = node.axis("axis", first);
@@ -166,7 +185,20 @@ static void convertConcatFromSequence(Node &node, GraphBuilder &b) {
   };
   Iteration end =
       loop(b, sequence.length() - 1, {1, {b.moveAxis(first, axis, 0)}}, append);
-  node.setOutput(b.moveAxis(end.state.front().tensor, 0, axis));
+  return b.moveAxis(end.state.front().tensor, 0, axis);
+}
+
+static void convertConcatFromSequence(Node &node, GraphBuilder &b) {
+  Sequence sequence = node.sequenceInput(0);
+  b.require(nn::isLess(0, sequence.length()), "the sequence is empty");
+  if (sequence.items || llvm::popcount(sequence.ranks) <= 1)
+    return node.setOutput(concatenate(node, b, sequence));
+  // All tensors need the rank of the first.
+  VaryingTensor first = itemAt(b, sequence, 0).asVarying();
+  node.setOutput(Fork(b, first.conditions()).join([&](size_t number) {
+    sequence.ranks = Sequence::only(std::ssize(first.cases[number].shape));
+    return OnnxValues{concatenate(node, b, sequence)};
+  })[0]);
 }
 
 static void convertSplitToSequence(Node &node, GraphBuilder &b) {
@@ -247,19 +279,17 @@ static void convertOptionalGetElement(Node &node, GraphBuilder &b) {
 }
 
 void registerSequences(Registry &registry) {
-  StringRef oneRank = "Unless the tensors are known at compile time, they must "
-                      "have one known rank.";
-  registry.add("ConcatFromSequence", 11, convertConcatFromSequence, oneRank);
+  registry.add("ConcatFromSequence", 11, convertConcatFromSequence);
   registry.add("Optional", 15, convertOptional);
   registry.add("OptionalGetElement", 15, convertOptionalGetElement);
   registry.add("OptionalHasElement", 15, convertOptionalHasElement);
-  registry.add("SequenceAt", 11, convertSequenceAt, oneRank);
+  registry.add("SequenceAt", 11, convertSequenceAt);
   registry.add("SequenceConstruct", 11, convertSequenceConstruct);
   registry.add("SequenceEmpty", 11, convertSequenceEmpty);
   registry.add("SequenceErase", 11, convertSequenceErase);
   registry.add("SequenceInsert", 11, convertSequenceInsert);
   registry.add("SequenceLength", 11, convertSequenceLength);
-  registry.addDefined("SequenceMap", 17, oneRank);
+  registry.addDefined("SequenceMap", 17);
   registry.add("SplitToSequence", 11, convertSplitToSequence);
 }
 

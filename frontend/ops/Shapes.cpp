@@ -83,25 +83,14 @@ static void convertFlatten(Node &node, GraphBuilder &b) {
 static void convertSqueeze(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   AxisList axes = node.axisList(1, /*since=*/13, x.rank());
-  Shape shape;
-  for (int64_t axis : axisRange(0, x.rank())) {
-    Dim size = x.size(axis), isOne = nn::isEqual(size, 1);
-    b.require(nn::max(isOne, 1 - axes.contains(axis)),
+  if (axes.empty())
+    return node.setOutput(OnnxValue(squeezeAll(b, x)).narrowed(b));
+  for (int64_t axis : axisRange(0, x.rank()))
+    b.require(nn::max(nn::isEqual(x.size(axis), 1), 1 - axes.contains(axis)),
               "the input has shape {}, but axis {} must have size 1",
               {x.shape(), Dim(axis)});
-    if (!axes.empty() || size == 1)
-      continue;
-    // The result's rank is fixed, so a dynamic axis has to stay.
-    b.require(1 - isOne,
-              "axis {} has size 1, which changes the result's rank; name the "
-              "axes, or fix the size with --dim",
-              {Dim(axis)});
-    shape.push_back(size);
-  }
-  if (axes.empty())
-    return node.setOutput(b.reshape(x, shape));
   // Slicing shows the type that the axes have size 1.
-  shape = axes.dropFrom(x.shape());
+  Shape shape = axes.dropFrom(x.shape());
   for (int64_t axis : axisRange(0, x.rank()))
     if (axes.contains(axis) == 1)
       x = b.slice(x, axis, 0, 1);
@@ -204,8 +193,7 @@ void registerShapes(Registry &registry) {
   registry.add("Shape", 1, convertShape);
   registry.add("Size", 1, convertSize);
   registry.add("SpaceToDepth", 1, convertSpaceToDepth);
-  registry.add("Squeeze", 1, convertSqueeze,
-               "Without axes, a call fails if a dynamic size is 1.");
+  registry.add("Squeeze", 1, convertSqueeze);
   registry.add("Tile", 6, convertTile);
   registry.add("Transpose", 1, convertTranspose);
   registry.add("Unsqueeze", 1, convertUnsqueeze);

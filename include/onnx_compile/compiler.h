@@ -19,7 +19,7 @@ struct CompileOptions {
   bool optimize = true;
   /// Fixes the sizes of the inputs' named dimensions.
   std::map<std::string, int64_t> dims;
-  /// Fixes the whole shapes of inputs, by name.
+  /// Gives the whole shapes of inputs, by name. A size of -1 is dynamic.
   std::map<std::string, std::vector<int64_t>> shapes;
   /// The library exports `<name>_model`. The default is made from its file
   /// name.
@@ -35,6 +35,11 @@ struct CompileOptions {
   /// The operators that the program supplies, each declared as for
   /// `--operator`: "com.example.Scale(x) -> x".
   std::vector<std::string> operators;
+  /// For inputs in `shapes`, a name or "" for each axis. Only dynamic ones have
+  /// names.
+  std::map<std::string, std::vector<std::string>> sizeNames;
+  /// Inputs with a default that become optional, and not constants.
+  std::vector<std::string> overrides;
 };
 
 /// Writes `library`, and beside it a C header whose name ends in `.h`. It is

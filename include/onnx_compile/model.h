@@ -90,7 +90,10 @@ typedef enum OcForm {
   OC_SHAPES = 3,
   /// The same for an optional sequence, with an added first axis of size 0
   /// or 1.
-  OC_OPTIONAL_SHAPES = 4
+  OC_OPTIONAL_SHAPES = 4,
+  /// An output whose rank each call decides. `OcValueInfo` has the greatest,
+  /// with sizes of 1 in front for the others. From version 2 on.
+  OC_ANY_RANK = 5
 } OcForm;
 
 /// One axis of an input or output.
@@ -98,7 +101,8 @@ typedef struct OcDim {
   /// -1 if it is known only in a call.
   int64_t size;
   /// For such an axis its name, such as "batch", or a formula in such names.
-  /// Axes with the same symbol have the same size. Null for a fixed size.
+  /// Axes of one name may differ in a call unless the model combines them, and
+  /// the formulas then do not hold. Null for a fixed size.
   const char *symbol;
 } OcDim;
 

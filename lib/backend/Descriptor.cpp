@@ -6,6 +6,7 @@
 #include "dialects/rt/Ops.h"
 #include "frontend/file/ElementTypes.h"
 #include "frontend/file/TensorDecoding.h"
+#include "frontend/graph/Namesakes.h"
 #include "lib/Errors.h"
 #include "lib/backend/Weights.h"
 
@@ -42,7 +43,8 @@ static SmallVector<ValueInfo, 1> readValues(ModuleOp module,
   return readValues(entries);
 }
 
-std::string symbolOf(const nn::Dim &size) {
+std::string symbolOf(const nn::Dim &own) {
+  nn::Dim size = frontend::Namesakes::asDeclared(own);
   const nn::Atom *atom = size.asAtom();
   return atom && atom->kind == nn::Atom::Size ? atom->name : size.str();
 }

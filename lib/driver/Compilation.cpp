@@ -91,17 +91,23 @@ void Compilation::run(StringRef name, function_ref<void(TimingScope &)> step) {
 void Compilation::read() {
   targets = valueOrThrow(Cpu::choose(options.target, options.cpu));
   if (!llvm::sys::path::extension(path).equals_insensitive(".mlir")) {
-    frontend::ImportedModel imported = frontend::importModel(
-        path,
-        {options.dims, options.shapes, options.outputs, options.dataFolders,
-         options.operators, tool.findsAll},
-        context);
+    frontend::ImportedModel imported =
+        frontend::importModel(path,
+                              {.dims = options.dims,
+                               .shapes = options.shapes,
+                               .sizeNames = options.sizeNames,
+                               .overrides = options.overrides,
+                               .outputs = options.outputs,
+                               .dataFolders = options.dataFolders,
+                               .operators = options.operators,
+                               .findsAll = tool.findsAll},
+                              context);
     module = std::move(imported.module);
     dataFiles = std::move(imported.dataFiles);
     return require(module && succeeded(verify(*module)));
   }
   if (!options.dims.empty() || !options.shapes.empty() ||
-      !options.outputs.empty())
+      !options.overrides.empty() || !options.outputs.empty())
     throw Error(
         "sizes and outputs can be chosen only when an ONNX model is imported");
   context.loadDialect<nn::NNDialect>();

@@ -25,27 +25,48 @@ namespace oc {
 
 using namespace nn;
 
-/// Equal for kernels that differ only in their operands, places and locations.
-static SmallVector<uintptr_t> structureOf(KernelOp kernel) {
+/// Equal for kernels that differ only in their operands, places and locations,
+/// and in what their `symbols` are called.
+static SmallVector<uintptr_t> structureOf(KernelOp kernel,
+                                          ArrayRef<Dim> symbols) {
   SmallVector<uintptr_t> key{kernel.getNumOperands(),
                              kernel.getReused().value_or(UINTPTR_MAX)};
   auto add = [&](auto uniqued) {
     key.push_back(reinterpret_cast<uintptr_t>(uniqued.getAsOpaquePointer()));
   };
+  auto numbered = [&](const AtomRef &symbol) {
+    auto number = llvm::find(symbols, Dim(symbol)) - symbols.begin();
+    return Dim(Atom::get(symbol->kind, std::to_string(number), {}));
+  };
+  auto addSizes = [&](ArrayRef<Dim> sizes) {
+    add(DimsAttr::get(kernel.getContext(),
+                      llvm::map_to_vector(sizes, [&](const Dim &size) {
+                        return size.substitute(numbered);
+                      })));
+  };
   add(kernel.getScheduleAttr());
   DenseMap<Value, uintptr_t> numbers;
-  auto define = [&](Value value) {
+  auto define = [&](Tensor value) {
     numbers.try_emplace(value, numbers.size());
-    add(value.getType());
+    add(value.elementType());
+    addSizes(value.shape());
   };
-  llvm::for_each(kernel.getBody()->getArguments(), define);
+  for (Value argument : kernel.getBody()->getArguments())
+    define(argument);
   for (Operation &op : *kernel.getBody()) {
     add(op.getName());
-    add(op.getAttrDictionary());
+    for (NamedAttribute attribute : op.getAttrDictionary()) {
+      add(attribute.getName());
+      if (auto sizes = dyn_cast<DimsAttr>(attribute.getValue()))
+        addSizes(sizes.getValues());
+      else
+        add(attribute.getValue());
+    }
     key.push_back(op.getNumOperands());
     for (Value operand : op.getOperands())
       key.push_back(numbers.at(operand));
-    llvm::for_each(op.getResults(), define);
+    for (Value result : op.getResults())
+      define(result);
   }
   return key;
 }
@@ -81,24 +102,32 @@ struct OutlineKernels : impl::OutlineKernelsBase<OutlineKernels> {
     if (!model)
       return signalPassFailure();
     SymbolTable symbols(getOperation());
-    std::map<SmallVector<uintptr_t>, StringAttr> functions;
+    struct Function {
+      StringAttr name;
+      SmallVector<Dim> sizes;
+    };
+    std::map<SmallVector<uintptr_t>, Function> functions;
     Builder builder(model);
     for (Operation *op : allOps(model.front())) {
       auto kernel = dyn_cast<KernelOp>(op);
       if (!kernel || kernel.getFunction())
         continue;
+      SmallVector<Dim> sizes = usedSymbols(kernel);
       codegen::Traffic traffic = codegen::estimateTraffic(kernel);
       kernel.setTrafficAttr(
           DimsAttr::get(&getContext(), {traffic.data, traffic.weights}));
       kernel.setNodesAttr(builder.getStrArrayAttr(kernel.getNodeNames()));
-      auto [known, isNew] = functions.try_emplace(structureOf(kernel));
+      auto [known, isNew] = functions.try_emplace(structureOf(kernel, sizes));
       tally(isNew ? distinctKernels : sharedKernels, kernel);
       if (isNew)
-        known->second = symbols.insert(outline(kernel, functions.size() - 1));
+        known->second = {symbols.insert(outline(kernel, functions.size() - 1)),
+                         sizes};
+      if (sizes != known->second.sizes)
+        kernel.setSizesAttr(DimsAttr::get(&getContext(), sizes));
       kernel.getRegion().dropAllReferences();
       kernel.getRegion().getBlocks().clear();
       kernel.removeScheduleAttr();
-      kernel.setFunction(known->second.getValue());
+      kernel.setFunction(known->second.name.getValue());
     }
   }
 };

@@ -148,6 +148,10 @@ static LogicalResult convertFunction(func::FuncOp model) {
       !llvm::all_of(model.getArgumentTypes(), llvm::IsaPred<RankedTensorType>))
     return emitError(model.getLoc(), "only a graph on tensors can be exported "
                                      "to linalg; export the IR before fusion");
+  for (unsigned number : llvm::seq(model.getNumResults()))
+    if (model.getResultAttr(number, NNDialect::rankAttrName))
+      return emitError(model.getLoc(), "output ")
+             << number << " cannot be exported to linalg: its rank varies";
   auto exportAll = [](TypeRange types) {
     return llvm::map_to_vector(types, [](Type type) -> Type {
       return isa<RankedTensorType>(type) ? exportedType(type) : type;

@@ -21,7 +21,7 @@ struct Port {
     return infos.back().form == OC_OPTIONAL ||
            infos.back().form == OC_OPTIONAL_SHAPES;
   }
-  bool isTensor() const { return infos.front().form == OC_TENSOR; }
+  bool isTensor() const { return !isSequence() && !isOptional(); }
 
   /// The tensors that the library takes.
   std::vector<Array> pack(Contents contents) const;

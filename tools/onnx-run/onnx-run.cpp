@@ -89,7 +89,8 @@ static Contents readValue(const Port &port, const fs::path &path) {
         llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(path.native())));
     if (path.extension() != ".npy")
       return port.parse(file->getBuffer());
-    requireTensor(port);
+    if (port.isSequence())
+      requireTensor(port);
     return std::vector{parseNpy(file->getBuffer())};
   });
 }
@@ -104,9 +105,6 @@ static fs::path numberedFile(const fs::path &folder, const std::string &kind,
 /// A dynamic size that `--dim` or `--shape` does not give is 1.
 static std::vector<int64_t> seededShape(const OcValueInfo &info,
                                         const CompileOptions &options) {
-  if (auto given = options.shapes.find(info.name);
-      given != options.shapes.end())
-    return given->second;
   std::vector<int64_t> shape;
   for (const OcDim &dim : ArrayRef(info.dims, info.rank)) {
     auto given =
@@ -114,6 +112,12 @@ static std::vector<int64_t> seededShape(const OcValueInfo &info,
     shape.push_back(given != options.dims.end() ? given->second
                     : dim.symbol                ? 1
                                                 : dim.size);
+  }
+  if (auto given = options.shapes.find(info.name);
+      given != options.shapes.end()) {
+    shape.resize(given->second.size(), 1);
+    for (auto [size, wanted] : llvm::zip_equal(shape, given->second))
+      size = wanted < 0 ? size : wanted;
   }
   return shape;
 }
@@ -149,12 +153,13 @@ static std::vector<Array> gatherInputs(const Flags &flags,
   std::mt19937_64 generator(flags.seed);
   std::vector<Array> arrays;
   for (auto [number, port] : llvm::enumerate(ports)) {
-    if (!folder.empty())
-      files.emplace(number, numberedFile(folder, "input", number));
+    fs::path file = numberedFile(folder, "input", number);
+    if (!folder.empty() && (!port.isOptional() || fs::exists(file)))
+      files.emplace(number, file);
     Contents given =
         files.contains(number) ? readValue(port, files[number]) : Contents();
     blaming(flags.model.getValue(), [&] {
-      if (!files.contains(number)) {
+      if (!files.contains(number) && !port.isOptional()) {
         requireTensor(port);
         given = {Array::random(port.infos[0].type,
                                seededShape(port.infos[0], options), generator)};
@@ -199,9 +204,9 @@ static void printSummary(const Array &array) {
 static void checkLibraryOptions(const Model &model,
                                 const CompileOptions &options) {
   if (!options.optimize || !options.winograd || !options.target.empty() ||
-      !options.outputs.empty())
+      !options.outputs.empty() || !options.overrides.empty())
     throw UsageError("a library is already compiled, so -O0, --no-winograd, "
-                     "--target and --outputs cannot apply");
+                     "--target, --override and --outputs cannot apply");
   std::set<StringRef> names, symbols;
   for (const OcValueInfo &input : model.inputs()) {
     names.insert(input.name);

@@ -67,7 +67,10 @@ void EntryEmitter::bindInputs() {
       }
       Lanes expected = space.evaluate(size);
       std::string origin =
-          origins.contains(size) ? " from " + origins[size] : "";
+          origins.contains(size)
+              ? " from " + origins[size] +
+                    "; if they may differ, rename one with --shape"
+              : "";
       rt::CheckOp::create(code, (given == expected).value(),
                           place + " has size {}, but " +
                               escapeBraces(size.str()) + " is {}" + origin,

@@ -92,9 +92,24 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
       kernel.getFunction()
           ? functions.lookup(kernel.getFunctionAttr().getAttr())
           : nullptr;
-  auto listed = [&](StringRef name) {
+  auto declared = [&](StringRef name) {
     auto list = function ? function->getAttrOfType<DimsAttr>(name) : nullptr;
-    return evaluate(list ? list.getValues() : ArrayRef<Dim>());
+    return list ? list.getValues() : ArrayRef<Dim>();
+  };
+  ArrayRef<Dim> formal = declared(rt::RTDialect::sizesAttrName),
+                actual = kernel.getSizes() ? kernel.getSizesAttr().getValues()
+                                           : formal;
+  auto listed = [&](StringRef name) {
+    return evaluate(llvm::map_to_vector(declared(name), [&](const Dim &value) {
+      return !kernel.getSizes()
+                 ? value
+                 : value.substitute([&](const AtomRef &symbol) {
+                     size_t number =
+                         llvm::find(formal, Dim(symbol)) - formal.begin();
+                     return number < actual.size() ? actual[number]
+                                                   : Dim(symbol);
+                   });
+    }));
   };
   SmallVector<Value> written;
   for (Value result : kernel.getResults()) {
@@ -127,6 +142,19 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
   return success();
 }
 
+/// As `rt.output_shape` takes it.
+static Shape outputShape(func::FuncOp model, unsigned number) {
+  Shape shape = shapeOf(model.getResultTypes()[number]);
+  auto rank =
+      model.getResultAttrOfType<DimsAttr>(number, NNDialect::rankAttrName);
+  if (!rank || rank.getValues().empty())
+    return shape;
+  Dim omitted = std::ssize(shape) - rank.getValues().front();
+  for (int64_t axis : axisRange(0, std::ssize(shape)))
+    shape[axis] = choose(isLess(axis, omitted), -1, shape[axis]);
+  return shape;
+}
+
 LogicalResult EntryEmitter::emitOp(Operation *op) {
   if (auto kernel = dyn_cast<KernelOp>(op))
     return emitLaunch(kernel);
@@ -155,8 +183,9 @@ LogicalResult EntryEmitter::emitOp(Operation *op) {
     if (!isEarly(check))
       emitCheck(check);
   } else if (isa<func::ReturnOp>(op)) {
-    for (auto [number, type] : llvm::enumerate(op->getOperandTypes()))
-      rt::OutputShapeOp::create(code, number, evaluate(shapeOf(type)));
+    for (unsigned number : llvm::seq(op->getNumOperands()))
+      rt::OutputShapeOp::create(code, number,
+                                evaluate(outputShape(model, number)));
     func::ReturnOp::create(code);
   } else if (!isa<ExitOp>(op)) {
     return op->emitOpError("is outside any kernel; run nn-fuse");

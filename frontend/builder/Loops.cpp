@@ -1,152 +1,11 @@
 #include "frontend/builder/ControlFlow.h"
 
+#include "frontend/Limits.h"
+#include "frontend/builder/Crossing.h"
+
 namespace oc::frontend {
 
 using namespace nn;
-
-static Tensors flattenAll(GraphBuilder &b, ArrayRef<OnnxValue> data) {
-  Tensors parts;
-  for (const OnnxValue &datum : data)
-    parts.append(datum.flatten(b, Crossing::ControlFlow));
-  return parts;
-}
-
-static OnnxValues unflattenAll(GraphBuilder &b, ArrayRef<OnnxValue> kinds,
-                               ArrayRef<Tensor> parts) {
-  OnnxValues data;
-  for (const OnnxValue &kind : kinds)
-    data.push_back(kind.unflatten(b, parts, Crossing::ControlFlow));
-  return data;
-}
-
-static Tensors tensorsOf(ValueRange values) {
-  return llvm::map_to_vector(values, [](Value value) { return Tensor(value); });
-}
-
-/// Makes two values of one kind, so that either can stand in the other's place.
-/// Returns true if that changes the first.
-static bool reconcile(OnnxValue &a, OnnxValue &b) {
-  auto elementOf = [](const OnnxValue &x) {
-    return x.sequence ? x.sequence->element : x.tensor.elementType();
-  };
-  if (!a || !b)
-    refuse("a value that passes through control flow is missing");
-  if (bool(a.sequence) != bool(b.sequence) || elementOf(a) != elementOf(b))
-    refuse("a value is {0} on one path and {1} on another", a.describe(),
-           b.describe());
-  if (a.tensor && a.tensor.rank() != b.tensor.rank())
-    throw RanksDiffer(llvm::formatv("a value has shape {0} on one path and {1} "
-                                    "on another, but its rank must be fixed",
-                                    toString(a.tensor.shape()),
-                                    toString(b.tensor.shape())));
-  bool changes = b.presence && !a.presence;
-  if (a.presence || b.presence) {
-    a.presence = a.presence.value_or(1);
-    b.presence = b.presence.value_or(1);
-  }
-  if (a.sequence) {
-    b.sequence->rank = Sequence::joinRanks(a.sequence->rank, b.sequence->rank);
-    changes |=
-        std::exchange(a.sequence->rank, b.sequence->rank) != b.sequence->rank;
-  }
-  return changes;
-}
-
-namespace {
-
-/// The integers that an op carries: each one's name and its two values, which
-/// are those of the two sides, or the first and the next.
-struct Carried {
-  Dim add(GraphBuilder &b, const Dim &first, const Dim &second) {
-    names.push_back(b.ops().getStringAttr(b.newSymbol()));
-    values[0].push_back(first);
-    values[1].push_back(second);
-    return Dim::data(cast<StringAttr>(names.back()));
-  }
-
-  SmallVector<Attribute> names;
-  std::array<Shape, 2> values;
-};
-
-struct Side {
-  Block &block;
-  Dim assumption;
-  OnnxValues results;
-  Tensors parts;
-  std::optional<std::string> refusal;
-};
-
-} // namespace
-
-static void leave(GraphBuilder &b, ArrayRef<Tensor> tensors,
-                  ArrayRef<Dim> values) {
-  ExitOp::create(b.ops(), b.getLocation(), llvm::to_vector_of<Value>(tensors),
-                 b.dimsAttr(values));
-}
-
-static Side buildSide(GraphBuilder &b, const Dim &assumption,
-                      function_ref<OnnxValues()> build) {
-  Side side{b.draft(), assumption};
-  try {
-    b.fill(side.block, assumption, [&] { side.results = build(); });
-  } catch (const RanksDiffer &) {
-    throw;
-  } catch (const Refusal &refusal) {
-    side.refusal = refusal.what();
-  }
-  return side;
-}
-
-static OnnxValues merge(GraphBuilder &b, std::array<Side, 2> &sides) {
-  if (sides[0].results.size() != sides[1].results.size())
-    refuse("the branches have {0} and {1} outputs", sides[0].results.size(),
-           sides[1].results.size());
-  for (auto [first, second] : llvm::zip(sides[0].results, sides[1].results))
-    reconcile(first, second);
-  for (Side &side : sides)
-    b.fill(side.block, side.assumption,
-           [&] { side.parts = flattenAll(b, side.results); });
-
-  Carried carried;
-  SmallVector<Type> types;
-  for (auto [first, second] : llvm::zip(sides[0].parts, sides[1].parts)) {
-    Shape shape = first.shape();
-    for (auto [size, other] : llvm::zip(shape, second.shape()))
-      if (size != other)
-        size = max(carried.add(b, size, other), 0);
-    types.push_back(tensorType(shape, first.elementType()));
-  }
-  auto op = IfOp::create(b.ops(), b.getLocation(), types,
-                         b.dimsAttr(sides[0].assumption),
-                         b.ops().getArrayAttr(carried.names));
-  for (auto [number, side] : llvm::enumerate(sides)) {
-    b.fill(side.block, 1,
-           [&] { leave(b, side.parts, carried.values[number]); });
-    b.adopt(op->getRegion(number), side.block);
-  }
-  return unflattenAll(b, sides[0].results, tensorsOf(op.getResults()));
-}
-
-OnnxValues branch(GraphBuilder &b, const Dim &condition,
-                  function_ref<OnnxValues()> ifTrue,
-                  function_ref<OnnxValues()> ifFalse) {
-  if (b.isKnown(condition) || b.isKnown(1 - condition))
-    return b.isKnown(condition) ? ifTrue() : ifFalse();
-  std::array sides{buildSide(b, condition, ifTrue),
-                   buildSide(b, 1 - condition, ifFalse)};
-  if (!sides[0].refusal && !sides[1].refusal)
-    return merge(b, sides);
-  if (sides[0].refusal && sides[1].refusal)
-    throw Refusal(*sides[0].refusal);
-
-  bool keepsFirst = !sides[0].refusal;
-  Side &kept = sides[!keepsFirst];
-  b.require(kept.assumption, "the branch that these inputs take cannot run: {}",
-            {StringRef(*sides[keepsFirst].refusal)});
-  Block *here = b.ops().getInsertionBlock();
-  here->getOperations().splice(here->end(), kept.block.getOperations());
-  return kept.results;
-}
 
 namespace {
 
@@ -158,6 +17,8 @@ public:
 
   /// False if the body showed that more changes than it was built for.
   bool tryBody(function_ref<Iteration(Dim, OnnxValues)> body);
+  /// True if the state takes one rank after another.
+  bool ranksKeepChanging() const;
   Iteration finish(const std::optional<Dim> &count);
 
 private:
@@ -173,8 +34,8 @@ private:
   Carried carried;
   Dim step;
   Tensors inits, nexts;
-  /// For each part of the state, whether the body gives it as an optional.
-  SmallVector<bool> endsOptional;
+  /// The state as the body gives it, before it is made like the first.
+  OnnxValues given;
 };
 
 } // namespace
@@ -183,13 +44,14 @@ bool LoopBuilder::acceptState(OnnxValues &next) {
   if (next.size() != start.state.size())
     refuse("the body carries {0} values, but the loop has {1}", next.size(),
            start.state.size());
-  endsOptional = llvm::map_to_vector(
-      next, [](const OnnxValue &x) { return bool(x.presence); });
+  given = next;
   bool isSettled = true;
   for (auto [first, then] : llvm::zip(start.state, next))
     isSettled &= !reconcile(first, then);
-  if (!isSettled)
+  if (!isSettled) {
+    changing.clear();
     return false;
+  }
   nexts = flattenAll(b, next);
   for (auto [part, argument, then] :
        llvm::enumerate(block->getArguments(), nexts))
@@ -225,6 +87,12 @@ bool LoopBuilder::tryBody(function_ref<Iteration(Dim, OnnxValues)> body) {
     isSettled = acceptState(last.state);
   });
   return isSettled;
+}
+
+bool LoopBuilder::ranksKeepChanging() const {
+  return llvm::any_of(start.state, [](const OnnxValue &x) {
+    return x.varying && x.varying->cases.size() > 2;
+  });
 }
 
 /// A size that may come from inside the body is carried out of it.
@@ -289,25 +157,55 @@ Iteration LoopBuilder::finish(const std::optional<Dim> &count) {
     results.insert(results.begin() + number, inits[number]);
   Iteration end{0, unflattenAll(b, start.state, results),
                 Tensors(ArrayRef(results).drop_front(inits.size()))};
-  for (auto [value, isOptional] : llvm::zip(end.state, endsOptional))
-    if (value.presence && !isOptional)
+  bool runs = start.proceeds == 1 && (!count || b.isKnown(isLess(0, *count)));
+  for (auto [value, next] : llvm::zip(end.state, given)) {
+    if (value.presence && !next.presence)
       b.require(*std::exchange(value.presence, std::nullopt),
                 "the loop ends with an empty optional");
+    if (runs && value.varying)
+      llvm::erase_if(value.varying->cases, [&](const VaryingTensor::Case &own) {
+        return !next.asVarying().find(own.shape.size());
+      });
+    value = value.narrowed(b);
+  }
   return end;
+}
+
+/// Builds the body once for each step. It gives nothing if the loop may end
+/// early, or collects what cannot be stacked as it is.
+static std::optional<Iteration>
+unroll(GraphBuilder &b, int64_t count, Iteration current,
+       function_ref<Iteration(Dim, OnnxValues)> body) {
+  SmallVector<Tensors, 0> columns;
+  for (int64_t step = 0; step < count; ++step) {
+    if (current.proceeds != 1)
+      return std::nullopt;
+    current = body(step, current.state);
+    columns.resize(current.collected.size());
+    for (auto [column, one] : llvm::zip_equal(columns, current.collected)) {
+      column.push_back(b.insertAxis(one, 0));
+      if (column.back().getType() != column.front().getType())
+        return std::nullopt;
+    }
+  }
+  for (auto [column, all] : llvm::zip_equal(columns, current.collected))
+    all = b.concat(column, 0);
+  return current;
 }
 
 Iteration loop(GraphBuilder &b, const std::optional<Dim> &count,
                const Iteration &start,
                function_ref<Iteration(Dim, OnnxValues)> body) {
-  if (count == 1 && start.proceeds == 1) {
-    Iteration only = body(0, start.state);
-    for (Tensor &one : only.collected)
-      one = b.insertAxis(one, 0);
-    return only;
-  }
+  int64_t fixed = count ? count->asConstant().value_or(0) : 0;
+  bool mayUnroll = fixed > 0 && fixed <= maxRank;
   LoopBuilder builder(b, start);
-  while (!builder.tryBody(body))
-    continue;
+  do {
+    if (mayUnroll && (fixed == 1 || builder.ranksKeepChanging())) {
+      if (std::optional<Iteration> end = unroll(b, fixed, start, body))
+        return *end;
+      mayUnroll = false;
+    }
+  } while (!builder.tryBody(body));
   return builder.finish(count);
 }
 
