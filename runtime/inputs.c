@@ -30,10 +30,17 @@ static void reject_shape(OcCall *call, const OcValueInfo *info,
   oc_message_add(message, "]");
 }
 
+static bool has_one_element(const OcTensor *input) {
+  for (uint32_t axis = 0; axis < input->rank; ++axis)
+    if (input->shape[axis] != 1)
+      return false;
+  return true;
+}
+
 /// The number of elements, or -1 if the shape is not one that the model takes.
 static int64_t count_elements(const OcValueInfo *info, const OcTensor *input) {
   if (input->rank != info->rank)
-    return -1;
+    return info->rank == 0 && has_one_element(input) ? 1 : -1;
   int64_t count = 1;
   for (uint32_t axis = 0; axis < input->rank; ++axis) {
     int64_t size = input->shape[axis];
