@@ -2,15 +2,11 @@
 
 #pragma once
 
-#include "onnx_compile/session.h"
-#include "python/Object.h"
+#include "python/Caller.h"
 
 #include <optional>
 
 namespace oc::python {
-
-/// Must be called before a `Library` is made.
-void importNumpy();
 
 /// Starts every library's random draws again from `seed`, or from one of its
 /// own.
@@ -19,40 +15,48 @@ void setSeed(std::optional<uint64_t> seed);
 /// set.
 void reseedAfterForks();
 
+/// The arguments of `run`, which `_native.pyi` describes. Null stands for None.
+struct Request {
+  PyObject *names, *feeds, *buffers, *kernels;
+  const OcCancellation *cancellation;
+};
+
 /// Its functions need the GIL, which `run` gives up while the model runs.
 class Library {
 public:
-  /// With an empty `cpu` it runs the best variant.
-  Library(const char *path, uint32_t threads, std::string cpu);
-  ~Library();
+  /// With an empty `cpu` it runs the best variant. It shares the threads and
+  /// the random draws of `sibling`, if there is one.
+  Library(const char *path, uint32_t threads, std::string cpu, Object compute,
+          const Library *sibling);
 
-  /// The inputs, the outputs, the metadata, the CPUs and the one that is used.
+  /// The inputs, the outputs, the metadata, the CPUs, the one that is used, and
+  /// the operators that the program must supply.
   Object describe() const;
-  Object run(PyObject *names, PyObject *feeds);
+  Object run(const Request &request);
+  /// The only object of the user's that it refers to between calls.
+  PyObject *getCompute() const { return compute.get(); }
 
 private:
-  struct Port;
-  struct Block;
-  struct Loan;
-  struct Caller;
+  struct Shared;
 
-  void followSeed();
-  int64_t bindInput(Caller &caller, size_t number, PyObject *feeds) const;
-  std::span<const OcOutput> call(Caller &caller, int64_t elements);
+  std::unique_ptr<Caller> takeCaller(bool observes);
+  int64_t bindInputs(Caller &caller, PyObject *feeds) const;
+  void offerBuffers(Caller &caller, PyObject *buffers) const;
   Object takeOutput(Caller &caller, size_t number,
                     const OcTensor &tensor) const;
+  Object choose(Object arrays, PyObject *names) const;
 
   onnx_compile::Model model;
-  uint32_t threads;
   std::string cpu;
+  Object compute;
+  std::shared_ptr<Shared> shared;
   std::vector<Port> inputs, outputs;
   /// For each output, the memory of an array that has been dropped. Memory that
   /// goes back to the system costs a fault for each page in the next call.
   std::shared_ptr<std::vector<Block>> spares;
-  /// All callers share it. It was last set for that value of `seedings`.
-  OcRandom random{};
-  uint64_t seeding = 0;
+  /// Calls from several threads get one each.
   std::vector<std::unique_ptr<Caller>> idle;
+  /// The last call was short, on this many elements.
   int64_t shortCallElements = -1;
 };
 

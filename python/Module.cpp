@@ -1,10 +1,12 @@
 // The module `onnx_compile._native`, which `_native.pyi` describes.
 
+#include "python/Errors.h"
 #include "python/Library.h"
 
-namespace oc::python {
+#include <algorithm>
+#include <array>
 
-static PyObject *errorType;
+namespace oc::python {
 
 namespace {
 struct Instance {
@@ -17,55 +19,77 @@ static Library *&libraryOf(PyObject *self) {
   return reinterpret_cast<Instance *>(self)->library;
 }
 
-/// Turns the exceptions of `body` into Python's.
-static PyObject *guarded(auto body) {
-  try {
-    return body().release();
-  } catch (const Raised &) {
-  } catch (const std::bad_alloc &) {
-    PyErr_NoMemory();
-  } catch (const std::exception &error) {
-    try {
-      PyErr_SetObject(errorType, Object::text(error.what()).get());
-    } catch (const Raised &) {
-    }
-  }
-  return nullptr;
-}
-
 static PyObject *createInstance(PyTypeObject *type, PyObject *arguments,
                                 PyObject *) {
   return guarded([&] {
     PyObject *encoded = nullptr;
     unsigned threads = 0;
     const char *cpu = "";
-    if (!PyArg_ParseTuple(arguments, "O&Is", PyUnicode_FSConverter, &encoded,
-                          &threads, &cpu))
+    PyObject *compute = nullptr, *sibling = nullptr;
+    if (!PyArg_ParseTuple(arguments, "O&IsO|O!", PyUnicode_FSConverter,
+                          &encoded, &threads, &cpu, &compute, type, &sibling))
       throw Raised();
     Object path(encoded), self(PyType_GenericAlloc(type, 0));
-    libraryOf(self.get()) =
-        new Library(PyBytes_AsString(encoded), threads, cpu);
+    libraryOf(self.get()) = new Library(PyBytes_AsString(encoded), threads, cpu,
+                                        Object::borrow(compute),
+                                        sibling ? libraryOf(sibling) : nullptr);
     return self;
   });
 }
 
 static void destroyInstance(PyObject *self) {
   Object type(reinterpret_cast<PyObject *>(Py_TYPE(self)));
+  PyObject_GC_UnTrack(self);
   delete libraryOf(self);
-  PyObject_Free(self);
+  PyObject_GC_Del(self);
+}
+
+/// An operator's function may refer to its session. Python breaks such a cycle
+/// at one of its other objects.
+static int traverseInstance(PyObject *self, visitproc visit, void *arg) {
+  Py_VISIT(Py_TYPE(self));
+  if (libraryOf(self))
+    Py_VISIT(libraryOf(self)->getCompute());
+  return 0;
 }
 
 static PyObject *describeInstance(PyObject *self, PyObject *) {
   return guarded([&] { return libraryOf(self)->describe(); });
 }
 
+/// Python holds an `OcCancellation` as a bytearray, which it can copy and
+/// pickle.
+static OcCancellation *cancellationIn(PyObject *bytes) {
+  if (!PyByteArray_Check(bytes) ||
+      PyByteArray_Size(bytes) != sizeof(OcCancellation))
+    rejectArgument("this is not a cancellation");
+  return reinterpret_cast<OcCancellation *>(PyByteArray_AsString(bytes));
+}
+
 static PyObject *runInstance(PyObject *self, PyObject *const *arguments,
                              Py_ssize_t count) {
-  if (count != 2)
-    return PyErr_Format(PyExc_TypeError,
-                        "run takes the outputs' names and the inputs");
-  return guarded(
-      [&] { return libraryOf(self)->run(arguments[0], arguments[1]); });
+  std::array<PyObject *, 5> given{};
+  if (count < 2 || count > std::ssize(given))
+    return PyErr_Format(PyExc_TypeError, "run takes 2 to 5 arguments");
+  std::replace_copy(arguments, arguments + count, given.begin(), Py_None,
+                    static_cast<PyObject *>(nullptr));
+  return guarded([&] {
+    auto [names, feeds, cancellation, buffers, kernels] = given;
+    return libraryOf(self)->run(
+        {names, arguments[1], buffers, kernels,
+         cancellation ? cancellationIn(cancellation) : nullptr});
+  });
+}
+
+static PyObject *setCancelled(PyObject *, PyObject *arguments) {
+  return guarded([&] {
+    PyObject *bytes = nullptr;
+    int isCancelled = 0;
+    if (!PyArg_ParseTuple(arguments, "Op", &bytes, &isCancelled))
+      throw Raised();
+    (isCancelled ? oc_cancel : oc_reset_cancellation)(cancellationIn(bytes));
+    return Object::borrow(Py_None);
+  });
 }
 
 static PyObject *setModuleSeed(PyObject *, PyObject *seed) {
@@ -78,11 +102,25 @@ static PyObject *setModuleSeed(PyObject *, PyObject *seed) {
   Py_RETURN_NONE;
 }
 
+static Object listTypeCodes() {
+  // C++ gives `OcType` no more bits than its greatest value has.
+  constexpr int codeLimit = 32;
+  Object codes(PyDict_New());
+  for (int code = 0; code < codeLimit; ++code)
+    if (OcTypeInfo type = oc_type_info(static_cast<OcType>(code));
+        type.size > 0 &&
+        PyDict_SetItemString(codes.get(), type.name,
+                             Object(PyLong_FromLong(code)).get()) < 0)
+      throw Raised();
+  return codes;
+}
+
 static Object createModule() {
   static PyMethodDef functions[] = {
       {"set_seed", setModuleSeed, METH_O,
        "Makes the calls of every session from now on draw repeatably.\n\n"
        "With None each session takes a new seed, as it does by default."},
+      {"set_cancelled", setCancelled, METH_VARARGS},
       {}};
   static PyMethodDef methods[] = {
       {"describe", describeInstance, METH_NOARGS},
@@ -93,24 +131,22 @@ static Object createModule() {
   static PyType_Slot slots[] = {
       {Py_tp_new, reinterpret_cast<void *>(createInstance)},
       {Py_tp_dealloc, reinterpret_cast<void *>(destroyInstance)},
+      {Py_tp_traverse, reinterpret_cast<void *>(traverseInstance)},
       {Py_tp_methods, methods},
       {}};
   static PyType_Spec library{"onnx_compile._native.Library", sizeof(Instance),
-                             0, Py_TPFLAGS_DEFAULT, slots};
+                             0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC, slots};
   static PyModuleDef definition{PyModuleDef_HEAD_INIT, "_native", nullptr, -1,
                                 functions};
 
-  errorType =
-      Object(PyErr_NewExceptionWithDoc(
-                 "onnx_compile.Error",
-                 "A model that cannot be compiled or loaded, or a failed call.",
-                 PyExc_RuntimeError, nullptr))
-          .release();
   importNumpy();
   reseedAfterForks();
   Object module(PyModule_Create(&definition));
-  if (PyModule_AddObjectRef(module.get(), "Error", errorType) < 0 ||
+  if (PyModule_AddIntConstant(module.get(), "CANCELLATION_BYTES",
+                              sizeof(OcCancellation)) < 0 ||
       PyModule_AddStringConstant(module.get(), "VERSION", OC_VERSION) < 0 ||
+      PyModule_AddObjectRef(module.get(), "TYPE_CODES", listTypeCodes().get()) <
+          0 ||
       PyModule_AddObjectRef(module.get(), "Library",
                             Object(PyType_FromSpec(&library)).get()) < 0)
     throw Raised();

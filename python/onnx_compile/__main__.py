@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from ._native import Error
+from ._exceptions import Error
 from ._prefix import PREFIX
 
 

@@ -1,79 +1,75 @@
-"""Compiles a model into the cache, and keeps that within its size."""
+"""Runs the compiler for what the cache lacks."""
 
 from __future__ import annotations
 
-import fcntl
-import re
-import shutil
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ._cache import Cache
-from ._compiler import compile_library, list_data_files
+from ._cache import Cache, Load
+from ._cache_size import locked, make_room, remove
+from ._compiler import compile_library, list_data_files, list_declarations
+from ._exceptions import Error
 from ._native import Library
-from ._source import InMemory, is_library
+from ._options import DATA_FOLDER_KEY
+from ._source import is_library
 
 _SCRATCH_SECONDS = 24 * 3600
 """After this long, scratch is taken to be left by a process that was killed."""
 
 
-def _disk_bytes(entry: Path) -> int:
-    return sum(max(path.stat().st_size, 4096) for path in [entry, *entry.glob("*")])
+@contextmanager
+def _staged(cache: Cache, flags: list[str]) -> Iterator[tuple[Path, Path, list[str]]]:
+    """A scratch folder, and the path and flags for the compiler. Errors name the user's path."""
+    source = cache.source
+    with tempfile.TemporaryDirectory(dir=cache.scratch()) as scratch:
+        model, flags = source.stage(Path(scratch, "in"), flags)
+        try:
+            yield Path(scratch), model, flags
+        except Error as error:
+            message = str(error).replace(str(model), str(source.path or source.name))
+            if "its external data" in message and not source.folder:
+                message += f"; for a model given as bytes, the entry {DATA_FOLDER_KEY} says where"
+            raise type(error)(message) from None
 
 
-def _remove(entry: Path) -> None:
-    if entry.is_dir():
-        shutil.rmtree(entry, ignore_errors=True)
-    else:
-        entry.unlink(missing_ok=True)
+def add_declarations(cache: Cache) -> str:
+    with _staged(cache, []) as (_, model, _):
+        text = list_declarations(model)
+    cache.note([cache.source.name])
+    cache.store(cache.declarations_name, text)
+    return text
 
 
-def _compile(cache: Cache, key: str) -> Library:
-    with tempfile.TemporaryDirectory(".scratch", dir=cache.folder) as scratch:
-        source, built, data = cache.source, Path(scratch, "built"), []
+def _compile(cache: Cache, flags: list[str], load: Load) -> Library:
+    source, key = cache.source, cache.key(flags)
+    with _staged(cache, flags) as (scratch, model, all_flags):
+        built, data = scratch / "built", []
         built.mkdir()
-        if isinstance(source, InMemory):
-            model = source.write(Path(scratch, "in"))
-        else:
-            model = source.path
-            cache.note(list_data_files(model, Path(scratch), cache.flags))
+        if source.folder:
+            cache.note(list_data_files(model, scratch, all_flags))
         if is_library(model.name):
             model.replace(built / "model.so")
         else:
-            data = compile_library(model, built / "model.so", cache.flags)
+            data = compile_library(model, built / "model.so", all_flags)
         # These fail for a file that changed during the compilation, which no key stands for.
         cache.note([source.name])
-        entry = cache.entry(key, data)
-        library = cache.load(built / "model.so")
-        _remove(entry)
+        entry = cache.folder / cache.entry_name(key, data)
+        library = load(built / "model.so")
+        remove(entry)
         cache.add(key, data, built, entry)
         return library
 
 
-def _evict(folder: Path, room: int) -> None:
-    """Removes what was used least recently. A library that is loaded stays usable."""
-    entries = []
-    for entry in folder.iterdir():
+def add_library(cache: Cache, flags: list[str], load: Load) -> Library:
+    """One thread compiles, and those that want the same model wait for it."""
+    for entry in cache.scratch().iterdir():
         with suppress(OSError):
-            used = entry.stat().st_mtime
-            if re.fullmatch(r"[0-9a-f]{64}(\.names|\.digest)?", entry.name):
-                entries.append((used, _disk_bytes(entry), entry))
-            elif entry.suffix == ".scratch" and used < time.time() - _SCRATCH_SECONDS:
-                _remove(entry)
-    for _, size, entry in sorted(entries, reverse=True):
-        if size > room:
-            _remove(entry)
-        else:
-            room -= size
-
-
-def update(cache: Cache, key: str) -> Library:
-    """One process compiles, and those that want the same model wait for it."""
-    cache.folder.mkdir(parents=True, exist_ok=True)
-    with open(cache.folder / f"{key[:2]}.lock", "w") as lock:
-        fcntl.lockf(lock, fcntl.LOCK_EX)
-        library = cache.find(key) or _compile(cache, key)
-    _evict(cache.folder, cache.room)
+            if entry.stat().st_mtime < time.time() - _SCRATCH_SECONDS:
+                remove(entry)
+    with locked(cache.folder / f"{cache.key(flags)[:2]}.lock"):
+        library = cache.find(flags, load) or _compile(cache, flags, load)
+    make_room(cache.folder, cache.room)
     return library

@@ -9,21 +9,33 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from ._native import Error
+from ._exceptions import CompilationError, Error, Fail, InvalidArgument, InvalidProtobuf
 from ._prefix import PREFIX
 from ._source import is_saved_ir
 
 
-def _compile(model: Path, output: Path, report: Path, flags: Sequence[str]) -> list[str]:
+def _run(model: Path, flags: Sequence[str | Path], refusal: type[Error]) -> str:
     result = subprocess.run(
-        [PREFIX / "bin/onnx-compile", *flags, "-o", output, "--report", report, "--", model],
+        [PREFIX / "bin/onnx-compile", *flags, "--", model],
         capture_output=True,
+        encoding="utf-8",
         errors="backslashreplace",
         check=False,
     )
     if result.returncode != 0:
-        raise Error(result.stderr.strip() or f"onnx-compile ended with {result.returncode}")
+        kind = {1: refusal, 2: InvalidArgument}.get(result.returncode, Fail)
+        raise kind(result.stderr.strip() or f"onnx-compile ended with {result.returncode}")
+    return result.stdout
+
+
+def _compile(model: Path, output: Path, report: Path, flags: Sequence[str]) -> list[str]:
+    _run(model, [*flags, "-o", output, "--report", report], CompilationError)
     return list(json.loads(report.read_bytes())["data_files"])
+
+
+def list_declarations(model: Path) -> str:
+    """The JSON of `--list-inputs`."""
+    return _run(model, ["--list-inputs"], InvalidProtobuf)
 
 
 def compile_library(model: Path, library: Path, flags: Sequence[str] = ()) -> list[str]:

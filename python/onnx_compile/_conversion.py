@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._native import Error
+from ._exceptions import InvalidArgument
+from ._ort_value import OrtValue, unwrap
 
 
 def _is_rounded(given: Any, converted: Any) -> Any:
@@ -21,10 +22,10 @@ def _is_rounded(given: Any, converted: Any) -> Any:
     return is_close | (near == exact) | (np.isnan(near) & np.isnan(exact))
 
 
-def to_array(name: str, value: Any, dtype: np.dtype[Any]) -> Any:
+def convert(what: str, value: Any, dtype: np.dtype[Any]) -> Any:
     """Rounds numbers to a float type, and refuses any other change to them."""
     if value is None:
-        raise Error(f"input '{name}' is None")
+        raise InvalidArgument(f"{what} is None")
     try:
         with np.errstate(all="ignore"):
             # Only Python's own numbers hold every mixture of integers and floats exactly.
@@ -39,8 +40,20 @@ def to_array(name: str, value: Any, dtype: np.dtype[Any]) -> Any:
             else:
                 is_kept = converted.astype(object) == given.astype(object)
     except (ArithmeticError, TypeError, ValueError) as error:
-        raise Error(f"input '{name}' is not an array of {dtype}: {error}") from None
+        raise InvalidArgument(f"{what} is not an array of {dtype}: {error}") from None
     if not np.all(is_kept):
         lost = given.item(int(np.argmin(is_kept)))
-        raise Error(f"input '{name}' has the value {lost!r}, which {dtype} cannot hold")
+        raise InvalidArgument(f"{what} has the value {lost!r}, which {dtype} cannot hold")
     return converted
+
+
+def to_array(name: str, value: Any, dtype: np.dtype[Any]) -> Any:
+    """An input as an array. One that has a type of its own must have this one."""
+    what = f"input '{name}'"
+    if not isinstance(value, np.ndarray | OrtValue):
+        return convert(what, value, dtype)
+    if not isinstance(array := unwrap(value), np.ndarray):
+        raise InvalidArgument(f"{what} holds no tensor")
+    if array.dtype != dtype and array.dtype.name != dtype.name:
+        raise InvalidArgument(f"{what} has type {array.dtype}, but the model takes {dtype}")
+    return np.require(array, dtype, "A")

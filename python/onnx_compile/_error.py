@@ -16,7 +16,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from ._native import Error
+from ._exceptions import Error
 from ._reference import Reference
 
 _TOLERANCES = {"float16": 1e-2, "bfloat16": 5e-2}

@@ -10,8 +10,8 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from ._native import Error
-from ._values import NodeArg
+from ._exceptions import Error
+from ._signature import NodeArg
 
 DEFAULT_SIZE = 32
 """For a dynamic axis after the first. A picture of this side can be halved five times."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import onnx
 
-from ._native import Error
+from ._exceptions import Error
 
 
 @contextmanager

@@ -2,33 +2,29 @@
 
 from __future__ import annotations
 
-import copy
 import os
-import warnings
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+import time
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from ._cache import Cache
-from ._native import Error, Library
-from ._options import PROVIDER, RunOptions, SessionOptions, describe_unknown
-from ._source import InMemory, OnDisk, Source, is_library
-from ._values import NodeArg, group
+from ._binding import IOBinding
+from ._devices import OrtMemoryInfo
+from ._environment import PROVIDER, Providers, warn_of_other_providers
+from ._exceptions import ComputationError, Fail, InvalidArgument
+from ._options import RunOptions, SessionOptions, describe_unknown
+from ._ort_value import OrtValue
+from ._signature import ModelMetadata, NodeArg, Signature
+from ._source import InMemory, Source
+from ._variants import Variants
 
-Providers = Sequence[str | tuple[str, Mapping[str, Any]]]
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from ._profile import Profile
 
 _IGNORED_KEYWORDS = ("disabled_optimizers", "enable_fallback", "read_config_from_model")
 """ONNX Runtime's, which have no effect here."""
-
-
-class ModelMetadata(NamedTuple):
-    producer_name: str
-    graph_name: str
-    domain: str
-    description: str
-    graph_description: str
-    version: int
-    custom_metadata_map: dict[str, str]
 
 
 class InferenceSession:
@@ -52,48 +48,59 @@ class InferenceSession:
         if unknown := ignored.keys() - _IGNORED_KEYWORDS:
             known = "sess_options", "providers", "provider_options", "cpu", *_IGNORED_KEYWORDS
             raise TypeError(describe_unknown("InferenceSession", min(unknown), known))
-        self.set_providers(providers)
-        source: Source
-        if isinstance(path_or_bytes, bytes):
-            source = InMemory("model.onnx", {"model.onnx": path_or_bytes})
-        else:
-            source = OnDisk(path_or_bytes)
-        self.__setstate__((source, copy.deepcopy(sess_options) or SessionOptions(), cpu))
+        warn_of_other_providers(providers)
+        options = (sess_options or SessionOptions())._snapshot()
+        options._check()
+        source = Source(path_or_bytes)
+        source.apply(options)
+        self._open(source, options, cpu)
+        # Clients read these two of ONNX Runtime's private attributes.
+        self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
+        self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
 
-    def __getstate__(self) -> tuple[Source, SessionOptions, str]:
+    def __getstate__(self) -> tuple[InMemory, SessionOptions, str]:
         """A pickle holds the files themselves, so that another machine can open it."""
-        source = self._source.read() if isinstance(self._source, OnDisk) else self._source
-        return source, self._options, self._wanted_cpu
+        return self._source.read(), self._options._without_edits(), self._wanted_cpu
 
-    def __setstate__(self, state: tuple[Source, SessionOptions, str]) -> None:
-        self._source, self._options, self._wanted_cpu = state
-        self._library = self._open()
-        inputs, outputs, metadata, self.cpus, self.cpu = self._library.describe()
-        self._inputs, self._outputs, self._metadata = group(inputs), group(outputs), dict(metadata)
-        self._is_packed = any(v.is_sequence or v.is_optional for v in self._inputs + self._outputs)
+    def __setstate__(self, state: tuple[InMemory, SessionOptions, str]) -> None:
+        files, options, cpu = state
+        self._open(Source(files), options, cpu)
+        self._model_path, self._model_bytes = None, files.files[files.name]
 
-    def _open(self) -> Library:
-        threads, flags = max(self._options.intra_op_num_threads, 0), self._options.compile_flags
+    def _open(self, source: Source, options: SessionOptions, cpu: str) -> None:
+        self._source, self._options, self._wanted_cpu = source, options, cpu
+        self._executors: dict[int, Executor] = {}
+        """By process, since a fork has none of its parent's threads."""
+        self._profile: Profile | None = None
+        self._profiling_start_time_ns = 0
+        start = time.monotonic_ns()
+        self._variants = Variants(source, options, cpu)
+        if options.enable_profiling:
+            self._start_profiling(start)
+        self._choose_shortcut()
 
-        def load(path: Path) -> Library:
-            return Library(path, threads, self._wanted_cpu)
+    def _start_profiling(self, start: int) -> None:
+        from ._profile import Profile
 
-        if is_library(self._source.name) and flags:
-            raise ValueError(f"a library is already compiled, so {' '.join(flags)} cannot apply")
-        if is_library(self._source.name) and isinstance(self._source, OnDisk):
-            return load(self._source.path)
-        if self._wanted_cpu and not is_library(self._source.name) and "--cpu" not in str(flags):
-            flags = [*flags, f"--cpu={self._wanted_cpu}"]
-        cache = Cache(self._source, list(flags), load)
-        try:
-            if library := cache.find(key := cache.key()):
-                return library
-            from ._cache_update import update  # Its imports take longer than a whole hit.
+        self._profile = Profile(self._options.profile_file_prefix, start)
+        self._profile.add("Session", "session_initialization", start, time.monotonic_ns())
+        self._profiling_start_time_ns = self._profile.start_time_ns
+        self._write_profile = weakref.finalize(self, self._profile.write)
 
-            return update(cache, key)
-        except OSError as error:
-            hint = f"; the cache is {cache.folder}, which ONNX_COMPILE_CACHE can change"
-            raise Error(f"{error.filename}: error: {error.strerror}{hint}") from None
+    def _choose_shortcut(self) -> None:
+        """Most calls can go straight to a library."""
+        usual = self._variants.usual
+        is_simple = not self._variants.defaults and not self._profile
+        self._shortcut = usual.library if usual and usual.is_plain and is_simple else None
+
+    @property
+    def cpus(self) -> list[str]:
+        """Those that the library has code for. There are none until the model is compiled."""
+        return self._variants.first.cpus if self._variants.first else []
+
+    @property
+    def cpu(self) -> str:
+        return self._variants.first.cpu if self._variants.first else ""
 
     def run(
         self,
@@ -102,41 +109,136 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[Any]:
         """Returns the named outputs, or all of them for None, as new arrays."""
-        if run_options is not None and run_options.terminate:
-            raise Error("the call is not made, since RunOptions.terminate is set")
-        if not self._is_packed:
-            return self._library.run(output_names, input_feed)
-        feed = dict(input_feed)
-        for value in self._inputs:
-            if value.name in feed or value.is_optional:
-                feed |= value.pack(feed.get(value.name))
-        tensors = iter(self._library.run(None, feed))
-        results = [(value.name, value.unpack(tensors)) for value in self._outputs]
-        if not output_names:
-            return [result for _, result in results]
+        if self._shortcut is None or run_options is not None:
+            return self._call(output_names, input_feed, run_options)
         try:
-            return [dict(results)[name] for name in output_names]
-        except KeyError as unknown:
-            raise Error(f"the model has no output {unknown}") from None
+            return self._shortcut.run(output_names, input_feed)
+        except ComputationError:
+            if not (loose := self._variants.loosen((), input_feed)):
+                raise
+        return loose.run(output_names, input_feed, None, None, None)
+
+    def _call(
+        self,
+        names: Sequence[str] | None,
+        feed: Mapping[str, Any],
+        run_options: RunOptions | None,
+        buffers: dict[str, Any] | None = None,
+    ) -> list[Any]:
+        flags, program = self._variants.choose(feed)
+        cancellation = run_options._cancellation if run_options is not None else None
+        profile, start = self._profile, time.monotonic_ns()
+        kernels: list[Any] | None = [] if profile else None
+        try:
+            try:
+                return program.run(names, feed, cancellation, buffers, kernels)
+            except ComputationError:
+                if not (loose := self._variants.loosen(flags, feed)):
+                    raise
+            return loose.run(names, feed, cancellation, buffers, kernels)
+        except Fail as error:
+            if type(error) is Fail and run_options is not None and run_options.terminate:
+                raise Fail(f"{error}, since RunOptions.terminate is set") from None
+            raise
+        finally:
+            if profile:
+                profile.add_call(start, kernels or [])
+
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        results = self._call(output_names, input_dict_ort_values, run_options)
+        names = output_names or [output.name for output in self.get_outputs()]
+        return [self._wrap(name, result) for name, result in zip(names, results, strict=True)]
+
+    def _wrap(self, name: str, result: Any) -> OrtValue:
+        if (value := OrtValue(result)).is_tensor():
+            return value
+        return OrtValue(result, next(v.type for v in self.get_outputs() if v.name == name))
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(
+        self, iobinding: IOBinding, run_options: RunOptions | None = None
+    ) -> None:
+        iobinding._run(self, run_options)
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        callback: Callable[[list[Any], Any, str], object],
+        user_data: Any,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Another thread calls `callback(outputs, user_data, error)`, with "" for no error."""
+        from concurrent.futures import Future, ThreadPoolExecutor
+
+        names, feed = list(output_names or []), dict(input_feed)
+        for value in self.get_inputs():
+            if value.name not in feed and not value.type.startswith("optional"):
+                raise InvalidArgument(f"input '{value.name}' is missing")
+
+        def call() -> None:
+            try:
+                outputs, problem = self._call(names, feed, run_options), ""
+            except Exception as error:  # The callback is all that can hear of it.
+                outputs, problem = [], str(error) or repr(error)
+            callback(outputs, user_data, problem)
+
+        if (process := os.getpid()) not in self._executors:
+            threads = self._options._threads() or len(os.sched_getaffinity(0))
+            self._executors.setdefault(process, ThreadPoolExecutor(threads, "onnx_compile"))
+        # Asking for the result logs an exception that the callback has raised.
+        self._executors[process].submit(call).add_done_callback(Future.result)
+
+    def create_ortvalue_from_shape_and_type(
+        self,
+        shape: Sequence[int],
+        element_type: Any,
+        device_type: str,
+        device_id: int = 0,
+        vendor_id: int = -1,
+    ) -> OrtValue:
+        return OrtValue.ortvalue_from_shape_and_type(shape, element_type, device_type)
+
+    def end_profiling(self) -> str:
+        """Writes the trace and returns its file's name, or "" if nothing is being recorded."""
+        if not self._profile:
+            return ""
+        self._profile = None
+        self._choose_shortcut()
+        return self._write_profile() or ""
+
+    def get_profiling_start_time_ns(self) -> int:
+        return self._profiling_start_time_ns
+
+    def _signature(self) -> Signature:
+        return Signature(self._variants.declarations, self._variants.usual, self._variants.first)
 
     def get_inputs(self) -> list[NodeArg]:
-        return [value.describe() for value in self._inputs]
+        """Without those that have a default."""
+        return self._signature().inputs()
 
     def get_outputs(self) -> list[NodeArg]:
-        return [value.describe() for value in self._outputs]
+        return self._signature().outputs()
 
     def get_overridable_initializers(self) -> list[NodeArg]:
-        """Initializers are compiled in."""
-        return []
+        """The inputs that have a default."""
+        return [value.describe() for value in self._variants.defaults.values()]
 
     def get_modelmeta(self) -> ModelMetadata:
-        custom = {
-            key.removeprefix("custom:"): value
-            for key, value in self._metadata.items()
-            if key.startswith("custom:")
-        }
-        texts: list[Any] = [self._metadata.get(key, "") for key in ModelMetadata._fields[:5]]
-        return ModelMetadata._make([*texts, int(self._metadata.get("version", 0)), custom])
+        return self._signature().metadata()
+
+    def get_input_memory_infos(self) -> list[OrtMemoryInfo]:
+        return [OrtMemoryInfo() for _ in self.get_inputs()]
+
+    def get_output_memory_infos(self) -> list[OrtMemoryInfo]:
+        return [OrtMemoryInfo() for _ in self.get_outputs()]
 
     def get_session_options(self) -> SessionOptions:
         return self._options
@@ -157,6 +259,4 @@ class InferenceSession:
         providers: Providers | None = None,
         provider_options: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
-        for provider in [providers] if isinstance(providers, str) else providers or []:
-            if (name := provider if isinstance(provider, str) else provider[0]) != PROVIDER:
-                warnings.warn(f"{name} is not available, so the CPU is used", stacklevel=3)
+        warn_of_other_providers(providers)

@@ -12,25 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._conversion import to_array
-from ._native import Error
+from ._element_types import tensor_type
+from ._exceptions import InvalidArgument
+from ._ort_value import unwrap
 
-_OPTIONAL, _ELEMENTS, _OPTIONAL_SHAPES = 1, 2, 4
-_ONNX_TYPE_NAMES = {
-    "float32": "float",
-    "float64": "double",
-    "float4_e2m1fn": "float4e2m1",
-    "float6_e2m3fn": "float6e2m3",
-    "float6_e3m2fn": "float6e3m2",
-    "float8_e8m0fnu": "float8e8m0",
-}
-
-
-class NodeArg(NamedTuple):
-    """An input or output. A size that is known only in a call is given by its symbol."""
-
-    name: str
-    type: str
-    shape: list[int | str]
+_OPTIONAL, _ELEMENTS, _OPTIONAL_SHAPES, _ANY_RANK = 1, 2, 4, 5
 
 
 class Value(NamedTuple):
@@ -39,23 +25,29 @@ class Value(NamedTuple):
     shape: list[int | str]
     is_sequence: bool
     is_optional: bool
+    has_any_rank: bool = False
 
-    def describe(self) -> NodeArg:
-        kind = f"tensor({_ONNX_TYPE_NAMES.get(self.dtype, self.dtype.replace('_', ''))})"
+    @property
+    def type(self) -> str:
+        kind = tensor_type(self.dtype)
         kind = f"seq({kind})" if self.is_sequence else kind
-        kind = f"optional({kind})" if self.is_optional else kind
-        return NodeArg(self.name, kind, list(self.shape))
+        return f"optional({kind})" if self.is_optional else kind
 
     def pack(self, given: Any) -> dict[str, Any]:
+        if not self.is_sequence and not self.is_optional:
+            return {self.name: given}
+        given = unwrap(given)
         if not self.is_sequence:
-            if not self.is_optional:
-                return {self.name: given}
             if given is not None:
-                return {self.name: self._array(given)[np.newaxis]}
+                array = self._array(given)
+                is_scalar = not self.shape and array.size == 1
+                return {self.name: array.reshape(1) if is_scalar else array[np.newaxis]}
             sizes = [size if isinstance(size, int) else 0 for size in self.shape]
             return {self.name: np.empty([0, *sizes], self.dtype)}
         if not isinstance(given, list | tuple) and not (given is None and self.is_optional):
-            raise Error(f"input '{self.name}' is a sequence, so it takes a list of arrays")
+            raise InvalidArgument(
+                f"input '{self.name}' is a sequence, so it takes a list of arrays"
+            )
         items = [self._array(item) for item in given or []]
         shapes = np.full((len(items), max((item.ndim for item in items), default=0)), -1, np.int64)
         for row, item in zip(shapes, items, strict=True):
@@ -83,13 +75,7 @@ class Value(NamedTuple):
         return items
 
     def _array(self, given: Any) -> Any:
-        if not isinstance(given, np.ndarray):
-            return to_array(self.name, given, np.dtype(self.dtype))
-        if given.dtype.name != self.dtype:
-            raise Error(
-                f"input '{self.name}' has type {given.dtype}, but the model takes {self.dtype}"
-            )
-        return np.asarray(given, self.dtype)
+        return to_array(self.name, given, np.dtype(self.dtype))
 
 
 def group(tensors: list[tuple[str, str, list[int | str], int]]) -> list[Value]:
@@ -97,6 +83,8 @@ def group(tensors: list[tuple[str, str, list[int | str], int]]) -> list[Value]:
     for name, dtype, shape, form in rest:
         if form == _ELEMENTS:
             values.append(Value(name, dtype, [], True, next(rest)[3] == _OPTIONAL_SHAPES))
+        elif form == _ANY_RANK:
+            values.append(Value(name, dtype, [], False, False, has_any_rank=True))
         else:
             values.append(Value(name, dtype, shape[form == _OPTIONAL :], False, form == _OPTIONAL))
     return values

@@ -15,8 +15,8 @@ from onnx.external_data_helper import load_external_data_for_tensor
 from ._compiler import compile_library
 from ._divergence import Parts, Trial
 from ._error import Judge, tolerance_for
+from ._exceptions import Error
 from ._feeds import gather_feeds
-from ._native import Error
 from ._reference import Reference, saved
 from ._session import InferenceSession
 from ._source import is_library, may_read

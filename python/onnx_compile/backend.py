@@ -24,6 +24,16 @@ def _set(options: _Options, settings: Mapping[str, Any]) -> _Options:
     return options
 
 
+def _depends_on_calls(graph: onnx.GraphProto) -> bool:
+    """Other models are compiled once, and need no place in the cache."""
+    defaults = {tensor.name for tensor in graph.initializer}
+    return any(
+        value.name in defaults
+        or (value.type.HasField("tensor_type") and not value.type.tensor_type.HasField("shape"))
+        for value in graph.input
+    )
+
+
 class Prepared(BackendRep):
     def __init__(self, session: InferenceSession) -> None:
         self.session = session
@@ -49,6 +59,8 @@ class OnnxCompileBackend(Backend):
         if not cls.supports_device(device):
             raise ValueError(f"device {device} is not supported, only CPU")
         options = _set(SessionOptions(), kwargs)
+        if _depends_on_calls(model.graph):
+            return Prepared(InferenceSession(model.SerializeToString(), options))
         flags, options.compile_flags = options.compile_flags, []
         with tempfile.TemporaryDirectory() as scratch:
             source, library = Path(scratch, "model.onnx"), Path(scratch, "model.so")
@@ -84,6 +96,6 @@ class OnnxCompileBackend(Backend):
 
 is_compatible = OnnxCompileBackend.is_compatible
 prepare = OnnxCompileBackend.prepare
-run_model = OnnxCompileBackend.run_model
+run = run_model = OnnxCompileBackend.run_model
 run_node = OnnxCompileBackend.run_node
 supports_device = OnnxCompileBackend.supports_device

@@ -1,6 +1,48 @@
-"""ONNX Runtime's exceptions, each of which is `Error` here."""
+"""What programs import from ONNX Runtime's extension module."""
 
-# Not a relative import, since this module may be loaded under ONNX Runtime's name.
-from onnx_compile._native import Error
+from .._exceptions import (
+    Error,
+    Fail,
+    InvalidArgument,
+    InvalidGraph,
+    InvalidProtobuf,
+    NoSuchFile,
+    NotImplemented,
+    RuntimeException,
+)
+from .._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
+from .._signature import ModelMetadata, NodeArg
 
-Fail = InvalidArgument = InvalidGraph = InvalidProtobuf = NoSuchFile = RuntimeException = Error
+# Programs catch these too, though nothing here raises them.
+EngineError = type("EngineError", (Error,), {})
+EPFail = type("EPFail", (Error,), {})
+ModelLoaded = type("ModelLoaded", (Error,), {})
+NoModel = type("NoModel", (Error,), {})
+NotFound = type("NotFound", (Error,), {})
+ModelLoadCanceled = type("ModelLoadCanceled", (Error,), {})
+ModelRequiresCompilation = type("ModelRequiresCompilation", (Error,), {})
+DeviceReset = type("DeviceReset", (Error,), {})
+
+__all__ = [
+    "DeviceReset",
+    "EPFail",
+    "EngineError",
+    "ExecutionMode",
+    "Fail",
+    "GraphOptimizationLevel",
+    "InvalidArgument",
+    "InvalidGraph",
+    "InvalidProtobuf",
+    "ModelLoadCanceled",
+    "ModelLoaded",
+    "ModelMetadata",
+    "ModelRequiresCompilation",
+    "NoModel",
+    "NoSuchFile",
+    "NodeArg",
+    "NotFound",
+    "NotImplemented",
+    "RunOptions",
+    "RuntimeException",
+    "SessionOptions",
+]

@@ -13,7 +13,7 @@ import onnx
 import pytest
 
 from harness import assert_same, build, random, save
-from onnx_compile import Error, InferenceSession, SessionOptions, _cache_update
+from onnx_compile import Error, InferenceSession, SessionOptions, _cache_folder, _cache_update
 from onnx_compile._stamps import watch_memory_maps
 
 W = random(50_000)
@@ -25,15 +25,6 @@ def adder(w=W):
 
 def assert_adds(source, w=W):
     assert_same(InferenceSession(source).run(None, {"x": W}), [W + w])
-
-
-@pytest.fixture
-def compilations(monkeypatch):
-    calls, original = [], _cache_update.compile_library
-    monkeypatch.setattr(
-        _cache_update, "compile_library", lambda *a: calls.append(a) or original(*a)
-    )
-    return calls
 
 
 def test_a_model_is_compiled_once_wherever_it_comes_from(compilations):
@@ -124,7 +115,7 @@ def test_flags_from_a_file_count_by_its_contents():
         assert InferenceSession(path, options).get_inputs()[0].shape == [size]
 
 
-@pytest.mark.parametrize("pattern", ["*/model.so", "*/digest", "*.names", "*.digest"])
+@pytest.mark.parametrize("pattern", ["*/model.so", "*/digest", "*.names", "*.digest", "*.inputs"])
 @pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:-9] + b"\xff" * 9])
 def test_a_damaged_entry_is_replaced(pattern, damage, compilations):
     assert_adds(path := save(adder()))
@@ -137,7 +128,7 @@ def test_a_damaged_entry_is_replaced(pattern, damage, compilations):
 
 
 def test_the_least_recently_used_model_makes_room(monkeypatch, compilations):
-    monkeypatch.setenv("ONNX_COMPILE_CACHE_BYTES", "600000")
+    monkeypatch.setenv("ONNX_COMPILE_CACHE_BYTES", "650000")
     paths = [save(adder(W * k)) for k in range(3)]
     for k in (0, 1, 0, 2, 0):
         assert_adds(paths[k], W * k)
@@ -160,3 +151,52 @@ def test_a_cache_that_cannot_be_written_says_how_to_move_it():
     Path("cache").touch()
     with pytest.raises(Error, match="ONNX_COMPILE_CACHE can change"):
         InferenceSession(save(adder()))
+
+
+def test_a_miss_looks_at_other_entries_only_when_the_cache_is_full(monkeypatch):
+    assert_adds(save(adder()))
+    listed, iterdir = [], Path.iterdir
+    monkeypatch.setattr(Path, "iterdir", lambda path: listed.append(path.name) or iterdir(path))
+    assert_adds(save(adder(-W)), -W)
+    assert "cache" not in listed
+    monkeypatch.setenv("ONNX_COMPILE_CACHE_BYTES", "650000")
+    assert_adds(save(adder(2 * W)), 2 * W)
+    assert "cache" in listed
+
+
+@pytest.fixture
+def temporary_cache(monkeypatch):
+    """Where the cache goes now that the home cannot be written."""
+    monkeypatch.delenv("ONNX_COMPILE_CACHE")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv("HOME", "/proc/none")
+    monkeypatch.setattr(tempfile, "tempdir", os.getcwd())
+    return Path(f"onnx-compile-{os.geteuid()}")
+
+
+def test_without_a_home_the_cache_is_a_private_temporary_folder(temporary_cache, compilations):
+    for _ in range(2):
+        assert_adds(save(adder()))
+    assert len(compilations) == 1 and list(temporary_cache.glob("*/model.so"))
+    assert temporary_cache.stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize("is_link", [False, True])
+def test_a_temporary_folder_that_others_could_fill_is_not_used(temporary_cache, is_link):
+    if is_link:
+        temporary_cache.symlink_to(tempfile.mkdtemp())
+    else:
+        temporary_cache.mkdir()
+        temporary_cache.chmod(0o777)
+    _cache_folder._private_folder.cache_clear()
+    assert_adds(save(adder()))
+    assert not list(temporary_cache.iterdir())
+
+
+def test_a_read_only_home_still_gives_what_it_holds(temporary_cache, compilations, monkeypatch):
+    monkeypatch.setenv("HOME", os.path.abspath("home"))
+    assert_adds(save(adder()))
+    monkeypatch.setattr(_cache_folder, "_is_writable", lambda _: False)  # Modes do not bind root.
+    assert_adds(save(adder()))
+    assert_adds(save(adder(-W)), -W)
+    assert len(compilations) == 2 and len(list(temporary_cache.glob("*/model.so"))) == 1

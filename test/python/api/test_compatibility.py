@@ -1,5 +1,6 @@
 """Code that was written for ONNX Runtime, and sessions in other processes."""
 
+import inspect
 import multiprocessing
 import os
 import pickle
@@ -33,6 +34,7 @@ def typical_program(engine, source):
     options.enable_cpu_mem_arena = False
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_free_dimension_override_by_name("n", 300)
+    options.add_free_dimension_override_by_name("of_another_model", 7)
     providers = [("CPUExecutionProvider", {})]
     session = engine.InferenceSession(source, sess_options=options, providers=providers)
     meta = session.get_modelmeta()
@@ -64,6 +66,24 @@ def test_options_are_the_peers_and_no_others(kind):
         ours.log_id = "x"
 
 
+ABSENT = """adapter sparse _ep_ epdevices for_devices selection_policy graph_assignment
+captured_graph tuning_results run_with_ortvaluevector set_load_cancellation_flag""".split()  # noqa: SIM905
+"""Parts of the names that serve only other providers, sparse inputs, LoRA or cancelling a load."""
+
+
+@pytest.mark.parametrize(
+    "kind", ["InferenceSession", "IOBinding", "OrtValue", "RunOptions", "SessionOptions"]
+)
+def test_a_class_has_the_peers_methods_with_their_parameters(kind):
+    ours, theirs = getattr(onnx_compile, kind), getattr(onnxruntime, kind)
+    for name, method in inspect.getmembers(theirs, callable):
+        if name.startswith("_") or any(part in name for part in ABSENT):
+            continue
+        own = inspect.signature(getattr(ours, name)).parameters
+        if inspect.isfunction(method) or inspect.ismethod(method):
+            assert list(own) == list(inspect.signature(method).parameters), name
+
+
 def test_keywords_are_the_peers_and_no_others():
     path = library(scaler())
     keywords = {"disabled_optimizers": [], "enable_fallback": 0, "read_config_from_model": 0}
@@ -74,19 +94,93 @@ def test_keywords_are_the_peers_and_no_others():
         onnx_compile.backend.prepare(scaler(), threads=1)
 
 
-def test_a_call_that_is_terminated_beforehand_fails():
-    options = onnx_compile.RunOptions()
-    options.terminate = True
-    with pytest.raises(onnx_compile.Error, match="terminate"):
-        load(library(scaler())).run(None, {"x": X}, options)
-
-
-def test_the_peers_exceptions_can_be_imported_under_its_name():
-    script = """import sys, onnx_compile
-sys.modules["onnxruntime"] = onnx_compile
+def test_under_the_peers_name_it_has_its_own_modules_and_the_peers_tools():
+    script = """import sys, onnx_compile as ours
+sys.modules["onnxruntime"] = ours
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
-print(InvalidArgument is onnx_compile.Error)"""
-    assert tool(sys.executable, "-c", script) == "True\n"
+from onnxruntime import quantization
+from onnxruntime.transformers.fusion_options import FusionOptions
+import onnxruntime.backend, onnxruntime.quantization.calibrate
+assert InvalidArgument is ours.capi.onnxruntime_pybind11_state.InvalidArgument
+assert onnxruntime.backend is sys.modules["onnx_compile.backend"]
+assert quantization.calibrate.onnxruntime is ours
+assert "onnxruntime_pybind11_state" not in open("/proc/self/maps").read()
+print(onnxruntime.__version__)"""
+    assert tool(sys.executable, "-c", script) == "1.32.0\n"
+
+
+def test_a_session_needs_no_onnx_package():
+    script = """import sys, numpy, onnx_compile
+sys.modules["onnx"] = None
+options = onnx_compile.SessionOptions()
+options.add_initializer("w", onnx_compile.OrtValue.ortvalue_from_numpy(numpy.ones(400, "f")))
+print(onnx_compile.InferenceSession(sys.argv[1], options).get_inputs()[0].shape)"""
+    assert tool(sys.executable, "-c", script, save(scaler())) == "['n', 400]\n"
+
+
+@pytest.mark.parametrize(
+    ("inputs", "outputs", "body"),
+    [
+        ("float[n,?] x", "y", "y = Neg(x)"),
+        ("float[n,3] x", "float[a,b] y", "y = Neg(x)"),
+        ("float[n,3] x", "float[?,?] y", "y = Neg(x)"),
+        ("float[6] x, int64[2] s", "float[2,3] y", "y = Reshape(x, s)"),
+        ("float[n] x", "y, z", "y = Concat<axis=0>(x, x) z = NonZero(x)"),
+        ("float[] x", "float[] y", "y = Neg(x)"),
+        ("seq(float[n]) x, optional(float[n,2]) o", "y", "y = Identity(x)"),
+    ],
+)
+def test_inputs_and_outputs_are_described_as_the_peer_does(inputs, outputs, body):
+    model = build(inputs, body, outputs).SerializeToString()
+    ours, theirs = (
+        [(v.name, v.type, v.shape) for v in session.get_inputs() + session.get_outputs()]
+        for session in (onnx_compile.InferenceSession(model), onnxruntime.InferenceSession(model))
+    )
+    assert ours == theirs
+
+
+def failures(engine):
+    """The exception of each of some mistakes."""
+    model = build("float[n] x, float[m] z, int64 i", "s = Add(x, z) y = Gather(s, i)")
+    session, good = engine.InferenceSession(save(model)), {"x": X[0], "z": X[1], "i": np.array(0)}
+    options = engine.RunOptions()
+    options.terminate = True
+    for mistake in (
+        lambda: engine.InferenceSession("absent.onnx"),
+        lambda: engine.InferenceSession(b"\xff" * 40),
+        lambda: engine.InferenceSession(save(build("float[2] x", "y = Frobnicate(x)"))),
+        lambda: engine.InferenceSession(save(build("float[2] x", "y = Softmax<axis=4>(x)"))),
+        lambda: session.run(None, {}),
+        lambda: session.run(["w"], good),
+        lambda: session.run(None, good | {"x": X}),
+        lambda: session.run(None, good | {"z": X[0, :3]}),
+        lambda: session.run(None, good | {"i": np.array(400)}),
+        lambda: session.run(None, good, options),
+    ):
+        with pytest.raises(Exception) as raised:  # noqa: B017
+            mistake()
+        yield raised.type
+
+
+def test_a_program_catches_each_mistake_by_the_peers_name_for_it():
+    ours = list(failures(onnx_compile))
+    for kind, theirs in zip(ours, failures(onnxruntime), strict=True):
+        assert issubclass(kind, onnx_compile.Error)
+        assert theirs.__name__ in [base.__name__ for base in kind.__mro__]
+    assert len(set(ours)) == 6
+
+
+def test_an_option_that_cannot_be_honoured_is_refused():
+    path, options = save(scaler()), onnx_compile.SessionOptions()
+    options.add_session_config_entry("session.set_denormal_as_zero", "1")
+    with pytest.raises(onnx_compile.Error, match="set_denormal_as_zero .* change the results"):
+        onnx_compile.InferenceSession(path, options)
+    options.add_session_config_entry("session.set_denormal_as_zero", "0")
+    options.optimized_model_filepath = "out.onnx"
+    with pytest.raises(onnx_compile.Error, match="optimized_model_filepath .* promises a file"):
+        onnx_compile.InferenceSession(path, options)
+    with pytest.raises(onnx_compile.Error, match="add_operator"):
+        options.register_custom_ops_library("ops.so")
 
 
 def test_the_version_is_the_compilers():

@@ -1,16 +1,20 @@
 """The Python package."""
 
+import json
+import os
+import queue
 import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from harness import assert_same, build, compiled, random, save
+from harness import assert_same, build, compiled, library, load, random, save
 from networks import cnn
-from onnx_compile import Error, InferenceSession, NodeArg
+from onnx_compile import Error, InferenceSession, NodeArg, SessionOptions
 
 MODEL = build("float[n,3] x", "y = Neg(x) z = Abs(x)", "y, z")
 X = random(4, 3)
@@ -110,3 +114,62 @@ def test_none_is_no_number_and_a_description_is_a_copy():
     assert session.get_inputs()[1].shape == ["n"] and session.cpu == "x86-64"
     with pytest.raises(Error, match="input 'x' is None"):
         session.run(None, {"x": None, "v": random(2)})
+
+
+def test_one_element_serves_for_a_scalar():
+    body = "v = OptionalGetElement(o) y = Add(x, v)"
+    session = compiled(build("float x, optional(float) o", body))
+    for x in (np.float32([2]), np.float32([[[1, 2]]])[..., 1:], [2]):
+        assert_same(session.run(None, {"x": x, "o": x}), [np.array(4, np.float32)])
+    for count in (0, 2):
+        with pytest.raises(Error, match=rf"'x' has shape \[{count}\], but the model takes \[\]"):
+            session.run(None, {"x": random(count), "o": 1})
+
+
+def test_callers_share_the_sessions_threads():
+    path, x = library(build("float[n,n] x", "y = MatMul(x, x)")), random(300, 300)
+    before, session = set(os.listdir("/proc/self/task")), load(path, threads=3)
+    start, callers = threading.Barrier(6), set()
+
+    def call(_):
+        callers.add(str(threading.get_native_id()))
+        start.wait()
+        return session.run(None, {"x": x})
+
+    with ThreadPoolExecutor(6) as pool:
+        for results in pool.map(call, range(12)):
+            assert_same(results, session.run(None, {"x": x}))
+        assert len(set(os.listdir("/proc/self/task")) - before - callers) == 2
+
+
+def test_run_async_reports_to_its_callback():
+    session, calls = compiled(MODEL), queue.Queue()
+    session.run_async(["z"], {"x": X}, lambda *arguments: calls.put(arguments), "first")
+    outputs, data, error = calls.get(timeout=60)
+    assert_same(outputs, [abs(X)])
+    assert (data, error) == ("first", "")
+    session.run_async(None, {"x": X.T}, lambda *arguments: calls.put(arguments), None)
+    outputs, _, error = calls.get(timeout=60)
+    assert outputs == [] and "has shape [3, 4]" in error
+    with pytest.raises(ValueError, match="'x' is missing"):
+        session.run_async(None, {}, print, None)
+
+
+def test_a_profile_has_the_calls_before_its_end_and_their_nodes():
+    options = SessionOptions()
+    options.enable_profiling, options.profile_file_prefix = True, "trace"
+    path = library(build("float[n,3] x", "[flip] y = Neg(x)"))
+    session = InferenceSession(path, options)
+    for _ in range(2):
+        session.run(None, {"x": X})
+    trace = Path(session.end_profiling())
+    assert_same(session.run(None, {"x": X}), [-X])
+    assert session.end_profiling() == ""
+    _, *events = json.loads(trace.read_text())
+    assert [event["name"] for event in events] == ["flip_kernel_time", "model_run"] * 2
+    kernel, call = events[:2]
+    assert call["ts"] < kernel["ts"] < kernel["ts"] + kernel["dur"] < call["ts"] + call["dur"]
+
+    trace.unlink()
+    InferenceSession(path, options).run(None, {"x": X})
+    assert "model_run" in next(Path().glob("trace_*.json")).read_text()

@@ -1,0 +1,126 @@
+#include "python/Array.h"
+
+#include "python/Errors.h"
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include <functional>
+#include <numeric>
+
+namespace oc::python {
+
+void importNumpy() {
+  if (_import_array() < 0)
+    throw Raised();
+}
+
+static PyArrayObject *asNumpy(PyObject *array) {
+  return reinterpret_cast<PyArrayObject *>(array);
+}
+
+static PyArray_Descr *asDescriptor(PyObject *dtype) {
+  return reinterpret_cast<PyArray_Descr *>(dtype);
+}
+
+static Object dtypeOf(OcType type) {
+  if (type >= OC_BFLOAT16)
+    Object registersTypes(PyImport_ImportModule("ml_dtypes"));
+  return Object(
+      PyObject_CallMethod(Object(PyImport_ImportModule("numpy")).get(), "dtype",
+                          "s", oc_type_info(type).name));
+}
+
+static Object borrowElements(const OcTensor &tensor, Object dtype) {
+  return Object(PyArray_NewFromDescr(
+      &PyArray_Type, asDescriptor(dtype.release()),
+      static_cast<int>(tensor.rank), tensor.shape, nullptr,
+      const_cast<void *>(tensor.data), NPY_ARRAY_CARRAY, nullptr));
+}
+
+Port::Port(const OcValueInfo &info)
+    : info(&info), text(Object::text(info.name)), dtype(dtypeOf(info.type)) {}
+
+Object Port::describe() const {
+  Object shape =
+      Object::list(std::span(info->dims, info->rank), [](const OcDim &dim) {
+        return dim.symbol ? Object::text(dim.symbol)
+                          : Object(PyLong_FromLongLong(dim.size));
+      });
+  return Object(Py_BuildValue("OsOi", name(), oc_type_info(info->type).name,
+                              shape.get(), int(info->form)));
+}
+
+size_t Port::find(std::span<const Port> ports, PyObject *name,
+                  const char *kind) {
+  for (size_t i = 0; i < ports.size() && PyUnicode_Check(name); ++i)
+    if (PyUnicode_Compare(ports[i].name(), name) == 0)
+      return i;
+  rejectArgument(std::string("the model has no ") + kind + " " +
+                 Object(PyObject_Repr(name)).str());
+}
+
+Object Port::asArray(PyObject *value) const {
+  if (!PyArray_Check(value))
+    return Object(PyObject_CallMethod(
+        Object(PyImport_ImportModule("onnx_compile._conversion")).get(),
+        "to_array", "OOO", name(), value, dtype.get()));
+  PyArray_Descr *given = PyArray_DESCR(asNumpy(value)),
+                *wanted = asDescriptor(dtype.get());
+  if (given == wanted && PyArray_ISALIGNED(asNumpy(value)))
+    return Object::borrow(value);
+  if (!PyArray_CanCastTypeTo(given, wanted, NPY_EQUIV_CASTING))
+    rejectArgument(std::string("input '") + info->name + "' has type " +
+                   Object::borrow(reinterpret_cast<PyObject *>(given)).str() +
+                   ", but the model takes " + oc_type_info(info->type).name);
+  return Object(PyArray_FromAny(value, asDescriptor(Py_NewRef(dtype.get())), 0,
+                                0, NPY_ARRAY_ALIGNED, nullptr));
+}
+
+OcTensor Port::asTensor(const Object &value,
+                        std::vector<int64_t> &strides) const {
+  PyArrayObject *array = asNumpy(value.get());
+  OcTensor tensor{info->type, static_cast<uint32_t>(PyArray_NDIM(array)),
+                  PyArray_DIMS(array), nullptr, PyArray_DATA(array)};
+  if (!PyArray_IS_C_CONTIGUOUS(array)) {
+    strides.clear();
+    for (npy_intp bytes : std::span(PyArray_STRIDES(array), tensor.rank))
+      strides.push_back(bytes /
+                        static_cast<int64_t>(oc_type_info(tensor.type).size));
+    tensor.strides = strides.data();
+  }
+  return tensor;
+}
+
+std::span<char> Port::asBuffer(PyObject *value) const {
+  PyArrayObject *array = asNumpy(value);
+  if (!PyArray_Check(value) || !PyArray_ISCARRAY(array) ||
+      !PyArray_EquivTypes(PyArray_DESCR(array), asDescriptor(dtype.get())))
+    return {};
+  return {PyArray_BYTES(array),
+          PyArray_SIZE(array) * oc_type_info(info->type).size};
+}
+
+Object Port::view(const OcTensor &tensor, Object owner) const {
+  Object array = borrowElements(tensor, Object::borrow(dtype.get()));
+  if (PyArray_SetBaseObject(asNumpy(array.get()), owner.release()) < 0)
+    throw Raised();
+  return array;
+}
+
+Object copyToArray(const OcTensor &tensor) {
+  Object borrowed = borrowElements(tensor, dtypeOf(tensor.type));
+  return Object(PyArray_NewCopy(asNumpy(borrowed.get()), NPY_CORDER));
+}
+
+int64_t countElements(const OcTensor &tensor) {
+  return std::accumulate(tensor.shape, tensor.shape + tensor.rank, int64_t(1),
+                         std::multiplies());
+}
+
+std::span<const char> bytesOf(const OcTensor &tensor) {
+  return {static_cast<const char *>(tensor.data),
+          countElements(tensor) * oc_type_info(tensor.type).size};
+}
+
+} // namespace oc::python
