@@ -3,12 +3,10 @@
 import numpy as np
 import onnx
 import pytest
-from huggingface_hub import cached_assets_path
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
 from harness import assert_same, load, open_peer, random
 
-EXPORTER = "optimum-onnx==0.1.0", "torch==2.8.0", "onnxruntime"
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct", "text-generation-with-past"
 T5 = "google-t5/t5-small", "text2text-generation"
 TOKENS = np.random.default_rng(0).integers(100, 20000, (2, 9))
@@ -17,16 +15,9 @@ ERROR = 1e-2
 
 
 @pytest.fixture(scope="module")
-def open_halved(environment_with):
-    """Exports are kept, since the exporter takes gigabytes to install."""
-
+def open_halved(export):
     def open_both(model, task, file):
-        folder = cached_assets_path("onnx-compile", model, task)
-        if not (folder / "done").exists():
-            exporter = environment_with(cached_assets_path("onnx-compile", "exporter"), *EXPORTER)
-            exporter.run("optimum-cli", "export", "onnx", "--model", model, "--task", task, folder)
-            (folder / "done").touch()
-        onnx.save(convert_float_to_float16(onnx.load(folder / file)), file)
+        onnx.save(convert_float_to_float16(onnx.load(export(model, task) / file)), file)
         return load(file), open_peer(file)
 
     return open_both
