@@ -6,8 +6,8 @@ void *oc_out_of_memory(OcCall *call, size_t bytes) {
   return NULL;
 }
 
-bool oc_goes_on(OcCall *call, int64_t work) {
-  if (!oc_should_stop(&call->watch, work))
+bool oc_heed_watch(OcCall *call) {
+  if (!oc_should_stop(&call->watch, 0))
     return true;
   call->status = OC_CANCELLED;
   oc_message_add(&call->message, "%s", oc_status_text(OC_CANCELLED));

@@ -71,7 +71,13 @@ struct OcCall {
 /// Fails the call, and returns null.
 void *oc_out_of_memory(OcCall *call, size_t bytes);
 
-/// Fails the call if it has been cancelled, and otherwise returns true. About
-/// `work` cycles have passed since the last time, beside those that the watch
-/// knows of.
-bool oc_goes_on(OcCall *call, int64_t work);
+/// Fails the call if it has been cancelled, and otherwise returns true.
+bool oc_heed_watch(OcCall *call);
+
+/// The same, but quicker, after `work` cycles in which the watch was not asked.
+static inline bool oc_goes_on(OcCall *call, int64_t work) {
+  call->watch.work += work;
+  return (call->watch.work < OC_WORK_PER_POLL &&
+          !oc_is_cancelled(call->watch.cancellation)) ||
+         oc_heed_watch(call);
+}

@@ -23,36 +23,35 @@ bool oc_reserve_scratch(OcCall *call, uint32_t threads, size_t bytes) {
          oc_out_of_memory(call, total);
 }
 
-static OcJob make_job(OcCall *call, const OcLaunch *launch, uint32_t threads) {
-  return (OcJob){.kernel = launch->kernel,
-                 .arguments = launch->arguments,
-                 .scratch = call->scratch.data,
-                 .scratch_stride = launch->scratch,
-                 .tasks = launch->tasks,
-                 .grain = 1 + launch->tasks / (launch->work / WORK_PER_GRAIN),
-                 .slice = launch->tasks,
-                 .threads = threads,
-                 .shares = call->shares.data};
-}
-
-bool oc_run_kernel(OcCall *call, const OcLaunch *launch, uint32_t threads) {
-  bool is_long = launch->work >= OC_WORK_PER_SLICE;
-  if (threads == 1 && !is_long) {
-    oc_prepare_scratch(call->scratch.data, launch->scratch);
-    launch->kernel(launch->arguments, call->scratch.data, 0, launch->tasks);
-    return oc_goes_on(call, WORK_PER_LAUNCH + launch->work);
-  }
+/// It stays out of line, which keeps the short way beside it short.
+__attribute__((noinline)) static bool
+run_as_job(OcCall *call, const OcLaunch *launch, uint32_t threads) {
   if (threads > 1 && !call->has_prepared_threads) {
     call->has_prepared_threads = true;
     if (call->threads->prepare)
       call->threads->prepare(call->threads);
   }
-  OcJob job = make_job(call, launch, threads);
-  if (is_long) {
+  OcJob job = {.kernel = launch->kernel,
+               .arguments = launch->arguments,
+               .scratch = call->scratch.data,
+               .scratch_stride = launch->scratch,
+               .tasks = launch->tasks,
+               .grain = 1 + launch->tasks / (launch->work / WORK_PER_GRAIN),
+               .slice = launch->tasks,
+               .threads = threads,
+               .shares = call->shares.data};
+  if (launch->work >= OC_WORK_PER_POLL) {
     job.watch = &call->watch;
-    job.work_per_task = 1 + launch->work / launch->tasks;
-    job.slice = 1 + OC_WORK_PER_SLICE / job.work_per_task;
+    job.slice = 1 + OC_WORK_PER_POLL / (1 + launch->work / launch->tasks);
   }
   oc_run_job(call->threads, &job);
-  return oc_goes_on(call, is_long ? 0 : launch->work);
+  return job.watch ? oc_heed_watch(call) : oc_goes_on(call, launch->work);
+}
+
+bool oc_run_kernel(OcCall *call, const OcLaunch *launch, uint32_t threads) {
+  if (threads > 1 || launch->work >= OC_WORK_PER_POLL)
+    return run_as_job(call, launch, threads);
+  oc_prepare_scratch(call->scratch.data, launch->scratch);
+  launch->kernel(launch->arguments, call->scratch.data, 0, launch->tasks);
+  return oc_goes_on(call, WORK_PER_LAUNCH + launch->work);
 }

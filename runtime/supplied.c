@@ -5,9 +5,6 @@
 
 #include <inttypes.h>
 
-/// Turns an operator's time into the watch's measure of work.
-enum { CYCLES_PER_NANOSECOND = 3 };
-
 /// The private part of an `OcNodeCall`.
 typedef struct Running {
   OcNodeCall interface;
@@ -172,7 +169,8 @@ bool oc_call_operator(OcCall *call, size_t number, OcBlock *results,
   // The kernels after it must not inherit a mode that it has left behind.
   oc_float_mode_enter();
   if (call->status != OC_OK ||
-      !oc_goes_on(call, (run.end_ns - run.start_ns) * CYCLES_PER_NANOSECOND) ||
+      !oc_goes_on(call,
+                  (run.end_ns - run.start_ns) * OC_CYCLES_PER_NANOSECOND) ||
       !has_all_results(&running))
     return false;
   if (call->options.observe)

@@ -5,33 +5,67 @@
 
 #include "runtime/arch/float_mode.h"
 #include "runtime/block.h"
+#include "runtime/os/clock.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
+
+/// Too short for a person to notice, and long enough that a kernel loses
+/// nothing by being started again.
+enum { SLICE_NANOSECONDS = 16 * 1000 * 1000 };
+/// A kernel's later tasks may take longer than its first.
+enum { MOST_GROWTH = 8 };
 
 typedef struct Share {
   alignas(OC_CACHE_LINE) _Atomic int64_t next;
   int64_t end;
 } Share;
 
+/// One thread's part in a job.
+typedef struct Worker {
+  const OcJob *job;
+  char *scratch;
+  /// The most tasks that it takes at once.
+  int64_t slice;
+} Worker;
+
+static Worker begin_work(const OcJob *job, uint32_t self) {
+  Worker worker = {job, job->scratch + self * job->scratch_stride, job->slice};
+  oc_prepare_scratch(worker.scratch, job->scratch_stride);
+  return worker;
+}
+
+/// The next slice, after `count` tasks of one took that long.
+static int64_t fit_slice(int64_t slice, int64_t count, int64_t nanoseconds) {
+  if (nanoseconds > SLICE_NANOSECONDS)
+    return 1 + count / (1 + nanoseconds / SLICE_NANOSECONDS);
+  int64_t growth = SLICE_NANOSECONDS / (nanoseconds + 1);
+  int64_t fitted = count * (growth < MOST_GROWTH ? growth : MOST_GROWTH);
+  return fitted > slice ? fitted : slice;
+}
+
 /// Returns false if no more should be run.
-static bool run_slice(const OcJob *job, char *scratch, int64_t begin,
-                      int64_t end) {
-  job->kernel(job->arguments, scratch, begin, end);
-  return !job->watch ||
-         !oc_should_stop(job->watch, (end - begin) * job->work_per_task);
+static bool run_tasks(Worker *worker, int64_t begin, int64_t end) {
+  const OcJob *job = worker->job;
+  int64_t start = job->watch ? oc_nanoseconds() : 0;
+  job->kernel(job->arguments, worker->scratch, begin, end);
+  if (!job->watch)
+    return true;
+  int64_t taken = oc_nanoseconds() - start;
+  worker->slice = fit_slice(worker->slice, end - begin, taken);
+  return !oc_should_stop(job->watch, taken * OC_CYCLES_PER_NANOSECOND);
 }
 
 /// Takes half of what is left at a time, up to a slice.
-static bool drain(const OcJob *job, Share *share, char *scratch) {
+static bool drain(Worker *worker, Share *share) {
   int64_t begin = atomic_load_explicit(&share->next, memory_order_relaxed);
   while (begin < share->end) {
     int64_t left = share->end - begin;
-    int64_t count = left < 2 * job->grain ? left : left / 2;
-    int64_t end = begin + (count < job->slice ? count : job->slice);
+    int64_t count = left < 2 * worker->job->grain ? left : left / 2;
+    int64_t end = begin + (count < worker->slice ? count : worker->slice);
     if (!atomic_compare_exchange_weak(&share->next, &begin, end))
       continue;
-    if (!run_slice(job, scratch, begin, end))
+    if (!run_tasks(worker, begin, end))
       return false;
     begin = end;
   }
@@ -41,19 +75,18 @@ static bool drain(const OcJob *job, Share *share, char *scratch) {
 static void take_tasks(void *argument, uint32_t self) {
   const OcJob *job = argument;
   uint64_t threads_mode = oc_float_mode_enter();
-  char *scratch = job->scratch + self * job->scratch_stride;
-  oc_prepare_scratch(scratch, job->scratch_stride);
+  Worker worker = begin_work(job, self);
   for (uint32_t i = 0; i < job->threads; ++i)
-    if (!drain(job, (Share *)job->shares + (self + i) % job->threads, scratch))
+    if (!drain(&worker, (Share *)job->shares + (self + i) % job->threads))
       break;
   oc_float_mode_leave(threads_mode);
 }
 
 static void run_alone(const OcJob *job) {
-  oc_prepare_scratch(job->scratch, job->scratch_stride);
+  Worker worker = begin_work(job, 0);
   for (int64_t begin = 0, end = 0; begin < job->tasks; begin = end) {
-    end = job->tasks - begin < job->slice ? job->tasks : begin + job->slice;
-    if (!run_slice(job, job->scratch, begin, end))
+    end = job->tasks - begin < worker.slice ? job->tasks : begin + worker.slice;
+    if (!run_tasks(&worker, begin, end))
       return;
   }
 }

@@ -25,9 +25,10 @@ typedef struct OcJob {
   int64_t tasks;
   /// The fewest tasks that are worth taking at once.
   int64_t grain;
-  /// The most that are taken at once, and the cycles of each.
-  int64_t slice, work_per_task;
-  /// If set, is asked after each range of tasks.
+  /// The most that a thread takes at first.
+  int64_t slice;
+  /// If set, is asked after each range of tasks, and the slice is then fitted
+  /// to the time that they took.
   OcWatch *watch;
   /// The most threads that take part, counting the caller's.
   uint32_t threads;

@@ -1,20 +1,13 @@
 #include "runtime/watch.h"
 
-OcWatch oc_watch(const OcOptions *options, const OcCancellation *cancellation) {
-  return (OcWatch){.cancellation = cancellation,
-                   .poll = options->poll,
-                   .user = options->user,
-                   .caller = __builtin_thread_pointer()};
-}
-
 static bool poll_if_due(OcWatch *watch, int64_t work) {
-  if (!watch->poll || watch->caller != __builtin_thread_pointer())
+  if (watch->caller != __builtin_thread_pointer())
     return false;
   watch->work += work;
-  if (watch->work < OC_WORK_PER_SLICE)
+  if (watch->work < OC_WORK_PER_POLL)
     return false;
   watch->work = 0;
-  return watch->poll(watch->user);
+  return watch->poll && watch->poll(watch->user);
 }
 
 bool oc_should_stop(OcWatch *watch, int64_t work) {

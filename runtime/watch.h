@@ -1,7 +1,7 @@
 // Notices that a call has been cancelled.
 //
-// Threads look between slices of work. Those are measured in the compiler's
-// estimates of cycles, so that no clock is read.
+// Short kernels count the compiler's estimate of their cycles, so that they
+// read no clock. What takes longer is timed, as an estimate can be far too low.
 
 #pragma once
 
@@ -9,24 +9,30 @@
 
 #include <stdbool.h>
 
-/// The cycles in a slice. A few milliseconds are too short to be noticed, and
-/// long enough that a kernel loses nothing by being started again.
-enum { OC_WORK_PER_SLICE = 1 << 24 };
+/// The cycles between two polls, and the most in a kernel that counts as short.
+enum { OC_WORK_PER_POLL = 1 << 22 };
+/// Turns a time into such work.
+enum { OC_CYCLES_PER_NANOSECOND = 3 };
 
 typedef struct OcWatch {
   const OcCancellation *cancellation;
+  /// The cycles that the calling thread has spent since it last polled.
+  int64_t work;
   int (*poll)(void *user);
   void *user;
-  /// Identifies the calling thread, the only one that may poll.
+  /// Identifies that thread, the only one that may poll.
   const void *caller;
   /// Once it is set, tasks may have been left out. Access it atomically.
   bool has_stopped;
-  /// The cycles that this thread has spent since it last polled.
-  int64_t work;
 } OcWatch;
 
 /// For a call that begins on this thread.
-OcWatch oc_watch(const OcOptions *options, const OcCancellation *cancellation);
+static inline OcWatch oc_watch(const OcOptions *options,
+                               const OcCancellation *cancellation) {
+  return (OcWatch){
+      cancellation, 0, options->poll, options->user, __builtin_thread_pointer(),
+      false};
+}
 
 /// True if the call is to end, and from then on. Any of the call's threads may
 /// ask, and tells how many cycles it has spent since it last did.

@@ -17,7 +17,7 @@ std::string operatorName(const onnx::NodeProto &node) {
   return (domain + (domain.empty() ? "" : ".") + node.op_type()).str();
 }
 
-Type findElementType(StringRef name, MLIRContext &context) {
+Type findNumpyType(StringRef name, MLIRContext &context) {
   // `OcType` has room for no larger code.
   for (int code = 0; code < 32; ++code)
     if (OcTypeInfo info = oc_type_info(OcType(code));
@@ -88,7 +88,7 @@ static OperatorDeclaration parseSignature(StringRef text,
   for (StringRef result : splitList(results)) {
     const std::string &name =
         declaration.results.emplace_back(parseTensor(result, context)).name;
-    if (!findElementType(name, context) &&
+    if (!findNumpyType(name, context) &&
         std::ranges::count(declaration.inputs, name, &DeclaredTensor::name) !=
             1)
       refuse("'{0}' is neither the name of one input nor an element type, such "

@@ -40,7 +40,7 @@ struct OperatorDeclaration {
 std::string operatorName(const onnx::NodeProto &node);
 
 /// The element type that numpy calls `name`, or null.
-Type findElementType(StringRef name, MLIRContext &context);
+Type findNumpyType(StringRef name, MLIRContext &context);
 
 class OperatorDeclarations {
 public:

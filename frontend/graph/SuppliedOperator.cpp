@@ -222,7 +222,7 @@ Type ResultTypes::resolve(size_t number, const DeclaredTensor *declared,
     refuse("output {0} is declared to be like input '{1}', which is missing",
            number, declared->name);
   Type element = like       ? like.elementType()
-                 : declared ? findElementType(declared->name, context)
+                 : declared ? findNumpyType(declared->name, context)
                             : elementType(stated->elem_type(), context);
   Shape shape = declared && declared->sizes ? declaredShape(*declared->sizes)
                 : like                      ? like.shape()

@@ -24,11 +24,13 @@ void expectEachTaskOnce(OcPool *pool) {
   alignas(64) char shares[most * 64];
   for (int job = 0; job < 300; ++job) {
     Counts counts(1 + job * 7 % 500), *address = &counts;
+    OcWatch watch{};
     OcJob work{.kernel = countTasks,
                .arguments = &address,
                .tasks = std::ssize(counts),
                .grain = 1 + job % 5,
                .slice = 1 + job % 97,
+               .watch = job % 2 ? &watch : nullptr,
                .threads = 1 + job % most,
                .shares = shares};
     oc_run_job(pool, &work);
