@@ -240,9 +240,11 @@ OnnxValues callSupplied(Import &import, const OperatorDeclaration &declaration,
   SmallVector<Value> operands;
   SmallVector<StringRef> inputNames, resultNames;
   for (auto [number, name, input] : llvm::enumerate(node.input(), inputs)) {
-    if (input && (!input.tensor || input.presence))
+    if (input.sequence || input.presence)
       refuse("input {0} is {1}, but a supplied operator takes only tensors",
              number, input.describe());
+    if (input.varying)
+      throw NeedsCases(input.varying->conditions());
     tensors.push_back(input.tensor);
     inputNames.push_back(input ? StringRef(name) : "");
     if (input)

@@ -104,6 +104,18 @@ TEST(Operator, RunsInEachCallEvenOnConstants) {
   EXPECT_EQ(model.run({}), Floats{8 * 9});
 }
 
+TEST(Operator, TakesAnInputOfVaryingRank) {
+  int calls = 0;
+  Supplied model("{ squeezed = Squeeze(x) y = my.Op(squeezed) }",
+                 " -> float32[]", [&](OcNodeCall *call) {
+                   ++calls;
+                   give(call, 0, {}, {float(call->inputs[0].rank)});
+                 });
+  EXPECT_EQ(model.run({7}), Floats{0});
+  EXPECT_EQ(model.run({7, 8}), Floats{1});
+  EXPECT_EQ(calls, 2);
+}
+
 TEST(Operator, GetsTheNode) {
   auto inspect = [](OcNodeCall *call) {
     const OcNode *node = call->node;

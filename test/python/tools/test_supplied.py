@@ -67,6 +67,16 @@ def test_a_result_has_the_declared_or_stated_type(signature, stated, result):
     assert re.sub(r"max\((0, )?data\(\w+\)(, 0)?\)", "?", found) == result
 
 
+def test_a_function_and_a_dropped_output_state_types_too():
+    model = build("float[2] x", "a = my.Op(x) y = my.Outer(a)", "int8[3] a, y")
+    function = onnx.parser.parse_function(
+        '<domain: "my", opset_import: ["my" : 1]> Outer (u) => (v) <int16[4] v> { v = my.Op(u) }'
+    )
+    model.functions.append(function)
+    ir = emit(model, "nn", "--operator=my.Op", "--outputs=y")
+    assert "(tensor<3xi8>) -> tensor<4xi16>" in ir
+
+
 @pytest.mark.parametrize(
     ("signature", "problem"),
     [
