@@ -137,8 +137,9 @@ TEST_F(Interface, NamesAnInputOfTheWrongShape) {
 TEST_F(Interface, ChecksSizesThatShareAName) {
   length = 1;
   EXPECT_EQ(run(), OC_MODEL_ERROR);
-  EXPECT_EQ(message(), "axis 0 of input 'picks' has size 1, but rows is 2 from "
-                       "axis 0 of input 'x'");
+  EXPECT_EQ(message(),
+            "axis 0 of input 'picks' has size 1, but rows is 2 from "
+            "axis 0 of input 'x'; if they may differ, rename one with --shape");
 }
 
 TEST_F(Interface, StaysUsableAfterAnIndexOutOfRange) {
