@@ -39,9 +39,7 @@ class Value(NamedTuple):
         given = unwrap(given)
         if not self.is_sequence:
             if given is not None:
-                array = self._array(given)
-                is_scalar = not self.shape and array.size == 1
-                return {self.name: array.reshape(1) if is_scalar else array[np.newaxis]}
+                return {self.name: self._shaped(self._array(given))[np.newaxis]}
             sizes = [size if isinstance(size, int) else 0 for size in self.shape]
             return {self.name: np.empty([0, *sizes], self.dtype)}
         if not isinstance(given, list | tuple) and not (given is None and self.is_optional):
@@ -73,6 +71,18 @@ class Value(NamedTuple):
             items.append(elements[start : start + prod(shape)].reshape(shape))
             start += prod(shape)
         return items
+
+    def _shaped(self, array: Any) -> Any:
+        """The library checks this too, but its message would show an optional's added axis."""
+        if not self.shape and array.size == 1:
+            return array.reshape(())
+        sizes = zip(self.shape, array.shape, strict=False)
+        if array.ndim != len(self.shape) or any(isinstance(a, int) and a != b for a, b in sizes):
+            raise InvalidArgument(
+                f"input '{self.name}' has shape {list(array.shape)},"
+                f" but the model takes [{', '.join(map(str, self.shape))}]"
+            )
+        return array
 
     def _array(self, given: Any) -> Any:
         return to_array(self.name, given, np.dtype(self.dtype))

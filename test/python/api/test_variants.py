@@ -54,6 +54,8 @@ def test_a_default_can_be_replaced_in_any_call(compilations):
     for more in ({}, {"w": 2 * W}, {"w": W[:1]}, {"b": random(2, 1)}, {}):
         feed = {"x": -W} | more
         assert_same(ours.run(None, feed), theirs.run(None, feed))
+    with pytest.raises(Error, match=r"'w' has shape \[2, 1\], but the model takes \[\w+\]"):
+        ours.run(None, {"x": W, "w": random(2, 1)})
     assert len(compilations) == 3
 
 
