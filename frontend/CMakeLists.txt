@@ -68,9 +68,11 @@ oc_add_component(
   ops/Transcendentals.cpp
   ops/Windows.cpp
   ops/microsoft/Attention.cpp
+  ops/microsoft/Diffusion.cpp
   ops/microsoft/Fused.cpp
   ops/microsoft/Numeric.cpp
   ops/microsoft/Packed.cpp
+  ops/microsoft/Positions.cpp
   ops/microsoft/Quantized.cpp
   ops/microsoft/Standard.cpp
   LINK OCNNDialect ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)

@@ -19,9 +19,11 @@ const Registry &Registry::get() {
     registerLinearAttention(all);
     registerMatrices(all);
     registerMicrosoftAttention(all);
+    registerMicrosoftDiffusion(all);
     registerMicrosoftFused(all);
     registerMicrosoftNumeric(all);
     registerMicrosoftPacked(all);
+    registerMicrosoftPositions(all);
     registerMicrosoftQuantized(all);
     registerMicrosoftStandard(all);
     registerNormalizations(all);

@@ -60,8 +60,8 @@ def build(inputs, body, outputs="y", *, opset=18, **weights):
 
 def build_microsoft(inputs, nodes, **weights):
     """A model that returns all the results of `nodes`, which are of ONNX Runtime's domain."""
-    outputs = ", ".join(re.findall(r"^\s*([\w, ]+) = ", nodes, re.MULTILINE))
-    body = re.sub(r"^(\s*[\w, ]+ = )", r"\1com.microsoft.", nodes, flags=re.MULTILINE)
+    outputs = ", ".join(re.findall(r"^\s*([\w, ]+) = (?=[A-Z])", nodes, re.MULTILINE))
+    body = re.sub(r"^(\s*[\w, ]+ = )(?=[A-Z])", r"\1com.microsoft.", nodes, flags=re.MULTILINE)
     return build(inputs, body, outputs, **weights)
 
 

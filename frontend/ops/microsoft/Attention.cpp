@@ -143,9 +143,75 @@ static void convertQAttention(Node &node, GraphBuilder &b) {
                   node.optionalInput(8), /*addend=*/{});
 }
 
+/// MultiHeadAttention's query, key and value. All three, or the last two, may
+/// be packed as `[batch, sequence, heads, 3 or 2, size]`.
+static Tensors unpackedInputs(Node &node, GraphBuilder &b) {
+  Tensors parts;
+  while (parts.size() < 3) {
+    Tensor x = node.floatInput(parts.size(), /*minRank=*/3);
+    if (x.rank() != 5) {
+      parts.push_back(x);
+      continue;
+    }
+    int64_t count = 3 - std::ssize(parts);
+    x = b.requireSize(x, 3, count, "a packed input");
+    for (int64_t part : axisRange(0, count))
+      parts.push_back(b.reshape(b.pick(x, 3, part),
+                                {x.size(0), x.size(1), x.size(2) * x.size(4)}));
+  }
+  return parts;
+}
+
+/// Each sample's past, where `beams` gives for `[batch, beam, position]` the
+/// beam that holds it.
+static Tensor followBeams(GraphBuilder &b, Tensor past, Tensor beams) {
+  b.require(
+      beams.rank() == 3
+          ? nn::isEqual(beams.size(0) * beams.size(1), past.size(0)) *
+                (1 - nn::isLess(beams.size(2), past.size(2)))
+          : 0,
+      "cache_indirection has shape {}, which does not fit a past of shape {}",
+      {beams.shape(), past.shape()});
+  beams = requireBelow(b, b.slice(beams, 2, 0, past.size(2)), beams.size(1),
+                       "cache_indirection");
+  Tensor samples = b.add(
+      beams, b.mul(b.positions(beams.shape(), 0), b.index(beams.size(1))));
+  Shape shape(ArrayRef(past.shape()).drop_back());
+  return b.gather(past,
+                  {b.reshape(samples, {shape[0], 1, shape[2]}),
+                   b.positions(shape, 1), b.positions(shape, 2)},
+                  0);
+}
+
+/// All keys or values up to the `fresh` ones, which also go to that `output`.
+/// With `used`, the past is a buffer that keeps its size and has so many rows.
+static Tensor extendPast(Node &node, GraphBuilder &b, Tensor past, Tensor fresh,
+                         const std::optional<Dim> &used, size_t output) {
+  Tensor beams = node.optionalInput(9);
+  if (!past || !used) {
+    Tensor all = appendToPast(b, past, fresh);
+    node.setOutput(all, output);
+    return all;
+  }
+  Dim end = *used + fresh.size(2), spare = past.size(2) - end;
+  b.require(nn::isLess(-1, spare), "{} rows do not fit a past of shape {}",
+            {end, past.shape()});
+  Tensor earlier = b.slice(past, 2, 0, *used),
+         all = appendToPast(b, earlier, fresh),
+         rest = b.slice(past, 2, end, nn::max(spare, 0));
+  node.setOutput(
+      b.slice(appendToPast(b, all,
+                           b.requireShape(rest,
+                                          {all.size(0), all.size(1),
+                                           rest.size(2), all.size(3)},
+                                          "the past")),
+              2, 0, past.size(2)),
+      output);
+  return beams ? appendToPast(b, followBeams(b, earlier, beams), fresh) : all;
+}
+
 static void convertMultiHeadAttention(Node &node, GraphBuilder &b) {
-  Tensors parts{node.floatInput(0, 3), node.floatInput(1, 3),
-                node.floatInput(2, 3)};
+  Tensors parts = unpackedInputs(node, b);
   Shape widths = llvm::map_to_vector<4>(parts, [](Tensor part) {
     return part.rank() == 4 ? part.size(1) * part.size(3) : part.size(2);
   });
@@ -162,11 +228,13 @@ static void convertMultiHeadAttention(Node &node, GraphBuilder &b) {
       part = splitHeads(b, part, node.integer("num_heads"));
   }
   auto [pastKey, pastValue] = pastInputs(node, 6);
-  Tensor query = parts[0], key = appendToPast(b, pastKey, parts[1]),
-         value = appendToPast(b, pastValue, parts[2]),
+  std::optional<Dim> used;
+  if (Tensor given = node.optionalInput(8))
+    used = b.readShape(b.requireScalar(given, "past_sequence_length")).front();
+  Tensor query = parts[0],
+         key = extendPast(node, b, pastKey, parts[1], used, 1),
+         value = extendPast(node, b, pastValue, parts[2], used, 2),
          mask = node.optionalInput(4);
-  node.setOutput(key, 1);
-  node.setOutput(value, 2);
   if (mask && mask.rank() > 1)
     mask = b.requireSize(mask, mask.rank() - 1, key.size(2), "the mask");
   Attended result =
@@ -310,52 +378,19 @@ static void convertGroupQueryAttention(Node &node, GraphBuilder &b) {
   node.setOutput(b.cast(mergeHeads(b, y), query.elementType()));
 }
 
-static void convertTableRotation(Node &node, GraphBuilder &b) {
-  node.strictFlag("is_packed_batching"); // the positions say all either way
-  node.ignore("scale");                  // ONNX Runtime does not apply it
-  Tensor x = node.floatInput(0, 3), positions = node.input(1),
-         cosines = node.floatInput(2, 2),
-         sines =
-             b.requireShape(node.floatInput(3), cosines.shape(), "sin_cache");
-  Dim rows = cosines.size(0), width = cosines.size(1);
-  int64_t heads = integerIn(node, "num_heads", 0, INT32_MAX, 0);
-  if (heads == 0 && node.integer("rotary_embedding_dim", 0) == 0)
-    heads = nn::floorDiv(x.size(2), 2 * width).asConstant().value_or(0);
-  Tensor y = x.rank() == 4 ? x : splitHeads(b, x, heads);
-
-  // ONNX Runtime cuts a table that is wider than the rotated part into shorter
-  // rows, rather than skip the end of each.
-  Dim pairs = rotatedPairs(node, b, y);
-  b.require(cosines.rank() == 2 ? nn::isEqual(width, pairs) +
-                                      nn::isLess(pairs, width) *
-                                          nn::isEqual(2 * width, y.size(3))
-                                : 0,
-            "cos_cache has shape {}, but needs rows of {}",
-            {cosines.shape(), pairs});
-  if (width != pairs)
-    for (Tensor *table : {&cosines, &sines})
-      *table = b.reshape(b.slice(b.flatten(*table), 0, 0, rows * pairs),
-                         {rows, pairs});
-  if (positions.rank() < 2)
-    positions = b.insertAxis(
-        b.add(b.requireScalar(positions, "position_ids"), b.iota(y.size(2))),
-        0);
-  y = rotateAt(b, y, positions, cosines, sines, node.strictFlag("interleaved"));
-  node.setOutput(x.rank() == 4 ? y : mergeHeads(b, y));
-}
-
 void registerMicrosoftAttention(Registry &registry) {
   registry.add("com.microsoft.Attention", 1, convertProjectedAttention,
-               "Rotary embedding and a shared buffer are refused.");
+               "As on ONNX Runtime's CPU, rotary embedding and a shared buffer "
+               "are refused.");
   registry.add(
       "com.microsoft.GroupQueryAttention", 1, convertGroupQueryAttention,
       "Smooth softmax, head sinks, norms of the query and key, query_seqlens, "
       "a quantized or windowed cache and the scores as an output are refused.");
-  registry.add("com.microsoft.MultiHeadAttention", 1, convertMultiHeadAttention,
-               "Packed inputs and a shared buffer are refused.");
+  registry.add("com.microsoft.MultiHeadAttention", 1,
+               convertMultiHeadAttention);
   registry.add("com.microsoft.QAttention", 1, convertQAttention,
-               "Rotary embedding and a shared buffer are refused.");
-  registry.add("com.microsoft.RotaryEmbedding", 1, convertTableRotation);
+               "As on ONNX Runtime's CPU, rotary embedding and a shared buffer "
+               "are refused.");
 }
 
 } // namespace oc::frontend

@@ -148,6 +148,10 @@ static void setActivated(Node &node, GraphBuilder &b, Tensor x,
            parameters.size());
   if (name == "Clip" && parameters.size() == 2) {
     x = b.clamp(x, parameters[0], parameters[1]);
+  } else if (name == "Selu") {
+    x = b.mul(
+        Activation::named("Elu").apply(b, x, node.real("activation_alpha"), 0),
+        node.real("activation_gamma"));
   } else if (!name.empty()) {
     Activation activation = Activation::named(name);
     llvm::copy(parameters, activation.defaults.begin());

@@ -107,9 +107,65 @@ static void convertUnfoldTensor(Node &node, GraphBuilder &b) {
   node.setOutput(b.moveAxis(b.gather(x, places, axis), axis + 1, x.rank()));
 }
 
+/// For each cell of `costs`, the step by which the cheapest path reaches it, as
+/// `[antidiagonal, row]`: 0 is diagonal, 1 is down and 2 is across.
+static Tensor cheapestSteps(GraphBuilder &b, Tensor costs,
+                            const Dim &diagonals) {
+  Dim count = costs.size(0);
+  // The totals of an antidiagonal start with one for a row above the first.
+  Tensor rows = b.iota(count),
+         never = b.full({}, costs.elementType(), HUGE_VAL),
+         none = b.broadcast(never, count + 1),
+         origin = b.select(b.equal(b.iota(count + 1), 0.0), 0.0, never);
+  auto advance = [&](const Dim &number, ArrayRef<Tensor> totals) {
+    Tensor diagonal = b.slice(totals[0], 0, 0, count),
+           down = b.slice(totals[1], 0, 0, count),
+           across = b.slice(totals[1], 0, 1, count),
+           columns = b.sub(b.index(number), rows);
+    Tensor isDiagonal = b.less(diagonal, b.min(down, across)),
+           isDown = b.less(down, b.min(diagonal, across));
+    Tensor total =
+        b.add(b.select(isDiagonal, diagonal, b.select(isDown, down, across)),
+              b.gather(costs, {rows, columns}, 0));
+    total = b.select(b.isInside(columns, costs.size(1)), total, never);
+    return Tensors{
+        totals[1], b.pad(total, 0, 1, 0, never),
+        b.select(isDiagonal, 0.0,
+                 b.select(isDown, b.full({}, b.uint8Type(), 1), 2.0))};
+  };
+  return repeat(b, diagonals, {origin, none}, advance).back();
+}
+
+/// The rows and then the columns of the cheapest path from corner to corner.
+static void convertDynamicTimeWarping(Node &node, GraphBuilder &b) {
+  Tensor x = b.widen(node.floatInput(0, /*minRank=*/2));
+  Shape sizes{x.size(-2), x.size(-1)};
+  b.require(nn::isEqual(x.numElements(), nn::product(sizes)) *
+                nn::isLess(0, x.numElements()),
+            "the input has shape {}, but must be one matrix that is not empty",
+            {x.shape()});
+  Dim diagonals = nn::max(sizes[0] + sizes[1] - 1, 0);
+  Tensor steps = cheapestSteps(b, b.reshape(x, sizes), diagonals);
+  auto retreat = [&](const Dim &, ArrayRef<Tensor> state) {
+    Tensor cell = state[0], row = b.pick(cell, 0, 0),
+           step = b.gather(steps, {b.add(row, b.pick(cell, 0, 1)), row}, 0),
+           stays = b.equal(step, b.integers({2, 1}, Dim(2), b.uint8Type()));
+    return Tensors{b.select(stays, cell, b.sub(cell, 1.0)), cell};
+  };
+  Tensor path =
+      repeat(b, diagonals, b.vectorOf({sizes[0] - 1, sizes[1] - 1}), retreat)
+          .back();
+  Tensor isInside = b.lessEqual(0.0, b.reduce(nn::Reduction::Min, path, 1));
+  Dim length = b.readShape(b.sum(b.cast(isInside, b.int64Type()), 0)).front();
+  path = b.reverse(b.slice(path, 0, 0, nn::min(length, diagonals)), 0);
+  node.setOutput(b.cast(b.transpose(path, {1, 0}), b.int32Type()));
+}
+
 void registerMicrosoftNumeric(Registry &registry) {
   registry.add("com.microsoft.CDist", 1, convertCDist);
   registry.add("com.microsoft.CropAndResize", 1, convertCropAndResize);
+  registry.add("com.microsoft.DynamicTimeWarping", 1,
+               convertDynamicTimeWarping);
   registry.add("com.microsoft.Inverse", 1, convertInverse);
   registry.add("com.microsoft.UnfoldTensor", 1, convertUnfoldTensor);
 }

@@ -6,7 +6,8 @@ import numpy as np
 import onnx
 import pytest
 
-from harness import build, build_microsoft, check, declare, ints, library, random, refusal
+import onnx_compile
+from harness import build, build_microsoft, check, compiled, declare, ints, library, random, refusal
 
 X = random(2, 5, 32)
 BYTES = random(2, 4, 6, 6, dtype=np.uint8)
@@ -62,6 +63,21 @@ def test_attention_gives_its_scores():
     model = build_microsoft(declare(x=X), node, **weights)
     model.graph.output[3].type.tensor_type.elem_type = onnx.TensorProto.FLOAT
     check(model, {"x": X})
+
+
+@pytest.mark.parametrize("beams", ["beams", '""'])
+def test_attention_with_a_buffer_of_fixed_size(beams):
+    node = f'y, k, v = MultiHeadAttention<num_heads = 2>(x, x, x, "", "", "", pk, pv, n, {beams})'
+    past = random(4, 2, 6, 4)
+    feed = {"x": random(4, 1, 8), "pk": past, "pv": past[::-1], "n": np.int32([3])}
+    feed["beams"] = random(2, 2, 6, dtype=np.int32) % 2
+    model = build_microsoft(declare(**feed), node)
+    for output in model.graph.output:
+        output.type.tensor_type.elem_type = onnx.TensorProto.FLOAT
+    check(model, *(feed | {"n": np.int32([n])} for n in (0, 3, 5)))
+    session = compiled(model)
+    with pytest.raises(onnx_compile.Error, match="7 rows do not fit"):
+        session.run(None, feed | {"n": np.int32([6])})
 
 
 def test_simplified_layer_normalization():

@@ -90,9 +90,28 @@ def test_crop_and_resize():
     check(model, *({"x": random(2, 3, 8, 11), "size": np.int32(s)} for s in ([4, 7], [1, 2])))
 
 
+def test_dynamic_time_warping():
+    costs = [random(7, 19), random(5, 2), random(1, 1), random(9, 9).round()]
+    model = build_microsoft("float[1,m,n] x", "y = DynamicTimeWarping(x)")
+    check(model, *({"x": x[None]} for x in costs), error=0)
+
+
+def test_rotation_by_time_height_and_width():
+    nodes = """
+        a = MRotaryEmbedding<mrope_section = [3, 1, 2], num_heads = 2>(x, at, cos, sin)
+        b = MRotaryEmbedding<mrope_section = [3, 2, 1], mrope_layout = 1, interleaved = 1,
+            num_heads = 1, rotary_embedding_dim = 12, scale = 0.5>(x, at, cos, sin)"""
+    tables = {"cos": random(9, 6), "sin": random(9, 6)[::-1]}
+    model = build_microsoft("float[2,n,24] x, int64[3,2,n] at", nodes, **tables)
+    check(model, {"x": random(2, 5, 24), "at": random(3, 2, 5, dtype=np.int64) % 9})
+
+
 @pytest.mark.parametrize(
     ("node", "message"),
     [
+        ("DynamicTimeWarping(c)", "must be one matrix"),
+        ("MRotaryEmbedding<mrope_section = [1, 1]>(c, at, x, x)", "must be three sizes"),
+        ("MRotaryEmbedding<mrope_section = [1, 1, 1]>(c, at, x, x)", "add up to 4 pairs"),
         ("Inverse(x)", "axis 0 must have size 4"),
         ("CDist(x, v)", "must both be matrices"),
         ("UnfoldTensor<size = 5>(x)", "a window of 5 exceeds an axis of size 4"),
@@ -100,4 +119,5 @@ def test_crop_and_resize():
     ],
 )
 def test_refusals(node, message):
-    assert message in refusal(build_microsoft("float[3,4] x, float[4] v", f"y = {node}"))
+    inputs = "float[3,4] x, float[4] v, float[2,1,8] c, int64[3,2,1] at"
+    assert message in refusal(build_microsoft(inputs, f"y = {node}"))
