@@ -3,9 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/// The compiler relies on this limit for each axis, as `nn::maxAxisSize`.
-static const int64_t MAX_SIZE = INT64_C(1) << 48;
-
 /// Fails the call, and returns its message for the caller to finish.
 static OcMessage *reject(OcCall *call, const OcValueInfo *info) {
   call->status = OC_INVALID_ARGUMENT;
@@ -44,10 +41,10 @@ static int64_t count_elements(const OcValueInfo *info, const OcTensor *input) {
   int64_t count = 1;
   for (uint32_t axis = 0; axis < input->rank; ++axis) {
     int64_t size = input->shape[axis];
-    bool fits = info->dims[axis].symbol ? size >= 0 && size <= MAX_SIZE
+    bool fits = info->dims[axis].symbol ? size >= 0 && size <= OC_MAX_SIZE
                                         : size == info->dims[axis].size;
     if (!fits || __builtin_mul_overflow(count, size, &count) ||
-        count > MAX_SIZE)
+        count > OC_MAX_SIZE)
       return -1;
   }
   return count;

@@ -142,14 +142,8 @@ OnnxValues IfBuilder::run() {
 }
 
 Fork::Fork(GraphBuilder &builder, ArrayRef<Dim> conditions) : b(builder) {
-  bool isDecided = llvm::any_of(
-      conditions, [&](const Dim &condition) { return b.isKnown(condition); });
-  for (auto [number, condition] : llvm::enumerate(conditions))
-    if (isDecided ? b.isKnown(condition) : !b.isKnown(1 - condition))
-      open.push_back({number, condition, &b.draft()});
-  // No call gets here if none is left.
-  if (open.empty())
-    open.push_back({0, conditions.front(), &b.draft()});
+  for (size_t number : findOpenCases(b, conditions))
+    open.push_back({number, conditions[number], &b.draft()});
 }
 
 void Fork::forEach(function_ref<void(size_t)> build) {

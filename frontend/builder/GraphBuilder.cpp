@@ -217,11 +217,27 @@ Shape GraphBuilder::readIntegers(Tensor x) {
     return *known;
   if (DenseElementsAttr dense = evaluate(x))
     return llvm::to_vector_of<Dim, 4>(dense.getValues<int64_t>());
-  Tensor flat = reshape(x, x.numElements());
+  // In `x[i:i+1]`, the end stays related to the start.
+  auto sum = stripReshapes(x).getDefiningOp<AddOp>();
+  std::optional<double> offset =
+      sum ? matchUniform(sum.getRhs()) : std::nullopt;
+  if (!offset || std::abs(*offset) > maxListLength)
+    return bindElements(x);
+  Shape elements = bindElements(reshape(sum.getLhs(), x.shape()));
+  for (Dim &element : elements)
+    element += static_cast<int64_t>(*offset);
+  return elements;
+}
+
+Shape GraphBuilder::bindElements(Tensor x) {
+  Value source = stripReshapes(x);
+  if (auto known = scope.reads.find(source); known != scope.reads.end())
+    return known->second;
+  Tensor flat = flatten(x);
   Shape elements;
   for (int64_t i = 0; i < x.type().getNumElements(); ++i)
     elements.push_back(bind(pick(flat, 0, i)));
-  return elements;
+  return scope.reads[source] = elements;
 }
 
 Shape GraphBuilder::readShape(Tensor x) {

@@ -237,6 +237,7 @@ private:
 
   std::pair<Tensor, Tensor> align(const Operand &lhs, const Operand &rhs);
   Dim bind(Tensor scalar);
+  Shape bindElements(Tensor x);
   DenseElementsAttr evaluate(Tensor x);
 
   nn::ConstantValues constants;
@@ -248,6 +249,7 @@ private:
   struct Scope {
     std::set<Dim, nn::DimOrder> established;
     std::map<Dim, Dim, nn::DimOrder> abbreviations;
+    DenseMap<Value, Shape> reads;
     Shape steps;
   } scope;
   std::map<Block *, Scope> draftScopes;

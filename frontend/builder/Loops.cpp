@@ -40,10 +40,23 @@ private:
 
 } // namespace
 
+/// Ends the search for the ranks of a state that gains an axis in each step.
+static OnnxValue limitRank(GraphBuilder &b, const OnnxValue &state) {
+  if (state.varying)
+    for (const auto &[holds, shape] : state.varying->cases)
+      if (std::ssize(shape) > maxUnknownRank)
+        b.require(1 - holds, "the loop's state grows beyond {} axes",
+                  {Dim(maxUnknownRank)});
+  return state.narrowed(b);
+}
+
 bool LoopBuilder::acceptState(OnnxValues &next) {
   if (next.size() != start.state.size())
     refuse("the body carries {0} values, but the loop has {1}", next.size(),
            start.state.size());
+  if (ranksKeepChanging())
+    for (OnnxValue &value : next)
+      value = limitRank(b, value);
   given = next;
   bool isSettled = true;
   for (auto [first, then] : llvm::zip(start.state, next))

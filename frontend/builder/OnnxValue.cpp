@@ -41,15 +41,9 @@ Type OnnxValue::elementType() const {
 OnnxValue OnnxValue::narrowed(GraphBuilder &b) const {
   if (!varying)
     return *this;
-  VaryingTensor rest = *varying;
-  bool isDecided = llvm::any_of(
-      rest.conditions(), [&](const Dim &holds) { return b.isKnown(holds); });
-  llvm::erase_if(rest.cases, [&](const VaryingTensor::Case &own) {
-    return isDecided ? !b.isKnown(own.holds) : b.isKnown(1 - own.holds);
-  });
-  // No call gets here if none is left.
-  if (rest.cases.empty())
-    rest.cases.push_back(varying->cases.front());
+  VaryingTensor rest(varying->elements, {});
+  for (size_t number : findOpenCases(b, varying->conditions()))
+    rest.cases.push_back(varying->cases[number]);
   OnnxValue result = rest;
   if (rest.cases.size() == 1)
     result = b.reshape(rest.elements, rest.cases.front().shape);

@@ -47,6 +47,11 @@ struct OnnxValue {
   VaryingTensor asVarying() const {
     return varying ? *varying : VaryingTensor(tensor);
   }
+  /// Has the node that reads it converted once for each rank.
+  void requireFixedRank() const {
+    if (varying)
+      throw NeedsCases(varying->conditions());
+  }
   /// The value without the ranks that it cannot have here. With one left, it is
   /// a plain tensor.
   OnnxValue narrowed(GraphBuilder &b) const;

@@ -51,6 +51,33 @@ Tensor VaryingTensor::padded(GraphBuilder &b) const {
   return b.reshape(elements, shape);
 }
 
+SmallVector<size_t> findOpenCases(const GraphBuilder &b,
+                                  ArrayRef<Dim> conditions) {
+  SmallVector<size_t> open;
+  for (auto [number, condition] : llvm::enumerate(conditions)) {
+    if (b.isKnown(condition))
+      return {number};
+    if (!b.isKnown(1 - condition))
+      open.push_back(number);
+  }
+  // If none is left, no call gets here.
+  return open.empty() ? SmallVector<size_t>{0} : open;
+}
+
+int64_t fixSize(GraphBuilder &b, const Dim &size, int64_t limit) {
+  if (size.isConstant())
+    return size.getOffset();
+  b.require(nn::isLess(size, limit + 1),
+            "a list has {} entries, but at most {} are supported where only a "
+            "call shows their number; --shape can fix it",
+            {size, Dim(limit)});
+  Shape conditions;
+  for (int64_t value = limit; value >= 0; --value)
+    if (b.isKnown(conditions.emplace_back(nn::isEqual(size, value))))
+      return value;
+  throw NeedsCases(conditions);
+}
+
 VaryingTensor squeezeAll(GraphBuilder &b, Tensor x) {
   Shape sizes, stays, places;
   Dim rank;

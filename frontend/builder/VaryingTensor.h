@@ -35,6 +35,11 @@ struct VaryingTensor {
   SmallVector<Case, 0> cases;
 };
 
+/// Of `conditions`, of which each call meets one, the numbers of those that may
+/// hold here. There is at least one.
+SmallVector<size_t> findOpenCases(const GraphBuilder &b,
+                                  ArrayRef<Dim> conditions);
+
 /// `x` without its axes of size 1.
 VaryingTensor squeezeAll(GraphBuilder &b, Tensor x);
 
@@ -44,5 +49,9 @@ struct NeedsCases : std::exception {
   explicit NeedsCases(Shape conditions) : conditions(std::move(conditions)) {}
   Shape conditions;
 };
+
+/// The value of an input's `size`, which is required to be at most `limit`. If
+/// it is not known here, the node is converted once for each value.
+int64_t fixSize(GraphBuilder &b, const Dim &size, int64_t limit);
 
 } // namespace oc::frontend

@@ -106,14 +106,7 @@ static void forkOnLength(GraphBuilder &b, const Dim &length,
   int64_t limit = maxUnknownRank;
   if (Tensor data = inputs.front().tensor)
     limit = std::max(limit, 2 * data.rank());
-  b.require(nn::isLess(length, limit + 1),
-            "a list has {} entries, but at most {} are supported where only a "
-            "call shows their number; --shape can fix it",
-            {length, Dim(limit)});
-  Shape conditions;
-  for (int64_t count = limit; count >= 0; --count)
-    conditions.push_back(nn::isEqual(length, count));
-  throw NeedsCases(conditions);
+  fixSize(b, length, limit);
 }
 
 OnnxValues GraphImporter::dispatch(const onnx::NodeProto &proto) {

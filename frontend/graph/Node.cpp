@@ -32,16 +32,11 @@ OnnxValue Node::datum(size_t number) {
   return number < operands.size() ? operands[number] : OnnxValue();
 }
 
-static void requireFixedRank(const OnnxValue &value) {
-  if (value.varying)
-    throw NeedsCases(value.varying->conditions());
-}
-
 Tensor Node::optionalInput(size_t number) {
   OnnxValue value = datum(number);
   if (value.sequence || value.presence)
     refuse("input {0} is {1}, but must be a tensor", number, value.describe());
-  requireFixedRank(value);
+  value.requireFixedRank();
   return value.tensor;
 }
 
@@ -222,7 +217,7 @@ void Node::branch(const Dim &condition, StringRef ifTrue, StringRef ifFalse) {
 }
 
 void Node::expand() {
-  llvm::for_each(operands, requireFixedRank);
+  llvm::for_each(operands, std::mem_fn(&OnnxValue::requireFixedRank));
   usedInputs = operands.size();
   for (const AttributeProto &attribute : proto.attribute())
     ignore(attribute.name());

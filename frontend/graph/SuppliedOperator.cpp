@@ -243,8 +243,7 @@ OnnxValues callSupplied(Import &import, const OperatorDeclaration &declaration,
     if (input.sequence || input.presence)
       refuse("input {0} is {1}, but a supplied operator takes only tensors",
              number, input.describe());
-    if (input.varying)
-      throw NeedsCases(input.varying->conditions());
+    input.requireFixedRank();
     tensors.push_back(input.tensor);
     inputNames.push_back(input ? StringRef(name) : "");
     if (input)

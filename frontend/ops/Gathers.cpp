@@ -70,8 +70,10 @@ static int64_t tupleLength(Tensor indices, int64_t fallback) {
 
 static void convertGatherND(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0), indices = node.input(1);
-  Tensors coordinates = tupleCoordinates(
-      b, x, indices, node.integer("batch_dims", 0), tupleLength(indices, -1));
+  int64_t length =
+      indices.rank() > 0 ? fixSize(b, indices.size(-1), x.rank()) : -1;
+  Tensors coordinates =
+      tupleCoordinates(b, x, indices, node.integer("batch_dims", 0), length);
   node.setOutput(b.gather(x, coordinates, 0));
 }
 
@@ -222,8 +224,7 @@ static void convertReverseSequence(Node &node, GraphBuilder &b) {
 void registerGathers(Registry &registry) {
   registry.add("Gather", 1, convertGather);
   registry.add("GatherElements", 11, convertGatherElements);
-  registry.add("GatherND", 11, convertGatherND,
-               "The last size of the indices must be fixed.");
+  registry.add("GatherND", 11, convertGatherND);
   registry.add("ReverseSequence", 10, convertReverseSequence);
   registry.add("Scatter", 9, convertScatterElements);
   registry.add("ScatterElements", 11, convertScatterElements);

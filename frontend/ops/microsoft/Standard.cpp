@@ -72,8 +72,7 @@ void registerMicrosoftStandard(Registry &registry) {
                convertDynamicPads);
   registry.add("com.microsoft.DequantizeLinear", 1, convertAsStandard<21, 3>);
   registry.add("com.microsoft.ExpandDims", 1, convertExpandDims);
-  registry.add("com.microsoft.GatherND", 1, convertAsStandard<11, 2>,
-               "The last size of the indices must be fixed.");
+  registry.add("com.microsoft.GatherND", 1, convertAsStandard<11, 2>);
   registry.add("com.microsoft.Gelu", 1, convertAsStandard<20, 1>);
   registry.add("com.microsoft.GridSample", 1, convertAsStandard<16, 2>);
   registry.add("com.microsoft.NhwcMaxPool", 1, convertNhwcMaxPool);

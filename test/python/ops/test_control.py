@@ -48,9 +48,9 @@ def test_a_branch_that_cannot_run_fails_only_the_calls_that_take_it():
     assert_same(session.run(None, {"x": x}), [x[..., 0] @ weights["w"]], 1e-6)
 
 
-def test_an_output_of_two_ranks_is_refused():
+def test_an_output_of_two_ranks():
     model = build("float[2,3,n] x", SQUEEZE_IF_ONE, "s", one=ints(1), two=ints(2))
-    assert "its rank must be fixed" in refusal(model)
+    check(model, {"x": random(2, 3, 1)}, {"x": random(2, 3, 4)})
 
 
 def with_function(body):

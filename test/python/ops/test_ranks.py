@@ -159,8 +159,8 @@ def test_a_sequence_holds_several_ranks():
         ("y = ReduceMax<keepdims = 0>(x, l)", [[], [-1], [0, 1, 2]]),
         ("y = Unsqueeze(x, l)", [[0], [4, 1]]),
         ("e = Add(l, one) y = Slice(x, l, e)", [[1], [0, 2], [1, 1, 3]]),
+        ("y = GatherND(x, l)", [[1], [0, 2], [1, 1, 3]]),
         ("y = Pad(x, l)", [[0, 1, 0, 2, 0, 1]]),
-        ("y = Resize(x, , , l)", [[2, 6, 8]]),
     ],
 )
 def test_a_list_of_unknown_length(body, lists):
