@@ -28,17 +28,17 @@ static SmallVector<DictionaryAttr> describePorts(OpBuilder &b, StringRef name,
     attributes.set(nn::NNDialect::nameAttrName, b.getStringAttr(portName));
     if (form != OC_TENSOR)
       attributes.set(nn::NNDialect::formAttrName, b.getI64IntegerAttr(form));
-    if (form == OC_ANY_RANK && kind.varying)
-      attributes.set(nn::NNDialect::rankAttrName,
-                     nn::DimsAttr::get(b.getContext(), kind.varying->rank()));
+    if (kind.varying)
+      attributes.set(
+          nn::NNDialect::rankAttrName,
+          nn::DimsAttr::get(b.getContext(),
+                            kind.varying->rank() + bool(kind.presence)));
     return attributes.getDictionary(b.getContext());
   };
   if (StringRef(name).contains('\0'))
     refuse("the name '{0}' has a NUL character, which a C string cannot hold",
            name);
-  if (kind.varying && kind.presence)
-    refuse("'{0}' is optional, and so its rank must not vary", name);
-  if (kind.varying)
+  if (kind.varying && !kind.presence)
     return {port(name, OC_ANY_RANK)};
   if (!kind.sequence)
     return {port(name, kind.presence ? OC_OPTIONAL : OC_TENSOR)};
@@ -48,9 +48,6 @@ static SmallVector<DictionaryAttr> describePorts(OpBuilder &b, StringRef name,
 }
 
 namespace {
-/// Ends a trial import early.
-struct NothingToLearn : std::exception {};
-
 /// What each import of a model starts from.
 struct Source {
   const ModelFile &file;
@@ -85,15 +82,14 @@ static OnnxValue bindInput(GraphImporter &scope, const Input &input) {
 
 /// `findings` collects the refusals, if the import is to go on after them.
 static void importGraph(Source &source, func::FuncOp function,
-                        Findings *findings,
-                        std::function<void(const Dim &)> onCheck = {}) {
+                        Findings *findings, SizeObserver *observer = nullptr) {
   const ModelFile &file = source.file;
   const onnx::GraphProto &graph = file.getModel().graph();
   Block &body = *function.addEntryBlock();
   auto ops = OpBuilder::atBlockEnd(&body);
   int64_t budget = spareNodes + expansion * source.nodes;
   GraphBuilder b(ops, opsPerNode * budget);
-  b.onCheck = std::move(onCheck);
+  b.observer = observer;
   // The ops of a model that is refused may use values that go with the builder.
   auto abandon = llvm::make_scope_exit([&] {
     if (!body.mightHaveTerminator())
@@ -141,11 +137,7 @@ static void learnEqualSizes(Source &source, Location loc) {
   OwningOpRef<func::FuncOp> trial = func::FuncOp::create(
       loc, "trial", FunctionType::get(loc.getContext(), {}, {}));
   try {
-    importGraph(source, *trial, nullptr, [&](const Dim &condition) {
-      source.namesakes.learnFrom(condition);
-      if (!source.namesakes.hasMoreToLearn())
-        throw NothingToLearn();
-    });
+    importGraph(source, *trial, nullptr, &source.namesakes);
   } catch (const std::exception &) { // NOLINT(bugprone-empty-catch)
     // The real import has the message for a model that is refused.
   }

@@ -9,6 +9,8 @@ namespace oc::frontend {
 constexpr int64_t maxRank = 32;
 /// The greatest rank that is provided for where only a call shows it.
 constexpr int64_t maxUnknownRank = 8;
+/// Of the ranks and lengths that one node's inputs may have.
+constexpr int64_t maxCombinations = 1024;
 constexpr int64_t maxNodes = 1000000;
 /// Graphs inside graphs. Protobuf reads only a few more.
 constexpr int64_t maxGraphDepth = 30;

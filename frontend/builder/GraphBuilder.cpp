@@ -99,8 +99,8 @@ void GraphBuilder::require(const Dim &condition, StringRef format,
   addText(format);
   if (!atRunTime)
     refuse("{0}", message);
-  if (onCheck)
-    onCheck(condition);
+  if (observer)
+    observer->checks(condition);
   CheckOp::create(builder, loc, dimsAttr(condition), message, dimsAttr(values));
 }
 
@@ -303,6 +303,7 @@ Shape GraphBuilder::broadcastShapes(ArrayRef<Dim> a, ArrayRef<Dim> b) {
   Shape shape;
   for (auto [x, y] : llvm::zip(join(Shape(rank - a.size(), 1), a),
                                join(Shape(rank - b.size(), 1), b))) {
+    expectEqual(x, y);
     require(nn::max(broadcastsTo(x, y), isEqual(y, 1)),
             "shapes {} and {} do not broadcast", {Shape(a), Shape(b)});
     shape.push_back(broadcastSize(x, y));
@@ -315,8 +316,10 @@ Tensor GraphBuilder::broadcastOnto(Tensor x, ArrayRef<Dim> shape,
   StringRef message = "{} has shape {}, which does not broadcast onto {}";
   Detail details[] = {what, x.shape(), Shape(shape)};
   require(x.rank() <= std::ssize(shape), message, details);
-  for (auto [from, to] : llvm::zip(x.shape(), shape.take_back(x.rank())))
+  for (auto [from, to] : llvm::zip(x.shape(), shape.take_back(x.rank()))) {
+    expectEqual(from, to);
     require(broadcastsTo(from, to), message, details);
+  }
   return broadcast(x, shape);
 }
 

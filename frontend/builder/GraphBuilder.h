@@ -30,6 +30,13 @@ struct UnknownLength : Refusal {
   Dim length;
 };
 
+/// Sees what the ops ask of sizes that only a call shows.
+struct SizeObserver {
+  virtual ~SizeObserver() = default;
+  virtual void checks(const Dim &condition) = 0;
+  virtual void expects(const Dim &a, const Dim &b) = 0;
+};
+
 /// Adds to `nn::TensorBuilder` what a model's nodes need: numpy's broadcasting,
 /// checks at compile time or else at run time, folding of shape arithmetic, and
 /// f32 in place of f16 and bf16 between ops.
@@ -50,8 +57,12 @@ public:
   void require(const Dim &condition, StringRef format,
                ArrayRef<Detail> details = {});
 
-  /// If set, sees each condition that is left to be checked at run time.
-  std::function<void(const Dim &)> onCheck;
+  /// Notes that two sizes meet in an op whose code is quicker if they are one.
+  void expectEqual(const Dim &a, const Dim &b) {
+    if (observer && a != b)
+      observer->expects(a, b);
+  }
+  SizeObserver *observer = nullptr;
 
   /// Requires that an axis of `x` has `size`, and returns `x` with that very
   /// expression in its type. `what` names `x` in the message.

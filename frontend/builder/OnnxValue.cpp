@@ -59,8 +59,16 @@ std::string OnnxValue::describe() const {
 Tensors OnnxValue::flatten(GraphBuilder &b, Crossing crossing) const {
   Tensors parts{tensor};
   if (varying && crossing == Crossing::Boundary) {
-    parts = {varying->padded(b)};
-  } else if (varying) {
+    VaryingTensor whole = *varying;
+    if (presence) {
+      whole.elements = b.broadcast(whole.elements,
+                                   nn::join(*presence, whole.elements.shape()));
+      for (VaryingTensor::Case &own : whole.cases)
+        own.shape.insert(own.shape.begin(), *presence);
+    }
+    return {whole.padded(b)};
+  }
+  if (varying) {
     parts = {b.flatten(varying->elements)};
     for (const auto &[holds, shape] : varying->cases)
       parts.push_back(

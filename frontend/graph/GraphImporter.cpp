@@ -9,7 +9,6 @@
 #include "frontend/graph/SuppliedOperator.h"
 
 #include "llvm/ADT/ScopeExit.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 namespace oc::frontend {
 
@@ -174,16 +173,17 @@ OnnxValues GraphImporter::convert(const onnx::NodeProto &node) {
 }
 
 /// Converts a node on a path, where any further cases are joined at once.
-OnnxValues GraphImporter::convertInCases(const onnx::NodeProto &node) {
+OnnxValues GraphImporter::convertInCases(const onnx::NodeProto &node,
+                                         int64_t combinations) {
   try {
     return convert(node);
   } catch (const NeedsCases &need) {
-    if (import.depth >= maxScopeDepth)
+    combinations *= std::ssize(need.conditions);
+    if (combinations > maxCombinations)
       throw TooComplex("too many inputs of node '" + nodeName(node) +
                        "' vary in rank or length");
-    llvm::SaveAndRestore nested(import.depth, import.depth + 1);
     return Fork(import.builder, need.conditions).join([&](size_t) {
-      return convertInCases(node);
+      return convertInCases(node, combinations);
     });
   }
 }
@@ -213,7 +213,9 @@ void GraphImporter::add(const onnx::NodeProto &node) {
       joinPaths();
       paths.emplace(import.builder, need.conditions);
     }
-    paths->add(names, [&] { return convertInCases(node); });
+    paths->add(names, [&] {
+      return convertInCases(node, std::ssize(need.conditions));
+    });
   }
 }
 

@@ -53,7 +53,7 @@ private:
   void add(const onnx::NodeProto &node);
   void joinPaths();
   void retire(size_t position);
-  OnnxValues convertInCases(const onnx::NodeProto &node);
+  OnnxValues convertInCases(const onnx::NodeProto &node, int64_t combinations);
   OnnxValues convert(const onnx::NodeProto &node);
   OnnxValues dispatch(const onnx::NodeProto &node);
   OnnxValues callFunction(const onnx::FunctionProto &function,

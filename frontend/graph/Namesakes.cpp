@@ -45,27 +45,49 @@ static bool holdsFor(const Dim &condition, const Groups &byName,
   }) != 0;
 }
 
-/// A wrong guess here costs speed or refuses a call, and changes no result.
-void Namesakes::learnFrom(const Dim &condition) {
+/// The symbols in `sizes`, by their names.
+static Groups groupSymbols(ArrayRef<Dim> sizes) {
   Groups byName;
+  for (const Dim &size : sizes)
+    size.forEachSymbol([&](const AtomRef &symbol) {
+      byName[Namesakes::asDeclared(Dim(symbol))].emplace(symbol);
+    });
+  return byName;
+}
+
+void Namesakes::checks(const Dim &condition) {
   Dim open = unify(condition);
-  open.forEachSymbol([&](const AtomRef &symbol) {
-    byName[asDeclared(Dim(symbol))].emplace(symbol);
-  });
+  Groups byName = groupSymbols(open);
   if (llvm::all_of(byName, [](auto &all) { return all.second.size() < 2; }) ||
       !holdsFor(open, byName, /*larger=*/0))
     return;
-  for (auto symbols : llvm::make_second_range(byName)) {
-    // An inequality lets one of them be larger.
-    std::erase_if(symbols,
-                  [&](const Dim &x) { return holdsFor(open, byName, x); });
+  // An inequality lets one symbol be larger, and `a * b == c * d` ties no two.
+  Shape tied;
+  for (const auto &symbols : llvm::make_second_range(byName))
     for (const Dim &symbol : symbols)
-      if (symbol != *symbols.begin()) {
-        learned[path].emplace_back(*symbols.begin(), symbol);
-        separate -= path.empty();
-        join(*symbols.begin(), symbol);
-      }
-  }
+      if (symbols.size() > 1 && !holdsFor(open, byName, symbol))
+        tied.push_back(symbol);
+  if (tied.size() == 2 && asDeclared(tied[0]) == asDeclared(tied[1]))
+    tie(tied[0], tied[1]);
+}
+
+void Namesakes::expects(const Dim &a, const Dim &b) {
+  Dim first = unify(a), second = unify(b);
+  if (first == second || asDeclared(first) != asDeclared(second))
+    return;
+  Shape tied;
+  for (const auto &[name, symbols] : groupSymbols({first, second}))
+    if (symbols.size() > 1)
+      llvm::append_range(tied, symbols);
+  if (tied.size() == 2)
+    tie(tied[0], tied[1]);
+}
+
+void Namesakes::tie(const Dim &a, const Dim &b) {
+  learned[path].emplace_back(a, b);
+  join(a, b);
+  if (path.empty() && --separate == 0)
+    throw NothingToLearn();
 }
 
 void Namesakes::join(const Dim &a, const Dim &b) {

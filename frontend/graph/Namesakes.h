@@ -11,7 +11,10 @@
 
 namespace oc::frontend {
 
-class Namesakes {
+/// Ends a trial import early.
+struct NothingToLearn : std::exception {};
+
+class Namesakes : public SizeObserver {
 public:
   /// The symbol for one more axis that is declared with `name`.
   Dim add(StringRef name);
@@ -22,8 +25,10 @@ public:
   bool hasMoreToLearn() const { return separate > 0; }
   /// How many symbols another stands for here.
   size_t countUnified() const { return current.size(); }
-  /// In a trial, notes the symbols that must be equal for `condition` to hold.
-  void learnFrom(const Dim &condition);
+  /// In a trial, these tie symbols. A tie too many refuses some calls, one too
+  /// few costs speed, and neither changes a result.
+  void checks(const Dim &condition) override;
+  void expects(const Dim &a, const Dim &b) override;
 
   /// `size` in the symbols that stand for their namesakes here.
   Dim unify(const Dim &size) const;
@@ -38,6 +43,7 @@ public:
 
 private:
   using Replacements = std::map<Dim, Dim, nn::DimOrder>;
+  void tie(const Dim &a, const Dim &b);
   void join(const Dim &a, const Dim &b);
   Tensor unifyTensor(GraphBuilder &b, Tensor x) const;
 

@@ -43,22 +43,51 @@ static void convertSwapped(Node &node, GraphBuilder &b) {
   node.setOutput(b.apply<Op>(secondOperand(node, b), node.input(0)));
 }
 
-template <typename Op>
-static void convertVariadic(Node &node, GraphBuilder &b) {
-  SmallVector<Tensor> inputs = node.inputs();
-  Tensor result = inputs.front();
-  for (Tensor next : llvm::drop_begin(inputs))
-    result = b.apply<Op>(result, next);
+/// Applies `combine`, which broadcasts, to all inputs. Many of varying rank
+/// would have too many combinations, so they get their sizes of 1 beforehand.
+static void combineInputs(Node &node, GraphBuilder &b,
+                          function_ref<Tensor(ArrayRef<Tensor>)> combine) {
+  OnnxValues values =
+      llvm::map_to_vector<1>(llvm::seq(node.inputCount()), [&](size_t number) {
+        return node.datum(number).varying ? node.datum(number)
+                                          : node.input(number);
+      });
+  if (llvm::count_if(values, [](auto &x) { return bool(x.varying); }) <= 2)
+    return node.setOutput(combine(node.inputs()));
+  Tensors padded;
+  Dim rank;
+  for (const OnnxValue &value : values) {
+    padded.push_back(value.asVarying().padded(b));
+    rank = b.shorten(nn::max(rank, value.asVarying().rank()));
+  }
+  VaryingTensor result(combine(padded), {});
+  Shape shape = result.elements.shape();
+  for (int64_t own = std::ssize(shape); own >= 0; --own)
+    result.cases.push_back({nn::isLess(0, nn::isEqual(rank, own)),
+                            Shape(ArrayRef(shape).take_back(own))});
   node.setOutput(result);
 }
 
+template <typename Op>
+static void convertVariadic(Node &node, GraphBuilder &b) {
+  combineInputs(node, b, [&](ArrayRef<Tensor> inputs) {
+    Tensor result = inputs.front();
+    for (Tensor next : inputs.drop_front())
+      result = b.apply<Op>(result, next);
+    return result;
+  });
+}
+
 static void convertMean(Node &node, GraphBuilder &b) {
-  Tensor total = b.widen(node.floatInput(0));
-  SmallVector<Tensor> inputs = node.inputs();
-  for (Tensor next : llvm::drop_begin(inputs))
-    total = b.add(total, b.widen(next));
-  node.setOutput(b.cast(b.div(total, static_cast<double>(node.inputCount())),
-                        node.input(0).elementType()));
+  combineInputs(node, b, [&](ArrayRef<Tensor> inputs) {
+    if (!inputs.front().isFloat())
+      node.floatInput(0);
+    Tensor total = b.widen(inputs.front());
+    for (Tensor next : inputs.drop_front())
+      total = b.add(total, b.widen(next));
+    return b.cast(b.div(total, static_cast<double>(inputs.size())),
+                  inputs.front().elementType());
+  });
 }
 
 static void requireDivisor(GraphBuilder &b, Tensor divisor, Tensor result) {

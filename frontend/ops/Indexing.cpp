@@ -10,6 +10,8 @@ static Dim fromFront(const Dim &bound, const Dim &size) {
     return size;
   if (bound.bounds().high < -nn::maxAxisSize)
     return -1;
+  if (bound + size == 0)
+    return 0;
   Dim moderate = bound.dependsOnData()
                      ? nn::clamp(bound, -nn::maxAxisSize - 1, nn::maxAxisSize)
                      : bound;
@@ -148,17 +150,64 @@ static Tensor fitToConcat(GraphBuilder &b, Tensor x, int64_t axis,
   return b.reshape(x, shape);
 }
 
-static void convertConcat(Node &node, GraphBuilder &b) {
-  // Each rank is checked before the next input is read, so that inputs of
-  // varying rank are not tried in all combinations.
-  Tensors inputs{node.input(0)};
-  while (inputs.size() < node.inputCount()) {
-    Tensor input = inputs.emplace_back(node.input(inputs.size()));
-    GraphBuilder::requireSameType(inputs[0], input);
-    b.require(input.rank() == inputs[0].rank(),
-              "shapes {} and {} differ in rank",
-              {inputs[0].shape(), input.shape()});
+/// As in ONNX Runtime, the first part that has elements decides the rank.
+static int64_t concatenatedRank(GraphBuilder &b,
+                                ArrayRef<VaryingTensor> parts) {
+  Dim rank = parts.front().rank();
+  size_t greatest = 0;
+  for (const VaryingTensor &part : llvm::reverse(parts)) {
+    if (part.rank() != rank)
+      rank = b.shorten(nn::choose(nn::isLess(0, part.elements.numElements()),
+                                  part.rank(), rank));
+    greatest = std::max(greatest, part.cases.front().shape.size());
   }
+  return fixSize(b, rank, static_cast<int64_t>(greatest));
+}
+
+/// The inputs at the result's rank. One of another rank must be empty, and
+/// the result must not be.
+static Tensors readParts(Node &node, GraphBuilder &b) {
+  // Few inputs are converted for each of their ranks, which keeps sizes simple.
+  bool areMany = llvm::count_if(llvm::seq(node.inputCount()), [&](size_t i) {
+                   return bool(node.datum(i).varying);
+                 }) > 2;
+  SmallVector<VaryingTensor, 0> all;
+  for (size_t i = 0; i < std::max<size_t>(node.inputCount(), 1); ++i)
+    all.push_back(areMany && node.datum(i).varying
+                      ? node.datum(i).asVarying()
+                      : VaryingTensor(node.input(i)));
+  int64_t rank = concatenatedRank(b, all);
+  Tensors parts;
+  auto isEmpty = [](Tensor x) { return 1 - nn::isLess(0, x.numElements()); };
+  auto anyHasElements = [&] {
+    Dim any;
+    for (const VaryingTensor &part : all)
+      any = b.shorten(nn::max(any, 1 - isEmpty(part.elements)));
+    return any;
+  };
+  for (const VaryingTensor &part : all) {
+    GraphBuilder::requireSameType(all.front().elements, part.elements);
+    const VaryingTensor::Case *own = part.find(rank);
+    Dim fits = own ? own->holds : 0;
+    b.require(fits == 1
+                  ? 1
+                  : nn::max(fits, isEmpty(part.elements) * anyHasElements()),
+              "the inputs differ in rank: one has {} axes, and another {}",
+              {Dim(rank), part.rank()});
+    if (!own)
+      continue;
+    Shape shape = own->shape;
+    for (Dim &size : shape)
+      size = fits == 1 ? size : b.abbreviate(fits * size);
+    parts.push_back(b.reshape(part.elements, shape));
+  }
+  if (parts.empty())
+    refuse("no input has {0} axes", rank);
+  return parts;
+}
+
+static void convertConcat(Node &node, GraphBuilder &b) {
+  Tensors inputs = readParts(node, b);
   int64_t axis = node.axis("axis", inputs[0],
                            node.opset() < 4 ? std::optional(1) : std::nullopt);
   Shape shape = inputs[0].shape();

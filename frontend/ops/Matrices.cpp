@@ -52,6 +52,9 @@ static void convertMatMul(Node &node, GraphBuilder &b) {
 static void convertGemm(Node &node, GraphBuilder &b) {
   auto operand = [&](size_t number, StringRef transposeFlag, bool anyRank) {
     Tensor x = node.input(number);
+    // After a squeeze at batch 1, exports rely on ONNX Runtime taking a row.
+    if (number == 0 && !anyRank && x.rank() == 1)
+      x = b.insertAxis(x, 0);
     b.require(anyRank || x.rank() == 2, "expected a matrix, but got shape {}",
               {x.shape()});
     return node.flag(transposeFlag) && x.rank() >= 2

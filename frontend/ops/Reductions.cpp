@@ -69,12 +69,23 @@ static Tensor reduceLogSumExp(GraphBuilder &b, Tensor x,
   return b.add(logSumExpBelow(b, x, peak, axes), peak);
 }
 
+/// A scalar is reduced as a vector of one, and stays a scalar. PyTorch allows
+/// that after a `squeeze`, and so does ONNX Runtime.
+static Tensor reducedInput(Node &node, GraphBuilder &b) {
+  return node.input(0).rank() == 0 ? b.flatten(node.input(0)) : node.input(0);
+}
+
+static bool keepsAxes(Node &node) {
+  return node.strictFlag("keepdims", true) && node.input(0).rank() > 0;
+}
+
 /// The axes became an input in opset `AxesInputSince`.
 template <Reducer Reduce, int64_t AxesInputSince = 18>
 static void convertReduction(Node &node, GraphBuilder &b) {
-  Tensor x = node.input(0);
+  Tensor x = reducedInput(node, b);
   AxisList axes = node.axisList(1, AxesInputSince, x.rank());
-  if (!node.strictFlag("noop_with_empty_axes") && axes.empty())
+  if ((!node.strictFlag("noop_with_empty_axes") || node.input(0).rank() == 0) &&
+      axes.empty())
     axes = AxisList::first(b, x.rank(), x.rank());
 
   // An axis that only the call decides on is split into a part that stays and
@@ -97,8 +108,8 @@ static void convertReduction(Node &node, GraphBuilder &b) {
     }
   }
   Tensor y = b.cast(Reduce(b, b.reshape(x, split), reduced), x.elementType());
-  node.setOutput(b.reshape(
-      y, node.strictFlag("keepdims", true) ? kept : axes.dropFrom(x.shape())));
+  node.setOutput(
+      b.reshape(y, keepsAxes(node) ? kept : axes.dropFrom(x.shape())));
 }
 
 template <Reducer Reduce>
@@ -128,7 +139,7 @@ static void convertLpNormalization(Node &node, GraphBuilder &b) {
 /// A NaN counts as the extreme.
 template <nn::Reduction Kind>
 static void convertArgExtreme(Node &node, GraphBuilder &b) {
-  Tensor x = node.input(0);
+  Tensor x = reducedInput(node, b);
   int64_t axis = node.axis("axis", x, 0);
   Dim size = x.size(axis);
   Tensor isExtreme =
@@ -145,7 +156,7 @@ static void convertArgExtreme(Node &node, GraphBuilder &b) {
   b.require(nn::max(nn::isLess(0, size), nn::isEqual(y.numElements(), 0)),
             "axis {} is empty", {Dim(axis)});
   y = b.cast(y, b.int64Type());
-  node.setOutput(node.strictFlag("keepdims", true) ? y : b.pick(y, axis, 0));
+  node.setOutput(keepsAxes(node) ? y : b.pick(y, axis, 0));
 }
 
 template <nn::Reduction Kind>

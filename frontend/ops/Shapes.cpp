@@ -56,6 +56,9 @@ static void convertReshape(Node &node, GraphBuilder &b) {
   }
   b.require(nn::isLess(inferred, 2), "shape {} has more than one -1", {given});
 
+  // In `x.view(batch, -1)`, the batch should cancel.
+  if (inferred == 1 && x.rank() > 0)
+    b.expectEqual(entries.front(), x.size(0));
   Dim rest = nn::floorDiv(x.numElements(), known);
   // ONNX leaves a -1 beside a 0 undefined, and ONNX Runtime divides the sizes
   // that are not 0. A size that cancels from `rest` has had that effect.

@@ -106,6 +106,11 @@ class Signature(NamedTuple):
             return NodeArg(value.name, value.type, list(stated or []))
         if stated is None or len(stated) != len(value.shape):
             stated = [None] * len(value.shape)
+        # A size may come from a default, which a call can replace.
+        if declared in self.declarations.outputs and any(
+            other.default for other in self.declarations.inputs.values()
+        ):
+            return NodeArg(value.name, value.type, list(stated))
         shape: list[Size] = []
         for own, size in zip(value.shape, stated, strict=True):
             is_named = size is None and own in self.declarations.size_names

@@ -1,7 +1,7 @@
 """Compiles a session's model for what its calls bring, and keeps each result.
 
 Most models need one program, which is compiled at once. Another is compiled for a call that gives
-an input of unknown rank a new one, replaces a default, or broadcasts sizes that have one name.
+an input of unknown rank a new one, replaces a default, or has sizes of one name that differ.
 """
 
 from __future__ import annotations
@@ -93,7 +93,7 @@ class Variants:
     def loosen(self, flags: _Flags, feed: Mapping[str, Any]) -> Program | None:
         """The variant in which each dynamic size is its own, if these inputs may need it.
 
-        Code is quicker for not asking whether one of two sizes of the same name is 1.
+        Code is quicker for not asking whether one of two such sizes is 1, or goes unused.
         """
         if not self.declarations:
             return None
@@ -109,7 +109,7 @@ class Variants:
             if value.name not in self._shaped:
                 shape = ["?" if isinstance(size, str) else size for size in value.shape]
                 loose.append(_shape_flag(value.name, shape))
-        if not any(1 in given and len(given) > 1 for given in sizes.values()):
+        if not any(len(given) > 1 for given in sizes.values()):
             return None
         return self._program((*flags, *loose))
 

@@ -38,13 +38,36 @@ def test_squeeze_without_axes(rest):
     check(model, *batches(*((a, 1, b, 3, c) for a, b, c in sizes)))
 
 
+def test_a_squeezed_scalar_can_be_reduced():
+    body = (
+        "s = Squeeze(x) a = ReduceL2(s, last) b = ReduceMean<keepdims = 0>(s, zero) c = ArgMax(s)"
+    )
+    check(build("float[n] x", body, "a, b, c", **LISTS), *batches((1,), (3,)))
+
+
 def test_a_rank_that_later_nodes_cannot_take_fails_only_its_calls():
-    model = build("float[n,1,4] x", "s = Squeeze(x) y = Gemm(s, w)", w=random(4, 2))
+    model = build("float[n,1,4] x", "s = Squeeze(x) y = Transpose<perm = [1,0]>(s)")
     assert "nn.if" not in emit(model, "nn")
     session = compiled(model)
-    with pytest.raises(onnx_compile.Error, match=r"cannot run: node 'y' \(Gemm"):
+    with pytest.raises(onnx_compile.Error, match=r"cannot run: node 'y' \(Transpose"):
         session.run(None, {"x": random(1, 1, 4)})
-    assert session.run(None, {"x": random(3, 1, 4)})[0].shape == (3, 2)
+    assert session.run(None, {"x": random(3, 1, 4)})[0].shape == (4, 3)
+
+
+def test_gemm_takes_the_vector_that_a_squeeze_leaves():
+    model = build("float[n,1,4] x", "s = Squeeze(x) y = Gemm(s, w)", w=random(4, 2))
+    check(model, *batches((1, 1, 4), (3, 1, 4)))
+
+
+def test_an_empty_part_of_a_concatenation_may_have_any_rank():
+    model = build("float[k,1] e, float[n,3] x", "s = Squeeze(e) y = Concat<axis = 0>(s, x)")
+    check(model, {"e": random(2, 1), "x": random(0, 3)})
+
+
+def test_an_optional_output_varies_in_rank():
+    session = compiled(build("float[n,2] x", "s = Squeeze(x) y = Optional(s)"))
+    for x in random(1, 2), random(3, 2):
+        np.testing.assert_array_equal(session.run(None, {"x": x})[0], x.squeeze(), strict=True)
 
 
 def test_what_follows_a_common_rank_is_imported_once_with_its_named_size():
@@ -80,10 +103,11 @@ def test_a_chain_of_rank_changes_grows_linearly(step):
     check(chain(3), {"x0": random(1, 4)}, {"x0": random(3, 4)}, {"x0": -abs(random(2, 4))})
 
 
-def test_many_independent_ranks_meet_in_one_node():
+@pytest.mark.parametrize("op", ["Concat<axis = -1>", "Sum", "Mean"])
+def test_many_independent_ranks_meet_in_one_node(op):
     count = 12
     body = "".join(f"s{i} = Squeeze(x{i}) " for i in range(count))
-    body += f"y = Concat<axis = -1>({', '.join(f's{i}' for i in range(count))})"
+    body += f"y = {op}({', '.join(f's{i}' for i in range(count))})"
     model = build(", ".join(f"float[n{i},2] x{i}" for i in range(count)), body)
     check(model, *({f"x{i}": random(n, 2) + i for i in range(count)} for n in (1, 3)))
 

@@ -28,6 +28,20 @@ def test_sizes_that_an_op_combines_share_their_symbol():
     np.testing.assert_allclose(y, np.exp(feed["x"]) + feed["mask"], rtol=1e-5)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "b = Shape<end = 1>(x) t = Concat<axis = 0>(b, rest) y = Reshape(z, t)",
+        "n = Shape<start = 1>(x) t = Slice(z, zero, n, one) y = Add(x, t)",
+    ],
+)
+def test_true_names_keep_sizes_simple(body):
+    lists = {"rest": ints(-1), "zero": ints(0), "one": ints(1)}
+    text = emit(build("float[b,n] x, float[b,n] z", body, **lists), "nn")
+    assert "floordiv" not in text
+    assert "min(" not in text
+
+
 def test_an_inequality_does_not_tie_sizes():
     model = build(
         "float[n] x, float[n] table",
@@ -36,6 +50,23 @@ def test_an_inequality_does_not_tie_sizes():
         one=np.int64(1),
     )
     check(model, {"x": random(3), "table": random(7)})
+
+
+def test_equal_products_do_not_tie_their_factors():
+    model = build("float[s,s] x, float[s,s] z", "t = Shape(x) y = Reshape(z, t)")
+    check(model, {"x": random(2, 3), "z": random(3, 2)})
+
+
+def test_a_session_compiles_again_for_sizes_that_differ():
+    model = build("float[a,w] x, float[b,w] z", "y = Concat<axis = 0>(x, z)")
+    feed = {"x": random(0, 5), "z": random(2, 3)}
+    [y] = onnx_compile.InferenceSession(save(model)).run(None, feed)
+    np.testing.assert_array_equal(y, feed["z"], strict=True)
+
+
+def test_an_output_does_not_show_the_size_of_a_default():
+    model = build("float[n] w", "y = Neg(w)", "float[n] y", w=random(2))
+    assert onnx_compile.InferenceSession(save(model)).get_outputs()[0].shape == ["n"]
 
 
 def test_only_the_branch_that_combines_sizes_needs_them_equal():
