@@ -6,6 +6,14 @@ namespace oc {
 
 using namespace nn;
 
+SmallVector<Block *> allBodies(Block &body) {
+  SmallVector<Block *> bodies{&body};
+  for (Operation *op : allOps(body))
+    if (isa<ExitOp>(op))
+      bodies.push_back(op->getBlock());
+  return bodies;
+}
+
 BlockArgument argumentFor(KernelOp kernel, Value value) {
   Block *body = kernel.getBody();
   for (BlockArgument argument : body->getArguments())

@@ -6,6 +6,9 @@
 
 namespace oc {
 
+/// `body` and those of its control flow, in each of which kernels are edited.
+SmallVector<Block *> allBodies(Block &body);
+
 /// The argument for `value`, which becomes an operand if it is none.
 BlockArgument argumentFor(nn::KernelOp kernel, Value value);
 

@@ -164,11 +164,7 @@ void Merger::run(Block &block) {
 namespace {
 struct MergeKernels : impl::MergeKernelsBase<MergeKernels> {
   void runOnModel(Block &body) override {
-    SmallVector<Block *> blocks{&body};
-    for (Operation *op : allOps(body))
-      if (isa<ExitOp>(op))
-        blocks.push_back(op->getBlock());
-    for (Block *block : blocks)
+    for (Block *block : allBodies(body))
       Merger().run(*block);
   }
 };

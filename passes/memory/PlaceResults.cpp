@@ -365,16 +365,12 @@ static void scatterInPlace(KernelOp kernel) {
 namespace {
 struct PlaceResults : impl::PlaceResultsBase<PlaceResults> {
   void runOnModel(Block &body) override {
-    SmallVector<Block *> blocks{&body};
-    for (Operation *op : allOps(body)) {
+    for (Operation *op : allOps(body))
       // Such kernels have been here, or further.
       if (auto kernel = dyn_cast<KernelOp>(op);
           kernel && (kernel.getPlaces() || kernel.getNumResults() > 1))
         return;
-      if (isa<ExitOp>(op))
-        blocks.push_back(op->getBlock());
-    }
-    for (Block *block : blocks) {
+    for (Block *block : allBodies(body)) {
       Placer().run(*block);
       llvm::for_each(block->getOps<KernelOp>(), scatterInPlace);
     }
