@@ -60,6 +60,12 @@ int32_t elementTypeCode(Type type) {
   return TensorProto::UNDEFINED;
 }
 
+std::string elementTypeName(int32_t code) {
+  return code == float6E2M3   ? "FLOAT6E2M3"
+         : code == float6E3M2 ? "FLOAT6E3M2"
+                              : TensorProto::DataType_Name(code);
+}
+
 std::optional<int32_t> findElementType(StringRef name) {
   TensorProto::DataType code = TensorProto::UNDEFINED;
   if (TensorProto::DataType_Parse(name.str(), &code))

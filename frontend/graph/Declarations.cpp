@@ -1,5 +1,6 @@
 #include "frontend/graph/Declarations.h"
 
+#include "frontend/file/ElementTypes.h"
 #include "frontend/graph/GraphOrder.h"
 
 #include "onnx/onnx_pb.h"
@@ -31,7 +32,7 @@ static std::string validText(const std::string &text) {
 /// As ONNX's schemas write it, or "" if it is unknown.
 static std::string spellType(const onnx::TypeProto &type) {
   auto element = [](int code) {
-    return StringRef(onnx::TensorProto::DataType_Name(code)).lower();
+    return StringRef(elementTypeName(code)).lower();
   };
   if (type.has_tensor_type())
     return "tensor(" + element(type.tensor_type().elem_type()) + ")";

@@ -129,3 +129,10 @@ def test_list_inputs_needs_no_import():
         "outputs": [{"name": "y", "type": None, "shape": None}],
         "metadata": {"graph_name": "g"},
     }
+
+
+def test_list_inputs_names_the_newest_types():
+    model = build("float[2] x", "y = Identity(x)")
+    model.graph.input[0].type.tensor_type.elem_type = 27
+    [declared] = json.loads(tool("onnx-compile", save(model), "--list-inputs"))["inputs"]
+    assert declared["type"] == "tensor(float6e2m3)"
