@@ -70,6 +70,8 @@ oc_add_component(
   ops/microsoft/Attention.cpp
   ops/microsoft/Diffusion.cpp
   ops/microsoft/Fused.cpp
+  ops/microsoft/GroupQueryAttention.cpp
+  ops/microsoft/MatMulNBits.cpp
   ops/microsoft/Numeric.cpp
   ops/microsoft/Packed.cpp
   ops/microsoft/Positions.cpp

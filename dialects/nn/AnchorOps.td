@@ -59,6 +59,39 @@ def NN_MatMulOp : NN_AnchorOp<"matmul", NN_ProductMethods, [InferTypeOpAdaptor]>
   let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs)";
 }
 
+def NN_BlockMatMulOp : NN_AnchorOp<"block_matmul", ["getAccess", "getTerms"]> {
+  let summary = "Multiplies by a matrix that is quantized in blocks of rows";
+  let description = [{
+    `lhs` is `[rows..., k]` and the result is `[rows..., n]`. The other operands
+    are in panels of 16 columns, of which the last may have unused ones.
+
+    `codes` is `[panels, words, 16]`, with the `k` codes of a column in the
+    fields of its words, as `nn.fields` takes them. `scales` and `zeros` are
+    `[panels, blocks, 16]`, and a block has a multiple of 16 rows. A weight is
+    `(code - zero) * scale`.
+
+    `bytes` allows each run of 16 or 32 elements of `lhs` to be rounded to whole
+    multiples of 1/127 of its largest magnitude.
+  }];
+  let arguments = (ins RankedTensorOf<[F32]>:$lhs, 3DTensorOf<[I32]>:$codes,
+                       3DTensorOf<[F16, BF16, F32]>:$scales,
+                       3DTensorOf<[UI8, F16, BF16, F32]>:$zeros, I64Attr:$bits,
+                       UnitAttr:$bytes);
+  let results = (outs RankedTensorOf<[F32]>:$result);
+  let extraClassDeclaration = [{
+    static constexpr int64_t panelWidth = 16, blockUnit = 16;
+    int64_t getFieldsPerWord() { return 32 / int64_t(getBits()); }
+    int64_t getBlockRows() {
+      return getLhs().getType().getShape().back() /
+             getScales().getType().getDimSize(1);
+    }
+  }];
+  let assemblyFormat = [{
+    operands `bits` `=` $bits attr-dict `:` type(operands) `to` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
 def NN_ConvOp : NN_AnchorOp<"conv", NN_ProductMethods> {
   let summary = "Convolves channels-last data with filters";
   let description = [{
@@ -149,4 +182,61 @@ def NN_AttentionOp : NN_AnchorOp<"attention", ["getTerms"], [InferTypeOpAdaptor,
     $query `,` $key `,` $value (`bias` $bias^)? attr-dict `:`
     type($query) `,` type($key) `,` type($value) (`,` type($bias)^)?
   }];
+}
+
+def NN_PartialAttentionOp : NN_AnchorOp<"partial_attention",
+    ["getAccess", "getTerms"],
+    [AllElementTypesMatch<["query", "key", "value", "result"]>]> {
+  let summary = "The sums of attention over parts of the keys";
+  let description = [{
+    The operands are those of `nn.attention`. A query sees the keys from its
+    element of `firsts` up to that of `ends`, which are `[batch..., m]`. A key that
+    no query of its matrix sees may hold anything. With a positive `cap`, a scaled
+    product `x` becomes `cap * tanh(x / cap)` before the bias is added.
+
+    The keys are dealt into parts, in a way that depends only on the operands and
+    the schedule, and the result is `[batch..., m, parts, e + 2]`. A part's last
+    element is its peak: the largest score, or at least the lowest finite number.
+    Before that is the sum of the weights `exp(score - peak)`, and before that the
+    sums of the values times those. `AttentionParts.h` joins the parts.
+  }];
+  let arguments = (ins RankedTensorOf<[F32, F64]>:$query, NN_FloatTensor:$key,
+                       NN_FloatTensor:$value, RankedTensorOf<[I64]>:$firsts,
+                       RankedTensorOf<[I64]>:$ends,
+                       Optional<NN_FloatTensor>:$bias, F64Attr:$scale,
+                       DefaultValuedAttr<F64Attr, "0.0">:$cap);
+  let results = (outs NN_FloatTensor:$result);
+  let assemblyFormat = [{
+    $query `,` $key `,` $value `from` $firsts `to` $ends (`bias` $bias^)?
+    attr-dict `:` functional-type(operands, results)
+  }];
+  let hasVerifier = 1;
+}
+
+def NN_AppendOp : NN_AnchorOp<"append", ["getAccess", "allowsEpilogue"], [
+    AllElementTypesMatch<["cache", "fresh", "result"]>,
+    AttrSizedOperandSegments]> {
+  let summary = "Adds rows to a cache";
+  let description = [{
+    The three shapes differ only on `axis`, whose positions are called rows.
+    Without `starts`, the result is the rows of `cache` and then those of `fresh`.
+
+    `starts` and `drops` have an element, which is not negative, for each position
+    on `sample_axis`. A sample's sequence is then its first `start` rows of `cache`,
+    filled up with zeros, then its fresh rows, and then zeros. The result has as
+    many of those rows as fit, after the first `drop`.
+
+    Its kernel may be given one buffer as both `cache` and the result, if each row
+    has the same place in both. The rows after the fresh ones are then unspecified.
+  }];
+  let arguments = (ins NN_ValueTensor:$cache, NN_ValueTensor:$fresh,
+                       Optional<1DTensorOf<[I64]>>:$starts,
+                       Optional<1DTensorOf<[I64]>>:$drops, I64Attr:$axis,
+                       DefaultValuedAttr<I64Attr, "0">:$sample_axis);
+  let results = (outs NN_ValueTensor:$result);
+  let assemblyFormat = [{
+    $cache `,` $fresh (`at` $starts^)? (`dropping` $drops^)? `axis` `=` $axis
+    attr-dict `:` functional-type(operands, results)
+  }];
+  let hasVerifier = 1;
 }

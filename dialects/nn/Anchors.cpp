@@ -44,6 +44,17 @@ Emitters MatMulOp::getEmitters() {
   return {Emitter::Loops, Emitter::Tiles, Emitter::Narrow};
 }
 
+/// A thread prepares each row of `lhs` once, and prefetches the codes.
+Access BlockMatMulOp::getAccess(unsigned operand) {
+  return operand == 0   ? Access::Once
+         : operand == 1 ? Access::Address
+                        : Access::Repeated;
+}
+
+Dim BlockMatMulOp::getTerms() { return Tensor(getLhs()).size(-1); }
+
+Emitters BlockMatMulOp::getEmitters() { return {Emitter::Blocks}; }
+
 /// A tap in the padding reads a spare pixel in place of the input's.
 Access ConvOp::getAccess(unsigned operand) {
   auto groups = static_cast<int64_t>(getGroups());
@@ -91,6 +102,23 @@ Emitters NormalizeOp::getEmitters() {
 Dim AttentionOp::getTerms() { return 2 * Tensor(getKey()).size(-1); }
 
 Emitters AttentionOp::getEmitters() { return {Emitter::Attention}; }
+
+Access PartialAttentionOp::getAccess(unsigned operand) {
+  return Tensor(getOperand(operand)).isFloat() ? Access::Once : Access::Singly;
+}
+
+Dim PartialAttentionOp::getTerms() { return 2 * Tensor(getKey()).size(-1); }
+
+Emitters PartialAttentionOp::getEmitters() { return {Emitter::Attention}; }
+
+Access AppendOp::getAccess(unsigned operand) {
+  return operand < 2 ? Access::Once : Access::Singly;
+}
+
+/// The rows that are in place already are not visited.
+bool AppendOp::allowsEpilogue() { return false; }
+
+Emitters AppendOp::getEmitters() { return {Emitter::Append}; }
 
 Emitters ScanOp::getEmitters() { return {Emitter::Scan}; }
 

@@ -16,6 +16,8 @@ oc_tablegen(
 oc_add_component(
   OCNNDialect
   Anchors.cpp
+  AttentionParts.cpp
+  BlockWeights.cpp
   Call.cpp
   Constants.cpp
   Dialect.cpp

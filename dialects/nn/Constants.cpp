@@ -119,7 +119,7 @@ std::optional<double> matchUniform(Value tensor) {
 static bool usesLibm(Operation *op) {
   return isa<SinOp, CosOp>(op) ||
          (isa<PowOp, ExpOp, LogOp, AtanOp, SigmoidOp, TanhOp, ErfOp, GeluOp,
-              SoftmaxOp, AttentionOp>(op) &&
+              SoftmaxOp, AttentionOp, PartialAttentionOp>(op) &&
           Tensor(op->getResult(0)).elementType().isF64());
 }
 

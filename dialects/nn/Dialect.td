@@ -101,7 +101,9 @@ def NN_Emitter : I32EnumAttr<"Emitter", "the form of a kernel's loops", [
     I32EnumAttrCase<"Attention", 7, "attention">,
     I32EnumAttrCase<"Scan", 8, "scan">, I32EnumAttrCase<"Scatter", 9, "scatter">,
     I32EnumAttrCase<"Sort", 10, "sort">,
-    I32EnumAttrCase<"Suppress", 11, "suppress">]> {
+    I32EnumAttrCase<"Suppress", 11, "suppress">,
+    I32EnumAttrCase<"Blocks", 12, "blocks">,
+    I32EnumAttrCase<"Append", 13, "append">]> {
   let cppNamespace = "::oc::nn";
   let genSpecializedAttr = 0;
 }

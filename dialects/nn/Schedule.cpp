@@ -24,11 +24,15 @@ static SizeLimits limitsOf(Emitter emitter) {
   case Emitter::Rows:
   case Emitter::Scan:
   case Emitter::Scatter:
+  case Emitter::Append:
     return {.grain = many};
   case Emitter::Transposition:
     return {.block = many};
   case Emitter::Tiles:
     return {rows, vectors, /*depth=*/many, /*block=*/many, /*grain=*/tiles};
+  case Emitter::Blocks:
+    return {rows, /*vectors=*/0, /*depth=*/many, /*block=*/tiles,
+            /*grain=*/tiles};
   case Emitter::Narrow:
     return {.rows = rows, .grain = tiles};
   case Emitter::Stencil:

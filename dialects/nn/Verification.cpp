@@ -30,6 +30,72 @@ LogicalResult FieldsOp::verify() {
   return success();
 }
 
+LogicalResult BlockMatMulOp::verify() {
+  if (!llvm::is_contained({2U, 4U, 8U}, getBits()))
+    return emitOpError("expected 2, 4 or 8 bits");
+  Shape lhs = shapeOf(getLhs().getType()), result = shapeOf(getType());
+  if (lhs.empty() || result.empty() ||
+      ArrayRef(lhs).drop_back() != ArrayRef(result).drop_back() ||
+      !lhs.back().isConstant() || !result.back().isConstant())
+    return emitOpError("expected [rows..., k] to give [rows..., n], with fixed "
+                       "k and n");
+  int64_t depth = lhs.back().getOffset(),
+          blocks = getScales().getType().getDimSize(1);
+  if (blocks < 1 || blocks > depth || depth % (blocks * blockUnit) != 0)
+    return emitOpError("expected blocks of a multiple of 16 rows");
+  Dim panels = ceilDiv(result.back(), panelWidth);
+  Shape perBlock{panels, blocks, panelWidth};
+  if (Tensor(getCodes()).shape() !=
+          Shape{panels, depth / getFieldsPerWord(), panelWidth} ||
+      Tensor(getScales()).shape() != perBlock ||
+      Tensor(getZeros()).shape() != perBlock)
+    return emitOpError("expected codes, scales and zeros in panels of 16 "
+                       "columns");
+  return success();
+}
+
+LogicalResult PartialAttentionOp::verify() {
+  Tensor query = getQuery(), key = getKey(), value = getValue(),
+         bias = getBias(), result = getResult();
+  if (query.rank() < 2 || key.rank() != query.rank() ||
+      value.rank() != query.rank() || result.rank() != query.rank() + 1)
+    return emitOpError("expected batches of matrices, and an axis of parts");
+  Shape rows(ArrayRef(query.shape()).drop_back());
+  ArrayRef<Dim> batch = ArrayRef(rows).drop_back();
+  Dim keys = key.size(-1), parts = result.size(-2);
+  if (key.shape() != join(batch, {query.size(-1), keys}) ||
+      value.shape() != join(batch, {keys, value.size(-1)}) ||
+      Tensor(getFirsts()).shape() != rows ||
+      Tensor(getEnds()).shape() != rows ||
+      (bias && (bias.shape() != join(rows, keys) ||
+                bias.elementType() != query.elementType())) ||
+      result.shape() != join(rows, {parts, value.size(-1) + 2}))
+    return emitOpError("expected the operands of an attention, a range for "
+                       "each query, and [batch..., m, parts, e + 2]");
+  if (!provablyAtMost(1, parts))
+    return emitOpError("needs at least one part");
+  return success();
+}
+
+LogicalResult AppendOp::verify() {
+  Shape cache = shapeOf(getCache().getType()),
+        fresh = shapeOf(getFresh().getType()), result = shapeOf(getType());
+  uint64_t axis = getAxis(), samples = getSampleAxis();
+  if (axis >= cache.size() ||
+      !llvm::all_equal({cache.size(), fresh.size(), result.size()}))
+    return emitOpError("expected tensors that have the axis");
+  if (!getStarts() && (getDrops() || result[axis] != cache[axis] + fresh[axis]))
+    return emitOpError("must keep all rows unless it has starts");
+  fresh[axis] = result[axis] = cache[axis];
+  if (fresh != cache || result != cache)
+    return emitOpError("expected equal sizes on the other axes");
+  for (Tensor x : {getStarts(), getDrops()})
+    if (x && (samples >= cache.size() || samples == axis ||
+              x.size(0) != cache[samples]))
+      return emitOpError("expected a start and a drop for each sample");
+  return success();
+}
+
 LogicalResult ScatterOp::verify() {
   Tensor input = getInput();
   if (input.rank() != 2 ||

@@ -78,7 +78,8 @@ Tensor GraphBuilder::finishHalfCast(CastOp op) {
 
 Tensor GraphBuilder::finishHalves(Operation *op) {
   Tensor result = Value(op->getResult(0));
-  if (isa<ConstantOp, BitcastOp>(op) ||
+  // A cache holds rounded values, and a product widens its scales by itself.
+  if (isa<ConstantOp, BitcastOp, AppendOp, BlockMatMulOp>(op) ||
       (!holdsHalves(result) && llvm::none_of(op->getOperands(), holdsHalves)))
     return fold(op);
   if (auto conversion = dyn_cast<CastOp>(op))

@@ -18,6 +18,8 @@ const Registry &Registry::get() {
     registerIndexing(all);
     registerLinearAttention(all);
     registerMatrices(all);
+    registerGroupQueryAttention(all);
+    registerMatMulNBits(all);
     registerMicrosoftAttention(all);
     registerMicrosoftDiffusion(all);
     registerMicrosoftFused(all);

@@ -54,6 +54,8 @@ void registerGrids(Registry &registry);
 void registerIndexing(Registry &registry);
 void registerLinearAttention(Registry &registry);
 void registerMatrices(Registry &registry);
+void registerGroupQueryAttention(Registry &registry);
+void registerMatMulNBits(Registry &registry);
 void registerMicrosoftAttention(Registry &registry);
 void registerMicrosoftDiffusion(Registry &registry);
 void registerMicrosoftFused(Registry &registry);

@@ -11,6 +11,11 @@ int64_t integerIn(Node &node, StringRef name, int64_t low, int64_t high,
   return value;
 }
 
+void refuseFlag(Node &node, StringRef name) {
+  if (node.integer(name, 0) > 0)
+    refuse("{0} is not supported", name);
+}
+
 Tensor requireWithin(GraphBuilder &b, Tensor x, const Dim &first,
                      const Dim &end, StringRef what) {
   if (x.isFloat() || x.isBool())

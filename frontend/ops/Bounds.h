@@ -10,6 +10,9 @@ namespace oc::frontend {
 int64_t integerIn(Node &node, StringRef name, int64_t low, int64_t high,
                   std::optional<int64_t> fallback = {});
 
+/// Refuses the node if that attribute is positive.
+void refuseFlag(Node &node, StringRef name);
+
 /// Requires that all of `x` is in `[first, end)`, and returns it as `i64`.
 /// Neither bound is negative. `what` names `x` in the message.
 Tensor requireWithin(GraphBuilder &b, Tensor x, const Dim &first,

@@ -42,6 +42,8 @@ static void emitTasks(KernelEmitter &kernel) {
     return emitRowReductions(kernel);
   case Emitter::Tiles:
     return emitTiledMatMul(kernel);
+  case Emitter::Blocks:
+    llvm_unreachable("expanded");
   case Emitter::Narrow:
     return emitNarrowMatMul(kernel);
   case Emitter::Stencil:
@@ -54,6 +56,8 @@ static void emitTasks(KernelEmitter &kernel) {
     return emitScan(kernel, cast<ScanOp>(anchor));
   case Emitter::Scatter:
     return emitScatter(kernel, cast<ScatterOp>(anchor));
+  case Emitter::Append:
+    llvm_unreachable("expanded");
   case Emitter::Sort:
     return emitSort(kernel, cast<SortOp>(anchor));
   case Emitter::Suppress:

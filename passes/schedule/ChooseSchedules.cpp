@@ -209,7 +209,9 @@ Sizes Chooser::chooseSizes(Emitter emitter) {
   case Emitter::Scan:
     return {.grain = tuning::scanColumns};
   case Emitter::Scatter:
+  case Emitter::Append:
     return {.grain = tuning::taskElements};
+  case Emitter::Blocks:
   case Emitter::Sort:
   case Emitter::Suppress:
     break;

@@ -9,11 +9,6 @@
 
 namespace oc::frontend {
 
-static void refuseFlag(Node &node, StringRef name) {
-  if (node.integer(name, 0) > 0)
-    refuse("{0} is not supported", name);
-}
-
 static std::optional<double> scaleOf(Node &node) {
   float scale = node.real("scale", 0);
   return scale == 0 ? std::nullopt : std::optional<double>(scale);
@@ -243,149 +238,10 @@ static void convertMultiHeadAttention(Node &node, GraphBuilder &b) {
   node.setOutput(b.cast(result.biasedScores, query.elementType()), 3);
 }
 
-/// Puts each sample's `fresh` rows after its `used` rows of the past, and zeros
-/// after them.
-static Tensor extendCache(GraphBuilder &b, Tensor past, Tensor fresh,
-                          Tensor used, const Dim &length) {
-  Shape shape{fresh.size(0), fresh.size(1), length};
-  Tensor places = b.sub(b.positions(shape, 2), b.alongAxis(used, 0, 3));
-  Tensor added = b.gather(
-      fresh, {b.positions(shape, 0), b.positions(shape, 1), places}, 0);
-  added =
-      b.select(b.insertAxis(b.isInside(places, fresh.size(2)), 3), added, 0.0);
-  if (!past)
-    return added;
-  past = b.requireShape(past, {shape[0], shape[1], past.size(2), fresh.size(3)},
-                        "the past");
-  return b.select(b.insertAxis(b.less(places, 0.0), 3),
-                  b.pad(past, 2, 0, length - past.size(2)), added);
-}
-
-/// GroupQueryAttention's query, key and value, with their heads.
-static std::array<Tensor, 3> groupedHeads(Node &node, GraphBuilder &b) {
-  int64_t heads = integerIn(node, "num_heads", 1, INT32_MAX),
-          keyHeads = integerIn(node, "kv_num_heads", 1, INT32_MAX);
-  if (node.optionalInput(1) || node.optionalInput(2))
-    return {splitHeads(b, node.floatInput(0), heads),
-            splitHeads(b, node.floatInput(1), keyHeads),
-            splitHeads(b, node.floatInput(2), keyHeads)};
-  Tensor all = splitHeads(b, node.floatInput(0), heads + 2 * keyHeads);
-  return {b.slice(all, 1, 0, heads), b.slice(all, 1, heads, keyHeads),
-          b.slice(all, 1, heads + keyHeads, keyHeads)};
-}
-
-/// The positions by which to rotate, if not `places`, those in the cache. In a
-/// first prompt, all samples count up from the very first of `position_ids`.
-static Tensor rotaryPositions(Node &node, GraphBuilder &b, Tensor places,
-                              Tensor isPrompt) {
-  Tensor given = node.optionalInput(9);
-  if (!given)
-    return places;
-  given = b.requireShape(given, places.shape(), "position_ids");
-  Tensor first = b.gather(b.flatten(given), b.fullLike(places, 0), 0);
-  return b.select(isPrompt, b.add(first, places), given);
-}
-
-/// Allows each query the keys up to its place, but none after `last`. With
-/// `stopsWindow`, neither does its window slide on through a prompt's padding.
-/// Returns whether there is a window.
-static bool allowCachedKeys(Node &node, GraphBuilder &b, AttentionBias &bias,
-                            Tensor places, Tensor last, bool stopsWindow) {
-  bool isCausal = node.strictFlag("causal", true);
-  int64_t window = integerIn(node, "local_window_size", -1, INT32_MAX, -1);
-  if (window == 0 || (window > 0 && !isCausal))
-    refuse("local_window_size is {0}, but must be -1, or positive and causal",
-           window);
-  places = b.insertAxis(b.insertAxis(places, 1), 3);
-  last = b.alongAxis(last, 0, 4);
-  Tensor newest = isCausal ? b.min(places, last) : last,
-         isAllowed = b.lessEqual(bias.keys(), newest);
-  if (window > 0)
-    isAllowed = b.both(
-        isAllowed, b.less(b.sub(stopsWindow ? newest : places, b.index(window)),
-                          bias.keys()));
-  bias.allowOnly(isAllowed);
-  return window > 0;
-}
-
-static void convertGroupQueryAttention(Node &node, GraphBuilder &b) {
-  for (StringRef name : {"smooth_softmax", "qk_output", "sliding_window_cache",
-                         "kv_cache_bit_width"})
-    refuseFlag(node, name);
-  for (StringRef name : {"k_quant_type", "v_quant_type"})
-    node.choice(name, {"NONE"});
-  node.ignore("qk_norm_epsilon"); // the weights that it goes with are refused
-  auto [query, key, value] = groupedHeads(node, b);
-  auto [pastKey, pastValue] = pastInputs(node, 3);
-  Dim batch = query.size(0), count = query.size(2), fresh = key.size(2),
-      room = pastKey ? pastKey.size(2) : 0,
-      total = b.readInteger(node.input(6), "total_sequence_length"),
-      length = nn::max(total, room);
-  b.require(nn::isLess(0, count) * nn::isLess(count, total + 1),
-            "{} new tokens do not fit a total of {}", {count, total});
-
-  // A layer that shares another's cache has no keys, and finds them in the
-  // past.
-  b.require(nn::max(nn::isEqual(fresh, count), nn::isEqual(fresh, 0)),
-            "{} queries need as many keys or none, but have {}",
-            {count, fresh});
-  for (Tensor *x : {&key, &value})
-    *x = b.pad(b.requireShape(*x, {batch, x->size(1), fresh, x->size(3)},
-                              "the key or value"),
-               2, 0, count - fresh);
-  if (pastKey)
-    pastValue = b.requireSize(pastValue, 2, room, "past_value");
-
-  // In a first prompt, the lengths tell only where the padding starts.
-  Tensor last = b.requireLength(b.flatten(node.input(5)), batch, "seqlens_k"),
-         addend = node.optionalInput(10);
-  last = requireWithin(b, last, nn::isLess(count, total) * (count - 1),
-                       nn::min(addend ? total : length, room + fresh),
-                       "seqlens_k");
-  Tensor isPrompt = b.equal(b.index(count), b.index(total)),
-         used = b.select(isPrompt, 0.0, b.sub(last, b.index(count - 1))),
-         places = b.add(b.insertAxis(used, 1), b.iota(count));
-  if (bool isInterleaved = node.strictFlag("rotary_interleaved");
-      node.strictFlag("do_rotary")) {
-    Tensor positions = rotaryPositions(node, b, places, isPrompt);
-    for (Tensor *x : {&query, &key})
-      *x = rotateAt(b, *x, positions, node.floatInput(7), node.floatInput(8),
-                    isInterleaved);
-  }
-  if (fresh != count)
-    used = b.select(b.equal(b.index(fresh), 0.0), b.add(last, 1.0), used);
-  node.setOutput(key = extendCache(b, pastKey, key, used, length), 1);
-  node.setOutput(value = extendCache(b, pastValue, value, used, length), 2);
-
-  // ONNX Runtime has one kernel for causal float32 without a cap, and one for
-  // the rest. They differ for a query in the padding, and for one whose keys
-  // are all masked.
-  float softcap = node.real("softcap", 0);
-  bool isPlain =
-      query.elementType().isF32() && softcap == 0 && node.flag("causal", true);
-  AttentionBias bias(b, query, key);
-  bool hasWindow =
-      allowCachedKeys(node, b, bias, places, last, /*stopsWindow=*/!isPlain);
-  if (addend) {
-    b.require(addend.rank() == 4 ? 1 - nn::isLess(addend.size(3), total) : 0,
-              "attention_bias has shape {}, but needs four axes and {} keys",
-              {addend.shape(), total});
-    bias.add(b.pad(b.slice(addend, 3, 0, total), 3, 0, length - total));
-  }
-  Tensor y = attend(b, query, key, value, bias, scaleOf(node), softcap).output;
-  if (isPlain && (addend || hasWindow))
-    y = b.select(bias.isBlind(std::numeric_limits<float>::lowest()), 0.0, y);
-  node.setOutput(b.cast(mergeHeads(b, y), query.elementType()));
-}
-
 void registerMicrosoftAttention(Registry &registry) {
   registry.add("com.microsoft.Attention", 1, convertProjectedAttention,
                "As on ONNX Runtime's CPU, rotary embedding and a shared buffer "
                "are refused.");
-  registry.add(
-      "com.microsoft.GroupQueryAttention", 1, convertGroupQueryAttention,
-      "Smooth softmax, head sinks, norms of the query and key, query_seqlens, "
-      "a quantized or windowed cache and the scores as an output are refused.");
   registry.add("com.microsoft.MultiHeadAttention", 1,
                convertMultiHeadAttention);
   registry.add("com.microsoft.QAttention", 1, convertQAttention,

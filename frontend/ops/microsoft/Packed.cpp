@@ -1,6 +1,9 @@
 // ONNX Runtime's operators on weights that are quantized in blocks, and packed
 // several to a byte.
 
+#include "frontend/ops/microsoft/Packed.h"
+
+#include "dialects/nn/BlockWeights.h"
 #include "frontend/builder/SmallTypes.h"
 #include "frontend/graph/Registry.h"
 #include "frontend/ops/Bounds.h"
@@ -9,120 +12,26 @@
 
 namespace oc::frontend {
 
-/// Where each field of `bits` starts in an integer of `type`.
-static Tensor fieldShifts(GraphBuilder &b, int64_t bits, Type type) {
-  Dim count = type.getIntOrFloatBitWidth() / bits;
-  return b.cast(b.mul(b.iota(count), b.index(bits)), type);
-}
-
-/// Packs the last axis of `codes` into integers of `type`, the first lowest.
-static Tensor packFields(GraphBuilder &b, Tensor codes, int64_t bits,
-                         Type type) {
-  Tensor shifts = fieldShifts(b, bits, type);
-  Shape shape = codes.shape();
-  shape.back() = nn::ceilDiv(shape.back(), shifts.size(0));
-  codes = b.pad(codes, codes.rank() - 1, 0,
-                shape.back() * shifts.size(0) - codes.size(-1));
-  codes = b.reshape(b.cast(codes, type), nn::join(shape, shifts.size(0)));
-  return b.reshape(b.sum(b.apply<nn::ShiftLeftOp>(codes, shifts), shape.size()),
-                   shape);
-}
-
-/// The fields of `bits` each along the last axis of `bytes`, the lowest first.
-static Tensor unpackFields(GraphBuilder &b, Tensor bytes, int64_t bits) {
-  Tensor shifts = fieldShifts(b, bits, b.uint8Type());
-  Shape shape = bytes.shape();
-  shape.back() = shape.back() * shifts.size(0);
-  Tensor shifted =
-      b.apply<nn::ShiftRightOp>(b.insertAxis(bytes, bytes.rank()), shifts);
-  return b.reshape(b.both(shifted, double((1 << bits) - 1)), shape);
-}
-
-/// The fields in the rows of `bytes`, as the columns of a matrix that a product
-/// reads while it is still packed.
-static Tensor fieldsAsColumns(GraphBuilder &b, Tensor bytes, int64_t bits) {
-  Tensor words = packFields(b, bytes, 8, b.int32Type());
-  return b.create<nn::FieldsOp>(
-      nn::tensorType({words.size(1) * (32 / bits), words.size(0)},
-                     b.uint8Type()),
-      b.transpose(words, {1, 0}), bits);
-}
-
-static int64_t readBits(Node &node) {
+int64_t readBits(Node &node) {
   int64_t bits = node.integer("bits", 4);
   if (!llvm::is_contained({2, 4, 8}, bits))
     refuse("bits is {0}, but must be 2, 4 or 8", bits);
   return bits;
 }
 
-static int64_t readBlockSize(Node &node, std::optional<int64_t> fallback = {}) {
+int64_t readBlockSize(Node &node, std::optional<int64_t> fallback) {
   int64_t block = integerIn(node, "block_size", 16, INT32_MAX, fallback);
   if (!llvm::isPowerOf2_64(block))
     refuse("block_size is {0}, but must be a power of two", block);
   return block;
 }
 
-static Tensor bytesInput(Node &node, GraphBuilder &b, size_t number) {
+Tensor bytesInput(Node &node, GraphBuilder &b, size_t number) {
   Tensor bytes = node.input(number);
   if (bytes.elementType() != b.uint8Type())
     refuse("input {0} has type {1}, but must be unsigned bytes", number,
            bytes.elementType());
   return bytes;
-}
-
-static void convertMatMulNBits(Node &node, GraphBuilder &b) {
-  integerIn(node, "accuracy_level", 0, 4, 0); // the least that is allowed
-  if (node.flag("weight_prepacked"))
-    refuse("weight_prepacked is not supported");
-  int64_t depth = integerIn(node, "K", 1, INT32_MAX),
-          columns = integerIn(node, "N", 1, INT32_MAX), bits = readBits(node),
-          block = readBlockSize(node),
-          blocks = llvm::divideCeilSigned(depth, block);
-  // It gives each row's block, and may have entries for the padding too.
-  Tensor owners = node.optionalInput(4);
-  if (owners) {
-    if (owners.numElements() != blocks * block)
-      owners = b.requireLength(owners, depth, "g_idx");
-    owners = requireBelow(b, b.slice(b.flatten(owners), 0, 0, depth), blocks,
-                          "g_idx");
-    owners = b.pad(owners, 0, 0, blocks * block - depth);
-  }
-  auto perColumn = [&](Tensor x, int64_t count, StringRef what) {
-    return b.reshape(b.requireLength(b.flatten(x), columns * count, what),
-                     {columns, count});
-  };
-  auto perRow = [&](Tensor perBlock) {
-    return owners ? b.gather(perBlock, owners, 0)
-                  : b.repeatEach(perBlock, 0, block);
-  };
-
-  Tensor input = node.floatInput(0, /*minRank=*/1),
-         zeros = node.optionalInput(3);
-  Tensor codes = fieldsAsColumns(
-      b, perColumn(bytesInput(node, b, 1), blocks * block * bits / 8, "B"),
-      bits);
-  Tensor scales = b.widen(perRow(
-      b.transpose(perColumn(node.floatInput(2), blocks, "scales"), {1, 0})));
-  Tensor weights;
-  if (zeros && zeros.isFloat()) {
-    zeros = b.widen(
-        perRow(b.transpose(perColumn(zeros, blocks, "zero_points"), {1, 0})));
-    weights = b.mul(b.sub(b.cast(codes, scales.elementType()), zeros), scales);
-  } else {
-    if (zeros) {
-      zeros =
-          perColumn(bytesInput(node, b, 3),
-                    llvm::divideCeilSigned(blocks * bits, 8), "zero_points");
-      zeros = perRow(b.slice(fieldsAsColumns(b, zeros, bits), 0, 0, blocks));
-    }
-    weights = b.create<nn::DequantizeOp>(
-        codes, scales, zeros ? zeros : b.fullLike(codes, 1 << (bits - 1)));
-  }
-  Tensor x = b.widen(b.requireSize(input, input.rank() - 1, depth, "A"));
-  setBiased(
-      node, b,
-      matMul(b, b.pad(x, x.rank() - 1, 0, blocks * block - depth), weights), 5,
-      input.elementType());
 }
 
 /// What the codes of bitsandbytes' two formats stand for: a small float, and
@@ -255,9 +164,6 @@ void registerMicrosoftPacked(Registry &registry) {
                convertGatherBlockQuantized);
   registry.add("com.microsoft.MatMulBnb4", 1, convertMatMulBnb4,
                "The weights are stored as float32.");
-  registry.add("com.microsoft.MatMulNBits", 1, convertMatMulNBits,
-               "It computes in float32 at every accuracy_level. Weights that "
-               "are prepacked for a GPU are refused.");
 }
 
 } // namespace oc::frontend
