@@ -24,8 +24,11 @@ oc_add_component(
   codegen/entry/EntryControlFlow.cpp
   codegen/entry/EntryEmitter.cpp
   codegen/kernels/Attention.cpp
+  codegen/kernels/AttentionHead.cpp
+  codegen/kernels/DirectAttention.cpp
   codegen/kernels/LoopNest.cpp
   codegen/kernels/NonMaxSuppression.cpp
+  codegen/kernels/PackedAttention.cpp
   codegen/kernels/RowReductions.cpp
   codegen/kernels/Scan.cpp
   codegen/kernels/Scatter.cpp
@@ -35,7 +38,11 @@ oc_add_component(
   codegen/kernels/Winograd.cpp
   codegen/kernels/WinogradFallback.cpp
   codegen/kernels/WinogradTiles.cpp
+  codegen/matmul/BlockMatMul.cpp
+  codegen/matmul/BlockMultiplier.cpp
+  codegen/matmul/ByteMultiplier.cpp
   codegen/matmul/ByteProducts.cpp
+  codegen/matmul/FloatMultiplier.cpp
   codegen/matmul/LongSums.cpp
   codegen/matmul/MatMulOperands.cpp
   codegen/matmul/NarrowMatMul.cpp
@@ -52,10 +59,14 @@ oc_add_component(
   graph/FoldBatchNorm.cpp
   graph/MarkCountingFilters.cpp
   graph/NarrowProducts.cpp
+  graph/NarrowScales.cpp
+  graph/PackBlocks.cpp
   graph/PackWeights.cpp
   graph/PropagateLayout.cpp
   graph/RecognizeComposites.cpp
+  graph/Repetition.cpp
   graph/SinkWidening.cpp
+  graph/SplitAttention.cpp
   graph/SplitReductions.cpp
   graph/ZeroDenormalWeights.cpp
   llvm/LowerRuntime.cpp

@@ -10,6 +10,9 @@ class OC_FunctionPass<string flag, string doc>
 def RecognizeComposites : OC_FunctionPass<"nn-recognize-composites",
     "Replace spelled-out LayerNorm, GELU and attention by single ops">;
 
+def SplitAttention : OC_FunctionPass<"nn-split-attention",
+    "Let threads share the keys of few queries, and heads the keys that repeat">;
+
 def ExpandComposites : OC_FunctionPass<"nn-expand-composites",
     "Spell out the composite ops that have no kernel of their own"> {
   let options = [Option<"all", "all", "bool", "false", "Spell out every one">];
@@ -32,6 +35,12 @@ def SinkWidening : OC_FunctionPass<"nn-sink-widening",
 
 def NarrowProducts : OC_FunctionPass<"nn-narrow-products",
     "Multiply quantized tensors as bytes">;
+
+def PackBlocks : OC_FunctionPass<"nn-pack-blocks",
+    "Multiply floats by weights in blocks without dequantizing those">;
+
+def NarrowScales : OC_FunctionPass<"nn-narrow-scales",
+    "Store the scales of blocks in 16 bits where that loses nothing">;
 
 def ChooseConvolutions : OC_FunctionPass<"nn-choose-convolutions",
     "Use Winograd's form of a convolution, or pad its input, where that is faster"> {

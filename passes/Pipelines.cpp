@@ -30,11 +30,14 @@ static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createRecognizeComposites());
   pm.addPass(createExpandGroupNorm());
   pm.addPass(createPropagateLayout());
+  pm.addPass(createSplitAttention());
   pm.addPass(createExpandComposites());
   addCleanup(pm);
   pm.addPass(createSinkWidening());
   addCleanup(pm);
   pm.addPass(createNarrowProducts());
+  pm.addPass(createPackBlocks());
+  pm.addPass(createNarrowScales());
   pm.addPass(createMarkCountingFilters());
   pm.addPass(createFoldBatchNorm());
   pm.addPass(createChooseConvolutions({.winograd = options.winograd}));

@@ -43,7 +43,7 @@ static void emitTasks(KernelEmitter &kernel) {
   case Emitter::Tiles:
     return emitTiledMatMul(kernel);
   case Emitter::Blocks:
-    llvm_unreachable("expanded");
+    return emitBlockMatMul(kernel, cast<BlockMatMulOp>(anchor));
   case Emitter::Narrow:
     return emitNarrowMatMul(kernel);
   case Emitter::Stencil:
@@ -51,7 +51,7 @@ static void emitTasks(KernelEmitter &kernel) {
   case Emitter::Winograd:
     return emitWinograd(kernel, cast<WinogradOp>(anchor));
   case Emitter::Attention:
-    return emitAttention(kernel, cast<AttentionOp>(anchor));
+    return emitAttention(kernel);
   case Emitter::Scan:
     return emitScan(kernel, cast<ScanOp>(anchor));
   case Emitter::Scatter:

@@ -8,6 +8,7 @@
 #include "passes/Passes.h"
 #include "passes/Remarks.h"
 #include "passes/schedule/AccessAnalysis.h"
+#include "passes/schedule/BlockForm.h"
 #include "passes/schedule/MatMulForm.h"
 #include "passes/schedule/Schedules.h"
 #include "passes/target/Tuning.h"
@@ -44,6 +45,7 @@ private:
   Sizes chooseTile(const Dim &rows, const Dim &columns, bool inWords = false);
   Sizes sizeLoops();
   Sizes sizeTiles();
+  Sizes sizeBlocks();
   Sizes sizeNarrow();
   Sizes sizeStencil();
   Sizes sizeWinograd();
@@ -155,6 +157,30 @@ Sizes Chooser::sizeTiles() {
   return sizes;
 }
 
+/// A tile is one panel wide.
+Sizes Chooser::sizeBlocks() {
+  auto op = cast<BlockMatMulOp>(anchor.getOperation());
+  constexpr int64_t width = BlockMatMulOp::panelWidth;
+  bool inBytes = multipliesBytes(op, target, lanes);
+  // Without an instruction that adds its products, those take registers.
+  int64_t accumulators =
+      inBytes && target.byteDot.empty() && target.signedByteDot.empty()
+          ? target.accumulators * 2 / 3
+          : target.accumulators;
+  int64_t rows = std::clamp<int64_t>(accumulators * lanes / width, 1,
+                                     tuning::maxTileRows),
+          bytes = inBytes ? 1 : tuning::wordBytes,
+          blockRows = std::clamp(
+              target.residentBytes / (op.getTerms().getOffset() * bytes),
+              tuning::minStagedRows, 2 * tuning::minStagedRows);
+  return {.rows = rows,
+          .depth = tuning::nearBytes / (width * bytes),
+          .block = llvm::divideCeilSigned(blockRows, rows),
+          .grain = std::clamp<int64_t>(op.getCodes().getType().getDimSize(0) /
+                                           tuning::minStreamTasks,
+                                       2, tuning::maxStreams)};
+}
+
 Sizes Chooser::sizeNarrow() {
   MatMulForm form(anchor, target, lanes);
   int64_t rows = std::min(target.accumulators / knownOr(form.columns, 1),
@@ -198,6 +224,8 @@ Sizes Chooser::chooseSizes(Emitter emitter) {
     return {.grain = tuning::taskElements / 4};
   case Emitter::Tiles:
     return sizeTiles();
+  case Emitter::Blocks:
+    return sizeBlocks();
   case Emitter::Narrow:
     return sizeNarrow();
   case Emitter::Stencil:
@@ -205,13 +233,12 @@ Sizes Chooser::chooseSizes(Emitter emitter) {
   case Emitter::Winograd:
     return sizeWinograd();
   case Emitter::Attention: // A head is rarely many vectors wide.
-    return chooseTile(domain.size(-2), 2 * lanes);
+    return chooseTile(Tensor(anchor->getOperand(0)).size(-2), 2 * lanes);
   case Emitter::Scan:
     return {.grain = tuning::scanColumns};
   case Emitter::Scatter:
   case Emitter::Append:
     return {.grain = tuning::taskElements};
-  case Emitter::Blocks:
   case Emitter::Sort:
   case Emitter::Suppress:
     break;

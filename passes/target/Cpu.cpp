@@ -8,11 +8,13 @@ namespace oc {
 
 /// A CPU that has all that `base` has, and more.
 static constexpr Cpu extend(Cpu base, StringRef name, StringRef llvmName,
-                            StringRef features, StringRef byteDot = "") {
+                            StringRef features, StringRef byteDot = "",
+                            StringRef signedByteDot = "") {
   base.name = name;
   base.llvmName = llvmName;
   base.features = features;
   base.byteDot = byteDot;
+  base.signedByteDot = signedByteDot;
   return base;
 }
 
@@ -75,6 +77,8 @@ constexpr Cpu targets[] = {
     extend(avx512, "x86-64-v4-vnni", avx512.llvmName,
            "+avx512bw,+avx512vl,+avx512vnni", "llvm.x86.avx512.vpdpbusd.512"),
     neon,
+    extend(neon, "armv8-a-dotprod", neon.llvmName, "+neon,+dotprod", "",
+           "llvm.aarch64.neon.sdot"),
     extend(neon, "armv8-a-i8mm", neon.llvmName, "+neon,+i8mm",
            "llvm.aarch64.neon.usdot"),
 };

@@ -23,6 +23,8 @@ struct Cpu {
   /// The intrinsics, if any, that add up the products in a 32-bit word: of two
   /// pairs of 16 bits, and of four bytes.
   StringRef pairDot, byteDot;
+  /// The same for four bytes that are signed in both words.
+  StringRef signedByteDot;
   /// The same for two pairs of bytes in 16 bits, which saturates.
   StringRef bytePairDot;
   /// If set, that is used for any weights, and what it loses is added later.

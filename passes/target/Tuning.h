@@ -92,6 +92,28 @@ constexpr int64_t dotTilesPerTask = 8;
 /// About this many saturating steps on bytes save the time of one repair.
 constexpr int64_t stepsPerRepair = 6;
 
+// Products of weights in blocks
+
+/// The heights of the tiles that read the weights where they lie. Each is code
+/// of its own, and taller ones would gain from unpacking the weights once.
+constexpr int64_t directTileRows[] = {1, 2, 3, 4, 6, 8};
+/// The panels that a task reads side by side. A Zen 3 core reads 22 GB/s from
+/// one stream and 32 from four, and less from more.
+constexpr int64_t maxStreams = 4;
+/// A small matrix has fewer streams, to leave this many tasks.
+constexpr int64_t minStreamTasks = 12;
+/// How far each is prefetched: the latency of memory, at a core's bandwidth.
+constexpr int64_t streamAheadBytes = 1024;
+/// The rows that outweigh unpacking a panel for them.
+constexpr int64_t minStagedRows = 64;
+/// The sums that keep two multipliers busy.
+constexpr int64_t independentSums = 8;
+
+// Attention
+
+/// With fewer keys, looking for those that a mask hides costs what it saves.
+constexpr int64_t minSkippingKeys = 192;
+
 // Convolutions
 
 /// A stencil's pixels that are computed together: enough to hide the latency of

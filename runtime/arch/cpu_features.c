@@ -59,8 +59,10 @@ bool oc_can_run(const char *cpu) {
 #include <sys/auxv.h>
 
 bool oc_can_run(const char *cpu) {
-  enum { I8MM = 1 << 13 }; // HWCAP2_I8MM, which older headers lack
+  // HWCAP_ASIMDDP and HWCAP2_I8MM, which older headers lack
+  enum { DOTPROD = 1 << 20, I8MM = 1 << 13 };
   return !strcmp(cpu, "armv8-a") ||
+         (!strcmp(cpu, "armv8-a-dotprod") && (getauxval(AT_HWCAP) & DOTPROD)) ||
          (!strcmp(cpu, "armv8-a-i8mm") && (getauxval(AT_HWCAP2) & I8MM));
 }
 

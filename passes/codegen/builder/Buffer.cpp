@@ -115,10 +115,10 @@ void Buffer::store(const Dim &offset, Lanes value, Mask mask) const {
   }
 }
 
-void Buffer::prefetch(const Dim &offset) const {
+void Buffer::prefetch(const Dim &offset, bool isSoon) const {
   memref::PrefetchOp::create(space->code, memref,
                              space->evaluate(offset).value(),
-                             /*isWrite=*/false, /*localityHint=*/2,
+                             /*isWrite=*/false, /*localityHint=*/isSoon ? 3 : 2,
                              /*isDataCache=*/true);
 }
 

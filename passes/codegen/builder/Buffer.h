@@ -20,8 +20,9 @@ public:
   void store(const Dim &offset, Lanes value, Mask mask = {}) const;
   /// Reads bytes as 32-bit words, which are the same or adjacent in all lanes.
   Lanes loadWords(const Dim &offset) const;
-  /// Asks for an element to be brought to the L2 cache. Any offset is allowed.
-  void prefetch(const Dim &offset) const;
+  /// Asks for an element to be brought to the L2 cache, or to L1 if its use
+  /// `isSoon`. Any offset is allowed.
+  void prefetch(const Dim &offset, bool isSoon = false) const;
 
 private:
   friend struct Address;

@@ -43,6 +43,18 @@ Address ElementEmitter::locate(Tensor tensor, Index index) const {
   return {bufferOf(tensor), linearize(index, tensor.shape())};
 }
 
+void ElementEmitter::prefetch(Tensor tensor, ArrayRef<Dim> index,
+                              const Dim &ahead) const {
+  Operation *op = tensor.getDefiningOp();
+  if (!op)
+    bufferOf(tensor).prefetch(linearize(index, tensor.shape()) + ahead,
+                              /*isSoon=*/true);
+  else if (auto view = dyn_cast<ViewOpInterface>(op))
+    prefetch(op->getOperand(0), view.getSourceIndex(index), ahead);
+  else if (isPointwise(op) || isa<ConcatOp>(op))
+    prefetch(op->getOperand(0), index, ahead);
+}
+
 Lanes ElementEmitter::fillOf(ConvOp op) {
   return op.getFill() ? get(op.getFill(), {})
                       : Lanes::of(code, Tensor(op.getInput()).elementType(), 0);

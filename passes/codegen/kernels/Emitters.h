@@ -21,9 +21,9 @@ void emitStencil(KernelEmitter &kernel);
 
 void emitWinograd(KernelEmitter &kernel, nn::WinogradOp op);
 
-/// Both products and the softmax for a strip of queries at a time, so that the
-/// scores never leave the cache.
-void emitAttention(KernelEmitter &kernel, nn::AttentionOp op);
+/// Both products and the softmax for a strip of queries or a part of the keys
+/// at a time, so that the scores never leave the cache.
+void emitAttention(KernelEmitter &kernel);
 
 void emitScan(KernelEmitter &kernel, nn::ScanOp op);
 void emitScatter(KernelEmitter &kernel, nn::ScatterOp op);

@@ -89,6 +89,23 @@ Lanes addByteProducts(Lanes left, ArrayRef<Lanes> right, Lanes sum) {
   return sum;
 }
 
+Lanes addCodeProducts(Lanes codes, Lanes right, Lanes sum) {
+  FunctionBuilder &code = codes.code();
+  if (code.target.byteDot.empty() && code.target.signedByteDot.empty())
+    return sum ? sum + multiplyPairs(codes, right)
+               : multiplyPairs(codes, right);
+  sum = sum ? sum : bytesOf(code, 0);
+  if (!code.target.byteDot.empty())
+    return addByteProducts(codes, right, sum);
+  return callIntrinsic(sum, code.target.signedByteDot,
+                       {sum.value(), asParts(codes, 8, false).value(),
+                        asParts(right, 8, false).value()});
+}
+
+Lanes finishCodeProducts(Lanes sum) {
+  return sum.type().isInteger(16) ? addHalves(sum) : sum;
+}
+
 Lanes haveLargeInputs(ArrayRef<Lanes> left) {
   return anyAbove(left, INT16_MIN / INT8_MIN, [](Lanes words) {
     return multiplyPairs(words, bytesOf(words.code(), 1));

@@ -14,6 +14,12 @@ SmallVector<Lanes, 2> splitPairs(Lanes words, bool isUnsigned);
 /// split. With `bytePairDot` too it need not be, and then may saturate.
 Lanes addByteProducts(Lanes left, ArrayRef<Lanes> right, Lanes sum);
 
+/// The same for `codes` that are below 16, unless the target has `byteDot`. The
+/// first `sum` is null, and at most 8 words go into one. It has a form of its
+/// own until it is finished.
+Lanes addCodeProducts(Lanes codes, Lanes right, Lanes sum);
+Lanes finishCodeProducts(Lanes sum);
+
 /// The lanes in which one of these words of `left`, or of `right`, has a large
 /// pair of bytes. It takes one of each to saturate. These need `bytePairDot`.
 Lanes haveLargeInputs(ArrayRef<Lanes> left);

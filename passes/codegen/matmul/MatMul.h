@@ -1,4 +1,4 @@
-// The two emitters of matmuls and direct convolutions.
+// The emitters of matmuls and direct convolutions.
 
 #pragma once
 
@@ -11,5 +11,8 @@ void emitTiledMatMul(KernelEmitter &kernel);
 
 /// Vectors run along the depth. The columns are few, and their number is fixed.
 void emitNarrowMatMul(KernelEmitter &kernel);
+
+/// The weights are read packed, a panel at a time.
+void emitBlockMatMul(KernelEmitter &kernel, nn::BlockMatMulOp op);
 
 } // namespace oc::codegen

@@ -25,6 +25,19 @@ Index TileShape::columnsFrom(IndexSpace &space, const Dim &firstVector,
 
 void RegisterTile::accumulate(function_ref<Lanes(int64_t)> left,
                               function_ref<Prepared(int64_t)> right) {
+  // The shorter side stays in registers while the other one passes.
+  if (shape.rows < shape.vectors && !inWords) {
+    auto factors = llvm::map_to_vector(
+        llvm::seq(shape.rows), [&](int64_t row) { return splat(left(row)); });
+    for (int64_t vector : llvm::seq(shape.vectors)) {
+      Lanes x = right(vector).front();
+      for (int64_t row : llvm::seq(shape.rows)) {
+        Lanes &sum = sums[row * shape.vectors + vector];
+        sum = multiplyAdd(factors[row], x, sum);
+      }
+    }
+    return;
+  }
   auto vectors = llvm::map_to_vector(llvm::seq(shape.vectors), right);
   Lanes *sum = sums.begin();
   for (int64_t row = 0; row < shape.rows; ++row) {
