@@ -6,18 +6,18 @@ import select
 import signal
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+
+import worker
 
 OURS, BASELINE, PEER = "onnx-compile", "baseline", "ONNX Runtime"
 QUANTILE = 0.1
 """Other users of the machine only ever add time."""
-SETTLE_SECONDS = 0.1
-"""Lets the last engine's spinning threads fall asleep."""
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,17 @@ class Rules:
 
 
 class Runner:
-    def __init__(self, engine: str, folder: Path, threads: int, rules: Rules) -> None:
-        worker = Path(__file__).with_name("worker.py")
-        self.log = folder / f"{engine}.log"
-        with self.log.open("w") as log:
+    """A worker's process, which answers as `worker.serve` does."""
+
+    def __init__(self, command: list[str], variables: dict[str, str], log: Path) -> None:
+        self.log = log
+        with self.log.open("w") as errors:
             self.process = subprocess.Popen(
-                [rules.pythons[engine], worker, engine, folder, str(threads)],
-                env=os.environ | rules.variables.get(engine, {}),
+                command,
+                env=os.environ | variables,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=log,
+                stderr=errors,
                 text=True,
                 start_new_session=True,
             )
@@ -53,13 +54,18 @@ class Runner:
             return "timed out"
         if self.process.stdout.readline() == "ready\n":
             return None
-        print(self.log.read_text(errors="replace")[-400:], file=sys.stderr)
+        print(self.last_words(), file=sys.stderr)
         return "failed"
 
-    def take_turn(self) -> list[float]:
+    def last_words(self) -> str:
+        return self.log.read_text(errors="replace")[-400:]
+
+    def take_turn(self, **request: Any) -> Any:
         assert self.process.stdin and self.process.stdout
-        print(file=self.process.stdin, flush=True)
-        return list(json.loads(self.process.stdout.readline()))
+        print(json.dumps(request), file=self.process.stdin, flush=True)
+        if not (answer := self.process.stdout.readline()):
+            raise ChildProcessError(self.last_words())
+        return json.loads(answer)
 
     def stop(self) -> None:
         with suppress(ProcessLookupError):
@@ -82,7 +88,8 @@ def race(
     runners: dict[str, Runner] = {}
     with ExitStack() as stack:
         for engine in engines:
-            runner = Runner(engine, folder, threads, rules)
+            command = [rules.pythons[engine], worker.__file__, engine, str(folder), str(threads)]
+            runner = Runner(command, rules.variables.get(engine, {}), folder / f"{engine}.log")
             stack.callback(runner.stop)
             if problem := runner.wait_until_ready(rules.patience):
                 results[engine] = problem
@@ -92,7 +99,6 @@ def race(
         seconds: dict[str, list[float]] = {engine: [] for engine in runners}
         for _ in range(rules.rounds):
             for engine, runner in runners.items():
-                time.sleep(SETTLE_SECONDS if threads > 1 else 0)
                 seconds[engine] += runner.take_turn()
     for engine, samples in seconds.items():
         is_right = PEER not in seconds or _agrees(folder, engine, tolerance)

@@ -1,8 +1,6 @@
 """Measures models beside other engines, and prints a Markdown table."""
 
 import argparse
-import os
-import re
 import sys
 import tempfile
 from pathlib import Path
@@ -11,15 +9,30 @@ import numpy as np
 
 import baseline
 import chart
+import generation.command
 from engines import ENGINES
+from environments import python_with
+from machine import cpu_name
 from race import BASELINE, OURS, PEER, Rules, race
 from suites import SUITES
 
 
+def suite_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="./dev bench", add_help=False, allow_abbrev=False)
+    parser.add_argument(
+        "--suite",
+        choices=[*SUITES, "generation"],
+        default="zoo",
+        help="the default is zoo; generation has options of its own",
+    )
+    return parser
+
+
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, allow_abbrev=False)
+    parser = argparse.ArgumentParser(
+        prog="./dev bench", description=__doc__, parents=[suite_parser()], allow_abbrev=False
+    )
     parser.add_argument("models", nargs="*", help="the default is all")
-    parser.add_argument("--suite", choices=SUITES, default="zoo", help="the default is zoo")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--rounds", type=int, default=8, help="the turns that each engine gets")
     parser.add_argument("--patience", type=float, default=300, help="seconds to a first result")
@@ -68,8 +81,9 @@ def row(engines: list[str], results: dict[str, float | str]) -> list[str]:
 
 def measure(arguments: argparse.Namespace, variables: dict[str, dict[str, str]]) -> None:
     engines = choose_engines(arguments)
+    requirements = Path(__file__).with_name("requirements.txt")
     pythons = {
-        engine: sys.executable if engine in (OURS, BASELINE, PEER) else os.environ["BENCH_PYTHON"]
+        engine: sys.executable if engine in (OURS, BASELINE, PEER) else python_with(requirements)
         for engine in engines
     }
     rules = Rules(pythons, variables, arguments.rounds, arguments.patience)
@@ -93,12 +107,14 @@ def measure(arguments: argparse.Namespace, variables: dict[str, dict[str, str]])
                 charted.setdefault(name, results)
                 print(f"| {name} | {threads} |", " | ".join(row(engines, results)), "|", flush=True)
     if arguments.chart:
-        [cpu, *_] = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["CPU"]
-        title = f"Speed beside {PEER}, {arguments.threads[0]} thread(s), {cpu}"
+        title = f"Speed beside {PEER}, {arguments.threads[0]} thread(s), {cpu_name()}"
         arguments.chart.write_text(chart.draw(charted, title))
 
 
 def main() -> None:
+    chosen, rest = suite_parser().parse_known_args()
+    if chosen.suite == "generation":
+        return generation.command.main(rest)
     arguments = parse_arguments()
     with tempfile.TemporaryDirectory() as scratch:
         other = arguments.against

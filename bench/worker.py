@@ -9,13 +9,34 @@ a moment and prints their seconds.
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from engines import ENGINES, Call
 
 TURN_SECONDS = 0.1
+REST_SECONDS, MOST_RESTS = 0.01, 100
+
+
+def wait_for_spinning_threads() -> None:
+    """So that they take no core from the next engine."""
+    for _ in range(MOST_RESTS):
+        before = time.process_time()
+        time.sleep(REST_SECONDS)
+        if time.process_time() - before < REST_SECONDS / 10:
+            return
+
+
+def serve(take_turn: Callable[..., Any]) -> None:
+    """Each line of input has the keywords of a turn, and is answered by its result, in JSON."""
+    print("ready", flush=True)
+    for line in sys.stdin:
+        result = take_turn(**json.loads(line))
+        wait_for_spinning_threads()
+        print(json.dumps(result), flush=True)
 
 
 def time_calls(call: Call) -> list[float]:
@@ -30,9 +51,7 @@ def time_calls(call: Call) -> list[float]:
 def main(engine: str, folder: Path, threads: int) -> None:
     call = ENGINES[engine](folder / "model.onnx", dict(np.load(folder / "feeds.npz")), threads)
     np.save(folder / f"{engine}.npy", np.asarray(call()[0]))
-    print("ready", flush=True)
-    for _ in sys.stdin:
-        print(json.dumps(time_calls(call)), flush=True)
+    serve(lambda: time_calls(call))
 
 
 if __name__ == "__main__":

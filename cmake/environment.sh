@@ -43,9 +43,10 @@ enter_environment() {
 }
 
 # Prints the interpreter of a virtual environment that has these requirements.
+# Environments that differ in the second argument are kept apart.
 python_with() {
   local prefix
-  prefix=$cache/venv-$(sha256sum <"$1" | cut -c 1-12)
+  prefix=$cache/venv-$(printf %s "${2:-}" | cat "$1" - | sha256sum | cut -c 1-12)
   if [ ! -f "$prefix/.complete" ]; then
     echo "dev: installing $1 into $prefix" >&2
     python -m venv --clear "$prefix" >&2 &&

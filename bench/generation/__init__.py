@@ -1,0 +1,1 @@
+"""The benchmark of text generation, in which engines keep a cache from call to call."""

@@ -1,0 +1,57 @@
+"""Measures prompts and decoding beside other engines, and prints a Markdown table."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from environments import python_with
+from generation import memory, model, table
+from generation.engines import ENGINES, OURS, PEER, Engine
+from generation.race import Race
+from generation.tasks import TASKS
+from machine import cpu_description, cpu_features
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is no positive integer")
+    return int(text)
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="./dev bench --suite generation", description=__doc__, allow_abbrev=False
+    )
+    add = parser.add_argument
+    add("--engines", nargs="+", choices=ENGINES, default=ENGINES, help="the default is all")
+    add("--tasks", nargs="+", choices=TASKS, default=TASKS, help="the default is all")
+    add("--threads", nargs="+", type=_positive, default=[1, 2], help="the default is 1 and 2")
+    add("--rounds", type=_positive, default=4, help="the turns that each engine gets")
+    return parser.parse_args(words)
+
+
+def _python_for(engine: Engine) -> str:
+    if engine.package in (OURS, PEER):
+        return sys.executable
+    here = Path(__file__).absolute().parent
+    # What is built for this CPU must serve no other, neither from here nor from pip's cache.
+    return python_with(
+        here / "peers.txt",
+        variant=cpu_features(),
+        PIP_NO_CACHE_DIR="1",
+        CC="clang",
+        CXX="clang++",
+        SKBUILD_CMAKE_DEFINE=f"CMAKE_PROJECT_TOP_LEVEL_INCLUDES={here / 'llama.cmake'}",
+    )
+
+
+def main(words: list[str]) -> None:
+    arguments = _parse(words)
+    pythons = {name: _python_for(ENGINES[name]) for name in arguments.engines}
+    folder, tasks = model.build(), [TASKS[name] for name in TASKS if name in arguments.tasks]
+    with tempfile.TemporaryDirectory() as scratch:
+        reader = memory.Memory(Path(scratch), memory.buffer_bytes())
+        race = Race(folder, Path(scratch), pythons, tasks, reader, arguments.rounds)
+        races = [race.run(threads) for threads in arguments.threads]
+    print(table.render(f"{model.NAME} at 4 bits on {cpu_description()}", races, tasks))
