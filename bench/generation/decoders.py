@@ -23,8 +23,8 @@ FILLING_TOKENS = 256
 class Decoder(ABC):
     """One sequence, whose cache is kept from call to call."""
 
-    scale_size = cache_element_size = 4
-    """In bytes, as the engine keeps them."""
+    cache_element_size = 4
+    """In bytes, as the engine keeps it."""
 
     @abstractmethod
     def append(self, tokens: Tokens, start: int) -> Logits:

@@ -9,6 +9,8 @@ from generation.decoders import BoundBuffers, Decoder, GenAI, PlainCalls, State
 from generation.tasks import Task
 
 OURS, PEER = "onnx_compile", "onnxruntime"
+SCALE_SIZES = {OURS: 2, PEER: 4, "onnxruntime_genai": 4, "llama_cpp": 2}
+"""The bytes that each package keeps of a scale. The file has f32 scales that 16 bits can hold."""
 
 
 class Engine(NamedTuple):

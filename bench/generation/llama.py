@@ -40,8 +40,6 @@ def _model(folder: Path) -> Any:
 
 
 class Llama(Decoder):
-    scale_size = 2
-
     def __init__(
         self, folder: Path, threads: int, flash_attention: bool, cache: str, batch: int
     ) -> None:

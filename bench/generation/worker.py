@@ -14,7 +14,7 @@ import numpy as np
 
 from generation import architecture
 from generation.decoders import Decoder
-from generation.engines import ENGINES
+from generation.engines import ENGINES, SCALE_SIZES
 from generation.tasks import Task, text
 from worker import serve
 
@@ -39,7 +39,7 @@ def main(name: str, folder: Path, threads: int) -> None:
             seconds.append(time.perf_counter() - before)
         np.save(logits_file, logits.ravel())
         decoder.rewind(task.depth)
-        size = sizes.bytes_for_a_token(task.depth, decoder.scale_size, decoder.cache_element_size)
+        size = sizes.bytes_for_a_token(task.depth, SCALE_SIZES[engine.package], decoder.cache_element_size)
         return {"seconds": seconds, "bytes": size, "version": version}
 
     serve(take_turn)
