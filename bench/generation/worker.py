@@ -39,7 +39,9 @@ def main(name: str, folder: Path, threads: int) -> None:
             seconds.append(time.perf_counter() - before)
         np.save(logits_file, logits.ravel())
         decoder.rewind(task.depth)
-        size = sizes.bytes_for_a_token(task.depth, SCALE_SIZES[engine.package], decoder.cache_element_size)
+        size = sizes.bytes_for_a_token(
+            task.depth, SCALE_SIZES[engine.package], decoder.cache_element_size
+        )
         return {"seconds": seconds, "bytes": size, "version": version}
 
     serve(take_turn)

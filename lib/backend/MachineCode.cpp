@@ -74,7 +74,8 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
 }
 
 /// LLVM's usual code generator, but for its scheduler. That moves the loads of
-/// an unrolled register tile up until they spill.
+/// an unrolled register tile up until they spill. On x86 the combiner goes too,
+/// which only turns a tile's chains of additions into trees that spill.
 static void addCodeGenerator(llvm::legacy::PassManager &passes,
                              llvm::TargetMachine &machine,
                              llvm::raw_pwrite_stream &os,
@@ -85,6 +86,8 @@ static void addCodeGenerator(llvm::legacy::PassManager &passes,
   passes.add(info);
   config->setDisableVerify(true);
   config->disablePass(&llvm::MachineSchedulerID);
+  if (machine.getTargetTriple().isX86())
+    config->disablePass(&llvm::MachineCombinerID);
   config->addISelPasses();
   config->addMachinePasses();
   config->setInitialized();

@@ -161,15 +161,9 @@ Sizes Chooser::sizeTiles() {
 Sizes Chooser::sizeBlocks() {
   auto op = cast<BlockMatMulOp>(anchor.getOperation());
   constexpr int64_t width = BlockMatMulOp::panelWidth;
-  bool inBytes = multipliesBytes(op, target, lanes);
-  // Without an instruction that adds its products, those take registers.
-  int64_t accumulators =
-      inBytes && target.byteDot.empty() && target.signedByteDot.empty()
-          ? target.accumulators * 2 / 3
-          : target.accumulators;
-  int64_t rows = std::clamp<int64_t>(accumulators * lanes / width, 1,
+  int64_t rows = std::clamp<int64_t>(target.accumulators * lanes / width, 1,
                                      tuning::maxTileRows),
-          bytes = inBytes ? 1 : tuning::wordBytes,
+          bytes = multipliesBytes(op, target, lanes) ? 1 : tuning::wordBytes,
           blockRows = std::clamp(
               target.residentBytes / (op.getTerms().getOffset() * bytes),
               tuning::minStagedRows, 2 * tuning::minStagedRows);

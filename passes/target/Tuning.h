@@ -94,9 +94,10 @@ constexpr int64_t stepsPerRepair = 6;
 
 // Products of weights in blocks
 
-/// The heights of the tiles that read the weights where they lie. Each is code
-/// of its own, and taller ones would gain from unpacking the weights once.
-constexpr int64_t directTileRows[] = {1, 2, 3, 4, 6, 8};
+/// The heights of short tiles, each of which is code of its own.
+constexpr int64_t shortTileRows[] = {1, 2, 3, 4, 6, 8};
+/// Fewer tiles each unpack the weights as they read them.
+constexpr int64_t minStagedTiles = 4;
 /// The panels that a task reads side by side. A Zen 3 core reads 22 GB/s from
 /// one stream and 32 from four, and less from more.
 constexpr int64_t maxStreams = 4;
@@ -106,8 +107,8 @@ constexpr int64_t minStreamTasks = 12;
 constexpr int64_t streamAheadBytes = 1024;
 /// The rows that outweigh unpacking a panel for them.
 constexpr int64_t minStagedRows = 64;
-/// The sums that keep two multipliers busy.
-constexpr int64_t independentSums = 8;
+/// The sums that hide a multiplier's latency, where each term is also unpacked.
+constexpr int64_t independentSums = 4;
 
 // Attention
 

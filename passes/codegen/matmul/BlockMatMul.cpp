@@ -26,8 +26,8 @@ private:
 
   struct Task {
     Dim firstRow, rows;
-    /// Those rows, and as many copies of the last as fill up its tile.
-    Dim filledRows;
+    /// The tiles that multiply unpacked panels. The others come after them.
+    Dim stagedTiles;
     Dim firstPanel, panelStep, panels;
   };
 
@@ -44,8 +44,9 @@ private:
             taskPanels * width};
   }
   void prepareRows(const Task &task);
-  void multiplyFew(const Task &task, int64_t height);
-  void multiplyMany(const Task &task);
+  Dim heightFor(const Dim &rows) const;
+  void multiplyDirectly(const Task &task, const Dim &tile, int64_t height);
+  void multiplyStaged(const Task &task);
   void finishRows(const Task &task);
   void emitTask(const Dim &rowBlock, const Dim &turn);
 
@@ -72,26 +73,36 @@ BlockMatMul::BlockMatMul(KernelEmitter &kernel, BlockMatMulOp op)
       blockRows(tileRows * kernel.schedule.getBlock()),
       taskPanels(kernel.schedule.getGrain()),
       turns(ceilDiv(panels, taskPanels)) {
-  for (int64_t height : tuning::directTileRows)
+  for (int64_t height : tuning::shortTileRows)
     if (height < tileRows)
       heights.push_back(height);
-  if (std::ssize(heights) < std::ssize(tuning::directTileRows))
-    heights.push_back(tileRows);
+  heights.push_back(tileRows);
   Dim tiles = ceilDiv(min(rows, blockRows), tileRows);
   multiplier = BlockMultiplier::of(kernel, tiles);
   totals = kernel.allocateScratch(kernel.code.getF32Type(),
                                   tiles * tileRows * taskPanels * width);
 }
 
+/// That of the lowest tile that has room for `rows`, or else of a whole one.
+Dim BlockMatMul::heightFor(const Dim &rows) const {
+  Dim height = heights.front();
+  for (auto [lower, taller] : llvm::zip(heights, llvm::drop_begin(heights)))
+    height += isLess(lower, rows) * (taller - lower);
+  return height;
+}
+
+/// The last tile is filled up with copies of the last row.
 void BlockMatMul::prepareRows(const Task &task) {
-  space.loop(task.filledRows, {}, [&](const Dim &row) {
+  Dim before = floorDiv(task.rows - 1, tileRows) * tileRows;
+  space.loop(before + heightFor(task.rows - before), {}, [&](const Dim &row) {
     Dim source = space.pin(task.firstRow + min(row, task.rows - 1), rows);
     multiplier->prepareRow(delinearize(source, rowShape),
                            floorDiv(row, tileRows), mod(row, tileRows));
   });
 }
 
-void BlockMatMul::multiplyFew(const Task &task, int64_t height) {
+void BlockMatMul::multiplyDirectly(const Task &task, const Dim &tile,
+                                   int64_t height) {
   int64_t words = multiplier->groupWords,
           ahead = tuning::streamAheadBytes / tuning::cacheLineBytes;
   space.loops({multiplier->groups, task.panels}, {}, [&](const Index &at) {
@@ -100,11 +111,11 @@ void BlockMatMul::multiplyFew(const Task &task, int64_t height) {
       multiplier->prefetchWord(panel, group * words + word + ahead);
     multiplier->prefetchBlock(
         panel, floorDiv(group + ahead / words, multiplier->blockGroups) + 1);
-    multiplier->addGroup(tileAt(0, height, panel, at[1]), group);
+    multiplier->addGroup(tileAt(tile, height, panel, at[1]), group);
   });
 }
 
-void BlockMatMul::multiplyMany(const Task &task) {
+void BlockMatMul::multiplyStaged(const Task &task) {
   int64_t groups = multiplier->groups, slabGroups = multiplier->slabGroups,
           words = multiplier->groupWords;
   Dim passes = ceilDiv(groups, slabGroups);
@@ -114,7 +125,7 @@ void BlockMatMul::multiplyMany(const Task &task) {
                                           ? slabGroups
                                           : min(groups - first, slabGroups)};
     multiplier->stage(panel, slab);
-    space.loop(floorDiv(task.filledRows, tileRows), {}, [&](const Dim &tile) {
+    space.loop(task.stagedTiles, {}, [&](const Dim &tile) {
       // The first tiles each fetch a part of the next slab.
       Dim next = first + slab.count,
           start = next * words + min(tile, words - 1) * slabGroups;
@@ -146,12 +157,8 @@ void BlockMatMul::emitTask(const Dim &rowBlock, const Dim &turn) {
   Task task;
   task.firstRow = rowBlock * blockRows;
   task.rows = count(min(rows - task.firstRow, blockRows), blockRows);
-  Dim isFew = isLess(task.rows, heights.back() + 1),
-      filled = ceilDiv(task.rows, tileRows) * tileRows;
-  for (int64_t height : llvm::reverse(heights))
-    filled =
-        count(choose(isLess(height, task.rows), filled, height), blockRows);
-  task.filledRows = filled;
+  Dim isFew = isLess(task.rows, tuning::minStagedTiles * tileRows);
+  task.stagedTiles = (1 - isFew) * floorDiv(task.rows, tileRows);
   task.firstPanel = choose(isFew, turn, turn * taskPanels);
   task.panelStep = choose(isFew, turns, 1);
   task.panels = mod(panels, taskPanels) == 0
@@ -161,15 +168,21 @@ void BlockMatMul::emitTask(const Dim &rowBlock, const Dim &turn) {
                             taskPanels);
 
   kernel.whenChanged(rowBlock, [&] { prepareRows(task); });
+  Dim tiles = ceilDiv(task.rows, tileRows);
   space.vectorLoop(
-      task.filledRows * taskPanels * width, {}, [&](const Dim &i, Mask) {
+      tiles * heightFor(task.rows) * taskPanels * width, {},
+      [&](const Dim &i, Mask) {
         totals.store(i, Lanes::of(kernel.code, kernel.code.getF32Type(), 0));
       });
-  for (int64_t height : heights)
-    space.when(isEqual(task.filledRows, height), {},
-               [&] { multiplyFew(task, height); });
-  if (rows.bounds().high > heights.back())
-    space.when(1 - isFew, {}, [&] { multiplyMany(task); });
+  if (rows.bounds().high >= tuning::minStagedTiles * tileRows)
+    space.when(1 - isFew, {}, [&] { multiplyStaged(task); });
+  space.loop(tiles - task.stagedTiles, {}, [&](const Dim &number) {
+    Dim tile = task.stagedTiles + number,
+        needed = heightFor(task.rows - tile * tileRows);
+    for (int64_t height : heights)
+      space.when(isEqual(needed, height), {},
+                 [&] { multiplyDirectly(task, tile, height); });
+  });
   finishRows(task);
 }
 

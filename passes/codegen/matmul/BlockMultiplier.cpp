@@ -78,10 +78,12 @@ Lanes BlockMultiplier::readZero(const Dim &panel, const Dim &group,
       kernel.code.getF32Type());
 }
 
-Lanes BlockMultiplier::offsetOf(const Tile &tile, const Dim &group, int64_t row,
-                                int64_t vector) {
-  Lanes sum = negatedSums.load(recordOf(tile.number, group, row));
-  return uniformZero ? sum : sum * readZero(tile.panel, group, vector);
+SmallVector<Lanes> BlockMultiplier::findOffsets(const Tile &tile,
+                                                const Dim &group, int64_t row) {
+  Lanes sum = splat(negatedSums.load(recordOf(tile.number, group, row)));
+  return llvm::map_to_vector(llvm::seq(vectors), [&](int64_t vector) {
+    return uniformZero ? sum : sum * readZero(tile.panel, group, vector);
+  });
 }
 
 void BlockMultiplier::addToTotals(const Tile &tile, int64_t row, int64_t vector,

@@ -77,9 +77,9 @@ protected:
   }
   Lanes readScale(const Dim &panel, const Dim &group, int64_t vector);
   Lanes readZero(const Dim &panel, const Dim &group, int64_t vector);
-  /// What the zero points add to the products of a group of a row.
-  Lanes offsetOf(const Tile &tile, const Dim &group, int64_t row,
-                 int64_t vector);
+  /// What the zero points add to each vector of a row's products with a group.
+  SmallVector<Lanes> findOffsets(const Tile &tile, const Dim &group,
+                                 int64_t row);
   /// Adds `x` times `scale` to a vector of the totals.
   void addToTotals(const Tile &tile, int64_t row, int64_t vector, Lanes x,
                    Lanes scale);

@@ -122,15 +122,17 @@ void ByteMultiplier::multiply(const Tile &tile, const Dim &group,
       }
       kernel.code.keepOrder();
     }
-    for (int64_t number : llvm::seq(std::ssize(sums))) {
-      auto [row, vector] = std::div(number, vectors);
-      Lanes sum = castTo(finishCodeProducts(sums[number]),
-                         kernel.code.getF32Type()),
-            rowScale = rowScales.load(recordOf(tile.number, group, row));
-      sum = digit == 0
-                ? multiplyAdd(sum, rowScale, offsetOf(tile, group, row, vector))
-                : sum * (rowScale * 16);
-      addToTotals(tile, row, vector, sum, readScale(tile.panel, group, vector));
+    for (int64_t row : llvm::seq(tile.rows)) {
+      Lanes rowScale = splat(rowScales.load(recordOf(tile.number, group, row)));
+      SmallVector<Lanes> offsets = findOffsets(tile, group, row);
+      for (int64_t vector : llvm::seq(vectors)) {
+        Lanes sum = castTo(finishCodeProducts(sums[row * vectors + vector]),
+                           kernel.code.getF32Type());
+        sum = digit == 0 ? multiplyAdd(sum, rowScale, offsets[vector])
+                         : sum * (rowScale * 16);
+        addToTotals(tile, row, vector, sum,
+                    readScale(tile.panel, group, vector));
+      }
     }
   }
 }

@@ -78,26 +78,32 @@ void FloatMultiplier::addGroup(const Tile &tile, const Dim &group) {
           chains = std::clamp<int64_t>(tuning::independentSums / count, 1, 4);
   SmallVector<Lanes> sums(chains * count,
                           splat(Lanes::of(kernel.code, type, 0)));
-  space.loop(groupWords, sums, [&](const Dim &word) {
-    for (int64_t field : llvm::seq(fields)) {
-      auto codes = llvm::map_to_vector(llvm::seq(vectors), [&](int64_t vector) {
-        return takeField(readWord(tile.panel, group, word, vector), field);
+  space.unrolledLoop(
+      groupWords, tile.rows <= 2 ? groupWords : 1, sums, [&](const Dim &word) {
+        for (int64_t field : llvm::seq(fields)) {
+          auto codes =
+              llvm::map_to_vector(llvm::seq(vectors), [&](int64_t vector) {
+                return takeField(readWord(tile.panel, group, word, vector),
+                                 field);
+              });
+          Lanes *sum = &sums[field % chains * count];
+          for (int64_t row : llvm::seq(tile.rows)) {
+            Lanes x =
+                splat(readElement(tile, group, row, word * fields + field));
+            for (Lanes code : codes)
+              *sum = multiplyAdd(x, code, *sum), ++sum;
+          }
+          kernel.code.keepOrder();
+        }
       });
-      Lanes *sum = &sums[field % chains * count];
-      for (int64_t row : llvm::seq(tile.rows)) {
-        Lanes x = splat(readElement(tile, group, row, word * fields + field));
-        for (Lanes code : codes)
-          *sum = multiplyAdd(x, code, *sum), ++sum;
-      }
-      kernel.code.keepOrder();
+  for (int64_t row : llvm::seq(tile.rows)) {
+    SmallVector<Lanes> offsets = findOffsets(tile, group, row);
+    for (int64_t vector : llvm::seq(vectors)) {
+      Lanes sum = offsets[vector];
+      for (int64_t chain : llvm::seq(chains))
+        sum = sum + sums[chain * count + row * vectors + vector];
+      addToTotals(tile, row, vector, sum, readScale(tile.panel, group, vector));
     }
-  });
-  for (int64_t number : llvm::seq(count)) {
-    auto [row, vector] = std::div(number, vectors);
-    Lanes sum = offsetOf(tile, group, row, vector);
-    for (int64_t chain : llvm::seq(chains))
-      sum = sum + sums[chain * count + number];
-    addToTotals(tile, row, vector, sum, readScale(tile.panel, group, vector));
   }
 }
 

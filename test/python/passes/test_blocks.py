@@ -9,7 +9,7 @@ import pytest
 from harness import build, check, compiled, emit, library, load, random, runnable_cpus
 from piping import arrays_like, emulate
 
-ROWS = (1, 2, 3, 4, 5, 7, 9, 13, 0, 131)
+ROWS = (1, 2, 3, 4, 5, 7, 9, 13, 0, 53, 131)
 
 
 class Weights:
