@@ -30,6 +30,7 @@ oc_add_component(
   graph/OutputSelection.cpp
   graph/Paths.cpp
   graph/Registry.cpp
+  graph/States.cpp
   graph/SuppliedOperator.cpp
   ops/Activations.cpp
   ops/Atan2.cpp

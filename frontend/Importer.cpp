@@ -12,6 +12,7 @@
 #include "frontend/graph/OperatorSurvey.h"
 #include "frontend/graph/OutputSelection.h"
 #include "frontend/graph/Registry.h"
+#include "frontend/graph/States.h"
 #include "onnx_compile/model.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -198,12 +199,15 @@ ImportedModel importModel(StringRef path, const ImportOptions &options,
     ModelFile file(path, options.dataFolders);
     if (!options.outputs.empty())
       cutGraph(*file.getMutableModel().mutable_graph(), options.outputs);
+    int states =
+        selectStates(*file.getMutableModel().mutable_graph(), options.states);
     (*module)->setAttr(nn::NNDialect::metadataAttrName,
                        readMetadata(ops, file.getModel()));
     importFile(file, options, function,
                findings.emplace(file.getModel().graph()));
     if (findings->problems.empty()) {
       nn::eraseDeadOps(function.front());
+      markStates(function, file.getModel().graph(), states);
       return {std::move(module),
               {file.getDataFiles().begin(), file.getDataFiles().end()}};
     }

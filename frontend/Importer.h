@@ -29,6 +29,8 @@ struct ImportOptions {
   std::vector<std::string> dataFolders;
   /// The declarations of the operators that the program supplies.
   std::vector<std::string> operators;
+  /// The outputs and inputs that a context keeps, as `OUTPUT=INPUT` patterns.
+  std::vector<std::string> states;
   /// Goes on after a node is refused, to report the others too.
   bool findsAll = false;
 };

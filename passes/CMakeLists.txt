@@ -23,6 +23,8 @@ oc_add_component(
   codegen/entry/EntryChecks.cpp
   codegen/entry/EntryControlFlow.cpp
   codegen/entry/EntryEmitter.cpp
+  codegen/entry/EntryOutputs.cpp
+  codegen/kernels/Append.cpp
   codegen/kernels/Attention.cpp
   codegen/kernels/AttentionHead.cpp
   codegen/kernels/DirectAttention.cpp
@@ -57,6 +59,7 @@ oc_add_component(
   graph/ExpandComposites.cpp
   graph/ExpandGroupNorm.cpp
   graph/FoldBatchNorm.cpp
+  graph/LayOutStates.cpp
   graph/MarkCountingFilters.cpp
   graph/NarrowProducts.cpp
   graph/NarrowScales.cpp
@@ -71,6 +74,7 @@ oc_add_component(
   graph/ZeroDenormalWeights.cpp
   llvm/LowerRuntime.cpp
   memory/Arena.cpp
+  memory/InPlace.cpp
   memory/KernelEditing.cpp
   memory/MergeKernels.cpp
   memory/PlaceResults.cpp

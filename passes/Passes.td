@@ -7,6 +7,9 @@ class OC_FunctionPass<string flag, string doc>
   let summary = doc;
 }
 
+def LayOutStates : OC_FunctionPass<"nn-lay-out-states",
+    "Store the states that are only appended to with that axis first">;
+
 def RecognizeComposites : OC_FunctionPass<"nn-recognize-composites",
     "Replace spelled-out LayerNorm, GELU and attention by single ops">;
 

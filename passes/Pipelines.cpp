@@ -21,6 +21,7 @@ static void addCleanup(OpPassManager &pm) {
 }
 
 static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
+  pm.addPass(createLayOutStates());
   if (!options.optimize)
     return pm.addPass(createExpandComposites({.all = true}));
   // The patterns look at the values of scalars, which may be computed.

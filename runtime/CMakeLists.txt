@@ -13,10 +13,14 @@ set(sources
     message.c
     os/cpu_count.c
     os/thread_pool.c
+    outputs.c
     random.c
     services.c
+    state.c
+    state_edits.c
     supplied.c
     tasks.c
+    tensors.c
     watch.c)
 file(GLOB_RECURSE headers *.h ${PROJECT_SOURCE_DIR}/include/onnx_compile/model.h)
 

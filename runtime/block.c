@@ -12,10 +12,7 @@ void oc_prefer_huge_pages(const void *data, size_t bytes) {
     madvise((void *)data, bytes, MADV_HUGEPAGE);
 }
 
-bool oc_block_reserve(OcBlock *block, size_t bytes) {
-  if (block->data && bytes <= block->capacity)
-    return true;
-  oc_block_free(block);
+static bool allocate(OcBlock *block, size_t bytes) {
   if (bytes > PTRDIFF_MAX / 2)
     return false;
   bool huge = bytes >= HUGE_PAGE;
@@ -26,6 +23,18 @@ bool oc_block_reserve(OcBlock *block, size_t bytes) {
   oc_prefer_huge_pages(data, capacity);
   *block = (OcBlock){data, capacity};
   return true;
+}
+
+bool oc_block_reserve_up_to(OcBlock *block, size_t bytes, size_t wanted) {
+  if (block->data && bytes <= block->capacity)
+    return true;
+  oc_block_free(block);
+  return (wanted > bytes && allocate(block, wanted)) || allocate(block, bytes);
+}
+
+bool oc_block_reserve(OcBlock *block, size_t bytes) {
+  return oc_block_reserve_up_to(block, bytes,
+                                block->data ? bytes + bytes / 4 : bytes);
 }
 
 bool oc_block_extend(OcBlock *block, size_t kept, size_t bytes) {

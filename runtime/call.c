@@ -1,5 +1,15 @@
 #include "runtime/call.h"
 
+void oc_clear_status(OcCall *call) {
+  call->status = OC_OK;
+  oc_message_clear(&call->message);
+}
+
+OcMessage *oc_fail_call(OcCall *call, OcStatus status) {
+  call->status = status;
+  return &call->message;
+}
+
 void *oc_out_of_memory(OcCall *call, size_t bytes) {
   call->status = OC_OUT_OF_MEMORY;
   oc_message_add(&call->message, "cannot allocate %zu bytes", bytes);

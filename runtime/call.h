@@ -18,7 +18,29 @@ typedef struct OcCall OcCall;
 /// A model's entry function, which calls those in `services.h`.
 typedef void OcEntry(OcCall *call);
 
-/// What `OcModel.program` points to.
+/// Where the size of a state's dynamic axis comes from when the state begins.
+typedef struct OcStateAxis {
+  /// The number of an input, or one of the values below.
+  int64_t input;
+  int64_t input_axis;
+} OcStateAxis;
+enum { OC_AXIS_IS_FIXED = -1, OC_AXIS_GROWS = -2, OC_AXIS_IS_OPEN = -3 };
+enum { OC_NO_AXIS = -1, OC_UNKNOWN_AXIS = -2 };
+
+/// As `nn::State`. Axes are numbered as `OcModel.states` has them.
+typedef struct OcStatePlan {
+  const OcStateAxis *axes;
+  /// The output that is its next value.
+  const OcValueInfo *next;
+  /// The axis that the model only appends to, or `OC_NO_AXIS`. In memory, and
+  /// for the entry function, it comes before the others.
+  int64_t appended_axis;
+  /// This may also be `OC_UNKNOWN_AXIS`.
+  int64_t batch_axis;
+} OcStatePlan;
+
+/// What `OcModel.program` points to. The entry function has the states as
+/// further inputs and outputs, after the model's.
 typedef struct OcProgram {
   /// One for each of the model's CPUs.
   OcEntry *const *entries;
@@ -26,25 +48,51 @@ typedef struct OcProgram {
   size_t block_count;
   const void *weights;
   size_t weight_bytes;
+  /// For each output, the input that it may be computed over, or -1.
+  const int64_t *ties;
+  const OcStatePlan *states;
 } OcProgram;
 
-typedef struct OcInputState {
-  /// The contiguous elements: the caller's, or those in `copy`.
+/// An input of the entry function.
+typedef struct OcArgument {
+  /// The contiguous elements: the caller's, a state's, or those in `copy`.
   const void *data;
+  size_t bytes;
+  /// It may be that of the last call's output, and so lasts only until this
+  /// call has one.
+  const int64_t *shape;
   OcBlock copy;
-} OcInputState;
+} OcArgument;
 
-typedef struct OcOutputState {
-  OcBlock elements;
+/// An output of the entry function.
+typedef struct OcResult {
+  const OcValueInfo *info;
+  /// The caller's, or a state's.
+  OcOutput *output;
+  /// Its `tensor` when the call began.
+  OcTensor wanted;
+  /// The context's memory for it, and what that was if an input lies there.
+  OcBlock elements, earlier;
+  uint32_t rank;
   int64_t *shape;
-} OcOutputState;
+} OcResult;
+
+typedef struct OcState {
+  /// The value, and where one that cannot be computed over it is put.
+  OcBlock elements, spare;
+  /// False while its dynamic sizes are undecided.
+  bool has_begun;
+  /// In the order of memory.
+  int64_t *shape;
+  /// The shape and then the strides that `oc_get_state` gives.
+  int64_t *view;
+  OcOutput next;
+} OcState;
 
 /// A context, with the arguments of the call that is in progress.
 struct OcCall {
   OcContext context;
   OcOptions options;
-  const OcTensor *inputs;
-  OcOutput *outputs;
   OcStatus status;
   bool has_prepared_threads;
   OcDraws draws;
@@ -63,10 +111,21 @@ struct OcCall {
   /// One for each supplied node, and the tensors of the one that is running.
   OcOperator *operators;
   OcBlock operands;
-  OcInputState *input_states;
-  OcOutputState *output_states;
+  OcArgument *arguments;
+  OcResult *results;
+  OcState *states;
   OcMessage message;
 };
+
+static inline const OcProgram *oc_program(const OcCall *call) {
+  return (const OcProgram *)call->context.model->program;
+}
+
+/// Forgets the last failure.
+void oc_clear_status(OcCall *call);
+
+/// Fails the call, and returns its message for the caller to write.
+OcMessage *oc_fail_call(OcCall *call, OcStatus status);
 
 /// Fails the call, and returns null.
 void *oc_out_of_memory(OcCall *call, size_t bytes);

@@ -7,6 +7,9 @@
 #include "runtime/checking.h"
 #include "runtime/inputs.h"
 #include "runtime/os/thread_pool.h"
+#include "runtime/outputs.h"
+#include "runtime/state.h"
+#include "runtime/state_edits.h"
 #include "runtime/supplied.h"
 
 #include <stdlib.h>
@@ -26,37 +29,59 @@ static void destroy(OcContext *context) {
   for (size_t i = 0; i < program->block_count; ++i)
     oc_block_free(&call->blocks[i]);
   for (size_t i = 0; i < model->input_count; ++i)
-    oc_block_free(&call->input_states[i].copy);
-  for (size_t i = 0; i < model->output_count; ++i)
-    oc_block_free(&call->output_states[i].elements);
+    oc_block_free(&call->arguments[i].copy);
+  for (size_t i = 0; i < model->output_count; ++i) {
+    oc_block_free(&call->results[i].elements);
+    oc_block_free(&call->results[i].earlier);
+  }
+  for (size_t i = 0; i < model->state_count; ++i) {
+    oc_block_free(&call->states[i].elements);
+    oc_block_free(&call->states[i].spare);
+  }
   free(call);
+}
+
+/// Of one of the entry function's outputs.
+static const OcValueInfo *result_info(const OcModel *model, size_t number) {
+  const OcProgram *program = model->program;
+  return number < model->output_count
+             ? &model->outputs[number]
+             : program->states[number - model->output_count].next;
 }
 
 /// A context and its arrays are one allocation.
 static OcCall *allocate_call(const OcModel *model) {
   const OcProgram *program = model->program;
-  size_t axes = 0;
-  for (size_t i = 0; i < model->output_count; ++i)
-    axes += model->outputs[i].rank;
-  OcCall *call =
-      calloc(1, sizeof(OcCall) + program->block_count * sizeof(OcBlock) +
-                    model->supplied_node_count * sizeof(OcOperator) +
-                    model->input_count * sizeof(OcInputState) +
-                    model->output_count * sizeof(OcOutputState) +
-                    axes * sizeof(int64_t));
+  size_t states = model->state_count, arguments = model->input_count + states,
+         results = model->output_count + states, sizes = 0;
+  for (size_t i = 0; i < results; ++i)
+    sizes += result_info(model, i)->rank;
+  for (size_t i = 0; i < states; ++i)
+    sizes += 3 * (size_t)model->states[i].rank;
+  OcCall *call = calloc(
+      1, sizeof(OcCall) + program->block_count * sizeof(OcBlock) +
+             model->supplied_node_count * sizeof(OcOperator) +
+             arguments * sizeof(OcArgument) + results * sizeof(OcResult) +
+             states * sizeof(OcState) + sizes * sizeof(int64_t));
   if (!call)
     return NULL;
   call->context.model = model;
   call->blocks = (OcBlock *)(call + 1);
   call->operators = (OcOperator *)(call->blocks + program->block_count);
-  call->input_states =
-      (OcInputState *)(call->operators + model->supplied_node_count);
-  call->output_states =
-      (OcOutputState *)(call->input_states + model->input_count);
-  int64_t *shape = (int64_t *)(call->output_states + model->output_count);
-  for (size_t i = 0; i < model->output_count; ++i) {
-    call->output_states[i].shape = shape;
-    shape += model->outputs[i].rank;
+  call->arguments =
+      (OcArgument *)(call->operators + model->supplied_node_count);
+  call->results = (OcResult *)(call->arguments + arguments);
+  call->states = (OcState *)(call->results + results);
+  int64_t *next = (int64_t *)(call->states + states);
+  for (size_t i = 0; i < results; ++i) {
+    call->results[i] = (OcResult){.info = result_info(model, i), .shape = next};
+    next += call->results[i].info->rank;
+  }
+  for (size_t i = 0; i < states; ++i) {
+    size_t rank = model->states[i].rank;
+    call->states[i] = (OcState){.shape = next, .view = next + rank};
+    call->results[model->output_count + i].output = &call->states[i].next;
+    next += 3 * rank;
   }
   return call;
 }
@@ -127,7 +152,7 @@ static OcStatus run_cancellable(OcContext *context, const OcTensor *inputs,
                                 const OcCancellation *cancellation) {
   OcCall *call = (OcCall *)context;
   const OcModel *model = context->model;
-  oc_message_clear(&call->message);
+  oc_clear_status(call);
   if ((input_count > 0 && !inputs) || (output_count > 0 && !outputs)) {
     oc_message_add(&call->message, "the array of inputs or of outputs is null");
     return OC_INVALID_ARGUMENT;
@@ -141,19 +166,18 @@ static OcStatus run_cancellable(OcContext *context, const OcTensor *inputs,
                    output_count);
     return OC_INVALID_ARGUMENT;
   }
-  call->inputs = inputs;
-  call->outputs = outputs;
-  call->status = OC_OK;
   call->has_prepared_threads = false;
   call->draws.has_begun = false;
   call->watch = oc_watch(&call->options, cancellation);
-  for (size_t i = 0; i < input_count && call->status == OC_OK; ++i)
-    oc_accept_input(call, i);
-  if (call->status != OC_OK || !oc_goes_on(call, 0))
+  oc_accept_outputs(call, outputs);
+  if (!oc_accept_inputs(call, inputs) || !oc_enter_states(call) ||
+      !oc_goes_on(call, 0))
     return call->status;
   uint64_t callers_mode = oc_float_mode_enter();
   call->entry(call);
   oc_float_mode_leave(callers_mode);
+  if (call->status == OC_OK)
+    oc_commit_states(call);
   return call->status;
 }
 
@@ -169,5 +193,15 @@ static const char *message(const OcContext *context) {
 }
 
 /// The table that every `OcModel` points to.
-const OcFunctions oc_rt_functions = {
-    create, destroy, run, message, oc_threads_create, run_cancellable};
+const OcFunctions oc_rt_functions = {create,
+                                     destroy,
+                                     run,
+                                     message,
+                                     oc_threads_create,
+                                     run_cancellable,
+                                     oc_rt_state_length,
+                                     oc_rt_reset_state,
+                                     oc_rt_rewind_state,
+                                     oc_rt_reorder_state,
+                                     oc_rt_get_state,
+                                     oc_rt_set_state};

@@ -1,8 +1,13 @@
-// Checks a call's inputs against the model's, and makes them contiguous.
+// Makes a call's inputs contiguous, and keeps its outputs from overwriting
+// them.
 
 #pragma once
 
 #include "runtime/call.h"
 
-/// Sets the input's state, or else the call's status and message.
-void oc_accept_input(OcCall *call, size_t number);
+/// Sets the entry function's arguments for the model's inputs, or fails the
+/// call. The outputs must have been accepted.
+bool oc_accept_inputs(OcCall *call, const OcTensor *inputs);
+
+/// Gives an argument a copy of its elements, or fails the call.
+bool oc_detach_argument(OcCall *call, OcArgument *argument);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 void oc_message_clear(OcMessage *message) {
@@ -19,6 +20,27 @@ void oc_message_add(OcMessage *message, const char *format, ...) {
   for (; *end; ++end, ++message->length)
     if ((unsigned char)*end < ' ')
       *end = '?';
+}
+
+static void add_sizes(OcMessage *message, const int64_t *shape, uint32_t rank,
+                      bool is_declared) {
+  oc_message_add(message, "[");
+  for (uint32_t axis = 0; axis < rank; ++axis)
+    if (is_declared && shape[axis] < 0)
+      oc_message_add(message, "%s?", axis ? ", " : "");
+    else
+      oc_message_add(message, "%s%" PRId64, axis ? ", " : "", shape[axis]);
+  oc_message_add(message, "]");
+}
+
+void oc_message_add_shape(OcMessage *message, const int64_t *shape,
+                          uint32_t rank) {
+  add_sizes(message, shape, rank, /*is_declared=*/false);
+}
+
+void oc_message_add_declared_shape(OcMessage *message, const int64_t *shape,
+                                   uint32_t rank) {
+  add_sizes(message, shape, rank, /*is_declared=*/true);
 }
 
 void oc_message_add_pattern(OcMessage *message, const char *pattern,

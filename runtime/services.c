@@ -2,6 +2,7 @@
 
 #include "runtime/checking.h"
 #include "runtime/os/clock.h"
+#include "runtime/outputs.h"
 #include "runtime/supplied.h"
 
 #include <string.h>
@@ -16,11 +17,11 @@ static void *reserve(OcCall *call, OcBlock *block, size_t bytes) {
 }
 
 const void *oc_rt_input(OcCall *call, size_t number) {
-  return call->input_states[number].data;
+  return call->arguments[number].data;
 }
 
 int64_t oc_rt_input_size(OcCall *call, size_t number, size_t axis) {
-  return call->inputs[number].shape[axis];
+  return call->arguments[number].shape[axis];
 }
 
 void *oc_rt_arena(OcCall *call, size_t *slots, size_t count) {
@@ -66,57 +67,28 @@ void oc_rt_copy(OcCall *call, void *target, const void *source, size_t bytes,
 }
 
 void oc_rt_swap(OcCall *call, size_t block) {
-  OcBlock stored = call->blocks[block];
-  call->blocks[block] = call->blocks[block - 1];
-  call->blocks[block - 1] = stored;
+  oc_block_swap(&call->blocks[block], &call->blocks[block - 1]);
 }
 
 void *oc_rt_block(OcCall *call, size_t block) {
   return call->blocks[block].data;
 }
 
-static void *output_memory(OcCall *call, size_t number, size_t bytes) {
-  const OcOutput *output = &call->outputs[number];
-  if (output->buffer && bytes <= output->capacity)
-    return output->buffer;
-  if (output->buffer) {
-    call->status = OC_BUFFER_TOO_SMALL;
-    oc_message_add(
-        &call->message, "output '%s' takes %zu bytes, but its buffer has %zu",
-        call->context.model->outputs[number].name, bytes, output->capacity);
-    return NULL;
-  }
-  if (!call->options.allocate_output)
-    return reserve(call, &call->output_states[number].elements, bytes);
-  void *memory =
-      bytes > PTRDIFF_MAX / 2
-          ? NULL
-          : call->options.allocate_output(call->options.user, number, bytes);
-  return memory ? memory : oc_out_of_memory(call, bytes);
-}
-
 void *oc_rt_output(OcCall *call, size_t number, size_t bytes) {
-  const OcValueInfo *info = &call->context.model->outputs[number];
-  void *memory = output_memory(call, number, bytes);
-  call->outputs[number].size = bytes;
-  call->outputs[number].tensor = (OcTensor){
-      info->type, info->rank, call->output_states[number].shape, NULL, memory};
-  return memory;
+  return oc_place_output(call, number, bytes);
 }
 
-void oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape) {
-  OcTensor *tensor = &call->outputs[number].tensor;
-  tensor->rank = 0;
-  for (uint32_t i = 0; i < call->context.model->outputs[number].rank; ++i)
-    if (shape[i] >= 0)
-      call->output_states[number].shape[tensor->rank++] = shape[i];
+void *oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape) {
+  return oc_shape_output(call, number, shape) ? call : NULL;
 }
 
 void oc_rt_blame(OcCall *call, const char *nodes, size_t number) {
   while (number-- > 0)
     nodes += strlen(nodes) + 1;
-  if (call->status != OC_BUFFER_TOO_SMALL &&
-      call->status != OC_OPERATOR_FAILED && *nodes)
+  // The other failures name an output, a state or a node already.
+  if ((call->status == OC_CANCELLED || call->status == OC_OUT_OF_MEMORY ||
+       call->status == OC_INTERNAL_ERROR) &&
+      *nodes)
     oc_message_add(&call->message, " %s %s",
                    call->status == OC_CANCELLED ? "in" : "for", nodes);
 }

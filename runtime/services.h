@@ -18,7 +18,7 @@ void oc_rt_copy(OcCall *call, void *target, const void *source, size_t bytes,
 void oc_rt_swap(OcCall *call, size_t block);
 void *oc_rt_block(OcCall *call, size_t block);
 void *oc_rt_output(OcCall *call, size_t number, size_t bytes);
-void oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape);
+void *oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape);
 
 /// After a failure, names a node: the one of that `number` in `nodes`, where
 /// each ends with a zero byte.

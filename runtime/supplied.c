@@ -3,8 +3,6 @@
 #include "runtime/arch/float_mode.h"
 #include "runtime/os/clock.h"
 
-#include <inttypes.h>
-
 /// The private part of an `OcNodeCall`.
 typedef struct Running {
   OcNodeCall interface;
@@ -40,17 +38,6 @@ static void fail(OcNodeCall *interface, const char *message) {
   if (running->call->status == OC_OK)
     oc_message_add(blame_operator(running), "%s",
                    message && *message ? message : "the operator has failed");
-}
-
-static void add_shape(OcMessage *message, uint32_t rank, const int64_t *shape,
-                      bool is_pattern) {
-  oc_message_add(message, "[");
-  for (uint32_t axis = 0; axis < rank; ++axis)
-    if (is_pattern && shape[axis] < 0)
-      oc_message_add(message, "%s?", axis ? ", " : "");
-    else
-      oc_message_add(message, "%s%" PRId64, axis ? ", " : "", shape[axis]);
-  oc_message_add(message, "]");
 }
 
 static bool has_declared_shape(const OcTensor *output, uint32_t rank,
@@ -91,14 +78,14 @@ static int64_t accept_shape(Running *running, size_t number, uint32_t rank,
     return count;
   OcMessage *message = blame_operator(running);
   oc_message_add(message, "the operator gave output %zu the shape ", number);
-  add_shape(message, rank, shape, /*is_pattern=*/false);
+  oc_message_add_shape(message, shape, rank);
   if (is_declared) {
     oc_message_add(message, ", which is too large");
     return -1;
   }
   oc_message_add(message, output->data ? ", but it already has "
                                        : ", but it is declared as ");
-  add_shape(message, output->rank, output->shape, /*is_pattern=*/true);
+  oc_message_add_declared_shape(message, output->shape, output->rank);
   return -1;
 }
 

@@ -13,6 +13,7 @@ add_library(
   onnx-run/Npy.cpp
   onnx-run/Profile.cpp
   onnx-run/Protobuf.cpp
+  onnx-run/Replay.cpp
   onnx-run/Values.cpp
   onnx-run/onnx-run.cpp)
 oc_use_mlir(onnx_compile)

@@ -97,6 +97,10 @@ struct CompileFlags {
   cl::list<std::string> overrides{
       "override", cl::value_desc("input"), cl::cat(toolCategory()),
       cl::desc("Let a call replace this input's default")};
+  cl::list<std::string> states{
+      "state", cl::value_desc("output=input"), cl::cat(toolCategory()),
+      cl::desc(
+          "Keep this output as the next call's input; * matches any text")};
   cl::opt<std::string> cpu{"cpu", cl::value_desc("name,..."), cl::init("host"),
                            cl::cat(toolCategory()), cl::desc(cpuHelp)};
   cl::opt<bool> noWinograd{
@@ -121,7 +125,10 @@ struct CompileFlags {
         .outputs = {outputs.begin(), outputs.end()},
         .dataFolders = {dataFolders.begin(), dataFolders.end()},
         .operators = {operators.begin(), operators.end()},
-        .overrides = {overrides.begin(), overrides.end()}};
+        .overrides = {overrides.begin(), overrides.end()},
+        .states = {states.begin(), states.end()}};
+    for (StringRef argument : states)
+      splitAssignment(argument, "--state 'present.*=past.*'");
     for (StringRef argument : dims) {
       auto [name, size] = splitAssignment(argument, "--dim batch=1");
       setOnce(options.dims, name, parseSize(size, argument));

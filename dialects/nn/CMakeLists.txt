@@ -27,6 +27,7 @@ oc_add_component(
   Queries.cpp
   Schedule.cpp
   Simplification.cpp
+  State.cpp
   Tensor.cpp
   TensorBuilder.cpp
   TypeInference.cpp

@@ -27,6 +27,11 @@ def RT_Dialect : Dialect {
     /// each as an array of `[name, type, form]`.
     static constexpr ::llvm::StringLiteral inputsAttrName = "rt.inputs";
     static constexpr ::llvm::StringLiteral outputsAttrName = "rt.outputs";
+    /// On the module, if the last of those are states: the `nn.state` of each.
+    static constexpr ::llvm::StringLiteral statesAttrName = "rt.states";
+    /// On the module: for each output, the number of the input that it may be
+    /// computed over, or -1. It is absent if there is none.
+    static constexpr ::llvm::StringLiteral tiesAttrName = "rt.ties";
     /// On the module: how many blocks the context needs.
     static constexpr ::llvm::StringLiteral blocksAttrName = "rt.blocks";
     /// On the module, once these ops are lowered: an array of
@@ -44,6 +49,10 @@ def RT_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral integersAttrName = "rt.integers";
     /// On such a function, if it writes only a part of its result.
     static constexpr ::llvm::StringLiteral partialAttrName = "rt.partial";
+    /// On such a function: the number of the operand whose buffer may be the
+    /// result's too, and whether it then leaves that operand as it is.
+    static constexpr ::llvm::StringLiteral updatesAttrName = "rt.updates";
+    static constexpr ::llvm::StringLiteral extendsAttrName = "rt.extends";
   }];
 }
 
@@ -55,8 +64,9 @@ def RT_Buffer : TypeDef<RT_Dialect, "Buffer"> {
 class RT_Op<string mnemonic, list<Trait> traits = []>
     : Op<RT_Dialect, mnemonic, traits>;
 
-def RT_InputOp : RT_Op<"input", [Pure]> {
+def RT_InputOp : RT_Op<"input"> {
   let summary = "The contiguous elements of an input";
+  let description = [{ The `rt.output` that is tied to it may move them. }];
   let arguments = (ins I64Attr:$number);
   let results = (outs RT_Buffer:$result);
   let assemblyFormat = "$number attr-dict";
@@ -134,8 +144,16 @@ def RT_OutputOp : RT_Op<"output"> {
 
 def RT_OutputShapeOp : RT_Op<"output_shape"> {
   let summary = "Tells the caller an output's shape, which omits sizes of -1";
+  let description = [{ It fails if the caller has asked for another. }];
   let arguments = (ins I64Attr:$number, Variadic<Index>:$sizes);
   let assemblyFormat = "$number `(` $sizes `)` attr-dict";
+}
+
+def RT_SameOp : RT_Op<"same", [Pure]> {
+  let summary = "1 if two buffers start at one address, else 0";
+  let arguments = (ins RT_Buffer:$lhs, RT_Buffer:$rhs);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$lhs `,` $rhs attr-dict";
 }
 
 def RT_ReadOp : RT_Op<"read"> {
@@ -199,7 +217,7 @@ def RT_LaunchOp : RT_Op<"launch", [AttrSizedOperandSegments,
 
     The last buffers are the results, and `written` has the bytes of each. The
     kernel writes all of them, unless `kept` is given: the bytes at the start of
-    its only result that hold earlier values.
+    its only result that hold earlier values, or -1 if it writes all the same.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<RT_Buffer>:$buffers,
                        Variadic<Index>:$sizes, Index:$tasks, Index:$work,

@@ -31,6 +31,12 @@ static bool isNamed(const Dimension &dim) {
   return !llvm::is_contained(placeholders, StringRef(dim.dim_param()).lower());
 }
 
+std::string declaredSizeName(const onnx::ValueInfoProto &input, int axis) {
+  const auto &dims = dimensionsOf(input);
+  return axis < dims.size() && isNamed(dims[axis]) ? dims[axis].dim_param()
+                                                   : "";
+}
+
 namespace {
 class InputReader {
 public:

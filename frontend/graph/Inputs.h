@@ -7,6 +7,7 @@
 
 namespace onnx {
 class GraphProto;
+class ValueInfoProto;
 } // namespace onnx
 
 namespace oc::frontend {
@@ -22,6 +23,9 @@ struct Input {
   /// If the input is refused, why. It then has no types.
   std::string problem;
 };
+
+/// The name that the file gives to an axis of a tensor, or "".
+std::string declaredSizeName(const onnx::ValueInfoProto &input, int axis);
 
 /// The inputs that a caller supplies: those that are not also initializers, and
 /// those that are to be overridden.

@@ -40,6 +40,9 @@ struct CompileOptions {
   std::map<std::string, std::vector<std::string>> sizeNames;
   /// Inputs with a default that become optional, and not constants.
   std::vector<std::string> overrides;
+  /// The outputs that a context keeps as its next call's inputs, each as for
+  /// `--state`: "present.*=past.*".
+  std::vector<std::string> states;
 };
 
 /// Writes `library`, and beside it a C header whose name ends in `.h`. It is

@@ -44,7 +44,9 @@ typedef enum OcStatus {
   /// The options lack an operator that the program was to supply.
   OC_MISSING_OPERATOR = 8,
   /// A supplied operator has failed, or has not given the declared results.
-  OC_OPERATOR_FAILED = 9
+  OC_OPERATOR_FAILED = 9,
+  /// A state would grow past `OcOptions.state_capacity`.
+  OC_STATE_FULL = 10
 } OcStatus;
 
 /// The values are those of ONNX's `TensorProto.DataType`. A boolean is a byte,
@@ -127,7 +129,11 @@ typedef struct OcTensor {
 
 typedef struct OcOutput {
   /// Set by the caller: `capacity` bytes for the elements, which overlap no
-  /// input or other output. With null, the context provides the memory.
+  /// other output. With null, the context provides the memory.
+  ///
+  /// From version 2 on they may overlap inputs, which are then copied first.
+  /// A cache that is given as both an input and its updated output, of the same
+  /// size, is not copied: only its new rows are written.
   void *buffer;
   size_t capacity;
   /// Set by the call, and contiguous. What it points to in the context is valid
@@ -290,6 +296,13 @@ typedef struct OcOptions {
   /// array.
   const OcOperator *operators;
   size_t operator_count;
+  /// The greatest length that the state may reach, for which its memory is then
+  /// reserved. By default it grows as needed.
+  size_t state_capacity;
+  /// If not 0, an output that has a `buffer` comes with the type, rank and
+  /// shape that it must get in its `tensor`. Any other is an
+  /// `OC_INVALID_ARGUMENT`.
+  int checks_buffers;
 } OcOptions;
 
 typedef struct OcModel OcModel;
@@ -316,6 +329,12 @@ typedef struct OcFunctions {
   /// From version 2 on.
   OcStatus (*run_cancellable)(OcContext *, const OcTensor *, size_t, OcOutput *,
                               size_t, const OcCancellation *);
+  int64_t (*state_length)(const OcContext *);
+  void (*reset_state)(OcContext *);
+  OcStatus (*rewind_state)(OcContext *, int64_t);
+  OcStatus (*reorder_state)(OcContext *, const int64_t *, size_t);
+  OcStatus (*get_state)(OcContext *, size_t, OcTensor *);
+  OcStatus (*set_state)(OcContext *, size_t, const OcTensor *);
 } OcFunctions;
 
 /// A compiled model. It is constant, and lives as long as its library is
@@ -340,6 +359,10 @@ struct OcModel {
   /// The nodes whose operators the program supplies. From version 2 on.
   size_t supplied_node_count;
   const OcNode *supplied_nodes;
+  /// The tensors that a context keeps from call to call, as `--state` chose
+  /// them. Each is described as the input that it was. From version 2 on.
+  size_t state_count;
+  const OcValueInfo *states;
 };
 
 /// Makes a context, which the caller frees with `oc_destroy`. `options` may be
@@ -375,8 +398,8 @@ static inline void oc_destroy_pool(OcPool *pool) {
 ///
 /// Both arrays are in the model's order. `inputs` is borrowed for the call, and
 /// may be this context's last outputs. After a failure the
-/// outputs' contents are unspecified, `oc_message` has the reason, and the
-/// context can still be used.
+/// outputs' contents are unspecified, the state is as it was, `oc_message` has
+/// the reason, and the context can still be used.
 static inline OcStatus oc_run(OcContext *context, const OcTensor *inputs,
                               size_t input_count, OcOutput *outputs,
                               size_t output_count) {
@@ -421,6 +444,61 @@ static inline OcStatus oc_run_cancellable(OcContext *context,
              : oc_run(context, inputs, input_count, outputs, output_count);
 }
 
+/// True if the context has the functions for a state. Those below that return a
+/// status fail without them. After a failure the state is as it was.
+static inline int oc_can_keep_state(const OcContext *context) {
+  return context && context->model->abi_version >= 2;
+}
+
+/// The size of the state's longest axis that grows, or 0.
+static inline int64_t oc_state_length(const OcContext *context) {
+  return oc_can_keep_state(context)
+             ? context->model->functions->state_length(context)
+             : 0;
+}
+
+/// Makes the state what a new context has: zeros, with nothing on the axes that
+/// grow, and with other dynamic sizes that the next call's inputs decide.
+static inline void oc_reset_state(OcContext *context) {
+  if (oc_can_keep_state(context))
+    context->model->functions->reset_state(context);
+}
+
+/// Forgets all but the first `length` rows, and copies nothing. It fails unless
+/// the model only appends to each of its states, and those are equally long.
+static inline OcStatus oc_rewind_state(OcContext *context, int64_t length) {
+  return oc_can_keep_state(context)
+             ? context->model->functions->rewind_state(context, length)
+             : OC_INVALID_ARGUMENT;
+}
+
+/// Makes the state a batch of `count` samples, of which number `i` is what was
+/// number `order[i]`. It fails if the model does not show which axis the batch
+/// is.
+static inline OcStatus oc_reorder_state(OcContext *context,
+                                        const int64_t *order, size_t count) {
+  return oc_can_keep_state(context)
+             ? context->model->functions->reorder_state(context, order, count)
+             : OC_INVALID_ARGUMENT;
+}
+
+/// Gives a view of one of `OcModel.states`, with strides. It is valid until the
+/// context runs or its state changes. A size that no call has decided is 0.
+static inline OcStatus oc_get_state(OcContext *context, size_t number,
+                                    OcTensor *view) {
+  return oc_can_keep_state(context)
+             ? context->model->functions->get_state(context, number, view)
+             : OC_INVALID_ARGUMENT;
+}
+
+/// Copies `value` into one of `OcModel.states`. It may be a view of any state.
+static inline OcStatus oc_set_state(OcContext *context, size_t number,
+                                    const OcTensor *value) {
+  return oc_can_keep_state(context)
+             ? context->model->functions->set_state(context, number, value)
+             : OC_INVALID_ARGUMENT;
+}
+
 /// Why the last call failed, or "". It is valid until the context's next call.
 static inline const char *oc_message(const OcContext *context) {
   return context ? context->model->functions->message(context)
@@ -439,7 +517,8 @@ static inline const char *oc_status_text(OcStatus status) {
       "the library misuses its memory",
       "the call was cancelled",
       "the model needs an operator that the program has not supplied",
-      "a supplied operator has failed"};
+      "a supplied operator has failed",
+      "the state would pass its capacity"};
   return (size_t)status < sizeof texts / sizeof *texts ? texts[status]
                                                        : "unknown error";
 }

@@ -67,6 +67,11 @@ public:
   std::span<const OcValueInfo> outputs() const {
     return {model->outputs, model->output_count};
   }
+  std::span<const OcValueInfo> states() const {
+    if (model->abi_version < 2)
+      return {};
+    return {model->states, model->state_count};
+  }
 
 private:
   /// `dlopen` crashes on a library that is cut off, and says that one for
@@ -145,18 +150,46 @@ public:
   /// `oc_cancel` on `cancellation` ends the call with `OC_CANCELLED`.
   std::span<const OcOutput> run(std::span<const OcTensor> inputs,
                                 const OcCancellation *cancellation = nullptr) {
-    OcStatus status =
-        oc_run_cancellable(context.get(), inputs.data(), inputs.size(),
-                           outputs.data(), outputs.size(), cancellation);
-    if (status == OC_OK)
-      return outputs;
-    throw RunError(status,
-                   status == OC_CANCELLED && model.get()->abi_version < 2
-                       ? oc_status_text(status)
-                       : oc_message(context.get()));
+    run(inputs, outputs, cancellation);
+    return outputs;
+  }
+
+  /// The same with the caller's `results`, which may have buffers.
+  void run(std::span<const OcTensor> inputs, std::span<OcOutput> results,
+           const OcCancellation *cancellation = nullptr) {
+    check(oc_run_cancellable(context.get(), inputs.data(), inputs.size(),
+                             results.data(), results.size(), cancellation));
+  }
+
+  /// These are `oc_state_length` and the functions after it.
+  int64_t stateLength() const { return oc_state_length(context.get()); }
+  void resetState() { oc_reset_state(context.get()); }
+  void rewindState(int64_t length) {
+    check(oc_rewind_state(context.get(), length));
+  }
+  void reorderState(std::span<const int64_t> order) {
+    check(oc_reorder_state(context.get(), order.data(), order.size()));
+  }
+  OcTensor getState(size_t number) {
+    OcTensor view{};
+    check(oc_get_state(context.get(), number, &view));
+    return view;
+  }
+  void setState(size_t number, const OcTensor &value) {
+    check(oc_set_state(context.get(), number, &value));
   }
 
 private:
+  void check(OcStatus status) const {
+    if (status == OC_OK)
+      return;
+    // A library of version 1 has no message for what the header does for it.
+    const char *message = oc_message(context.get());
+    bool isSilent =
+        !*message || (status == OC_CANCELLED && model.get()->abi_version < 2);
+    throw RunError(status, isSilent ? oc_status_text(status) : message);
+  }
+
   struct Destroy {
     void operator()(OcContext *context) const { oc_destroy(context); }
   };

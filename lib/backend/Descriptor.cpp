@@ -49,9 +49,36 @@ std::string symbolOf(const nn::Dim &own) {
   return atom && atom->kind == nn::Atom::Size ? atom->name : size.str();
 }
 
+/// Moves the states from the ends of the inputs and outputs to their own lists.
+static void separateStates(Signature &signature, ArrayAttr plans) {
+  size_t count = plans.size();
+  if (count > std::min(signature.inputs.size(), signature.outputs.size()))
+    throw Error("the IR has more states than inputs or outputs");
+  for (auto [attribute, stored, next] :
+       llvm::zip_equal(plans, ArrayRef(signature.inputs).take_back(count),
+                       ArrayRef(signature.outputs).take_back(count))) {
+    std::optional<nn::State> plan = nn::State::fromAttribute(attribute);
+    if (!plan || plan->sizes.size() != stored.shape.size())
+      throw Error("the IR has a state that does not fit its input");
+    ValueInfo &declared = signature.states.emplace_back(stored);
+    for (auto [size, axis] : llvm::zip_equal(stored.shape, plan->storedOrder()))
+      declared.shape[axis] = size;
+    signature.statePlans.push_back({*plan, next});
+  }
+  signature.inputs.pop_back_n(count);
+  signature.outputs.pop_back_n(count);
+}
+
 Signature::Signature(ModuleOp module)
     : inputs(readValues(module, rt::RTDialect::inputsAttrName)),
       outputs(readValues(module, rt::RTDialect::outputsAttrName)) {
+  if (auto given =
+          module->getAttrOfType<DenseI64ArrayAttr>(rt::RTDialect::tiesAttrName))
+    ties = llvm::to_vector(given.asArrayRef());
+  ties.resize(outputs.size(), -1);
+  if (auto plans =
+          module->getAttrOfType<ArrayAttr>(rt::RTDialect::statesAttrName))
+    separateStates(*this, plans);
   auto nodes = module->getAttrOfType<ArrayAttr>(rt::RTDialect::nodesAttrName);
   if (!nodes)
     return;
@@ -97,6 +124,16 @@ public:
                    getInt32(value.form)});
   }
 
+  llvm::Constant *describe(const nn::State::Size &size) {
+    return record({getInt64(size.input), getInt64(size.axis)});
+  }
+
+  llvm::Constant *describe(const StateInfo &state) {
+    return record({array(state.plan.sizes), addressOf(describe(state.next)),
+                   getInt64(state.plan.appendedAxis),
+                   getInt64(state.plan.batchAxis)});
+  }
+
   llvm::Constant *describe(const Variant &variant) {
     return text(variant.target->name);
   }
@@ -126,11 +163,12 @@ public:
         items, [&](const auto &item) { return describe(item); })));
   }
 
-private:
   template <typename Number>
   llvm::Constant *numbers(ArrayRef<Number> values) {
     return addressOf(llvm::ConstantDataArray::get(Context, values));
   }
+
+private:
   llvm::Constant *tensor(TypedAttr constant);
 
   llvm::Module &module;
@@ -213,16 +251,18 @@ void addDescriptor(llvm::Module &module, ArrayRef<Variant> variants,
   llvm::Constant *program = b.addressOf(b.record(
       {b.addressOf(b.record(entries)), b.getInt64(countBlocks(first)),
        module.getOrInsertGlobal(rt::RTDialect::weightsName, b.getInt8Ty()),
-       b.getInt64(Weights(first).size())}));
-  llvm::Constant *model = b.addressOf(
-      b.record({b.getInt64(OC_ABI_VERSION), b.getInt64(signature.inputs.size()),
-                b.array(signature.inputs), b.getInt64(signature.outputs.size()),
-                b.array(signature.outputs),
-                module.getOrInsertGlobal("oc_rt_functions", b.getPtrTy()),
-                program, b.getInt64(variants.size()), b.array(variants),
-                b.getInt64(metadata.size()), b.array(metadata),
-                b.getInt64(signature.suppliedNodes.size()),
-                b.array(signature.suppliedNodes)}));
+       b.getInt64(Weights(first).size()), b.numbers<int64_t>(signature.ties),
+       b.array(signature.statePlans)}));
+  llvm::Constant *model = b.addressOf(b.record(
+      {b.getInt64(OC_ABI_VERSION), b.getInt64(signature.inputs.size()),
+       b.array(signature.inputs), b.getInt64(signature.outputs.size()),
+       b.array(signature.outputs),
+       module.getOrInsertGlobal("oc_rt_functions", b.getPtrTy()), program,
+       b.getInt64(variants.size()), b.array(variants),
+       b.getInt64(metadata.size()), b.array(metadata),
+       b.getInt64(signature.suppliedNodes.size()),
+       b.array(signature.suppliedNodes), b.getInt64(signature.states.size()),
+       b.array(signature.states)}));
 
   for (const std::string &name : exportedNames) {
     auto *getter = llvm::Function::Create(

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "dialects/nn/Tensor.h"
+#include "dialects/nn/State.h"
 #include "lib/backend/Variant.h"
 #include "onnx_compile/model.h"
 
@@ -21,6 +21,12 @@ struct ValueInfo {
   OcForm form;
 };
 
+/// What `OcStatePlan` says.
+struct StateInfo {
+  nn::State plan;
+  ValueInfo next;
+};
+
 /// What `OcNode` says.
 struct NodeInfo {
   StringRef name, operatorName;
@@ -36,7 +42,13 @@ struct Signature {
   /// Reads the attributes that `nn-emit-loops` leaves on the module.
   explicit Signature(ModuleOp module);
 
+  /// Without the states.
   SmallVector<ValueInfo, 1> inputs, outputs;
+  /// In the layout that the model declares.
+  SmallVector<ValueInfo, 1> states;
+  SmallVector<StateInfo, 0> statePlans;
+  /// As in `OcProgram`.
+  SmallVector<int64_t> ties;
   /// These are known only once the `rt` ops are lowered.
   SmallVector<NodeInfo, 0> suppliedNodes;
 };

@@ -2,6 +2,7 @@
 
 #include "dialects/nn/Ops.h"
 #include "dialects/nn/Queries.h"
+#include "dialects/nn/State.h"
 #include "frontend/Importer.h"
 #include "lib/Errors.h"
 #include "lib/backend/Jit.h"
@@ -100,6 +101,7 @@ void Compilation::read() {
                                .outputs = options.outputs,
                                .dataFolders = options.dataFolders,
                                .operators = options.operators,
+                               .states = options.states,
                                .findsAll = tool.findsAll},
                               context);
     module = std::move(imported.module);
@@ -110,6 +112,8 @@ void Compilation::read() {
       !options.overrides.empty() || !options.outputs.empty())
     throw Error(
         "sizes and outputs can be chosen only when an ONNX model is imported");
+  if (!options.states.empty())
+    throw Error("a state can be chosen only when an ONNX model is imported");
   context.loadDialect<nn::NNDialect>();
   module = parseSourceFile<ModuleOp>(path, &context);
   require(bool(module));
@@ -194,6 +198,11 @@ void Compilation::writeDot(StringRef output) {
 
 void Compilation::writeLinalg(StringRef output) {
   run("export", [&](TimingScope &scope) {
+    for (auto function : module->getOps<func::FuncOp>())
+      for (unsigned number : llvm::seq(function.getNumArguments()))
+        if (function.getArgAttr(number, nn::State::attrName))
+          throw Error(
+              "linalg has no context to keep a state; leave out --state");
     PassManager pm(&context);
     buildExportPipeline(pm, options.optimize &&
                                 findStage(*module) == Stage::Imported);

@@ -47,6 +47,8 @@ void printHeader(raw_ostream &os, const Signature &signature,
      << modelHeader() << "\n/// The model. Pass it to `oc_create`.\n";
   printValues(os, "Inputs", signature.inputs);
   printValues(os, "Outputs", signature.outputs);
+  if (!signature.states.empty())
+    printValues(os, "States, which a context keeps", signature.states);
   printOperators(os, signature.suppliedNodes);
   os << "#ifdef __cplusplus\nextern \"C\"\n#endif\nconst OcModel *" << function
      << "(void);\n";

@@ -63,6 +63,7 @@ void Report::observe(Stage stage, ModuleOp module) {
     Signature signature(module);
     facts["inputs"] = jsonValues(signature.inputs);
     facts["outputs"] = jsonValues(signature.outputs);
+    facts["states"] = jsonValues(signature.states);
     auto kernel = kernels.begin();
     module.walk([&](rt::LaunchOp launch) {
       (*kernel++->getAsObject())["function"] = launch.getKernel().str();

@@ -10,6 +10,7 @@
 #include "passes/Passes.h"
 #include "passes/codegen/kernels/Emitters.h"
 #include "passes/codegen/matmul/MatMul.h"
+#include "passes/memory/InPlace.h"
 #include "passes/schedule/Schedules.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -57,7 +58,7 @@ static void emitTasks(KernelEmitter &kernel) {
   case Emitter::Scatter:
     return emitScatter(kernel, cast<ScatterOp>(anchor));
   case Emitter::Append:
-    llvm_unreachable("expanded");
+    return emitAppend(kernel, cast<AppendOp>(anchor));
   case Emitter::Sort:
     return emitSort(kernel, cast<SortOp>(anchor));
   case Emitter::Suppress:
@@ -91,6 +92,9 @@ static void replaceByLoops(func::FuncOp outlined, KernelOp op,
                            const Cpu &target) {
   OpBuilder builder(outlined);
   SmallVector<Dim> sizes = usedSymbols(op);
+  std::optional<unsigned> updated = findUpdatedOperand(op);
+  if (updated)
+    sizes.push_back(inPlaceSymbol());
   auto function = func::FuncOp::create(builder, op.getLoc(), outlined.getName(),
                                        launchedType(op, sizes.size()));
   function.setPrivate();
@@ -110,6 +114,13 @@ static void replaceByLoops(func::FuncOp outlined, KernelOp op,
   set(rt::RTDialect::integersAttrName, unboundedIntegers(op));
   if (op.getReused() || op.getStored() != op.getYielded())
     function->setAttr(rt::RTDialect::partialAttrName, builder.getUnitAttr());
+  if (updated) {
+    function->setAttr(rt::RTDialect::updatesAttrName,
+                      builder.getI64IntegerAttr(*updated));
+    if (auto append = dyn_cast<AppendOp>(op.getAnchor().getOperation());
+        append && !append.getStarts())
+      function->setAttr(rt::RTDialect::extendsAttrName, builder.getUnitAttr());
+  }
   outlined.erase();
 }
 

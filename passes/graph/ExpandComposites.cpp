@@ -182,12 +182,11 @@ struct ExpandComposites : impl::ExpandCompositesBase<ExpandComposites> {
                                     composite.getType().getRank()))
               replaceByExpansion(composite);
           })
-          .Case<AttentionOp, PartialAttentionOp, BlockMatMulOp>(
+          .Case<AppendOp, AttentionOp, PartialAttentionOp, BlockMatMulOp>(
               [&](auto composite) {
                 if (all)
                   replaceByExpansion(composite);
-              })
-          .Case([&](AppendOp append) { replaceByExpansion(append); });
+              });
   }
 };
 } // namespace

@@ -247,9 +247,15 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
                              {number(output.getNumber()), output.getSize()})};
       })
       .Case([&](rt::OutputShapeOp shape) -> Values {
-        call("oc_rt_output_shape", nullptr,
-             {number(shape.getNumber()), spill(shape.getSizes())});
+        callOrReturn("oc_rt_output_shape",
+                     {number(shape.getNumber()), spill(shape.getSizes())});
         return {};
+      })
+      .Case([&](rt::SameOp) -> Values {
+        Value isSame =
+            LLVM::ICmpOp::create(*this, LLVM::ICmpPredicate::eq,
+                                 op->getOperand(0), op->getOperand(1));
+        return {asIndex(LLVM::ZExtOp::create(*this, word, isSame))};
       })
       .Case([&](rt::ReadOp) -> Values {
         return {asIndex(LLVM::LoadOp::create(*this, word, op->getOperand(0)))};

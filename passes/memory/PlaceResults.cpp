@@ -17,6 +17,7 @@
 #include "dialects/symbolic/Indexing.h"
 #include "passes/Passes.h"
 #include "passes/Remarks.h"
+#include "passes/memory/InPlace.h"
 #include "passes/memory/KernelEditing.h"
 #include "passes/target/Tuning.h"
 
@@ -132,18 +133,8 @@ static bool isContiguous(const Box &box, RankedTensorType whole) {
 /// True if `use` is the last one of its value, under any shape, and the memory
 /// is the block's to overwrite.
 static bool canOverwrite(OpOperand &use) {
-  Operation *kernel = use.getOwner();
-  auto endsHere = [&](auto &self, Value value) -> bool {
-    return llvm::all_of(value.getUses(), [&](OpOperand &other) {
-      Operation *user =
-          kernel->getBlock()->findAncestorOpInBlock(*other.getOwner());
-      return &other == &use || (user->isBeforeInBlock(kernel) &&
-                                (!isa<ReshapeOp>(other.getOwner()) ||
-                                 self(self, other.getOwner()->getResult(0))));
-    });
-  };
-  return isOwnedBy(storageOf(use.get()), kernel->getBlock()) &&
-         endsHere(endsHere, stripReshapes(use.get()));
+  return isOwnedBy(storageOf(use.get()), use.getOwner()->getBlock()) &&
+         isLastUse(use);
 }
 
 /// The loop's state, if `first` is that and the other parts come after it in

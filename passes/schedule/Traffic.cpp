@@ -1,6 +1,7 @@
 #include "passes/schedule/Traffic.h"
 
 #include "dialects/nn/Queries.h"
+#include "passes/memory/InPlace.h"
 
 namespace oc::codegen {
 
@@ -30,6 +31,15 @@ Traffic estimateTraffic(KernelOp kernel) {
     bool isWeight = stripReshapes(operand).getDefiningOp<ConstantOp>();
     (isWeight ? traffic.weights : traffic.data) +=
         elementsRead(argument) * byteWidth(Tensor(argument).elementType());
+  }
+  if (findUpdatedOperand(kernel)) {
+    Operation *anchor = kernel.getAnchor();
+    auto append = dyn_cast<AppendOp>(anchor);
+    Type added = append ? append.getFresh().getType()
+                        : cast<ScatterOp>(anchor).getUpdates().getType();
+    traffic.data +=
+        isInPlace() * (byteSize(added) - byteSize(kernel.getType()) -
+                       byteSize(anchor->getOperand(0).getType()));
   }
   return traffic;
 }

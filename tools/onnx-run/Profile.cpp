@@ -18,22 +18,22 @@ static int64_t lengthOf(ArrayRef<OcKernelRun> call) {
   return call.empty() ? 0 : call.back().end_ns - call.front().start_ns;
 }
 
-Profile::Profile(const onnx_compile::Model &model, ArrayRef<OcTensor> inputs,
+Profile::Profile(const onnx_compile::Model &model, const Arguments &arguments,
                  OcOptions options, double seconds) {
   options.observe = [](void *call, const OcKernelRun *run) {
     static_cast<Call *>(call)->push_back(*run);
   };
   Call current;
   options.user = &current;
-  onnx_compile::Session session(model, options);
-  session.run(inputs); // It allocates, and starts the threads.
+  Replay replay(model, options, arguments);
+  replay.run(); // It allocates, and starts the threads.
   size_t runs = 0;
   std::vector<double> gaps;
   for (double total = 0; calls.size() < minProfiledCalls ||
                          (total < seconds && runs < maxProfiledRuns);) {
     current.clear();
     auto start = std::chrono::steady_clock::now();
-    session.run(inputs);
+    replay.run();
     std::chrono::duration<double> length =
         std::chrono::steady_clock::now() - start;
     calls.push_back(current);

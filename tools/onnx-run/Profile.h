@@ -2,8 +2,7 @@
 
 #pragma once
 
-#include "dialects/Namespaces.h"
-#include "onnx_compile/session.h"
+#include "tools/onnx-run/Replay.h"
 
 #include "llvm/ADT/ArrayRef.h"
 
@@ -12,7 +11,7 @@ namespace oc {
 class Profile {
 public:
   /// Calls the model for about `seconds`.
-  Profile(const onnx_compile::Model &model, ArrayRef<OcTensor> inputs,
+  Profile(const onnx_compile::Model &model, const Arguments &arguments,
           OcOptions options, double seconds);
 
   /// Prints each kernel's median time, beside limits that this measures.

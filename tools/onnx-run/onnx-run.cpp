@@ -8,6 +8,7 @@
 #include "tools/onnx-run/Comparison.h"
 #include "tools/onnx-run/Profile.h"
 
+#include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -122,6 +123,15 @@ static std::vector<int64_t> seededShape(const OcValueInfo &info,
   return shape;
 }
 
+static std::set<StringRef> dynamicSizes(std::span<const OcValueInfo> values) {
+  std::set<StringRef> symbols;
+  for (const OcValueInfo &value : values)
+    for (const OcDim &dim : ArrayRef(value.dims, value.rank))
+      if (dim.symbol)
+        symbols.insert(dim.symbol);
+  return symbols;
+}
+
 /// The files that `--input` gives, by the input's number.
 static std::map<size_t, std::string> assignFiles(const Flags &flags,
                                                  ArrayRef<Port> ports) {
@@ -171,6 +181,24 @@ static std::vector<Array> gatherInputs(const Flags &flags,
   return arrays;
 }
 
+/// None, unless `--dim` gives a size that only states have.
+static std::vector<Array> seedStates(const Flags &flags,
+                                     const CompileOptions &options,
+                                     const Model &model) {
+  std::set<StringRef> ownSizes = dynamicSizes(model.states());
+  llvm::set_subtract(ownSizes, dynamicSizes(model.inputs()));
+  auto isSized = [&](StringRef name) {
+    return options.dims.contains(name.str());
+  };
+  std::vector<Array> states;
+  std::mt19937_64 generator(flags.seed);
+  if (llvm::any_of(ownSizes, isSized))
+    for (const OcValueInfo &state : model.states())
+      states.push_back(
+          Array::random(state.type, seededShape(state, options), generator));
+  return states;
+}
+
 static void saveOutput(const Flags &flags, size_t number, const Port &port,
                        const Contents &contents) {
   fs::path folder = flags.saveOutputs.getValue();
@@ -204,16 +232,15 @@ static void printSummary(const Array &array) {
 static void checkLibraryOptions(const Model &model,
                                 const CompileOptions &options) {
   if (!options.optimize || !options.winograd || !options.target.empty() ||
-      !options.outputs.empty() || !options.overrides.empty())
-    throw UsageError("a library is already compiled, so -O0, --no-winograd, "
-                     "--target, --override and --outputs cannot apply");
-  std::set<StringRef> names, symbols;
-  for (const OcValueInfo &input : model.inputs()) {
+      !options.outputs.empty() || !options.overrides.empty() ||
+      !options.states.empty())
+    throw UsageError(
+        "a library is already compiled, so -O0, --no-winograd, "
+        "--target, --override, --state and --outputs cannot apply");
+  std::set<StringRef> names, symbols = dynamicSizes(model.inputs());
+  symbols.merge(dynamicSizes(model.states()));
+  for (const OcValueInfo &input : model.inputs())
     names.insert(input.name);
-    for (const OcDim &dim : ArrayRef(input.dims, input.rank))
-      if (dim.symbol)
-        symbols.insert(dim.symbol);
-  }
   auto require = [](const auto &given, const std::set<StringRef> &known,
                     StringRef kind) {
     for (const std::string &name : llvm::make_first_range(given))
@@ -240,9 +267,9 @@ static Model loadModel(const std::string &path, const CompileOptions &options) {
 static void run(const Flags &flags, const CompileOptions &options) {
   fs::path path = flags.model.getValue();
   Model model = loadModel(path, options);
-  std::vector<Array> inputs = gatherInputs(flags, options, model);
-  SmallVector<OcTensor> views =
-      llvm::map_to_vector(inputs, std::mem_fn(&Array::view));
+  Arguments arguments{gatherInputs(flags, options, model), blaming(path, [&] {
+                        return seedStates(flags, options, model);
+                      })};
   bool picksCpu = options.cpu != CompileOptions().cpu &&
                   !StringRef(options.cpu).contains(',');
   OcRandom random{.seed = flags.seed};
@@ -250,12 +277,11 @@ static void run(const Flags &flags, const CompileOptions &options) {
                      .cpu = picksCpu ? options.cpu.c_str() : nullptr,
                      .random =
                          flags.seed.getNumOccurrences() ? &random : nullptr};
-  auto session =
-      blaming(path, [&] { return onnx_compile::Session(model, settings); });
+  auto replay =
+      blaming(path, [&] { return Replay(model, settings, arguments); });
 
   std::string mismatches;
-  ArrayRef<OcOutput> outputs =
-      blaming(path, [&] { return session.run(views); });
+  ArrayRef<OcOutput> outputs = blaming(path, [&] { return replay.run(); });
   for (auto [number, port] : llvm::enumerate(Port::group(model.outputs()))) {
     Contents contents = port.unpack(outputs);
     if (contents && !contents->empty())
@@ -281,10 +307,10 @@ static void run(const Flags &flags, const CompileOptions &options) {
   if (!flags.testData.empty())
     llvm::outs() << "all outputs match\n";
   if (flags.bench)
-    benchmark(llvm::outs(), flags.benchTime, [&] { session.run(views); });
+    benchmark(llvm::outs(), flags.benchTime, [&] { replay.run(); });
   if (!flags.profile && flags.trace.empty())
     return;
-  Profile profile(model, views, settings, flags.benchTime);
+  Profile profile(model, arguments, settings, flags.benchTime);
   if (flags.profile)
     profile.printTable(llvm::outs());
   if (!flags.trace.empty())

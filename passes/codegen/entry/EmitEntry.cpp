@@ -20,7 +20,8 @@ namespace oc {
 using namespace nn;
 using namespace codegen;
 
-static void recordSignature(ModuleOp module, func::FuncOp model) {
+static void recordSignature(ModuleOp module, func::FuncOp model,
+                            ArrayRef<State> states) {
   Builder builder(module);
   auto describe = [&](DictionaryAttr attributes, const Twine &fallback,
                       Type type) {
@@ -41,6 +42,12 @@ static void recordSignature(ModuleOp module, func::FuncOp model) {
   module->setAttr(rt::RTDialect::inputsAttrName, builder.getArrayAttr(inputs));
   module->setAttr(rt::RTDialect::outputsAttrName,
                   builder.getArrayAttr(outputs));
+  if (!states.empty())
+    module->setAttr(rt::RTDialect::statesAttrName,
+                    builder.getArrayAttr(
+                        llvm::map_to_vector(states, [&](const State &state) {
+                          return state.toAttribute(module.getContext());
+                        })));
 }
 
 namespace {
@@ -50,15 +57,22 @@ struct EmitEntry : impl::EmitEntryBase<EmitEntry> {
     func::FuncOp model = findModel(module);
     if (!model || failed(verifyMemoryPlan(model.front())))
       return signalPassFailure();
+    FailureOr<SmallVector<State, 0>> states = readStates(model);
+    if (failed(states))
+      return signalPassFailure();
     OpBuilder builder(model);
     auto entry =
         func::FuncOp::create(builder, model.getLoc(), rt::RTDialect::entryName,
                              builder.getFunctionType({}, {}));
     entry.addEntryBlock();
-    EntryEmitter emitter(model, entry);
+    EntryEmitter emitter(model, *states, entry);
     if (failed(emitter.emit()))
       return signalPassFailure();
-    recordSignature(module, model);
+    recordSignature(module, model, *states);
+    if (SmallVector<int64_t> ties = emitter.getTies();
+        llvm::any_of(ties, [](int64_t input) { return input >= 0; }))
+      module->setAttr(rt::RTDialect::tiesAttrName,
+                      builder.getDenseI64ArrayAttr(ties));
     module->setAttr(rt::RTDialect::blocksAttrName,
                     builder.getI64IntegerAttr(
                         static_cast<int64_t>(emitter.getBlockCount())));

@@ -29,9 +29,15 @@ StringAttr nameIn(DictionaryAttr attributes, const Twine &fallback,
   return name ? name : StringAttr::get(context, fallback);
 }
 
-static StringAttr inputName(func::FuncOp model, unsigned number) {
-  return nameIn(model.getArgAttrDict(number), "input" + Twine(number),
-                model.getContext());
+std::string EntryEmitter::describeAxis(unsigned argument, size_t axis) {
+  size_t inputCount = model.getNumArguments() - states.size();
+  bool isState = argument >= inputCount;
+  return llvm::formatv(
+      "axis {0} of {1} '{2}'",
+      isState ? states[argument - inputCount].storedOrder()[axis] : axis,
+      isState ? "state" : "input",
+      escapeBraces(nameIn(model.getArgAttrDict(argument),
+                          "input" + Twine(argument), model.getContext())));
 }
 
 void EntryEmitter::watchOverflow(Lanes fits) {
@@ -57,8 +63,7 @@ void EntryEmitter::bindInputs() {
         continue;
       Lanes given(code, rt::InputSizeOp::create(code, code.getIndexType(),
                                                 number, axis));
-      std::string place = llvm::formatv("axis {0} of input '{1}'", axis,
-                                        escapeBraces(inputName(model, number)));
+      std::string place = describeAxis(number, axis);
       if (!space.isDefined(size) && size.asAtom() &&
           size.asAtom()->isSymbol()) {
         space.define(size, given);
@@ -69,7 +74,9 @@ void EntryEmitter::bindInputs() {
       std::string origin =
           origins.contains(size)
               ? " from " + origins[size] +
-                    "; if they may differ, rename one with --shape"
+                    (number + states.size() < model.getNumArguments()
+                         ? "; if they may differ, rename one with --shape"
+                         : "")
               : "";
       rt::CheckOp::create(code, (given == expected).value(),
                           place + " has size {}, but " +

@@ -12,8 +12,9 @@ namespace oc::codegen {
 
 using namespace nn;
 
-EntryEmitter::EntryEmitter(func::FuncOp model, func::FuncOp entry)
-    : model(model), functions(model->getParentOp()),
+EntryEmitter::EntryEmitter(func::FuncOp model, ArrayRef<State> states,
+                           func::FuncOp entry)
+    : model(model), states(states), functions(model->getParentOp()),
       code(entry, Cpu::baseline(), /*lanes=*/1), space(code),
       bufferType(rt::BufferType::get(model.getContext())) {
   space.watchOverflow = std::bind_front(&EntryEmitter::watchOverflow, this);
@@ -78,8 +79,7 @@ Value EntryEmitter::placeResult(KernelOp kernel, Value result) {
   }
   if (std::optional<uint64_t> output = findPlace(result, PlaceKind::Output))
     return kernel->getParentOp() == model
-               ? rt::OutputOp::create(code, bufferType, *output,
-                                      bytesOf(result))
+               ? reserveOutput(*output)
                : makeRoom(destinations[kernel->getBlock()][*output], result);
   uint64_t slot = findPlace(result, PlaceKind::Slot).value_or(0);
   if (isReservedLate(result))
@@ -88,10 +88,7 @@ Value EntryEmitter::placeResult(KernelOp kernel, Value result) {
 }
 
 LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
-  Operation *function =
-      kernel.getFunction()
-          ? functions.lookup(kernel.getFunctionAttr().getAttr())
-          : nullptr;
+  Operation *function = functionOf(kernel);
   auto declared = [&](StringRef name) {
     auto list = function ? function->getAttrOfType<DimsAttr>(name) : nullptr;
     return list ? list.getValues() : ArrayRef<Dim>();
@@ -111,6 +108,7 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
                    });
     }));
   };
+  Value kept = prepareUpdate(kernel);
   SmallVector<Value> written;
   for (Value result : kernel.getResults()) {
     Value buffer = placeResult(kernel, result);
@@ -127,7 +125,6 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
   SmallVector<Value> operands = llvm::map_to_vector(
       llvm::concat<Value>(kernel.getInputs(), kernel.getResults()),
       [&](Value tensor) { return buffers.at(tensor); });
-  Value kept;
   if (std::optional<uint64_t> reused = kernel.getReused())
     kept = bytesOf(kernel.getOperand(*reused));
   else if (function->hasAttr(rt::RTDialect::partialAttrName))
@@ -142,17 +139,19 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
   return success();
 }
 
-/// As `rt.output_shape` takes it.
-static Shape outputShape(func::FuncOp model, unsigned number) {
-  Shape shape = shapeOf(model.getResultTypes()[number]);
-  auto rank =
-      model.getResultAttrOfType<DimsAttr>(number, NNDialect::rankAttrName);
-  if (!rank || rank.getValues().empty())
-    return shape;
-  Dim omitted = std::ssize(shape) - rank.getValues().front();
-  for (int64_t axis : axisRange(0, std::ssize(shape)))
-    shape[axis] = choose(isLess(axis, omitted), -1, shape[axis]);
-  return shape;
+/// The layers of a decoder each read one length, and the first tells the sizes
+/// of all their caches.
+void EntryEmitter::emitBinding(BindDimOp op) {
+  if (emittedBindings.contains(op))
+    return;
+  Lanes value(code, rt::ReadOp::create(code, code.getIndexType(),
+                                       buffers.at(op.getInput())));
+  for (Operation *user : op.getInput().getUsers())
+    if (auto same = dyn_cast<BindDimOp>(user);
+        same && same->getBlock() == op->getBlock()) {
+      space.define(Dim::data(same.getSymbol()), value);
+      emittedBindings.insert(same);
+    }
 }
 
 LogicalResult EntryEmitter::emitOp(Operation *op) {
@@ -169,9 +168,7 @@ LogicalResult EntryEmitter::emitOp(Operation *op) {
     Value buffer = buffers.at(reshape.getInput());
     buffers[reshape] = buffer;
   } else if (auto bind = dyn_cast<BindDimOp>(op)) {
-    space.define(Dim::data(bind.getSymbol()),
-                 {code, rt::ReadOp::create(code, code.getIndexType(),
-                                           buffers.at(bind.getInput()))});
+    emitBinding(bind);
   } else if (auto key = dyn_cast<BindKeyOp>(op)) {
     space.define(
         Dim::data(key.getSymbol()),
@@ -184,8 +181,7 @@ LogicalResult EntryEmitter::emitOp(Operation *op) {
       emitCheck(check);
   } else if (isa<func::ReturnOp>(op)) {
     for (unsigned number : llvm::seq(op->getNumOperands()))
-      rt::OutputShapeOp::create(code, number,
-                                evaluate(outputShape(model, number)));
+      shapeOutput(number);
     func::ReturnOp::create(code);
   } else if (!isa<ExitOp>(op)) {
     return op->emitOpError("is outside any kernel; run nn-fuse");
@@ -203,6 +199,7 @@ LogicalResult EntryEmitter::emitOps(Block &block) {
 }
 
 LogicalResult EntryEmitter::emit() {
+  findTies();
   bindInputs();
   for (CheckOp check : model.getOps<CheckOp>()) {
     code.setLoc(check.getLoc());

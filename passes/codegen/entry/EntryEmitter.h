@@ -4,6 +4,7 @@
 #pragma once
 
 #include "dialects/nn/Ops.h"
+#include "dialects/nn/State.h"
 #include "dialects/rt/Ops.h"
 #include "passes/codegen/builder/IndexSpace.h"
 
@@ -19,11 +20,14 @@ std::string prefixFor(Location loc);
 class EntryEmitter {
 public:
   /// `entry` has an empty body.
-  EntryEmitter(func::FuncOp model, func::FuncOp entry);
+  EntryEmitter(func::FuncOp model, ArrayRef<nn::State> states,
+               func::FuncOp entry);
 
   LogicalResult emit();
   /// How many blocks of memory the context needs.
   uint64_t getBlockCount() const { return blockCount; }
+  /// For each output, the input that it may be computed over, or -1.
+  SmallVector<int64_t> getTies() const;
 
 private:
   // EntryEmitter.cpp
@@ -33,6 +37,7 @@ private:
   void layOutArena();
   Value placeResult(nn::KernelOp kernel, Value result);
   LogicalResult emitLaunch(nn::KernelOp kernel);
+  void emitBinding(nn::BindDimOp op);
   LogicalResult emitOp(Operation *op);
   LogicalResult emitOps(Block &block);
 
@@ -44,6 +49,8 @@ private:
 
   void watchOverflow(Lanes fits);
   void reportUnknown(const Dim &symbol);
+  /// For a message: "axis 1 of input 'x'".
+  std::string describeAxis(unsigned argument, size_t axis);
   void bindInputs();
   /// True for a check that comes before any work, as it depends only on the
   /// inputs' shapes.
@@ -65,7 +72,33 @@ private:
   LogicalResult emitIf(nn::IfOp op);
   LogicalResult emitLoop(nn::LoopOp loop);
 
+  // EntryOutputs.cpp
+
+  struct Output {
+    /// The kernel's result that has it as its place.
+    Value storage;
+    BlockArgument tie;
+    /// Null until it is reserved.
+    Value buffer;
+    bool isShaped = false;
+  };
+  /// These give null for a kernel that has none.
+  Operation *functionOf(nn::KernelOp kernel);
+  OpOperand *updatedOperand(nn::KernelOp kernel);
+  void findTies();
+  /// These do nothing the second time.
+  void shapeOutput(unsigned number);
+  Value reserveOutput(unsigned number);
+  void reserveKnownOutputs();
+  /// Puts `tensor` and its reshapes in `buffer`.
+  void rebind(Value tensor, Value buffer);
+  /// Tells a kernel that can update an operand whether it does. For one that
+  /// may, it returns the `kept` of its launch.
+  Value prepareUpdate(nn::KernelOp kernel);
+
   func::FuncOp model;
+  ArrayRef<nn::State> states;
+  SmallVector<Output, 0> outputs;
   SymbolTable functions;
   FunctionBuilder code;
   IndexSpace space;
@@ -74,6 +107,7 @@ private:
   bool hasUnknownSymbol = false;
   DenseMap<Value, Value> buffers;
   DenseMap<uint64_t, Value> arenaSlots;
+  DenseSet<Operation *> emittedBindings;
   /// For each body of control flow, one for each of its results.
   DenseMap<Block *, SmallVector<Destination>> destinations;
 };

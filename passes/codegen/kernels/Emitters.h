@@ -25,6 +25,7 @@ void emitWinograd(KernelEmitter &kernel, nn::WinogradOp op);
 /// at a time, so that the scores never leave the cache.
 void emitAttention(KernelEmitter &kernel);
 
+void emitAppend(KernelEmitter &kernel, nn::AppendOp op);
 void emitScan(KernelEmitter &kernel, nn::ScanOp op);
 void emitScatter(KernelEmitter &kernel, nn::ScatterOp op);
 void emitSort(KernelEmitter &kernel, nn::SortOp op);

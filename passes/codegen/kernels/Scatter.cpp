@@ -5,6 +5,7 @@
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/elements/Reduction.h"
 #include "passes/codegen/kernels/Emitters.h"
+#include "passes/memory/InPlace.h"
 #include "passes/target/Tuning.h"
 
 namespace oc::codegen {
@@ -20,8 +21,10 @@ void emitScatter(KernelEmitter &kernel, ScatterOp op) {
   };
 
   // Each task must move enough elements to outweigh reading the indices.
-  bool isInPlace = kernel.op.getReused().has_value();
-  Dim moved = (isInPlace ? count : rows + count) * columns;
+  Dim copies = kernel.op.getReused()           ? 0
+               : findUpdatedOperand(kernel.op) ? 1 - isInPlace()
+                                               : 1;
+  Dim moved = (copies * rows + count) * columns;
   Dim tasks = clamp(floorDiv(moved, 64 * count + kernel.schedule.getGrain()), 1,
                     tuning::maxScatterTasks);
   kernel.forEachTask(tasks, floorDiv(moved, 4), [&](const Dim &task) {
@@ -33,7 +36,7 @@ void emitScatter(KernelEmitter &kernel, ScatterOp op) {
           (first + row) * columns + column,
           kernel.elements.get(input, {first + row, column}, mask), mask);
     };
-    Dim copied = isInPlace ? 0 : height;
+    Dim copied = space.pin(copies * height, rows + 1);
     if (columns == 1)
       space.vectorLoop(copied, {},
                        [&](const Dim &row, Mask mask) { copy(row, 0, mask); });

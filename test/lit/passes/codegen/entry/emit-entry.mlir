@@ -7,9 +7,9 @@
 // CHECK: %[[SLOT:.*]] = rt.arena
 // CHECK: rt.launch @f(%[[X]], %[[SLOT]]) [] tasks %c3 work %c5 scratch %c7 writes %c16
 // CHECK-NEXT: rt.report "f" "first"
-// CHECK: %[[Y:.*]] = rt.output 0(%c16)
-// CHECK-NEXT: rt.launch @f(%[[SLOT]], %[[Y]])
 // CHECK: rt.output_shape 0(%c4)
+// CHECK-NEXT: %[[Y:.*]] = rt.output 0(%c16)
+// CHECK-NEXT: rt.launch @f(%[[SLOT]], %[[Y]])
 !v = tensor<4xf32>
 func.func @main(%x: !v {nn.name = "places"}) -> (!v {nn.name = "y"}) {
   %0 = nn.kernel @f(%x) slot 0 {nodes = ["first"], traffic = #nn.dims<0, 0>} : (!v) -> !v
