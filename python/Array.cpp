@@ -15,6 +15,19 @@ void importNumpy() {
     throw Raised();
 }
 
+Object listTypeCodes() {
+  // C++ gives `OcType` no more bits than its greatest value has.
+  constexpr int codeLimit = 32;
+  Object codes(PyDict_New());
+  for (int code = 0; code < codeLimit; ++code)
+    if (OcTypeInfo type = oc_type_info(static_cast<OcType>(code));
+        type.size > 0 &&
+        PyDict_SetItemString(codes.get(), type.name,
+                             Object(PyLong_FromLong(code)).get()) < 0)
+      throw Raised();
+  return codes;
+}
+
 static PyArrayObject *asNumpy(PyObject *array) {
   return reinterpret_cast<PyArrayObject *>(array);
 }
@@ -32,9 +45,14 @@ static Object dtypeOf(OcType type) {
 }
 
 static Object borrowElements(const OcTensor &tensor, Object dtype) {
+  std::vector<npy_intp> strides;
+  for (uint32_t axis = 0; tensor.strides && axis < tensor.rank; ++axis)
+    strides.push_back(tensor.strides[axis] *
+                      static_cast<int64_t>(oc_type_info(tensor.type).size));
   return Object(PyArray_NewFromDescr(
       &PyArray_Type, asDescriptor(dtype.release()),
-      static_cast<int>(tensor.rank), tensor.shape, nullptr,
+      static_cast<int>(tensor.rank), tensor.shape,
+      strides.empty() ? nullptr : strides.data(),
       const_cast<void *>(tensor.data), NPY_ARRAY_CARRAY, nullptr));
 }
 
@@ -92,13 +110,22 @@ OcTensor Port::asTensor(const Object &value,
   return tensor;
 }
 
-std::span<char> Port::asBuffer(PyObject *value) const {
+std::optional<OcTensor> Port::asBuffer(PyObject *value) const {
   PyArrayObject *array = asNumpy(value);
-  if (!PyArray_Check(value) || !PyArray_ISCARRAY(array) ||
-      !PyArray_EquivTypes(PyArray_DESCR(array), asDescriptor(dtype.get())))
-    return {};
-  return {PyArray_BYTES(array),
-          PyArray_SIZE(array) * oc_type_info(info->type).size};
+  if (!PyArray_Check(value) || !PyArray_ISCARRAY(array))
+    return std::nullopt;
+  OcType type = info->type;
+  if (PyArray_Descr *given = PyArray_DESCR(array);
+      !PyArray_EquivTypes(given, asDescriptor(dtype.get()))) {
+    Object name(PyObject_Str(reinterpret_cast<PyObject *>(given))),
+        codes = listTypeCodes();
+    PyObject *code = PyDict_GetItem(codes.get(), name.get());
+    if (!code)
+      return std::nullopt;
+    type = static_cast<OcType>(PyLong_AsLong(code));
+  }
+  return OcTensor{type, static_cast<uint32_t>(PyArray_NDIM(array)),
+                  PyArray_DIMS(array), nullptr, PyArray_DATA(array)};
 }
 
 Object Port::view(const OcTensor &tensor, Object owner) const {

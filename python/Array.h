@@ -6,6 +6,7 @@
 #include "onnx_compile/model.h"
 #include "python/Object.h"
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,6 +14,9 @@ namespace oc::python {
 
 /// Must be called before anything else here.
 void importNumpy();
+
+/// The value of each `OcType`, by numpy's name for it.
+Object listTypeCodes();
 
 /// An input or output of a model or a node.
 class Port {
@@ -30,9 +34,10 @@ public:
   Object asArray(PyObject *value) const;
   /// The elements of what `asArray` gave. `strides` holds the tensor's.
   OcTensor asTensor(const Object &array, std::vector<int64_t> &strides) const;
-  /// The elements of `value` if a library can write them in place, or else
-  /// nothing.
-  std::span<char> asBuffer(PyObject *value) const;
+  /// The elements of `value`, of whatever type, if it is an array that a
+  /// library can write in place.
+  std::optional<OcTensor> asBuffer(PyObject *value) const;
+  OcType type() const { return info->type; }
   /// An array of a contiguous tensor's elements, which `owner` keeps alive.
   Object view(const OcTensor &tensor, Object owner) const;
 
@@ -41,7 +46,7 @@ private:
   Object text, dtype;
 };
 
-/// A new array with the elements of a contiguous tensor.
+/// A new array with the elements of a tensor.
 Object copyToArray(const OcTensor &tensor);
 
 int64_t countElements(const OcTensor &tensor);

@@ -3,6 +3,7 @@
 #include "python/Operators.h"
 
 #include <algorithm>
+#include <cstring>
 #include <sys/syscall.h>
 
 namespace oc::python {
@@ -14,18 +15,24 @@ constexpr auto signalInterval = std::chrono::milliseconds(100);
 /// Bounds the record of a call that loops for long.
 constexpr size_t maxKernelRuns = 1'000'000;
 constexpr size_t outputAlignment = 64;
+/// An output that grows from call to call, as a cache does, gets a quarter more
+/// memory than it needs, and this much.
+constexpr size_t leastHeadroom = 16 << 10;
 
 Caller::Caller(const onnx_compile::Model &model, OcOptions options,
                PyObject *compute, bool observes)
     : blocks(model.outputs().size()), compute(compute), isObserving(observes),
+      allowsOverlaps(model.get()->abi_version >= 2),
       tensors(model.inputs().size()), strides(tensors.size()),
-      arrays(tensors.size()), session(connect(model, options)) {}
+      arrays(tensors.size()), results(blocks.size()), lastSizes(blocks.size()),
+      session(connect(model, options)) {}
 
 static Caller &callerOf(void *user) { return *static_cast<Caller *>(user); }
 
 onnx_compile::Session Caller::connect(const onnx_compile::Model &model,
                                       OcOptions options) {
   options.user = this;
+  options.checks_buffers = 1;
   options.allocate_output = [](void *user, size_t number, size_t bytes) {
     return callerOf(user).allocateOutput(number, bytes);
   };
@@ -51,12 +58,18 @@ onnx_compile::Session Caller::connect(const onnx_compile::Model &model,
 
 void *Caller::allocateOutput(size_t number, size_t bytes) {
   if (!buffers.empty() && bytes > 0 && buffers[number].bytes.size() == bytes)
-    return buffers[number].bytes.data();
+    return const_cast<char *>(buffers[number].bytes.data());
+  size_t last = std::exchange(lastSizes[number], bytes),
+         room = bytes + outputAlignment;
   Block &block = blocks[number];
-  size_t room = bytes + outputAlignment;
-  if (!block.memory || block.size < room || block.size > 2 * room) {
-    block.memory.reset(std::malloc(room));
-    block.size = room;
+  if (!block.memory || block.size < room ||
+      block.size > 2 * room + leastHeadroom) {
+    size_t headroom = last > 0 && last < bytes ? bytes / 4 + leastHeadroom : 0;
+    block.memory.reset();
+    block.memory.reset(std::malloc(block.size = room + headroom));
+    // The faults for these pages are taken now, and not a few in every call.
+    if (block.memory)
+      std::memset(static_cast<char *>(block.memory.get()) + room, 0, headroom);
   }
   void *start = block.memory.get();
   return start ? std::align(outputAlignment, bytes, start, room) : nullptr;
@@ -80,8 +93,12 @@ int64_t Caller::bindInput(size_t number, const Port &port, PyObject *value) {
   return countElements(tensors[number]);
 }
 
-void Caller::offerBuffer(size_t number, const Port &port, PyObject *array) {
-  std::span<char> bytes = port.asBuffer(array);
+void Caller::offerBuffer(size_t number, const Port &port, PyObject *array,
+                         bool isRequired) {
+  std::optional<OcTensor> tensor = port.asBuffer(array);
+  if (!tensor)
+    return;
+  std::span<const char> bytes = bytesOf(*tensor);
   auto overlaps = [&](std::span<const char> other) {
     std::less<const char *> isBefore;
     return isBefore(other.data(), bytes.data() + bytes.size()) &&
@@ -92,9 +109,14 @@ void Caller::offerBuffer(size_t number, const Port &port, PyObject *array) {
     return !input.strides && overlaps(bytesOf(input));
   };
   buffers.resize(blocks.size());
-  if (std::ranges::none_of(tensors, isRead) &&
-      std::ranges::none_of(buffers, overlaps, &Buffer::bytes))
-    buffers[number] = {Object::borrow(array), bytes};
+  if (std::ranges::any_of(buffers, overlaps, &Buffer::bytes))
+    return;
+  if (isRequired && allowsOverlaps)
+    results[number] = {const_cast<char *>(bytes.data()), bytes.size(), *tensor,
+                       0};
+  else if (tensor->type != port.type() || std::ranges::any_of(tensors, isRead))
+    return;
+  buffers[number] = {Object::borrow(array), *tensor, bytes};
 }
 
 std::span<const OcOutput> Caller::run(bool keepsGil,
@@ -102,10 +124,9 @@ std::span<const OcOutput> Caller::run(bool keepsGil,
   if (!keepsGil)
     gil.release();
   Clock::time_point start = lastSignalCheck = Clock::now();
-  std::span<const OcOutput> results;
   std::exception_ptr failure;
   try {
-    results = session.run(tensors, cancellation);
+    session.run(tensors, results, cancellation);
   } catch (...) {
     failure = std::current_exception();
   }
@@ -119,10 +140,15 @@ std::span<const OcOutput> Caller::run(bool keepsGil,
   return results;
 }
 
-PyObject *Caller::bufferOf(size_t number, const OcTensor &result) const {
-  return !buffers.empty() && buffers[number].bytes.data() == result.data
-             ? buffers[number].array.get()
-             : nullptr;
+Object Caller::findInBuffer(size_t number, const Port &port) const {
+  const OcTensor &result = results[number].tensor;
+  if (buffers.empty() || buffers[number].tensor.data != result.data)
+    return {};
+  const auto &[array, offered, bytes] = buffers[number];
+  return std::ranges::equal(std::span(offered.shape, offered.rank),
+                            std::span(result.shape, result.rank))
+             ? Object::borrow(array.get())
+             : port.view(result, Object::borrow(array.get()));
 }
 
 Object Caller::describeKernels() const {
@@ -136,6 +162,8 @@ Object Caller::describeKernels() const {
 void Caller::clear() {
   for (Object &array : arrays)
     array = {};
+  if (!buffers.empty())
+    std::ranges::fill(results, OcOutput());
   buffers.clear();
   kernels.clear();
 }

@@ -29,20 +29,25 @@ public:
          bool observes);
 
   const char *cpu() const { return session.cpu(); }
+  onnx_compile::Session &getSession() { return session; }
   bool observes() const { return isObserving; }
 
   /// Returns the number of its elements.
   int64_t bindInput(size_t number, const Port &port, PyObject *value);
   /// The output goes straight into `array` if it fills that exactly, and
-  /// nothing else in the call lies there. The inputs must be bound first.
-  void offerBuffer(size_t number, const Port &port, PyObject *array);
+  /// nothing else in the call lies there. An array that `isRequired` may hold
+  /// inputs too, and the call fails unless the output has its type and shape.
+  /// The inputs must be bound first.
+  void offerBuffer(size_t number, const Port &port, PyObject *array,
+                   bool isRequired);
   /// A call that keeps the GIL gives it up all the same once it proves long.
   std::span<const OcOutput> run(bool keepsGil,
                                 const OcCancellation *cancellation);
   /// Whether the last call cost less than giving up the GIL can.
   bool wasShort() const { return isShort; }
-  /// The offered array that holds this result, or null.
-  PyObject *bufferOf(size_t number, const OcTensor &result) const;
+  /// The offered array that holds this result, or a view of it if that has
+  /// another shape. Otherwise null.
+  Object findInBuffer(size_t number, const Port &port) const;
   /// The last call's kernels, as `_native.pyi` describes them.
   Object describeKernels() const;
   /// Lets go of the last call's arguments.
@@ -55,7 +60,8 @@ private:
   using Clock = std::chrono::steady_clock;
   struct Buffer {
     Object array;
-    std::span<char> bytes;
+    OcTensor tensor;
+    std::span<const char> bytes;
   };
 
   onnx_compile::Session connect(const onnx_compile::Model &model,
@@ -64,13 +70,16 @@ private:
   bool isInterrupted();
 
   PyObject *compute;
-  bool isObserving, isShort = false;
+  bool isObserving, allowsOverlaps, isShort = false;
   Gil gil;
   Clock::time_point lastSignalCheck;
   std::vector<OcTensor> tensors;
   std::vector<std::vector<int64_t>> strides;
   /// Keeps the inputs alive while the GIL is released.
   std::vector<Object> arrays;
+  std::vector<OcOutput> results;
+  /// The bytes that each output had in the last call.
+  std::vector<size_t> lastSizes;
   /// Empty, or one for each output.
   std::vector<Buffer> buffers;
   std::vector<OcKernelRun> kernels;

@@ -29,9 +29,12 @@ inline PyObject *guarded(auto body) {
   } catch (const std::bad_alloc &) {
     PyErr_NoMemory();
   } catch (const onnx_compile::RunError &error) {
-    setError(error.status == OC_INVALID_ARGUMENT ? "InvalidArgument"
-             : error.status == OC_MODEL_ERROR    ? "ComputationError"
-                                                 : "Fail",
+    setError(error.status == OC_INVALID_ARGUMENT ||
+                     error.status == OC_BUFFER_TOO_SMALL ||
+                     error.status == OC_STATE_FULL
+                 ? "InvalidArgument"
+             : error.status == OC_MODEL_ERROR ? "ComputationError"
+                                              : "Fail",
              error.what());
   } catch (const std::exception &error) {
     setError("Fail", error.what());

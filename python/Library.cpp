@@ -72,12 +72,30 @@ Library::Library(const char *path, uint32_t threads, std::string wantedCpu,
                      : std::make_shared<Shared>(model, threads)),
       inputs(model.inputs().begin(), model.inputs().end()),
       outputs(model.outputs().begin(), model.outputs().end()),
+      states(model.states().begin(), model.states().end()),
+      outputNumbers(PyDict_New()),
       spares(std::make_shared<std::vector<Block>>(outputs.size())) {
+  for (size_t i = outputs.size(); i-- > 0;)
+    if (PyDict_SetItem(outputNumbers.get(), outputs[i].name(),
+                       Object(PyLong_FromSize_t(i)).get()) < 0)
+      throw Raised();
   try {
-    cpu = idle.emplace_back(takeCaller(/*observes=*/false))->cpu();
+    cpu = idle.emplace_back(makeCaller(/*observes=*/false))->cpu();
   } catch (const onnx_compile::Error &error) {
     throw onnx_compile::Error(path + std::string(": error: ") + error.what());
   }
+}
+
+Library::Library(const Library &original, size_t capacity, bool observes)
+    : model(original.model), cpu(original.cpu),
+      compute(Object::borrow(original.compute.get())), shared(original.shared),
+      inputs(model.inputs().begin(), model.inputs().end()),
+      outputs(model.outputs().begin(), model.outputs().end()),
+      states(model.states().begin(), model.states().end()),
+      outputNumbers(Object::borrow(original.outputNumbers.get())),
+      keepsState(true),
+      spares(std::make_shared<std::vector<Block>>(outputs.size())) {
+  idle.push_back(makeCaller(observes, capacity));
 }
 
 Object Library::describe() const {
@@ -96,31 +114,56 @@ Object Library::describe() const {
     return Object::text(node.operator_name);
   });
   return Object(Py_BuildValue(
-      "OOOOsO", describePorts(inputs).get(), describePorts(outputs).get(),
+      "OOOOsOO", describePorts(inputs).get(), describePorts(outputs).get(),
       metadata.get(),
       Object::list(std::span(info.cpus, info.cpu_count), Object::text).get(),
-      cpu.c_str(), operators.get()));
+      cpu.c_str(), operators.get(), describePorts(states).get()));
 }
 
-std::unique_ptr<Caller> Library::takeCaller(bool observes) {
-  while (!idle.empty()) {
-    std::unique_ptr<Caller> caller = std::move(idle.back());
-    idle.pop_back();
-    if (caller->observes() == observes)
-      return caller;
-  }
+std::unique_ptr<Caller> Library::makeCaller(bool observes,
+                                            size_t capacity) const {
   return std::make_unique<Caller>(
       model,
       OcOptions{.pool = shared->pool.get(),
                 .cpu = cpu.empty() ? nullptr : cpu.c_str(),
-                .random = &shared->random},
+                .random = &shared->random,
+                .state_capacity = capacity},
       compute.get(), observes);
 }
 
-static void forEachItem(PyObject *iterable, auto visit) {
-  Object items(PySequence_List(iterable));
-  for (Py_ssize_t i = 0; i < PyList_Size(items.get()); ++i)
-    visit(PyList_GetItem(items.get(), i));
+std::unique_ptr<Caller> Library::takeCaller(bool observes) {
+  if (keepsState)
+    stateSession();
+  else if (!states.empty())
+    rejectArgument("the model keeps a state, so it runs through "
+                   "session.create_state().run");
+  while (!idle.empty()) {
+    std::unique_ptr<Caller> caller = std::move(idle.back());
+    idle.pop_back();
+    if (keepsState || caller->observes() == observes)
+      return caller;
+  }
+  return makeCaller(observes);
+}
+
+onnx_compile::Session &Library::stateSession() {
+  if (!keepsState || idle.empty())
+    throw onnx_compile::Error("another call is using this state");
+  return idle.back()->getSession();
+}
+
+Object Library::getState(PyObject *name) {
+  size_t number = Port::find(states, name, "state");
+  // Making the array runs Python code, during which the view must last.
+  Lease caller = lease(/*observes=*/false);
+  return copyToArray(caller->getSession().getState(number));
+}
+
+void Library::setState(PyObject *name, PyObject *value) {
+  size_t number = Port::find(states, name, "state");
+  Object array = states[number].asArray(value);
+  std::vector<int64_t> strides;
+  stateSession().setState(number, states[number].asTensor(array, strides));
 }
 
 /// Returns the number of their elements.
@@ -145,15 +188,20 @@ int64_t Library::bindInputs(Caller &caller, PyObject *feeds) const {
 }
 
 void Library::offerBuffers(Caller &caller, PyObject *buffers) const {
-  for (size_t i = 0; i < outputs.size(); ++i)
-    if (PyObject *array = PyDict_GetItem(buffers, outputs[i].name()))
-      caller.offerBuffer(i, outputs[i], array);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    PyObject *offer = PyDict_GetItem(buffers, outputs[i].name());
+    if (!offer)
+      continue;
+    Object array(PySequence_GetItem(offer, 0)),
+        isRequired(PySequence_GetItem(offer, 1));
+    caller.offerBuffer(i, outputs[i], array.get(), isRequired.get() == Py_True);
+  }
 }
 
 Object Library::takeOutput(Caller &caller, size_t number,
                            const OcTensor &tensor) const {
-  if (PyObject *buffer = caller.bufferOf(number, tensor))
-    return outputs[number].view(tensor, Object::borrow(buffer));
+  if (Object array = caller.findInBuffer(number, outputs[number]); array.get())
+    return array;
   return outputs[number].view(
       tensor, Object(PyCapsule_New(
                   new Loan{std::move(caller.blocks[number]), spares, number},
@@ -161,22 +209,29 @@ Object Library::takeOutput(Caller &caller, size_t number,
 }
 
 /// No names at all choose every output.
-Object Library::choose(Object arrays, PyObject *names) const {
-  Object chosen(PyList_New(0));
-  forEachItem(names, [&](PyObject *name) {
-    auto number = static_cast<Py_ssize_t>(Port::find(outputs, name, "output"));
-    chosen.append(Object::borrow(PyList_GetItem(arrays.get(), number)));
-  });
-  return PyList_Size(chosen.get()) > 0 ? std::move(chosen) : std::move(arrays);
+std::vector<size_t> Library::findOutputs(PyObject *names) const {
+  std::vector<size_t> numbers;
+  if (names)
+    forEachItem(names, [&](PyObject *name) {
+      PyObject *known = PyDict_GetItem(outputNumbers.get(), name);
+      numbers.push_back(known ? PyLong_AsSize_t(known)
+                              : Port::find(outputs, name, "output"));
+    });
+  return numbers;
+}
+
+void Library::GiveBack::operator()(Caller *caller) const {
+  caller->clear();
+  library->idle.emplace_back(caller);
+}
+
+Library::Lease Library::lease(bool observes) {
+  return {takeCaller(observes).release(), {this}};
 }
 
 Object Library::run(const Request &request) {
-  auto giveBack = [this](Caller *caller) {
-    caller->clear();
-    idle.emplace_back(caller);
-  };
-  std::unique_ptr<Caller, decltype(giveBack)> caller(
-      takeCaller(request.kernels != nullptr).release(), giveBack);
+  Lease caller = lease(request.kernels != nullptr);
+  std::vector<size_t> chosen = findOutputs(request.names);
   int64_t elements = bindInputs(*caller, request.feeds);
   if (request.buffers)
     offerBuffers(*caller, request.buffers);
@@ -193,8 +248,12 @@ Object Library::run(const Request &request) {
   Object arrays(PyList_New(0));
   for (size_t i = 0; i < outputs.size(); ++i)
     arrays.append(takeOutput(*caller, i, results[i].tensor));
-  return request.names ? choose(std::move(arrays), request.names)
-                       : std::move(arrays);
+  if (chosen.empty())
+    return arrays;
+  return Object::list(chosen, [&](size_t number) {
+    return Object::borrow(
+        PyList_GetItem(arrays.get(), static_cast<Py_ssize_t>(number)));
+  });
 }
 
 } // namespace oc::python

@@ -81,6 +81,74 @@ static PyObject *runInstance(PyObject *self, PyObject *const *arguments,
   });
 }
 
+static PyObject *withState(PyObject *self, PyObject *arguments) {
+  return guarded([&] {
+    Py_ssize_t capacity = 0;
+    int observes = 0;
+    if (!PyArg_ParseTuple(arguments, "np", &capacity, &observes))
+      throw Raised();
+    Object other(PyType_GenericAlloc(Py_TYPE(self), 0));
+    libraryOf(other.get()) = new Library(*libraryOf(self), capacity, observes);
+    return other;
+  });
+}
+
+static int64_t toInteger(PyObject *number) {
+  int64_t value = PyLong_AsLongLong(number);
+  if (PyErr_Occurred())
+    throw Raised();
+  return value;
+}
+
+static PyObject *stateLength(PyObject *self, PyObject *) {
+  return guarded([&] {
+    return Object(
+        PyLong_FromLongLong(libraryOf(self)->stateSession().stateLength()));
+  });
+}
+
+/// Runs `edit` on the library of `self`, and returns None.
+static PyObject *editState(PyObject *self, auto edit) {
+  return guarded([&] {
+    edit(*libraryOf(self));
+    return Object::borrow(Py_None);
+  });
+}
+
+static PyObject *resetState(PyObject *self, PyObject *) {
+  return editState(
+      self, [](Library &library) { library.stateSession().resetState(); });
+}
+
+static PyObject *rewindState(PyObject *self, PyObject *argument) {
+  return editState(self, [&](Library &library) {
+    int64_t length = toInteger(argument);
+    library.stateSession().rewindState(length);
+  });
+}
+
+static PyObject *reorderState(PyObject *self, PyObject *samples) {
+  return editState(self, [&](Library &library) {
+    std::vector<int64_t> order;
+    forEachItem(samples,
+                [&](PyObject *item) { order.push_back(toInteger(item)); });
+    library.stateSession().reorderState(order);
+  });
+}
+
+static PyObject *getState(PyObject *self, PyObject *name) {
+  return guarded([&] { return libraryOf(self)->getState(name); });
+}
+
+static PyObject *setState(PyObject *self, PyObject *arguments) {
+  return editState(self, [&](Library &library) {
+    PyObject *name = nullptr, *value = nullptr;
+    if (!PyArg_ParseTuple(arguments, "OO", &name, &value))
+      throw Raised();
+    library.setState(name, value);
+  });
+}
+
 static PyObject *setCancelled(PyObject *, PyObject *arguments) {
   return guarded([&] {
     PyObject *bytes = nullptr;
@@ -102,19 +170,6 @@ static PyObject *setModuleSeed(PyObject *, PyObject *seed) {
   Py_RETURN_NONE;
 }
 
-static Object listTypeCodes() {
-  // C++ gives `OcType` no more bits than its greatest value has.
-  constexpr int codeLimit = 32;
-  Object codes(PyDict_New());
-  for (int code = 0; code < codeLimit; ++code)
-    if (OcTypeInfo type = oc_type_info(static_cast<OcType>(code));
-        type.size > 0 &&
-        PyDict_SetItemString(codes.get(), type.name,
-                             Object(PyLong_FromLong(code)).get()) < 0)
-      throw Raised();
-  return codes;
-}
-
 static Object createModule() {
   static PyMethodDef functions[] = {
       {"set_seed", setModuleSeed, METH_O,
@@ -127,6 +182,13 @@ static Object createModule() {
       {"run",
        reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(runInstance)),
        METH_FASTCALL},
+      {"with_state", withState, METH_VARARGS},
+      {"state_length", stateLength, METH_NOARGS},
+      {"reset_state", resetState, METH_NOARGS},
+      {"rewind_state", rewindState, METH_O},
+      {"reorder_state", reorderState, METH_O},
+      {"get_state", getState, METH_O},
+      {"set_state", setState, METH_VARARGS},
       {}};
   static PyType_Slot slots[] = {
       {Py_tp_new, reinterpret_cast<void *>(createInstance)},

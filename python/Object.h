@@ -63,4 +63,10 @@ private:
   PyObject *pointer = nullptr;
 };
 
+void forEachItem(PyObject *iterable, auto visit) {
+  Object items(PySequence_List(iterable));
+  for (Py_ssize_t i = 0; i < PyList_Size(items.get()); ++i)
+    visit(PyList_GetItem(items.get(), i));
+}
+
 } // namespace oc::python

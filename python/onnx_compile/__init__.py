@@ -41,6 +41,7 @@ from ._options import (
 from ._ort_value import OrtValue, copy_tensors
 from ._session import InferenceSession
 from ._signature import ModelMetadata, NodeArg
+from ._state import State
 
 __all__ = [
     "Error",
@@ -59,6 +60,7 @@ __all__ = [
     "OrtValue",
     "RunOptions",
     "SessionOptions",
+    "State",
     "capi",
     "copy_tensors",
     "create_and_register_allocator",

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+import operator
 from collections.abc import Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -17,8 +19,8 @@ if TYPE_CHECKING:
     from ._session import InferenceSession
 
 
-class _Output(NamedTuple):
-    value: OrtValue
+class _Buffer(NamedTuple):
+    contents: Any
     is_callers: bool
     """Otherwise it is an earlier call's result, which one of another shape replaces."""
 
@@ -35,7 +37,9 @@ class IOBinding:
     def __init__(self, session: InferenceSession) -> None:
         self._session = session
         self._inputs: dict[str, Any] = {}
-        self._outputs: dict[str, _Output] = {}
+        self._outputs: dict[str, OrtValue] = {}
+        self._buffers: dict[str, _Buffer] = {}
+        """What those hold, ready for a call."""
         inputs = session.get_inputs() + session.get_overridable_initializers()
         self._input_names = {value.name for value in inputs}
 
@@ -72,7 +76,7 @@ class IOBinding:
         """Without an address the next call provides the memory, and later ones use it again."""
         require_cpu(device_type)
         if buffer_ptr is None:
-            self._outputs[name] = _Output(OrtValue(None), is_callers=False)
+            self._bind(name, OrtValue(None), is_callers=False)
         elif element_type is None or shape is None:
             raise InvalidArgument(f"the buffer for output '{name}' needs a type and a shape")
         else:
@@ -81,11 +85,14 @@ class IOBinding:
     def bind_ortvalue_output(self, name: str, ortvalue: OrtValue) -> None:
         if ortvalue.is_tensor() and not unwrap(ortvalue).flags.writeable:
             raise InvalidArgument(f"the array for output '{name}' is read-only")
-        self._outputs[name] = _Output(ortvalue, ortvalue.is_tensor())
+        self._bind(name, ortvalue, ortvalue.is_tensor())
+
+    def _bind(self, name: str, value: OrtValue, is_callers: bool) -> None:
+        self._outputs[name], self._buffers[name] = value, _Buffer(unwrap(value), is_callers)
 
     def get_outputs(self) -> list[OrtValue]:
         """In the order in which they were first bound."""
-        return [output.value for output in self._outputs.values()]
+        return list(self._outputs.values())
 
     get_outputs_as_ortvaluevector = get_outputs
 
@@ -97,6 +104,7 @@ class IOBinding:
 
     def clear_binding_outputs(self) -> None:
         self._outputs.clear()
+        self._buffers.clear()
 
     def synchronize_inputs(self) -> None:
         """The CPU has nothing in flight between calls."""
@@ -108,15 +116,21 @@ class IOBinding:
             raise InvalidArgument("the IOBinding belongs to another session")
         if not self._outputs:
             raise InvalidArgument("no output is bound")
-        buffers = {name: unwrap(output.value) for name, output in self._outputs.items()}
-        results = session._call(list(buffers), self._inputs, run_options, buffers)
-        for (name, buffer), result in zip(buffers.items(), results, strict=True):
-            is_tensor = isinstance(buffer, np.ndarray) and isinstance(result, np.ndarray)
-            if is_tensor and (buffer.shape, buffer.dtype) == (result.shape, result.dtype):
-                buffer[...] = result  # Which numpy skips for a result that lies there already.
-            elif self._outputs[name].is_callers:
-                raise InvalidArgument(
-                    f"output '{name}' is {_form(result)}, but its buffer is {_form(buffer)}"
-                )
-            else:
-                self._outputs[name] = _Output(session._wrap(name, result), is_callers=False)
+        results = session._call(list(self._buffers), self._inputs, run_options, self._buffers)
+        # A decoder binds too many buffers for a step of Python on each.
+        buffers = map(operator.itemgetter(0), self._buffers.values())
+        is_elsewhere = list(map(operator.is_not, results, buffers))
+        for name, result in compress(zip(list(self._buffers), results, strict=True), is_elsewhere):
+            self._deliver(name, result)
+
+    def _deliver(self, name: str, result: Any) -> None:
+        buffer, is_callers = self._buffers[name]
+        is_tensor = isinstance(buffer, np.ndarray) and isinstance(result, np.ndarray)
+        if is_tensor and (buffer.shape, buffer.dtype) == (result.shape, result.dtype):
+            buffer[...] = result
+        elif is_callers:
+            raise InvalidArgument(
+                f"output '{name}' is {_form(result)}, but its buffer is {_form(buffer)}"
+            )
+        else:
+            self._bind(name, self._session._wrap(name, result), is_callers=False)

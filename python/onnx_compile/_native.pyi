@@ -1,5 +1,5 @@
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 _Port = tuple[str, str, list[int | str], int]
@@ -32,16 +32,32 @@ class Library:
 
     def describe(
         self,
-    ) -> tuple[list[_Port], list[_Port], list[tuple[str, str]], list[str], str, list[str]]:
-        """The inputs, outputs, metadata, CPUs, the CPU in use, and the operators to supply."""
+    ) -> tuple[
+        list[_Port], list[_Port], list[tuple[str, str]], list[str], str, list[str], list[_Port]
+    ]:
+        """The inputs, outputs, metadata, CPUs, the CPU in use, operators to supply, and states."""
 
     def run(
         self,
         names: Sequence[str] | None,
         feeds: Mapping[str, Any],
         cancellation: bytearray | None = None,
-        buffers: dict[str, Any] | None = None,
+        buffers: Mapping[str, tuple[Any, bool]] | None = None,
         kernels: list[_KernelRun] | None = None,
         /,
     ) -> list[Any]:
-        """An output lies in its array in `buffers` where it can. `kernels` gets those that ran."""
+        """`kernels` gets those that ran.
+
+        `buffers` is a dict of an array for an output, and whether that must fit. The result lies
+        there where it can, and is that very array if it has its shape.
+        """
+
+    def with_state(self, capacity: int, observes: bool, /) -> Library:
+        """The same model with one context of its own. Only it has the methods below."""
+
+    def state_length(self) -> int: ...
+    def reset_state(self) -> None: ...
+    def rewind_state(self, length: int, /) -> None: ...
+    def reorder_state(self, order: Iterable[int], /) -> None: ...
+    def get_state(self, name: str, /) -> Any: ...
+    def set_state(self, name: str, value: Any, /) -> None: ...

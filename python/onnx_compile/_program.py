@@ -9,11 +9,14 @@ from ._exceptions import InvalidArgument
 from ._native import Library
 from ._values import group
 
+Buffers = Mapping[str, tuple[Any, bool]]
+
 
 class Program:
     def __init__(self, library: Library) -> None:
         self.library = library
-        inputs, outputs, metadata, self.cpus, self.cpu, self.operators = library.describe()
+        inputs, outputs, metadata, self.cpus, self.cpu, self.operators, states = library.describe()
+        self.states = group(states)
         self.inputs, self.outputs, self.metadata = group(inputs), group(outputs), dict(metadata)
         self._packed = {v.name for v in self.outputs if v.is_sequence or v.is_optional}
         self.is_plain = not any(v.is_sequence or v.is_optional for v in self.inputs + self.outputs)
@@ -24,12 +27,14 @@ class Program:
         names: Sequence[str] | None,
         feed: Mapping[str, Any],
         cancellation: bytearray | None,
-        buffers: dict[str, Any] | None,
+        buffers: Buffers | None,
         kernels: list[Any] | None,
     ) -> list[Any]:
         """As `Library.run`."""
         if self.is_plain:
             return self.library.run(names, feed, cancellation, buffers, kernels)
+        if unknown := set(names or ()) - {value.name for value in self.outputs}:
+            raise InvalidArgument(f"the model has no output {min(unknown)!r}")
         packed = dict(feed)
         for value in self.inputs:
             if value.name in feed or value.is_optional:
@@ -39,7 +44,4 @@ class Program:
         results = [(value.name, value.unpack(tensors)) for value in self.outputs]
         if not names:
             return [result for _, result in results]
-        try:
-            return [dict(results)[name] for name in names]
-        except KeyError as unknown:
-            raise InvalidArgument(f"the model has no output {unknown}") from None
+        return [dict(results)[name] for name in names]

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from ._binding import IOBinding
@@ -14,8 +15,10 @@ from ._environment import PROVIDER, Providers, warn_of_other_providers
 from ._exceptions import ComputationError, Fail, InvalidArgument
 from ._options import RunOptions, SessionOptions, describe_unknown
 from ._ort_value import OrtValue
+from ._program import Buffers, Program
 from ._signature import ModelMetadata, NodeArg, Signature
 from ._source import InMemory, Source
+from ._state import State
 from ._variants import Variants
 
 if TYPE_CHECKING:
@@ -123,19 +126,26 @@ class InferenceSession:
         names: Sequence[str] | None,
         feed: Mapping[str, Any],
         run_options: RunOptions | None,
-        buffers: dict[str, Any] | None = None,
+        buffers: Buffers | None = None,
     ) -> list[Any]:
         flags, program = self._variants.choose(feed)
-        cancellation = run_options._cancellation if run_options is not None else None
-        profile, start = self._profile, time.monotonic_ns()
-        kernels: list[Any] | None = [] if profile else None
-        try:
+        with self._watching(run_options) as (cancellation, kernels):
             try:
                 return program.run(names, feed, cancellation, buffers, kernels)
             except ComputationError:
                 if not (loose := self._variants.loosen(flags, feed)):
                     raise
             return loose.run(names, feed, cancellation, buffers, kernels)
+
+    @contextmanager
+    def _watching(
+        self, run_options: RunOptions | None
+    ) -> Iterator[tuple[bytearray | None, list[Any] | None]]:
+        """Surrounds a call, and gives its cancellation and the list for its kernels."""
+        profile, start = self._profile, time.monotonic_ns()
+        kernels: list[Any] | None = [] if profile else None
+        try:
+            yield run_options._cancellation if run_options is not None else None, kernels
         except Fail as error:
             if type(error) is Fail and run_options is not None and run_options.terminate:
                 raise Fail(f"{error}, since RunOptions.terminate is set") from None
@@ -143,6 +153,20 @@ class InferenceSession:
         finally:
             if profile:
                 profile.add_call(start, kernels or [])
+
+    def create_state(self, capacity: int | None = None) -> State:
+        """A new state of a model that is compiled with `--state`. ONNX Runtime has no such method.
+
+        `capacity` is the greatest length that it may reach. By default it grows as needed.
+        """
+        usual = self._variants.usual
+        if not usual:
+            raise InvalidArgument("a state needs the rank of each input, which --shape gives")
+        if not usual.states:
+            raise InvalidArgument("the model has no state; compile it with --state OUTPUT=INPUT")
+        if capacity is not None and capacity < 1:
+            raise InvalidArgument(f"the capacity is {capacity}, but must be positive or None")
+        return State(self, Program(usual.library.with_state(capacity or 0, bool(self._profile))))
 
     def run_with_ort_values(
         self,

@@ -48,8 +48,8 @@ def test_a_program_that_binds_sees_no_difference(session):
 
 def test_a_library_writes_straight_into_a_buffer_that_no_input_shares(session):
     library, x, y = session._variants.usual.library, X.copy(), np.zeros_like(X)
-    first, second = library.run(None, {"x": x}, None, {"y": y, "t": x})
-    assert first.ctypes.data == y.ctypes.data and not np.shares_memory(second, x)
+    first, second = library.run(None, {"x": x}, None, {"y": (y, False), "t": (x, False)})
+    assert first is y and not np.shares_memory(second, x)
 
 
 @pytest.mark.parametrize("name", ["y", "t"])
