@@ -10,8 +10,11 @@ namespace oc::nn {
 /// Up to this many queries, packing the keys would cost more than it saves.
 /// More of them give the threads enough tasks, so their keys are one part.
 constexpr int64_t fewQueries = 16;
-/// A part's keys and values fit the L2 cache, and outweigh its sums.
-constexpr int64_t keysPerPart = 256;
+/// The most keys of that size in a part. They are long enough in memory for a
+/// core to reach its bandwidth.
+inline Dim keysPerPart(const Dim &size) {
+  return std::max<int64_t>((64 << 10) / std::max<int64_t>(size.estimate(64), 64), 1);
+}
 
 /// Those of `nn.partial_attention`. Only `bias` may be null.
 struct AttentionOperands {

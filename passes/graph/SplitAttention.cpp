@@ -12,6 +12,7 @@
 #include "dialects/nn/Queries.h"
 #include "passes/Passes.h"
 #include "passes/graph/Repetition.h"
+#include "passes/target/Tuning.h"
 
 #include <numeric>
 
@@ -29,7 +30,7 @@ static bool paysToSplit(AttentionOp op) {
          query.elementType() == computeType(query.elementType()) &&
          queries.bounds().low <= fewQueries &&
          (queries.bounds().high <= fewQueries ||
-          keys.bounds().high > keysPerPart / 2);
+          keys.bounds().high > tuning::typicalLength);
 }
 
 /// Keys that are only stored can be read where they lie.

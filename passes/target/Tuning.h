@@ -18,6 +18,11 @@ constexpr int64_t nearBytes = 16 << 10;
 constexpr int64_t panelWidth = 16;
 /// Bytes are multiplied a word at a time, on all CPUs.
 constexpr int64_t wordBytes = 4;
+/// The streams that a task reads side by side where memory is its limit. A
+/// Zen 3 core reads 22 GB/s from one and 32 from four, and less from more.
+constexpr int64_t maxStreams = 4;
+/// How far each is prefetched: the latency of memory, at a core's bandwidth.
+constexpr int64_t streamAheadBytes = 1024;
 
 // What a dynamic size is taken to be
 
@@ -98,13 +103,8 @@ constexpr int64_t stepsPerRepair = 6;
 constexpr int64_t shortTileRows[] = {1, 2, 3, 4, 6, 8};
 /// Fewer tiles each unpack the weights as they read them.
 constexpr int64_t minStagedTiles = 4;
-/// The panels that a task reads side by side. A Zen 3 core reads 22 GB/s from
-/// one stream and 32 from four, and less from more.
-constexpr int64_t maxStreams = 4;
 /// A small matrix has fewer streams, to leave this many tasks.
 constexpr int64_t minStreamTasks = 12;
-/// How far each is prefetched: the latency of memory, at a core's bandwidth.
-constexpr int64_t streamAheadBytes = 1024;
 /// The rows that outweigh unpacking a panel for them.
 constexpr int64_t minStagedRows = 64;
 /// The sums that hide a multiplier's latency, where each term is also unpacked.
@@ -114,6 +114,9 @@ constexpr int64_t independentSums = 4;
 
 /// With fewer keys, looking for those that a mask hides costs what it saves.
 constexpr int64_t minSkippingKeys = 192;
+/// Few queries sum this many vectors of a value at once, which pays for
+/// broadcasting their weights.
+constexpr int64_t maxValueVectors = 4;
 
 // Convolutions
 

@@ -115,6 +115,18 @@ void Buffer::store(const Dim &offset, Lanes value, Mask mask) const {
   }
 }
 
+void Buffer::storeSome(const Dim &offset, Lanes value, int64_t first,
+                       int64_t count) const {
+  if (space->code.lanes == 1)
+    return store(offset, value);
+  Value all = splat(toStorage(value, element)).value();
+  vector::StoreOp::create(
+      space->code,
+      vector::ShuffleOp::create(space->code, all, all,
+                                llvm::to_vector(llvm::seq(first, first + count))),
+      memref, space->evaluate(offset).value());
+}
+
 void Buffer::prefetch(const Dim &offset, bool isSoon) const {
   memref::PrefetchOp::create(space->code, memref,
                              space->evaluate(offset).value(),

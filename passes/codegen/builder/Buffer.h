@@ -18,6 +18,10 @@ public:
   /// A scalar if `offset` is the same in all lanes.
   Lanes load(const Dim &offset, Mask mask = {}) const;
   void store(const Dim &offset, Lanes value, Mask mask = {}) const;
+  /// Stores `count` lanes of `value` from `first` on, side by side. `offset` is
+  /// the same in all lanes.
+  void storeSome(const Dim &offset, Lanes value, int64_t first,
+                 int64_t count) const;
   /// Reads bytes as 32-bit words, which are the same or adjacent in all lanes.
   Lanes loadWords(const Dim &offset) const;
   /// Asks for an element to be brought to the L2 cache, or to L1 if its use

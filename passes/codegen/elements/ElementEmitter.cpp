@@ -51,7 +51,7 @@ void ElementEmitter::prefetch(Tensor tensor, ArrayRef<Dim> index,
                               /*isSoon=*/true);
   else if (auto view = dyn_cast<ViewOpInterface>(op))
     prefetch(op->getOperand(0), view.getSourceIndex(index), ahead);
-  else if (isPointwise(op) || isa<ConcatOp>(op))
+  else if (isa<CastOp>(op))
     prefetch(op->getOperand(0), index, ahead);
 }
 

@@ -24,9 +24,9 @@ public:
   Lanes get(Tensor tensor, ArrayRef<Dim> index, Mask mask = {});
   /// Where an element is, for a tensor that is a view of an operand.
   Address locate(Tensor tensor, Index index) const;
-  /// Asks for the memory that the element at `index` comes from, or for what is
-  /// `ahead` elements after that. Any position is allowed.
-  void prefetch(Tensor tensor, ArrayRef<Dim> index, const Dim &ahead = 0) const;
+  /// If `tensor` is views and casts of an operand, asks for the memory that is
+  /// any number of elements `ahead` of the one at `index`.
+  void prefetch(Tensor tensor, ArrayRef<Dim> index, const Dim &ahead) const;
   /// What a convolution reads outside its input.
   Lanes fillOf(nn::ConvOp op);
   /// Makes `get` give `value`, for the rest of the current block.

@@ -19,12 +19,18 @@ Dim DirectAttention::suits(const AttentionHead &head) {
 
 DirectAttention::DirectAttention(KernelEmitter &kernel, AttentionHead &head)
     : kernel(kernel), space(kernel.space), head(head), lanes(kernel.code.lanes),
-      strip{0, head.query.size(-2)} {
-  // The schedule's tile, but wider and lower.
+      streams(std::min(lanes, tuning::maxStreams)), steps(lanes / streams), strip{0, head.query.size(-2)} {
+  // The tile has the schedule's sums, and if it can the heads that share keys.
+  int64_t most = kernel.schedule.getRows();
+  shape.rows = (most + 1) / 2;
+  for (int64_t rows : llvm::seq_inclusive<int64_t>(2, std::max<int64_t>(most, 2)))
+    if (mod(strip.count, rows) == 0)
+      shape.rows = rows;
   Dim vectors = ceilDiv(head.value.size(-1), lanes);
-  shape.vectors = std::clamp<int64_t>(vectors.bounds().high, 1,
-                                      2 * kernel.schedule.getVectors());
-  shape.rows = std::max<int64_t>(kernel.schedule.getRows() / 2, 1);
+  shape.vectors = std::clamp<int64_t>(
+      llvm::bit_floor<uint32_t>(std::min(
+          most * kernel.schedule.getVectors() / shape.rows, vectors.bounds().high)),
+      1, tuning::maxValueVectors);
 
   keys.pitch = head.queries.pitch;
   keys.buffer = kernel.allocateScratch(head.type, lanes * keys.pitch);
@@ -35,17 +41,9 @@ DirectAttention::DirectAttention(KernelEmitter &kernel, AttentionHead &head)
                                                          rows->pitch);
 }
 
-/// Asks for a key or a value. Any position is allowed.
-void DirectAttention::prefetch(Tensor matrix, const Index &matrixIndex,
-                               const Dim &key) {
-  bool isKey = matrix == head.key;
-  int64_t step = tuning::cacheLineBytes / byteWidth(head.type);
-  space.loop(ceilDiv(matrix.size(isKey ? -2 : -1), step), {},
-             [&](const Dim &line) {
-               kernel.elements.prefetch(
-                   matrix, join(matrixIndex, isKey ? Index{line * step, key}
-                                                   : Index{key, line * step}));
-             });
+Dim DirectAttention::keyAt(const Dim &place) {
+  return space.pin(span.first + min(place, span.length() - 1),
+                   head.key.size(-1));
 }
 
 /// The vector whose lane `i` is the sum of the lanes of `vectors[i]`.
@@ -63,113 +61,104 @@ static Lanes sumEach(MutableArrayRef<Lanes> vectors) {
   return vectors.front();
 }
 
-void DirectAttention::scoreRun(const Dim &offset, KeyReader readKey) {
+/// Keys that take work to read are copied first, once for all the queries.
+void DirectAttention::scoreRound(const Dim &round) {
+  Dim size = head.query.size(-1);
+  auto sources = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
+    return keyAt(placeOf(round, lane / steps, lane % steps));
+  });
+  bool isCopied = !isa<BlockArgument>(stripViews(head.key));
+  if (isCopied)
+    space.vectorLoop(size, {}, [&](const Dim &i, Mask mask) {
+      for (int64_t lane : llvm::seq(lanes))
+        keys.buffer.store(lane * keys.pitch + i,
+                          head.read(head.key, i, sources[lane], mask));
+    });
+
   space.loop(strip.count, {}, [&](const Dim &row) {
     SmallVector<Lanes> dots(lanes, splat(Lanes::of(kernel.code, head.type, 0)));
-    space.vectorLoop(head.query.size(-1), dots, [&](const Dim &i, Mask mask) {
+    space.vectorLoop(size, dots, [&](const Dim &i, Mask mask) {
       Lanes query = head.queries.buffer.load(row * head.queries.pitch + i);
-      for (int64_t key : llvm::seq(lanes)) {
-        Lanes x = readKey(key, i, mask);
-        dots[key] =
-            multiplyAdd(query, mask ? select(mask, x, 0) : x, dots[key]);
+      for (int64_t lane : llvm::seq(lanes)) {
+        Lanes x = isCopied ? keys.buffer.load(lane * keys.pitch + i)
+                           : head.read(head.key, i, sources[lane], mask);
+        dots[lane] =
+            multiplyAdd(query, mask ? select(mask, x, 0) : x, dots[lane]);
       }
       kernel.code.keepOrder();
     });
-    scores.buffer.store(row * scores.pitch + offset + space.lane(),
-                        sumEach(dots));
+    Lanes products = sumEach(dots);
+    for (int64_t stream : llvm::seq(streams))
+      scores.buffer.storeSome(row * scores.pitch + placeOf(round, stream, 0),
+                              products, stream * steps, steps);
   });
 }
 
-/// Keys that take work to read are copied first, as are those of a short run.
-void DirectAttention::scoreKeys(const KeySpan &span) {
-  Dim inPlace = isa<BlockArgument>(stripViews(head.key))
-                    ? floorDiv(span.length(), lanes)
-                    : 0;
-  auto prefetchRun = [&](const Dim &first) {
-    space.loop(lanes, {}, [&](const Dim &key) {
-      prefetch(head.value, head.index, first + key);
-    });
-  };
-  space.loop(inPlace, {}, [&](const Dim &run) {
-    Dim first = span.first + run * lanes;
-    prefetchRun(first);
-    scoreRun(run * lanes, [&](int64_t key, const Dim &column, Mask mask) {
-      return head.read(head.key, column, first + key, mask);
-    });
+void DirectAttention::sumTile(const Dim &round, const Dim &firstRow,
+                              int64_t rows, const Dim &block) {
+  Dim size = head.value.size(-1),
+      offset = firstRow * sums.pitch + block * shape.vectors * lanes;
+  Index columns = shape.columnsFrom(space, block * shape.vectors, size);
+  auto masks = llvm::map_to_vector(columns, [&](const Dim &column) {
+    return mod(size, lanes) == 0 ? Mask() : space.below(column, size);
   });
-  space.loop(ceilDiv(span.length(), lanes) - inPlace, {}, [&](const Dim &run) {
-    Dim offset = (inPlace + run) * lanes;
-    prefetchRun(span.first + offset);
-    space.loop(lanes, {}, [&](const Dim &key) {
-      Dim source = space.pin(min(span.first + offset + key, span.end - 1),
-                             head.key.size(-1));
-      space.vectorLoop(head.query.size(-1), {}, [&](const Dim &i, Mask mask) {
-        keys.buffer.store(key * keys.pitch + i,
-                          head.read(head.key, i, source, mask));
-      });
-    });
-    scoreRun(offset, [&](int64_t key, const Dim &column, Mask) {
-      return keys.buffer.load(key * keys.pitch + column);
-    });
-  });
-}
-
-void DirectAttention::sumValues(const KeySpan &span,
-                                function_ref<void(Dim)> onKey) {
-  Dim size = head.value.size(-1), width = shape.vectors * lanes;
-  auto emitTile = [&](const Dim &firstRow, int64_t rows, const Dim &block) {
-    RegisterTile tile(space, {rows, shape.vectors}, head.type);
-    Index columns = shape.columnsFrom(space, block * shape.vectors, size);
-    auto masks = llvm::map_to_vector(columns, [&](const Dim &column) {
-      return mod(size, lanes) == 0 ? Mask() : space.below(column, size);
-    });
-    space.loop(span.length(), tile.sums, [&](const Dim &key) {
-      onKey(block * span.length() + key);
+  RegisterTile tile(space, {rows, shape.vectors}, head.type);
+  tile.load(sums.buffer, offset, sums.pitch);
+  space.loop(streams, tile.sums, [&](const Dim &stream) {
+    for (int64_t step : llvm::seq(steps)) {
+      Dim place = placeOf(round, stream, step), key = keyAt(place);
       tile.accumulate(
           [&](int64_t row) {
-            return scores.buffer.load((firstRow + row) * scores.pitch + key);
+            return scores.buffer.load((firstRow + row) * scores.pitch + place);
           },
           [&](int64_t vector) {
-            return Prepared{head.read(head.value, span.first + key,
-                                      columns[vector], masks[vector])};
+            return Prepared{
+                head.read(head.value, key, columns[vector], masks[vector])};
           });
+    }
+  });
+  tile.store(sums.buffer, offset, sums.pitch);
+}
+
+void DirectAttention::sumValues() {
+  Lanes zero = Lanes::of(kernel.code, head.type, 0);
+  space.loop(strip.count, {}, [&](const Dim &row) {
+    scores.buffer.store(row * scores.pitch + span.length() + space.lane(), zero);
+    space.vectorLoop(sums.pitch, {}, [&](const Dim &i, Mask) {
+      sums.buffer.store(row * sums.pitch + i, zero);
     });
-    tile.store(sums.buffer, firstRow * sums.pitch + block * width, sums.pitch);
-  };
-  space.loop(ceilDiv(strip.count, shape.rows), {}, [&](const Dim &number) {
-    coverRows(space, number * shape.rows, strip.count, shape.rows,
-              [&](const Dim &first, int64_t rows) {
-                space.loop(ceilDiv(size, width), {}, [&](const Dim &block) {
-                  emitTile(number * shape.rows + first, rows, block);
+  });
+  Dim blocks = floorDiv(sums.pitch, shape.vectors * lanes);
+  space.loop(rounds, {}, [&](const Dim &round) {
+    space.loop(ceilDiv(strip.count, shape.rows), {}, [&](const Dim &number) {
+      Dim start = number * shape.rows;
+      coverRows(space, start, strip.count, shape.rows,
+                [&](const Dim &first, int64_t rows) {
+                  space.loop(blocks, {}, [&](const Dim &block) {
+                    sumTile(round, start + first, rows, block);
+                  });
                 });
-              });
+    });
   });
 }
 
 void DirectAttention::emitTask(const Dim &task) {
-  Dim heads = product(head.batch), limit = head.key.size(-1) + 1,
-      part = space.pin(floorDiv(task, heads), head.parts),
-      number = space.pin(task - part * heads, heads);
+  Dim limit = head.key.size(-1) + 1,
+      number = space.pin(floorDiv(task, head.parts), product(head.batch)),
+      part = space.pin(task - number * head.parts, head.parts);
   head.moveTo(number);
   KeySpan all = head.findAllKeys();
-  Dim length =
-          space.pin(ceilDiv(all.length(), head.parts * lanes), limit) * lanes,
-      first = space.pin(min(all.first + part * length, all.end), limit);
-  KeySpan span =
-      head.begin(strip, {first, space.pin(min(first + length, all.end), limit)},
-                 /*readsBias=*/false);
+  auto startOf = [&](const Dim &turn) {
+    return space.pin(all.first + floorDiv(turn * all.length(), head.parts),
+                     limit);
+  };
+  span = head.begin(strip, {startOf(part), startOf(part + 1)},
+                    /*readsBias=*/false);
+  rounds = space.pin(ceilDiv(span.length(), lanes), limit);
 
-  scoreKeys(span);
+  space.loop(rounds, {}, [&](const Dim &round) { scoreRound(round); });
   head.weigh(strip, span, scores, span.first);
-  // The next task's keys arrive meanwhile.
-  Dim wraps = isEqual(number + 1, heads),
-      blocks = floorDiv(sums.pitch, shape.vectors * lanes);
-  Index next =
-      delinearize(space.pin((number + 1) * (1 - wraps), heads), head.batch);
-  Dim nextFirst = space.pin(first + wraps * length, 2 * limit + lanes);
-  sumValues(span, [&](const Dim &step) {
-    prefetch(head.key, next, nextFirst + floorDiv(step, blocks));
-  });
+  sumValues();
   head.finish(strip, sums, part);
 }
 

@@ -1,6 +1,8 @@
 // Attention for few queries, which reads the keys and values where they lie. A
-// task is one part of a head's keys, for all its queries. The heads of a part
-// follow one another, since a cache may hold their rows side by side.
+// task is one part of a head's keys, for all its queries. It cuts them into
+// streams and reads those side by side, which a core does faster than one. Each
+// round takes a key for each lane, an equal number from each stream. Nothing is
+// prefetched, since a round's worth of requests at once is slower than none.
 
 #pragma once
 
@@ -18,22 +20,29 @@ public:
   void emitTask(const Dim &task);
 
 private:
-  /// A vector of the key at a position in a run of as many keys as lanes.
-  using KeyReader = function_ref<Lanes(int64_t key, Dim column, Mask mask)>;
-
-  void prefetch(Tensor matrix, const Index &matrixIndex, const Dim &key);
-  void scoreRun(const Dim &offset, KeyReader readKey);
-  void scoreKeys(const KeySpan &span);
-  void sumValues(const KeySpan &span, function_ref<void(Dim)> onKey);
+  /// The place in the span of the key for a lane. The last few are past its end.
+  Dim placeOf(const Dim &round, const Dim &stream, int64_t step) const {
+    return (stream * rounds + round) * steps + step;
+  }
+  /// The key that is read for such a place.
+  Dim keyAt(const Dim &place);
+  void scoreRound(const Dim &round);
+  void sumTile(const Dim &round, const Dim &firstRow, int64_t rows,
+               const Dim &block);
+  void sumValues();
 
   KernelEmitter &kernel;
   IndexSpace &space;
   AttentionHead &head;
-  int64_t lanes;
+  /// A round takes `steps` keys from each stream.
+  int64_t lanes, streams, steps;
   Strip strip;
   /// The tile of the values' sums.
   TileShape shape;
   ScratchRows keys, scores, sums;
+  /// The task's.
+  KeySpan span;
+  Dim rounds;
 };
 
 } // namespace oc::codegen

@@ -35,6 +35,7 @@ void RegisterTile::accumulate(function_ref<Lanes(int64_t)> left,
         Lanes &sum = sums[row * shape.vectors + vector];
         sum = multiplyAdd(factors[row], x, sum);
       }
+      space.code.keepOrder();
     }
     return;
   }

@@ -33,10 +33,10 @@ def step(size, depths, new=1, dtype=np.float32):
 
 @pytest.mark.parametrize(
     ("size", "attributes"),
-    [(64, ""), (8, ", local_window_size = 300"), (40, ", local_window_size = 9, softcap = 2.0")],
+    [(64, ""), (8, ", local_window_size = 1300"), (40, ", local_window_size = 9, softcap = 2.0")],
 )
 def test_long_caches(size, attributes):
-    steps = [([700], 1), ([3, 600, 255], 1), ([520], 2), ([513], 5), ([400], 7), ([0], 300)]
+    steps = [([2100], 1), ([3, 1600, 255], 1), ([1520], 2), ([1021], 5), ([400], 7), ([0], 300)]
     feeds = (step(size, *sizes) for sizes in steps)
     check(grouped(size, attributes=attributes), *feeds, error=2e-5)
 
@@ -79,7 +79,7 @@ def masked(queries, keys, hidden):
     return {"q": random(1, 4, queries, 12), "k": k, "v": v, "mask": np.float32(mask[None, None])}
 
 
-SIZES = [(1, 1), (1, 700), (4, 530), (30, 333), (260, 260)]
+SIZES = [(1, 1), (1, 2100), (4, 1030), (30, 333), (260, 260)]
 
 
 @pytest.mark.parametrize("cpu", runnable_cpus())
