@@ -7,8 +7,9 @@ namespace oc::nn {
 Tensor attendInParts(TensorBuilder &b, const AttentionOperands &operands,
                      const Dim &span) {
   const auto &[query, key, value, firsts, ends, bias, scale, cap] = operands;
-  Dim parts = max(
-      isLess(query.size(-2), fewQueries + 1) * ceilDiv(span, keysPerPart(query.size(-1))), 1);
+  Dim parts = max(isLess(query.size(-2), fewQueries + 1) *
+                      ceilDiv(span, keysPerPart(query.size(-1))),
+                  1);
   Shape shape = join(firsts.shape(), {parts, value.size(-1) + 2});
   return b.create<PartialAttentionOp>(tensorType(shape, query.elementType()),
                                       query, key, value, firsts, ends, bias,

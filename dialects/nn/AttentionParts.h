@@ -9,11 +9,13 @@ namespace oc::nn {
 
 /// Up to this many queries, packing the keys would cost more than it saves.
 /// More of them give the threads enough tasks, so their keys are one part.
-constexpr int64_t fewQueries = 16;
+constexpr int64_t fewQueries = 32;
 /// The most keys of that size in a part. They are long enough in memory for a
 /// core to reach its bandwidth.
 inline Dim keysPerPart(const Dim &size) {
-  return std::max<int64_t>((64 << 10) / std::max<int64_t>(size.estimate(64), 64), 1);
+  constexpr int64_t elements = 64 << 10, typicalSize = 64;
+  return elements /
+         std::clamp(size.estimate(typicalSize), typicalSize, elements);
 }
 
 /// Those of `nn.partial_attention`. Only `bias` may be null.

@@ -114,9 +114,6 @@ constexpr int64_t independentSums = 4;
 
 /// With fewer keys, looking for those that a mask hides costs what it saves.
 constexpr int64_t minSkippingKeys = 192;
-/// Few queries sum this many vectors of a value at once, which pays for
-/// broadcasting their weights.
-constexpr int64_t maxValueVectors = 4;
 
 // Convolutions
 

@@ -120,11 +120,11 @@ void Buffer::storeSome(const Dim &offset, Lanes value, int64_t first,
   if (space->code.lanes == 1)
     return store(offset, value);
   Value all = splat(toStorage(value, element)).value();
-  vector::StoreOp::create(
-      space->code,
-      vector::ShuffleOp::create(space->code, all, all,
-                                llvm::to_vector(llvm::seq(first, first + count))),
-      memref, space->evaluate(offset).value());
+  vector::StoreOp::create(space->code,
+                          vector::ShuffleOp::create(
+                              space->code, all, all,
+                              llvm::to_vector(llvm::seq(first, first + count))),
+                          memref, space->evaluate(offset).value());
 }
 
 void Buffer::prefetch(const Dim &offset, bool isSoon) const {

@@ -25,7 +25,8 @@ void emitAttention(KernelEmitter &kernel) {
 
   // A cache may have room for far more keys than its parts hold.
   Dim keys = head.key.size(-1);
-  keys = choose(isDirect, min(keys, head.parts * keysPerPart(head.query.size(-1))), keys);
+  keys = choose(isDirect,
+                min(keys, head.parts * keysPerPart(head.query.size(-1))), keys);
   Dim heads = product(head.batch), rows = head.query.size(-2),
       sizes = head.query.size(-1) + head.value.size(-1);
   kernel.countProducts(heads * rows * keys * sizes, head.type);

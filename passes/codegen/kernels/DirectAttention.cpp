@@ -19,18 +19,17 @@ Dim DirectAttention::suits(const AttentionHead &head) {
 
 DirectAttention::DirectAttention(KernelEmitter &kernel, AttentionHead &head)
     : kernel(kernel), space(kernel.space), head(head), lanes(kernel.code.lanes),
-      streams(std::min(lanes, tuning::maxStreams)), steps(lanes / streams), strip{0, head.query.size(-2)} {
-  // The tile has the schedule's sums, and if it can the heads that share keys.
-  int64_t most = kernel.schedule.getRows();
-  shape.rows = (most + 1) / 2;
-  for (int64_t rows : llvm::seq_inclusive<int64_t>(2, std::max<int64_t>(most, 2)))
+      streams(std::min(lanes, tuning::maxStreams)), steps(lanes / streams),
+      strip{0, head.query.size(-2)} {
+  // The schedule's tile, but twice as wide and half as high, or else a lower
+  // one that divides the queries.
+  shape.rows = llvm::divideCeilSigned(kernel.schedule.getRows(), 2);
+  for (int64_t rows = 2, most = shape.rows; rows <= most; ++rows)
     if (mod(strip.count, rows) == 0)
       shape.rows = rows;
   Dim vectors = ceilDiv(head.value.size(-1), lanes);
-  shape.vectors = std::clamp<int64_t>(
-      llvm::bit_floor<uint32_t>(std::min(
-          most * kernel.schedule.getVectors() / shape.rows, vectors.bounds().high)),
-      1, tuning::maxValueVectors);
+  shape.vectors = std::clamp<int64_t>(vectors.bounds().high, 1,
+                                      2 * kernel.schedule.getVectors());
 
   keys.pitch = head.queries.pitch;
   keys.buffer = kernel.allocateScratch(head.type, lanes * keys.pitch);
@@ -123,7 +122,8 @@ void DirectAttention::sumTile(const Dim &round, const Dim &firstRow,
 void DirectAttention::sumValues() {
   Lanes zero = Lanes::of(kernel.code, head.type, 0);
   space.loop(strip.count, {}, [&](const Dim &row) {
-    scores.buffer.store(row * scores.pitch + span.length() + space.lane(), zero);
+    scores.buffer.store(row * scores.pitch + span.length() + space.lane(),
+                        zero);
     space.vectorLoop(sums.pitch, {}, [&](const Dim &i, Mask) {
       sums.buffer.store(row * sums.pitch + i, zero);
     });

@@ -20,7 +20,8 @@ public:
   void emitTask(const Dim &task);
 
 private:
-  /// The place in the span of the key for a lane. The last few are past its end.
+  /// The place in the span of the key for a lane. The last few are past its
+  /// end.
   Dim placeOf(const Dim &round, const Dim &stream, int64_t step) const {
     return (stream * rounds + round) * steps + step;
   }

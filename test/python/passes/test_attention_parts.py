@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import build, check, emit, library, load, random, runnable_cpus, type_name
+from harness import build, check, emit, library, load, random, type_name
 
 LOWEST = np.finfo(np.float32).min
 
@@ -36,13 +36,13 @@ def step(size, depths, new=1, dtype=np.float32):
     [(64, ""), (8, ", local_window_size = 1300"), (40, ", local_window_size = 9, softcap = 2.0")],
 )
 def test_long_caches(size, attributes):
-    steps = [([2100], 1), ([3, 1600, 255], 1), ([1520], 2), ([1021], 5), ([400], 7), ([0], 300)]
+    steps = [([2100], 1), ([3, 1600, 255], 1), ([1520], 2), ([1021], 5), ([400], 11), ([0], 300)]
     feeds = (step(size, *sizes) for sizes in steps)
     check(grouped(size, attributes=attributes), *feeds, error=2e-5)
 
 
 def test_a_cache_of_halves():
-    feeds = [step(32, *sizes, dtype=np.float16) for sizes in [([600, 5], 1), ([300], 9)]]
+    feeds = [step(32, *sizes, dtype=np.float16) for sizes in [([600, 5], 1), ([300], 12)]]
     check(grouped(32, np.float16), *feeds, error=2e-3)
 
 
@@ -82,7 +82,7 @@ def masked(queries, keys, hidden):
 SIZES = [(1, 1), (1, 2100), (4, 1030), (30, 333), (260, 260)]
 
 
-@pytest.mark.parametrize("cpu", runnable_cpus())
+@pytest.mark.parametrize("cpu", ["x86-64", "host"])
 def test_heads_that_repeat_their_keys_read_them_once(cpu):
     model = spelled_out()
     assert "nn.partial_attention" in emit(model, "optimized")
