@@ -231,8 +231,9 @@ Sizes Chooser::chooseSizes(Emitter emitter) {
   case Emitter::Scan:
     return {.grain = tuning::scanColumns};
   case Emitter::Scatter:
-  case Emitter::Append:
     return {.grain = tuning::taskElements};
+  case Emitter::Append:
+    return {.grain = tuning::streamedElements};
   case Emitter::Sort:
   case Emitter::Suppress:
     break;

@@ -63,6 +63,8 @@ constexpr int64_t maxPlacedParts = 16;
 
 /// Enough elements for a task to outweigh finding its place in the tensor.
 constexpr int64_t taskElements = 4096;
+/// Enough for a task that copies them to reach the bandwidth of its streams.
+constexpr int64_t streamedElements = 64 << 10;
 /// Enough rows of a reduction for the cores of a large machine.
 constexpr int64_t plentyOfRows = 64;
 /// A scan's running totals for this many columns stay in the L1 cache.

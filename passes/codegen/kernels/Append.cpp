@@ -8,6 +8,7 @@
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/kernels/Emitters.h"
 #include "passes/memory/InPlace.h"
+#include "passes/target/Tuning.h"
 
 namespace oc::codegen {
 
@@ -77,10 +78,17 @@ void AppendEmitter::write(Lanes first, Lanes end, Tensor source, Lanes shift) {
     return space.vectorLoop(count, {}, [&](const Dim &row, Mask mask) {
       copy(row, Index(rowShape.size(), 0), mask);
     });
-  space.loop(count, {}, [&](const Dim &row) {
-    space.loops(ArrayRef(rowShape).drop_back(), {}, [&](const Index &outer) {
-      space.vectorLoop(rowShape.back(), {}, [&](const Dim &i, Mask mask) {
-        copy(row, join(outer, i), mask);
+  // Rows that may move within their line must do so in order.
+  int64_t streams =
+      source == op.getCache() && !op.getDrops() ? tuning::maxStreams : 1;
+  Dim rounds = ceilDiv(count, streams);
+  space.loops({rounds, streams}, {}, [&](const Index &at) {
+    Dim row = at[1] * rounds + at[0];
+    space.when(streams == 1 ? 1 : isLess(row, count), {}, [&] {
+      space.loops(ArrayRef(rowShape).drop_back(), {}, [&](const Index &outer) {
+        space.vectorLoop(rowShape.back(), {}, [&](const Dim &i, Mask mask) {
+          copy(row, join(outer, i), mask);
+        });
       });
     });
   });
