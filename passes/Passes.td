@@ -8,7 +8,7 @@ class OC_FunctionPass<string flag, string doc>
 }
 
 def LayOutStates : OC_FunctionPass<"nn-lay-out-states",
-    "Store the states that are only appended to with that axis first">;
+    "Give spare rows to the states that are only appended to">;
 
 def RecognizeComposites : OC_FunctionPass<"nn-recognize-composites",
     "Replace spelled-out LayerNorm, GELU and attention by single ops">;

@@ -25,16 +25,12 @@ static bool allocate(OcBlock *block, size_t bytes) {
   return true;
 }
 
-bool oc_block_reserve_up_to(OcBlock *block, size_t bytes, size_t wanted) {
+bool oc_block_reserve(OcBlock *block, size_t bytes) {
   if (block->data && bytes <= block->capacity)
     return true;
+  size_t roomy = block->data ? bytes + bytes / 4 : bytes;
   oc_block_free(block);
-  return (wanted > bytes && allocate(block, wanted)) || allocate(block, bytes);
-}
-
-bool oc_block_reserve(OcBlock *block, size_t bytes) {
-  return oc_block_reserve_up_to(block, bytes,
-                                block->data ? bytes + bytes / 4 : bytes);
+  return (roomy > bytes && allocate(block, roomy)) || allocate(block, bytes);
 }
 
 bool oc_block_extend(OcBlock *block, size_t kept, size_t bytes) {

@@ -18,8 +18,6 @@ typedef struct OcBlock {
 /// are lost if it grows, and after a failure the block is empty. One that has
 /// grown once may do so in every call, and so gets a quarter more.
 bool oc_block_reserve(OcBlock *block, size_t bytes);
-/// The same, but a block that grows gets `wanted` bytes if there are so many.
-bool oc_block_reserve_up_to(OcBlock *block, size_t bytes, size_t wanted);
 /// The same, but keeps the first `kept` bytes and leaves room to grow. After a
 /// failure the block is as it was.
 bool oc_block_extend(OcBlock *block, size_t kept, size_t bytes);

@@ -18,22 +18,23 @@ typedef struct OcCall OcCall;
 /// A model's entry function, which calls those in `services.h`.
 typedef void OcEntry(OcCall *call);
 
-/// Where the size of a state's dynamic axis comes from when the state begins.
+/// Where the size of a state's axis comes from when the state begins.
 typedef struct OcStateAxis {
   /// The number of an input, or one of the values below.
   int64_t input;
-  int64_t input_axis;
+  /// That input's axis, or the fixed size.
+  int64_t value;
 } OcStateAxis;
 enum { OC_AXIS_IS_FIXED = -1, OC_AXIS_GROWS = -2, OC_AXIS_IS_OPEN = -3 };
 enum { OC_NO_AXIS = -1, OC_UNKNOWN_AXIS = -2 };
 
-/// As `nn::State`. Axes are numbered as `OcModel.states` has them.
+/// As `nn::State`.
 typedef struct OcStatePlan {
   const OcStateAxis *axes;
   /// The output that is its next value.
   const OcValueInfo *next;
-  /// The axis that the model only appends to, or `OC_NO_AXIS`. In memory, and
-  /// for the entry function, it comes before the others.
+  /// The axis that the model only appends to, or `OC_NO_AXIS`. It has spare
+  /// rows, and the shapes of the state and of `next` end with its length.
   int64_t appended_axis;
   /// This may also be `OC_UNKNOWN_AXIS`.
   int64_t batch_axis;
@@ -82,7 +83,7 @@ typedef struct OcState {
   OcBlock elements, spare;
   /// False while its dynamic sizes are undecided.
   bool has_begun;
-  /// In the order of memory.
+  /// With the spare rows, and then the length without those.
   int64_t *shape;
   /// The shape and then the strides that `oc_get_state` gives.
   int64_t *view;

@@ -57,7 +57,7 @@ static OcCall *allocate_call(const OcModel *model) {
   for (size_t i = 0; i < results; ++i)
     sizes += result_info(model, i)->rank;
   for (size_t i = 0; i < states; ++i)
-    sizes += 3 * (size_t)model->states[i].rank;
+    sizes += 3 * (size_t)model->states[i].rank + 1;
   OcCall *call = calloc(
       1, sizeof(OcCall) + program->block_count * sizeof(OcBlock) +
              model->supplied_node_count * sizeof(OcOperator) +
@@ -79,9 +79,9 @@ static OcCall *allocate_call(const OcModel *model) {
   }
   for (size_t i = 0; i < states; ++i) {
     size_t rank = model->states[i].rank;
-    call->states[i] = (OcState){.shape = next, .view = next + rank};
+    call->states[i] = (OcState){.shape = next, .view = next + rank + 1};
     call->results[model->output_count + i].output = &call->states[i].next;
-    next += 3 * rank;
+    next += 3 * rank + 1;
   }
   return call;
 }

@@ -5,14 +5,63 @@
 #include <inttypes.h>
 #include <string.h>
 
-size_t oc_state_bytes(const OcCall *call, size_t number, uint32_t first) {
-  const OcValueInfo *info = &call->context.model->states[number];
+static size_t bytes_from(const OcValueInfo *info, const int64_t *shape,
+                         int64_t first) {
   size_t bytes = oc_type_info(info->type).size;
-  for (uint32_t axis = first; axis < info->rank; ++axis)
-    if (__builtin_mul_overflow(bytes, (size_t)call->states[number].shape[axis],
-                               &bytes))
+  for (int64_t axis = first; axis < info->rank; ++axis)
+    if (__builtin_mul_overflow(bytes, (size_t)shape[axis], &bytes))
       bytes = SIZE_MAX; // A later size of 0 still wins.
   return bytes;
+}
+
+size_t oc_state_bytes(const OcCall *call, size_t number, int64_t first) {
+  return bytes_from(&call->context.model->states[number],
+                    call->states[number].shape, first);
+}
+
+void oc_state_shape(const OcCall *call, size_t number, int64_t *shape) {
+  int64_t rank = call->context.model->states[number].rank,
+          appended = oc_program(call)->states[number].appended_axis;
+  for (int64_t axis = 0; axis < rank; ++axis)
+    shape[axis] = call->states[number].shape[axis == appended ? rank : axis];
+}
+
+static bool stays_in_place(const OcCall *call, size_t number) {
+  const OcModel *model = call->context.model;
+  return oc_program(call)->states[number].appended_axis >= 0 &&
+         oc_program(call)->ties[model->output_count + number] ==
+             (int64_t)(model->input_count + number);
+}
+
+/// Gives `axis` as many rows as there is a use for, or else returns false.
+/// Memory that is not yet written costs only addresses.
+static bool reserve_spare_rows(const OcCall *call, const OcValueInfo *info,
+                               int64_t *shape, int64_t axis, OcBlock *block) {
+  size_t length = (size_t)shape[info->rank],
+         capacity = call->options.state_capacity;
+  shape[axis] = 1;
+  // With an odd number, heads are not a multiple of a page apart.
+  size_t row = bytes_from(info, shape, 0),
+         rows = (capacity > 0 ? capacity : length + length / 2) | 1;
+  if (row == 0 || rows > (size_t)OC_MAX_SIZE / row ||
+      !oc_block_reserve(block, rows * row))
+    return false;
+  shape[axis] = (int64_t)(capacity > 0 ? rows : block->capacity / row);
+  return true;
+}
+
+bool oc_lay_out_state(OcCall *call, size_t number, int64_t *shape,
+                      OcBlock *block) {
+  const OcValueInfo *info = &call->context.model->states[number];
+  int64_t axis = oc_program(call)->states[number].appended_axis;
+  shape[info->rank] = axis >= 0 ? shape[axis] : 0;
+  if (stays_in_place(call, number)) {
+    if (reserve_spare_rows(call, info, shape, axis, block))
+      return true;
+    shape[axis] = shape[info->rank];
+  }
+  size_t bytes = bytes_from(info, shape, 0);
+  return oc_block_reserve(block, bytes) || oc_out_of_memory(call, bytes);
 }
 
 /// Fails the call unless an axis that grows may be this long.
@@ -43,11 +92,11 @@ static int64_t first_size(OcCall *call, size_t number, uint32_t axis,
   const OcValueInfo *info = &call->context.model->states[number];
   OcStateAxis source = oc_program(call)->states[number].axes[axis];
   if (source.input == OC_AXIS_IS_FIXED)
-    return info->dims[axis].size;
+    return source.value;
   if (source.input == OC_AXIS_GROWS || !has_inputs)
     return 0;
   if (source.input != OC_AXIS_IS_OPEN)
-    return call->arguments[source.input].shape[source.input_axis];
+    return call->arguments[source.input].shape[source.value];
   size_t capacity = call->options.state_capacity;
   if (capacity > 0 && capacity <= (size_t)OC_MAX_SIZE)
     return (int64_t)capacity;
@@ -62,15 +111,13 @@ bool oc_zero_state(OcCall *call, size_t number, bool has_inputs) {
   OcState *state = &call->states[number];
   for (uint32_t axis = 0; axis < call->context.model->states[number].rank;
        ++axis) {
-    int64_t size = first_size(call, number, axis, has_inputs);
-    if (size < 0)
+    state->shape[axis] = first_size(call, number, axis, has_inputs);
+    if (state->shape[axis] < 0)
       return false;
-    state->shape[oc_stored_axis(&oc_program(call)->states[number], axis)] =
-        size;
   }
   size_t bytes = oc_state_bytes(call, number, 0);
-  if (!oc_block_reserve(&state->elements, bytes))
-    return oc_out_of_memory(call, bytes);
+  if (!oc_lay_out_state(call, number, state->shape, &state->elements))
+    return false;
   memset(state->elements.data, 0, bytes);
   return true;
 }
@@ -87,36 +134,37 @@ bool oc_enter_states(OcCall *call) {
   return true;
 }
 
-void *oc_reserve_spare(OcCall *call, size_t number, size_t bytes,
-                       size_t row_bytes) {
-  OcBlock *spare = &call->states[number].spare;
-  size_t capacity = call->options.state_capacity, wanted = 0;
-  // Memory that is not yet written costs only addresses.
-  if (capacity == 0 || __builtin_mul_overflow(capacity, row_bytes, &wanted))
-    wanted = 2 * bytes;
-  bool is_appended = oc_program(call)->states[number].appended_axis >= 0;
-  return (is_appended ? oc_block_reserve_up_to(spare, bytes, wanted)
-                      : oc_block_reserve(spare, bytes))
-             ? spare->data
-             : oc_out_of_memory(call, bytes);
-}
-
-static bool stays_in_place(const OcCall *call, size_t number) {
-  const OcModel *model = call->context.model;
-  return oc_program(call)->states[number].appended_axis >= 0 &&
-         oc_program(call)->ties[model->output_count + number] ==
-             (int64_t)(model->input_count + number);
+/// The model need not write all the rows that it adds, as for a sample that is
+/// shorter than the others.
+static void zero_added_rows(OcCall *call, size_t number, int64_t length) {
+  const OcState *state = &call->states[number];
+  int64_t axis = oc_program(call)->states[number].appended_axis,
+          first = state->shape[call->context.model->states[number].rank];
+  if (length <= first || length > state->shape[axis])
+    return;
+  size_t all = oc_state_bytes(call, number, 0),
+         line = oc_state_bytes(call, number, axis),
+         row = oc_state_bytes(call, number, axis + 1);
+  for (size_t start = 0; start < all; start += line)
+    memset((char *)state->elements.data + start + (size_t)first * row, 0,
+           (size_t)(length - first) * row);
 }
 
 void *oc_place_state(OcCall *call, size_t number, size_t bytes) {
-  size_t row_bytes = oc_state_bytes(call, number, 1);
-  if (oc_program(call)->states[number].appended_axis >= 0 && row_bytes > 0 &&
-      !has_room(call, number, bytes / row_bytes))
-    return NULL;
-  const OcBlock *elements = &call->states[number].elements;
-  return stays_in_place(call, number) && bytes <= elements->capacity
-             ? elements->data
-             : oc_reserve_spare(call, number, bytes, row_bytes);
+  const OcModel *model = call->context.model;
+  OcState *state = &call->states[number];
+  if (stays_in_place(call, number)) {
+    int64_t length = call->results[model->output_count + number]
+                         .shape[model->states[number].rank];
+    if (!has_room(call, number, (uint64_t)length))
+      return NULL;
+    if (bytes == oc_state_bytes(call, number, 0)) {
+      zero_added_rows(call, number, length);
+      return state->elements.data;
+    }
+  }
+  return oc_block_reserve(&state->spare, bytes) ? state->spare.data
+                                                : oc_out_of_memory(call, bytes);
 }
 
 /// The next call must be able to take it.
@@ -124,9 +172,9 @@ static bool check_next_value(OcCall *call, size_t number) {
   const OcStatePlan *plan = &oc_program(call)->states[number];
   OcTensor next = call->states[number].next.tensor;
   int64_t shape[next.rank + 1];
-  for (uint32_t axis = 0; axis < next.rank; ++axis)
-    shape[axis] = next.shape[oc_stored_axis(plan, axis)];
-  next.shape = shape;
+  next.shape = memcpy(shape, next.shape, next.rank * sizeof *shape);
+  if (plan->appended_axis >= 0)
+    shape[plan->appended_axis] = shape[--next.rank];
   if (oc_check_state(call, number, &next) >= 0)
     return true;
   if (call->status == OC_INVALID_ARGUMENT) {
@@ -145,8 +193,9 @@ void oc_commit_states(OcCall *call) {
   for (size_t i = 0; i < model->state_count; ++i) {
     OcState *state = &call->states[i];
     state->has_begun = true;
-    memcpy(state->shape, state->next.tensor.shape,
-           model->states[i].rank * sizeof(int64_t));
+    size_t sizes = model->states[i].rank +
+                   (oc_program(call)->states[i].appended_axis >= 0);
+    memcpy(state->shape, state->next.tensor.shape, sizes * sizeof(int64_t));
     if (state->next.tensor.data == state->elements.data)
       continue;
     oc_block_swap(&state->elements, &state->spare);

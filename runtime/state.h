@@ -1,8 +1,8 @@
 // The tensors that a context keeps from call to call.
 //
-// A state that the model only appends to has that axis first, so that its rows
-// stay where they are as it grows. Any other next value is written to a second
-// block. Either way a state changes only once the call has succeeded.
+// A state that the model only appends to has spare rows, and stays where it is
+// until those run out. Any other next value is written to a second block.
+// Either way a state changes only once the call has succeeded.
 
 #pragma once
 
@@ -20,25 +20,21 @@ void oc_commit_states(OcCall *call);
 
 // For `state_edits.c`.
 
-/// The place of an axis in the order of memory.
-static inline uint32_t oc_stored_axis(const OcStatePlan *plan, int64_t axis) {
-  return axis == plan->appended_axis
-             ? 0
-             : (uint32_t)(axis + (axis < plan->appended_axis));
-}
-
 /// Fills a state that has not begun with zeros, or fails the call. Without
 /// `has_inputs`, the sizes that a call would decide are 0.
 bool oc_zero_state(OcCall *call, size_t number, bool has_inputs);
 
-/// Makes the state's spare block hold `bytes`, and room for more rows of
-/// `row_bytes` if it is appended to. It returns null to fail the call.
-void *oc_reserve_spare(OcCall *call, size_t number, size_t bytes,
-                       size_t row_bytes);
+/// Makes `block` hold a state of `shape`, or fails the call. To one that is
+/// appended to it adds spare rows, and puts its length after the other sizes.
+bool oc_lay_out_state(OcCall *call, size_t number, int64_t *shape,
+                      OcBlock *block);
+
+/// The sizes of a state's axes, without the spare rows.
+void oc_state_shape(const OcCall *call, size_t number, int64_t *shape);
 
 /// The bytes of such a value, or -1 after failing the call if the state cannot
 /// have it.
 int64_t oc_check_state(OcCall *call, size_t number, const OcTensor *value);
 
-/// The bytes of the state's axes from `first` on, in the order of memory.
-size_t oc_state_bytes(const OcCall *call, size_t number, uint32_t first);
+/// The bytes of the state's axes from `first` on, with the spare rows.
+size_t oc_state_bytes(const OcCall *call, size_t number, int64_t first);

@@ -16,16 +16,15 @@ static OcMessage *refuse(OcCall *call) {
 }
 
 static int64_t length_of(const OcCall *call, size_t number) {
-  const OcStatePlan *plan = &oc_program(call)->states[number];
-  const OcState *state = &call->states[number];
-  int64_t length = 0;
-  for (uint32_t axis = 0;
-       state->has_begun && axis < call->context.model->states[number].rank;
-       ++axis) {
-    int64_t size = state->shape[oc_stored_axis(plan, axis)];
-    if (plan->axes[axis].input == OC_AXIS_GROWS && size > length)
-      length = size;
-  }
+  if (!call->states[number].has_begun)
+    return 0;
+  uint32_t rank = call->context.model->states[number].rank;
+  int64_t shape[rank + 1], length = 0;
+  oc_state_shape(call, number, shape);
+  for (uint32_t axis = 0; axis < rank; ++axis)
+    if (oc_program(call)->states[number].axes[axis].input == OC_AXIS_GROWS &&
+        shape[axis] > length)
+      length = shape[axis];
   return length;
 }
 
@@ -66,7 +65,7 @@ OcStatus oc_rt_rewind_state(OcContext *context, int64_t length) {
                    " cannot be rewound to %" PRId64,
                    longest, length);
   for (size_t i = 0; i < model->state_count && call->status == OC_OK; ++i)
-    call->states[i].shape[0] = length;
+    call->states[i].shape[model->states[i].rank] = length;
   return call->status;
 }
 
@@ -86,8 +85,7 @@ static bool can_reorder(OcCall *call, size_t number, const int64_t *order,
     oc_message_add(refuse(call), "state '%s' has no samples yet", info->name);
     return false;
   }
-  int64_t samples =
-      call->states[number].shape[oc_stored_axis(plan, plan->batch_axis)];
+  int64_t samples = call->states[number].shape[plan->batch_axis];
   if (!info->dims[plan->batch_axis].symbol && count != (size_t)samples)
     oc_message_add(refuse(call),
                    "the order has %zu samples, but state '%s' always has "
@@ -102,26 +100,64 @@ static bool can_reorder(OcCall *call, size_t number, const int64_t *order,
   return call->status == OC_OK;
 }
 
+typedef struct Gather {
+  const OcCall *call;
+  size_t number;
+  const int64_t *order;
+  size_t count;
+} Gather;
+
+/// The bytes of the axes from `first` on, once the samples are gathered.
+static size_t gathered_bytes(const Gather *gather, int64_t first) {
+  int64_t batch = oc_program(gather->call)->states[gather->number].batch_axis;
+  size_t bytes = oc_state_bytes(gather->call, gather->number, first);
+  if (first <= batch &&
+      __builtin_mul_overflow(
+          bytes / (size_t)gather->call->states[gather->number].shape[batch],
+          gather->count, &bytes))
+    return SIZE_MAX;
+  return bytes;
+}
+
+/// It leaves out the spare rows.
+static void gather_axis(const Gather *gather, int64_t axis, const char *source,
+                        char *target) {
+  const OcCall *call = gather->call;
+  const OcStatePlan *plan = &oc_program(call)->states[gather->number];
+  if (axis > plan->batch_axis && axis > plan->appended_axis) {
+    memcpy(target, source, oc_state_bytes(call, gather->number, axis));
+    return;
+  }
+  const int64_t *shape = call->states[gather->number].shape;
+  int64_t rank = call->context.model->states[gather->number].rank;
+  bool is_batch = axis == plan->batch_axis;
+  size_t count = is_batch
+                     ? gather->count
+                     : (size_t)shape[axis == plan->appended_axis ? rank : axis],
+         step = oc_state_bytes(call, gather->number, axis + 1),
+         target_step = gathered_bytes(gather, axis + 1);
+  if (axis > plan->batch_axis && axis == plan->appended_axis) {
+    memcpy(target, source, count * step);
+    return;
+  }
+  for (size_t i = 0; i < count; ++i)
+    gather_axis(gather, axis + 1,
+                source + (is_batch ? (size_t)gather->order[i] : i) * step,
+                target + i * target_step);
+}
+
 /// Writes the samples in their new order to the state's spare block, or fails
 /// the call.
 static bool gather_samples(OcCall *call, size_t number, const int64_t *order,
                            size_t count) {
-  const OcStatePlan *plan = &oc_program(call)->states[number];
-  const OcState *state = &call->states[number];
-  uint32_t axis = oc_stored_axis(plan, plan->batch_axis);
-  size_t run = oc_state_bytes(call, number, axis + 1),
-         group = oc_state_bytes(call, number, axis),
-         all = oc_state_bytes(call, number, 0),
-         groups = all > 0 ? all / group : 0, bytes = 0;
-  if (__builtin_mul_overflow(groups * run, count, &bytes))
-    return oc_out_of_memory(call, SIZE_MAX);
-  char *target = oc_reserve_spare(
-      call, number, bytes, bytes > 0 ? bytes / (size_t)state->shape[0] : 0);
-  const char *source = state->elements.data;
-  for (; target && groups > 0; --groups, source += group)
-    for (size_t i = 0; i < count; ++i, target += run)
-      memcpy(target, source + (size_t)order[i] * run, run);
-  return target;
+  Gather gather = {call, number, order, count};
+  OcState *state = &call->states[number];
+  size_t bytes = gathered_bytes(&gather, 0);
+  if (!oc_block_reserve(&state->spare, bytes))
+    return oc_out_of_memory(call, bytes);
+  if (bytes > 0)
+    gather_axis(&gather, 0, state->elements.data, state->spare.data);
+  return true;
 }
 
 static bool keeps_order(const OcCall *call, size_t number, const int64_t *order,
@@ -132,8 +168,7 @@ static bool keeps_order(const OcCall *call, size_t number, const int64_t *order,
   for (size_t i = 0; i < count; ++i)
     if (order[i] != (int64_t)i)
       return false;
-  return call->states[number].shape[oc_stored_axis(plan, plan->batch_axis)] ==
-         (int64_t)count;
+  return call->states[number].shape[plan->batch_axis] == (int64_t)count;
 }
 
 OcStatus oc_rt_reorder_state(OcContext *context, const int64_t *order,
@@ -158,8 +193,7 @@ OcStatus oc_rt_reorder_state(OcContext *context, const int64_t *order,
       continue;
     OcState *state = &call->states[i];
     oc_block_swap(&state->elements, &state->spare);
-    state->shape[oc_stored_axis(&plans[i], plans[i].batch_axis)] =
-        (int64_t)count;
+    state->shape[plans[i].batch_axis] = (int64_t)count;
   }
   return OC_OK;
 }
@@ -184,15 +218,26 @@ OcStatus oc_rt_get_state(OcContext *context, size_t number, OcTensor *view) {
     return call->status;
   const OcValueInfo *info = &context->model->states[number];
   int64_t *shape = state->view, *strides = shape + info->rank;
-  for (uint32_t axis = 0; axis < info->rank; ++axis) {
-    uint32_t stored = oc_stored_axis(&oc_program(call)->states[number], axis);
-    shape[axis] = state->shape[stored];
-    strides[axis] = (int64_t)(oc_state_bytes(call, number, stored + 1) /
+  oc_state_shape(call, number, shape);
+  for (uint32_t axis = 0; axis < info->rank; ++axis)
+    strides[axis] = (int64_t)(oc_state_bytes(call, number, axis + 1) /
                               oc_type_info(info->type).size);
-  }
   *view =
       (OcTensor){info->type, info->rank, shape, strides, state->elements.data};
   return OC_OK;
+}
+
+/// Moves the state's lines, which lie in its first `bytes`, to their places
+/// between the spare rows.
+static void spread_lines(OcCall *call, size_t number, size_t bytes) {
+  const OcState *state = &call->states[number];
+  int64_t axis = oc_program(call)->states[number].appended_axis,
+          length = state->shape[call->context.model->states[number].rank];
+  size_t used = (size_t)length * oc_state_bytes(call, number, axis + 1),
+         line = oc_state_bytes(call, number, axis);
+  char *data = state->elements.data;
+  for (size_t i = bytes / used; i-- > 0;)
+    memmove(data + i * line, data + i * used, used);
 }
 
 OcStatus oc_rt_set_state(OcContext *context, size_t number,
@@ -205,24 +250,19 @@ OcStatus oc_rt_set_state(OcContext *context, size_t number,
     return call->status;
 
   uint32_t rank = context->model->states[number].rank;
-  int64_t shape[rank + 1], strides[rank + 1], dense = bytes > 0;
-  shape[0] = 1;
-  for (uint32_t axis = rank; axis-- > 0; dense *= value->shape[axis]) {
-    uint32_t stored = oc_stored_axis(&oc_program(call)->states[number], axis);
-    shape[stored] = value->shape[axis];
-    strides[stored] = value->strides ? value->strides[axis] : dense;
-  }
-  void *target = oc_reserve_spare(call, number, (size_t)bytes,
-                                  bytes > 0 ? (size_t)(bytes / shape[0]) : 0);
-  if (!target)
+  int64_t shape[rank + 1];
+  for (uint32_t axis = 0; axis < rank; ++axis)
+    shape[axis] = value->shape[axis];
+  OcState *state = &call->states[number];
+  if (!oc_lay_out_state(call, number, shape, &state->spare))
     return call->status;
   if (bytes > 0)
-    oc_copy_tensor(&(OcTensor){value->type, rank, shape, strides, value->data},
-                   target);
-  OcState *state = &call->states[number];
+    oc_copy_tensor(value, state->spare.data);
   oc_block_swap(&state->elements, &state->spare);
   oc_block_free(&state->spare);
-  memcpy(state->shape, shape, rank * sizeof *shape);
+  memcpy(state->shape, shape, sizeof shape);
   state->has_begun = true;
+  if (bytes > 0 && oc_program(call)->states[number].appended_axis >= 0)
+    spread_lines(call, number, (size_t)bytes);
   return OC_OK;
 }

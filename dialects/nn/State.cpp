@@ -6,24 +6,24 @@
 
 namespace oc::nn {
 
-/// For the values of `Size::input` from -1 down.
-constexpr StringLiteral sizeKinds[] = {"fixed", "grows", "open"};
-
 static std::optional<int64_t> readInteger(Attribute attribute) {
   auto integer = dyn_cast<IntegerAttr>(attribute);
   return integer ? integer.getValue().trySExtValue() : std::nullopt;
 }
 
 static std::optional<State::Size> readSize(Attribute attribute) {
-  for (auto [number, kind] : llvm::enumerate(sizeKinds))
-    if (attribute == StringAttr::get(attribute.getContext(), kind))
-      return State::Size{-1 - static_cast<int64_t>(number)};
+  if (auto kind = dyn_cast<StringAttr>(attribute);
+      kind && (kind == "grows" || kind == "open"))
+    return State::Size{kind == "open" ? State::Size::open : State::Size::grows};
+  if (int64_t size = readInteger(attribute).value_or(-1); size >= 0)
+    return State::Size{State::Size::fixed, size};
   auto pair = dyn_cast<ArrayAttr>(attribute);
   if (!pair || pair.size() != 2)
     return std::nullopt;
   State::Size size{readInteger(pair[0]).value_or(-1),
                    readInteger(pair[1]).value_or(-1)};
-  return size.input >= 0 && size.axis >= 0 ? std::optional(size) : std::nullopt;
+  return size.input >= 0 && size.value >= 0 ? std::optional(size)
+                                            : std::nullopt;
 }
 
 std::optional<State> State::fromAttribute(Attribute attribute) {
@@ -48,33 +48,40 @@ std::optional<State> State::fromAttribute(Attribute attribute) {
       return std::nullopt;
   }
   state.batchAxis = std::max(state.batchAxis, unknownAxis);
+  if (!state.isAppended())
+    return state;
+  auto lengths = fields.getAs<DimsAttr>("lengths");
+  if (!lengths || lengths.getValues().size() != 2 ||
+      state.batchAxis == state.appendedAxis)
+    return std::nullopt;
+  state.length = lengths.getValues().front();
+  state.nextLength = lengths.getValues().back();
+  state.keepsRows = fields.contains("keeps_rows");
   return state;
 }
 
 Attribute State::toAttribute(MLIRContext *context) const {
   Builder b(context);
+  auto describe = [&](const Size &size) -> Attribute {
+    if (size.input >= 0)
+      return b.getI64ArrayAttr({size.input, size.value});
+    if (size.input == Size::fixed)
+      return b.getI64IntegerAttr(size.value);
+    return b.getStringAttr(size.input == Size::open ? "open" : "grows");
+  };
   NamedAttrList fields;
-  fields.set("sizes",
-             b.getArrayAttr(
-                 llvm::map_to_vector(sizes, [&](const Size &size) -> Attribute {
-                   if (size.input < 0)
-                     return b.getStringAttr(sizeKinds[-1 - size.input]);
-                   return b.getI64ArrayAttr({size.input, size.axis});
-                 })));
+  fields.set("sizes", b.getArrayAttr(llvm::map_to_vector(sizes, describe)));
   if (batchAxis == unknownAxis)
     fields.set("batch", b.getStringAttr("unknown"));
   else if (batchAxis != noAxis)
     fields.set("batch", b.getI64IntegerAttr(batchAxis));
-  if (appendedAxis != noAxis)
+  if (isAppended()) {
     fields.set("appends", b.getI64IntegerAttr(appendedAxis));
+    fields.set("lengths", DimsAttr::get(context, {length, nextLength}));
+  }
+  if (keepsRows)
+    fields.set("keeps_rows", b.getUnitAttr());
   return fields.getDictionary(context);
-}
-
-Axes State::storedOrder() const {
-  Axes order = axisRange(0, std::ssize(sizes));
-  if (appendedAxis != noAxis)
-    std::rotate(order.begin(), &order[appendedAxis], &order[appendedAxis] + 1);
-  return order;
 }
 
 /// `inputs` are the types of the arguments that are no states.
@@ -85,17 +92,18 @@ static bool fitsTypes(const State &state, Type argument, Type result,
   if (!now || !next || now.getRank() != std::ssize(state.sizes) ||
       now.getElementType() != next.getElementType())
     return false;
-  for (auto [stored, axis] : llvm::enumerate(state.storedOrder())) {
-    auto [input, inputAxis] = state.sizes[axis];
-    if ((input == State::Size::fixed) == now.isDynamicDim(stored) ||
-        input >= std::ssize(inputs))
+  for (auto [size, own] : llvm::zip_equal(state.sizes, now.getShape())) {
+    auto [input, value] = size;
+    if (input >= std::ssize(inputs) ||
+        (ShapedType::isStatic(own) &&
+         (input != State::Size::fixed || value != own)))
       return false;
     auto source =
         input < 0 ? nullptr : dyn_cast<RankedTensorType>(inputs[input]);
-    if (input >= 0 && (!source || inputAxis >= source.getRank()))
+    if (input >= 0 && (!source || value >= source.getRank()))
       return false;
   }
-  return state.appendedAxis == State::noAxis ||
+  return !state.isAppended() ||
          (state.sizes[state.appendedAxis].input == State::Size::grows &&
           next.getRank() == now.getRank());
 }
@@ -124,6 +132,17 @@ CheckedSizes::CheckedSizes(Block &body) {
   for (CheckOp check : body.getOps<CheckOp>())
     for (const Dim &condition : check.getConditions().getValues())
       conditions.insert(condition);
+}
+
+std::optional<int64_t> CheckedSizes::findConstant(const Dim &size) const {
+  // The number is in the comparisons that such a condition is made of.
+  for (const Dim &condition : conditions)
+    for (const Dim::Term &term : condition.getTerms())
+      for (const Dim &operand : term.factors.front()->operands)
+        if (int64_t number = operand.getOffset();
+            number >= 0 && condition == isEqual(size, number))
+          return number;
+  return std::nullopt;
 }
 
 } // namespace oc::nn

@@ -3,7 +3,8 @@
 // They are the last arguments of the model's function, and their next values
 // are its last results, in the same order. Each such argument has an attribute:
 //
-//   nn.state = {appends = 2, batch = 0, sizes = [[0, 0], "fixed", "grows"]}
+//   nn.state = {batch = 0, sizes = [[0, 0], 3, "grows", 64],
+//               appends = 2, lengths = #nn.dims<past, past + new>}
 
 #pragma once
 
@@ -15,13 +16,14 @@
 
 namespace oc::nn {
 
-/// Its axes are numbered as the model declares them.
 struct State {
-  /// What an axis has when the state begins: the size of an input's axis, its
+  /// What an axis has when the state begins: the size of an input's axis, a
   /// fixed size, nothing, or a size that the program must give.
   struct Size {
     static constexpr int64_t fixed = -1, grows = -2, open = -3;
-    int64_t input, axis = 0;
+    int64_t input;
+    /// That input's axis, or the fixed size.
+    int64_t value = 0;
   };
   static constexpr int64_t noAxis = -1, unknownAxis = -2;
   static constexpr StringLiteral attrName = "nn.state";
@@ -30,14 +32,17 @@ struct State {
   static std::optional<State> fromAttribute(Attribute attribute);
   Attribute toAttribute(MLIRContext *context) const;
 
-  /// Which axis each one of the argument and of the result is.
-  Axes storedOrder() const;
+  bool isAppended() const { return appendedAxis != noAxis; }
 
   SmallVector<Size, 4> sizes;
   /// This may also be `unknownAxis`.
   int64_t batchAxis = noAxis;
-  /// If the model only appends to an axis, the function has that one first.
+  /// If the model only appends to an axis, the argument and the result have
+  /// spare rows there. Their first `length` and `nextLength` are the state.
   int64_t appendedAxis = noAxis;
+  Dim length, nextLength;
+  /// The fresh rows come after all of those, and not at a start of the model's.
+  bool keepsRows = false;
 };
 
 /// Reports an error for states that do not fit the function.
@@ -50,6 +55,8 @@ public:
   bool areEqual(const Dim &a, const Dim &b) const {
     return a == b || conditions.contains(isEqual(a, b));
   }
+  /// The number that `size` must be, if there is one.
+  std::optional<int64_t> findConstant(const Dim &size) const;
 
 private:
   std::set<Dim, DimOrder> conditions;

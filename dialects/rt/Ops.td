@@ -50,9 +50,8 @@ def RT_Dialect : Dialect {
     /// On such a function, if it writes only a part of its result.
     static constexpr ::llvm::StringLiteral partialAttrName = "rt.partial";
     /// On such a function: the number of the operand whose buffer may be the
-    /// result's too, and whether it then leaves that operand as it is.
+    /// result's too.
     static constexpr ::llvm::StringLiteral updatesAttrName = "rt.updates";
-    static constexpr ::llvm::StringLiteral extendsAttrName = "rt.extends";
   }];
 }
 
@@ -74,6 +73,10 @@ def RT_InputOp : RT_Op<"input"> {
 
 def RT_InputSizeOp : RT_Op<"input_size", [Pure]> {
   let summary = "The size of an input's axis";
+  let description = [{
+    A state with spare rows has its length as one more size, here and in
+    `rt.output_shape`.
+  }];
   let arguments = (ins I64Attr:$number, I64Attr:$axis);
   let results = (outs Index:$result);
   let assemblyFormat = "$number `axis` $axis attr-dict";

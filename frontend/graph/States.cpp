@@ -214,9 +214,12 @@ void StateMarker::mark() {
       sources.back().push_back(source);
       if (source && !source->name.empty())
         shared.insert(source->name);
+      std::optional<int64_t> fixed = own.size.isConstant()
+                                         ? own.size.asConstant()
+                                         : checked.findConstant(own.size);
       state.sizes.push_back(
-          own.size.isConstant() ? State::Size{State::Size::fixed}
-          : source              ? State::Size{source->argument, source->axis}
+          fixed    ? State::Size{State::Size::fixed, *fixed}
+          : source ? State::Size{source->argument, source->axis}
           : checked.areEqual(own.size, next) ? State::Size{State::Size::open}
                                              : State::Size{State::Size::grows});
     }

@@ -61,9 +61,11 @@ static void separateStates(Signature &signature, ArrayAttr plans) {
     if (!plan || plan->sizes.size() != stored.shape.size())
       throw Error("the IR has a state that does not fit its input");
     ValueInfo &declared = signature.states.emplace_back(stored);
-    for (auto [size, axis] : llvm::zip_equal(stored.shape, plan->storedOrder()))
-      declared.shape[axis] = size;
-    signature.statePlans.push_back({*plan, next});
+    StateInfo &state = signature.statePlans.emplace_back(*plan, next);
+    if (plan->isAppended()) {
+      declared.shape[plan->appendedAxis] = plan->length;
+      state.next.shape.push_back(plan->nextLength);
+    }
   }
   signature.inputs.pop_back_n(count);
   signature.outputs.pop_back_n(count);
@@ -125,7 +127,7 @@ public:
   }
 
   llvm::Constant *describe(const nn::State::Size &size) {
-    return record({getInt64(size.input), getInt64(size.axis)});
+    return record({getInt64(size.input), getInt64(size.value)});
   }
 
   llvm::Constant *describe(const StateInfo &state) {

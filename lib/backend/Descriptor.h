@@ -44,7 +44,7 @@ struct Signature {
 
   /// Without the states.
   SmallVector<ValueInfo, 1> inputs, outputs;
-  /// In the layout that the model declares.
+  /// Without their spare rows.
   SmallVector<ValueInfo, 1> states;
   SmallVector<StateInfo, 0> statePlans;
   /// As in `OcProgram`.

@@ -114,13 +114,9 @@ static void replaceByLoops(func::FuncOp outlined, KernelOp op,
   set(rt::RTDialect::integersAttrName, unboundedIntegers(op));
   if (op.getReused() || op.getStored() != op.getYielded())
     function->setAttr(rt::RTDialect::partialAttrName, builder.getUnitAttr());
-  if (updated) {
+  if (updated)
     function->setAttr(rt::RTDialect::updatesAttrName,
                       builder.getI64IntegerAttr(*updated));
-    if (auto append = dyn_cast<AppendOp>(op.getAnchor().getOperation());
-        append && !append.getStarts())
-      function->setAttr(rt::RTDialect::extendsAttrName, builder.getUnitAttr());
-  }
   outlined.erase();
 }
 

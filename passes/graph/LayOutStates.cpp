@@ -1,19 +1,21 @@
-// Stores a state that the model only appends to with that axis first. Its rows
-// then keep their places as it grows, whatever its capacity, and rewinding it
-// is a change of length.
+// Gives a state that the model only appends to spare rows, so that a call
+// mostly writes just the fresh ones, and rewinding is a change of length. The
+// axes keep their order, as attention reads a head's rows twice as fast if they
+// are adjacent.
 //
 // Ensures: such a state's next value is an `nn.append` to the argument itself,
-//          and the other readers of both take transposes.
+//          which has the argument's size unless that is full; the other readers
+//          of both take slices.
 // Skips:   a cache that drops rows or keeps its size, and one that is computed
 //          in control flow.
 
 #include "dialects/nn/Queries.h"
 #include "dialects/nn/State.h"
 #include "dialects/nn/TensorBuilder.h"
+#include "dialects/symbolic/Indexing.h"
 #include "passes/Passes.h"
 #include "passes/Remarks.h"
-
-#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "passes/target/Tuning.h"
 
 namespace oc {
 
@@ -53,45 +55,62 @@ static std::optional<int64_t> findAppendedAxis(Operation *op) {
                                                           : std::nullopt;
 }
 
-/// Gives an argument its axes in `order`, and returns it.
-static Tensor permuteArgument(BlockArgument argument, ArrayRef<int64_t> order) {
+static Shape withRows(Tensor x, int64_t axis, const Dim &rows) {
+  Shape shape = x.shape();
+  shape[axis] = rows;
+  return shape;
+}
+
+/// Gives an argument a number of rows of its own, and returns it.
+static Tensor addSpareRows(BlockArgument argument, int64_t axis) {
   Block &body = *argument.getOwner();
   Tensor declared = Value(argument);
-  Tensor stored = Value(
-      body.insertArgument(argument.getArgNumber(),
-                          tensorType(applyPermutation(declared.shape(), order),
-                                     declared.elementType()),
-                          argument.getLoc()));
+  Dim rows = Dim::size("rows of " + std::to_string(argument.getArgNumber()));
+  Tensor stored = Value(body.insertArgument(
+      argument.getArgNumber(),
+      tensorType(withRows(declared, axis, rows), declared.elementType()),
+      argument.getLoc()));
   auto builder = OpBuilder::atBlockBegin(&body);
-  argument.replaceAllUsesWith(
-      TensorBuilder(builder, argument.getLoc())
-          .transpose(stored, invertPermutationVector(order)));
+  argument.replaceAllUsesWith(TensorBuilder(builder, argument.getLoc())
+                                  .slice(stored, axis, 0, declared.size(axis)));
   body.eraseArgument(argument.getArgNumber());
   return stored;
 }
 
-/// Does to `stored` what `op` does to the state in its declared layout.
+/// `rows` if `length` fits, or else half as many again as that. The number is
+/// odd, so that heads are not a multiple of a page apart.
+static Dim grownRows(const Dim &rows, const Dim &length) {
+  return max(rows, isLess(rows, length) *
+                       (2 * floorDiv(3 * length, 4) + tuning::leastStateRows));
+}
+
+/// Does to `stored` what `op` does to the state without its spare rows.
 static Tensor appendToStored(Operation *op, Tensor stored, const State &state) {
   OpBuilder builder(op);
   TensorBuilder b(builder, op->getLoc());
-  Axes order = state.storedOrder();
-  SmallVector<int64_t> inverse = invertPermutationVector(order);
-  auto storedShape = [&](Tensor x) {
-    return applyPermutation(x.shape(), order);
-  };
-  auto append = dyn_cast<AppendOp>(op);
-  Tensor fresh =
-      append
-          ? Tensor(append.getFresh())
-          : b.concat(llvm::to_vector_of<Tensor>(op->getOperands().drop_front()),
-                     state.appendedAxis);
-  Value starts = append ? append.getStarts() : Value();
-  Tensor next = b.create<AppendOp>(
-      tensorType(storedShape(Value(op->getResult(0))), fresh.elementType()),
-      b.reshape(stored, storedShape(op->getOperand(0))),
-      b.transpose(fresh, order), starts, /*drops=*/Value(), /*axis=*/0,
-      starts ? inverse[append.getSampleAxis()] : 0);
-  op->getResult(0).replaceAllUsesWith(b.transpose(next, inverse));
+  int64_t axis = state.appendedAxis;
+  Shape before = withRows(op->getOperand(0), axis, stored.size(axis)),
+        after = withRows(Value(op->getResult(0)), axis,
+                         grownRows(stored.size(axis), state.nextLength));
+  Tensor next;
+  if (auto append = dyn_cast<AppendOp>(op); append && append.getStarts()) {
+    next = b.create<AppendOp>(tensorType(after, stored.elementType()),
+                              b.reshape(stored, before), append.getFresh(),
+                              append.getStarts(), /*drops=*/Value(), axis,
+                              append.getSampleAxis());
+  } else {
+    // All of it is one sample.
+    Tensor fresh = b.concat(
+        llvm::to_vector_of<Tensor>(op->getOperands().drop_front()), axis);
+    next = b.create<AppendOp>(
+        tensorType(join(Dim(1), after), stored.elementType()),
+        b.reshape(stored, join(Dim(1), before)),
+        b.reshape(fresh, join(Dim(1), fresh.shape())),
+        b.integers(state.length, Dim(1), b.int64Type()), /*drops=*/Value(),
+        axis + 1);
+    next = b.reshape(next, after);
+  }
+  op->getResult(0).replaceAllUsesWith(b.slice(next, axis, 0, state.nextLength));
   return next;
 }
 
@@ -117,7 +136,7 @@ struct LayOutStates : impl::LayOutStatesBase<LayOutStates> {
 
   void layOut(State &state, BlockArgument argument, OpOperand &result,
               const CheckedSizes &checked) {
-    if (state.appendedAxis != State::noAxis)
+    if (state.isAppended())
       return;
     Operation *op = result.get().getDefiningOp();
     std::optional<int64_t> axis = findAppendedAxis(op);
@@ -130,12 +149,15 @@ struct LayOutStates : impl::LayOutStatesBase<LayOutStates> {
       return;
     }
     state.appendedAxis = *axis;
-    if (auto append = dyn_cast<AppendOp>(op); append && append.getStarts())
+    state.length = Tensor(argument).size(*axis);
+    state.nextLength = Tensor(result.get()).size(*axis);
+    auto append = dyn_cast<AppendOp>(op);
+    state.keepsRows = !append || !append.getStarts();
+    if (!state.keepsRows)
       state.batchAxis = static_cast<int64_t>(append.getSampleAxis());
     getOperation().setArgAttr(argument.getArgNumber(), State::attrName,
                               state.toAttribute(&getContext()));
-    result.set(appendToStored(
-        op, permuteArgument(argument, state.storedOrder()), state));
+    result.set(appendToStored(op, addSpareRows(argument, *axis), state));
   }
 };
 } // namespace

@@ -23,6 +23,9 @@ constexpr int64_t wordBytes = 4;
 constexpr int64_t maxStreams = 4;
 /// How far each is prefetched: the latency of memory, at a core's bandwidth.
 constexpr int64_t streamAheadBytes = 1024;
+/// The rows that a state gets beside its share when it grows, so that a short
+/// one does not move in every call. It is odd.
+constexpr int64_t leastStateRows = 33;
 
 // What a dynamic size is taken to be
 

@@ -29,15 +29,9 @@ StringAttr nameIn(DictionaryAttr attributes, const Twine &fallback,
   return name ? name : StringAttr::get(context, fallback);
 }
 
-std::string EntryEmitter::describeAxis(unsigned argument, size_t axis) {
-  size_t inputCount = model.getNumArguments() - states.size();
-  bool isState = argument >= inputCount;
-  return llvm::formatv(
-      "axis {0} of {1} '{2}'",
-      isState ? states[argument - inputCount].storedOrder()[axis] : axis,
-      isState ? "state" : "input",
-      escapeBraces(nameIn(model.getArgAttrDict(argument),
-                          "input" + Twine(argument), model.getContext())));
+static StringAttr inputName(func::FuncOp model, unsigned number) {
+  return nameIn(model.getArgAttrDict(number), "input" + Twine(number),
+                model.getContext());
 }
 
 void EntryEmitter::watchOverflow(Lanes fits) {
@@ -58,12 +52,19 @@ void EntryEmitter::bindInputs() {
   for (BlockArgument input : model.getArguments()) {
     unsigned number = input.getArgNumber();
     buffers[input] = rt::InputOp::create(code, bufferType, number);
-    for (auto [axis, size] : llvm::enumerate(shapeOf(input.getType()))) {
+    const State *state = findState(number, model.getNumArguments());
+    Shape shape = shapeOf(input.getType());
+    size_t rank = shape.size();
+    if (state && state->isAppended())
+      shape.push_back(state->length);
+    for (auto [axis, size] : llvm::enumerate(shape)) {
       if (size.isConstant())
         continue;
       Lanes given(code, rt::InputSizeOp::create(code, code.getIndexType(),
                                                 number, axis));
-      std::string place = describeAxis(number, axis);
+      std::string place = llvm::formatv(
+          "axis {0} of {1} '{2}'", axis < rank ? axis : state->appendedAxis,
+          state ? "state" : "input", escapeBraces(inputName(model, number)));
       if (!space.isDefined(size) && size.asAtom() &&
           size.asAtom()->isSymbol()) {
         space.define(size, given);
@@ -74,9 +75,8 @@ void EntryEmitter::bindInputs() {
       std::string origin =
           origins.contains(size)
               ? " from " + origins[size] +
-                    (number + states.size() < model.getNumArguments()
-                         ? "; if they may differ, rename one with --shape"
-                         : "")
+                    (state ? ""
+                           : "; if they may differ, rename one with --shape")
               : "";
       rt::CheckOp::create(code, (given == expected).value(),
                           place + " has size {}, but " +

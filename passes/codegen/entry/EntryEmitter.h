@@ -49,8 +49,6 @@ private:
 
   void watchOverflow(Lanes fits);
   void reportUnknown(const Dim &symbol);
-  /// For a message: "axis 1 of input 'x'".
-  std::string describeAxis(unsigned argument, size_t axis);
   void bindInputs();
   /// True for a check that comes before any work, as it depends only on the
   /// inputs' shapes.
@@ -82,6 +80,11 @@ private:
     Value buffer;
     bool isShaped = false;
   };
+  /// For one of the model's `count` arguments or results, or null.
+  const nn::State *findState(size_t number, size_t count) const;
+  /// As `rt.output_shape` takes it.
+  Shape outputShape(unsigned number);
+  bool isDefined(ArrayRef<Dim> sizes) const;
   /// These give null for a kernel that has none.
   Operation *functionOf(nn::KernelOp kernel);
   OpOperand *updatedOperand(nn::KernelOp kernel);

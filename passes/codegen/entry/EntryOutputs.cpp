@@ -13,9 +13,17 @@ namespace oc::codegen {
 
 using namespace nn;
 
-/// As `rt.output_shape` takes it.
-static Shape outputShape(func::FuncOp model, unsigned number) {
+const State *EntryEmitter::findState(size_t number, size_t count) const {
+  return count - number <= states.size()
+             ? &states[states.size() - (count - number)]
+             : nullptr;
+}
+
+Shape EntryEmitter::outputShape(unsigned number) {
   Shape shape = shapeOf(model.getResultTypes()[number]);
+  if (const State *state = findState(number, model.getNumResults());
+      state && state->isAppended())
+    return join(shape, state->nextLength);
   auto rank =
       model.getResultAttrOfType<DimsAttr>(number, NNDialect::rankAttrName);
   if (!rank || rank.getValues().empty())
@@ -44,12 +52,14 @@ OpOperand *EntryEmitter::updatedOperand(KernelOp kernel) {
 }
 
 void EntryEmitter::findTies() {
-  for (Value value : model.front().back().getOperands()) {
+  for (auto [number, value] :
+       llvm::enumerate(model.front().back().getOperands())) {
     Output &output = outputs.emplace_back(storageOf(value));
     auto kernel = stripReshapes(value).getDefiningOp<KernelOp>();
     OpOperand *updated = kernel ? updatedOperand(kernel) : nullptr;
-    if (updated && (isLastUse(*updated) || functionOf(kernel)->hasAttr(
-                                               rt::RTDialect::extendsAttrName)))
+    const State *state = findState(number, model.getNumResults());
+    // The other readers of a state take only the rows that it had.
+    if (updated && (isLastUse(*updated) || (state && state->keepsRows)))
       output.tie = dyn_cast<BlockArgument>(stripReshapes(updated->get()));
   }
 }
@@ -60,10 +70,17 @@ SmallVector<int64_t> EntryEmitter::getTies() const {
   });
 }
 
+bool EntryEmitter::isDefined(ArrayRef<Dim> sizes) const {
+  bool are = true;
+  for (const Dim &size : sizes)
+    size.forEachSymbol(
+        [&](const AtomRef &symbol) { are &= space.isDefined(Dim(symbol)); });
+  return are;
+}
+
 void EntryEmitter::shapeOutput(unsigned number) {
   if (!std::exchange(outputs[number].isShaped, true))
-    rt::OutputShapeOp::create(code, number,
-                              evaluate(outputShape(model, number)));
+    rt::OutputShapeOp::create(code, number, evaluate(outputShape(number)));
 }
 
 void EntryEmitter::rebind(Value tensor, Value buffer) {
@@ -80,8 +97,9 @@ Value EntryEmitter::reserveOutput(unsigned number) {
   Location current = code.getLoc();
   code.setLoc(output.storage.getLoc());
   // Sizes that depend on data may not be known or checked until later.
-  if (Shape shape = outputShape(model, number);
+  if (Shape shape = outputShape(number);
       shape == shapeOf(output.storage.getType()) ||
+      (output.tie && isDefined(shape)) ||
       llvm::none_of(shape, std::mem_fn(&Dim::dependsOnData)))
     shapeOutput(number);
   output.buffer =
@@ -95,14 +113,11 @@ Value EntryEmitter::reserveOutput(unsigned number) {
 
 void EntryEmitter::reserveKnownOutputs() {
   for (auto [number, output] : llvm::enumerate(outputs)) {
-    bool isKnown = !output.buffer;
-    for (const Dim &size :
-         isKnown ? shapeOf(output.storage.getType()) : Shape())
-      size.forEachSymbol([&](const AtomRef &symbol) {
-        isKnown &= symbol->kind != Atom::Data ||
-                   (output.tie && space.isDefined(Dim(symbol)));
-      });
-    if (isKnown)
+    if (output.buffer)
+      continue;
+    Shape shape = shapeOf(output.storage.getType());
+    if (output.tie ? isDefined(shape)
+                   : llvm::none_of(shape, std::mem_fn(&Dim::dependsOnData)))
       reserveOutput(number);
   }
 }

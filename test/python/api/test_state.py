@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,19 @@ import pytest
 
 import onnx_compile
 from decoders import STATE, caches, concatenating, grouped, grouped_feed, tokens
-from harness import assert_same, build, compiled, ints, library, load, peer, random, save, tool
+from harness import (
+    assert_same,
+    build,
+    compiled,
+    emit,
+    ints,
+    library,
+    load,
+    peer,
+    random,
+    save,
+    tool,
+)
 from onnx_compile import Error
 
 
@@ -38,9 +51,9 @@ class ByHand:
 def converse(state, reference, layers, feed, dtype=np.float32, error=1e-4):
     """A prompt, steps, a rewind, beams from one prompt, and a new start with another batch."""
     both = ByHand(reference, state, caches(layers, 1, 0, dtype), error)
-    for count in 5, 1, 1, 1, 30, 1:
+    for count in 5, 1, 1, 1, 50, 1:
         both.step(feed(1, count, state.length))
-    assert state.length == 39
+    assert state.length == 59
     state.rewind(6)
     both.edit(lambda x: x[:, :, :6])
     for order in [0, 0, 0], [2, 0, 2], [0, 1, 2], np.array([1, 0]):
@@ -71,7 +84,7 @@ def test_a_cache_that_grows_by_concatenation(form, dtype, flag, monkeypatch):
     converse(session.create_state(), peer(model), 1, lambda *s: tokens(*s, dtype), dtype, error)
 
 
-@pytest.mark.parametrize(("flag", "capacity"), [("-O3", None), ("-O3", 39), ("-O0", None)])
+@pytest.mark.parametrize(("flag", "capacity"), [("-O3", None), ("-O3", 59), ("-O0", None)])
 def test_the_cache_of_group_query_attention(flag, capacity):
     def feed(batch, count, length):
         return grouped_feed([length] * batch, count)
@@ -96,13 +109,21 @@ def test_sizes_that_have_other_names_are_matched_by_the_models_checks():
     converse(compiled(model, STATE).create_state(), peer(model), 1, tokens)
 
 
-@pytest.mark.parametrize("model", [concatenating(), grouped(1)], ids=["concat", "grouped"])
-def test_no_kernel_copies_the_state(model):
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("make", [partial(concatenating, "spelled"), partial(grouped, 1)])
+def test_no_kernel_copies_the_state(make, dtype):
+    model = make(dtype)
     path = library(model, STATE, "--report=report.json")
     kernels = json.loads(Path("report.json").read_text())["kernels"]
-    long = [k["function"] for k in kernels if re.search("past.*, 24]", str(k["shape"]))]
+    long = [k["function"] for k in kernels if re.search("(past|rows).*, 24]", str(k["shape"]))]
     assert [name.split("_")[0] for name in long] == ["append"] * 2
-    assert '0: "past_k0", float32 [batch, 2, past, 24]' in Path(path).with_suffix(".h").read_text()
+    ties = re.search(r"rt.ties = array<i64: (.*?)>", emit(model, "loops", STATE))
+    inputs = len(model.graph.input)
+    assert ties[1] == f"-1, {inputs - 2}, {inputs - 1}"
+    assert (
+        f'0: "past_k0", {np.dtype(dtype)} [batch, 2, past, 24]'
+        in Path(path).with_suffix(".h").read_text()
+    )
 
 
 def test_whatever_fails_leaves_the_state_as_it_was():
@@ -233,6 +254,40 @@ def test_a_state_that_grows_in_another_way(body, lengths):
     both.edit(lambda x: x[[2, 0]])
     with pytest.raises(Error, match="does not just append"):
         state.rewind(1)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [("?, batch, 3", 0), ("2, ?, 3, batch", 1), ("batch, 3, ?", 2), ("?", 0)]
+)
+def test_a_state_may_grow_along_any_axis(shape, axis):
+    inputs = f"int8[{shape.replace('?', 'new')}] x, int8[{shape.replace('?', 'past')}] past_s"
+    body = f"present_s = Concat<axis = {axis}>(past_s, x, x) y = Neg(present_s)"
+    model, names = build(inputs, body, "y, present_s"), shape.split(", ")
+
+    def tensor(count, batch=3):
+        return random(*[int({"?": count, "batch": batch}.get(n, n)) for n in names], dtype=np.int8)
+
+    state = compiled(model, STATE).create_state()
+    both = ByHand(peer(model), state, {"past_s": tensor(0)}, error=0)
+    for count in 2, 0, 45:
+        both.step({"x": tensor(count)})
+    state["past_s"] = both.pasts["past_s"] = tensor(9)
+    state.rewind(7)
+    both.edit(lambda x: x.take(range(7), axis))
+    if "batch" in names:
+        state.reorder([2, 0])
+        both.edit(lambda x: x.take([2, 0], names.index("batch")))
+    both.step({"x": tensor(1, batch=2)})
+
+
+def test_a_size_that_the_model_checks_is_known():
+    model = grouped(1)
+    for past in model.graph.input[-2:]:
+        past.type.tensor_type.shape.dim[3].dim_param = "head_size"
+    both = ByHand(peer(model), compiled(model, STATE).create_state(), caches(1, 1, 0))
+    for length, count in (0, 3), (3, 1):
+        both.step(grouped_feed([length], count))
+    both.state.rewind(2)
 
 
 def test_a_size_that_nothing_gives_is_the_capacity():
