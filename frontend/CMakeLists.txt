@@ -51,6 +51,7 @@ oc_add_component(
   ops/Indexing.cpp
   ops/Interpolation.cpp
   ops/LinearAttention.cpp
+  ops/LinearRecurrence.cpp
   ops/Matrices.cpp
   ops/Normalizations.cpp
   ops/Packing.cpp
@@ -69,13 +70,22 @@ oc_add_component(
   ops/Transcendentals.cpp
   ops/Windows.cpp
   ops/microsoft/Attention.cpp
+  ops/microsoft/Cache.cpp
+  ops/microsoft/CausalConvolutions.cpp
   ops/microsoft/Diffusion.cpp
+  ops/microsoft/ExpertWeights.cpp
+  ops/microsoft/Experts.cpp
   ops/microsoft/Fused.cpp
+  ops/microsoft/GatedDeltaNet.cpp
   ops/microsoft/GroupQueryAttention.cpp
+  ops/microsoft/GroupedHeads.cpp
+  ops/microsoft/LinearAttention.cpp
   ops/microsoft/MatMulNBits.cpp
   ops/microsoft/Numeric.cpp
   ops/microsoft/Packed.cpp
   ops/microsoft/Positions.cpp
   ops/microsoft/Quantized.cpp
+  ops/microsoft/SparseAttention.cpp
   ops/microsoft/Standard.cpp
+  ops/microsoft/StateLayers.cpp
   LINK OCNNDialect ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)

@@ -7,11 +7,14 @@ const Registry &Registry::get() {
     Registry all;
     registerActivations(all);
     registerAttention(all);
+    registerCausalConvolutions(all);
     registerControl(all);
     registerConvolutions(all);
     registerEinsum(all);
     registerElementwise(all);
     registerExperimental(all);
+    registerExperts(all);
+    registerGatedDeltaNet(all);
     registerGathers(all);
     registerGenerators(all);
     registerGrids(all);
@@ -23,6 +26,7 @@ const Registry &Registry::get() {
     registerMicrosoftAttention(all);
     registerMicrosoftDiffusion(all);
     registerMicrosoftFused(all);
+    registerMicrosoftLinearAttention(all);
     registerMicrosoftNumeric(all);
     registerMicrosoftPacked(all);
     registerMicrosoftPositions(all);
@@ -42,6 +46,7 @@ const Registry &Registry::get() {
     registerSequences(all);
     registerShapes(all);
     registerSignals(all);
+    registerSparseAttention(all);
     registerTranscendentals(all);
     return all;
   }();

@@ -43,11 +43,14 @@ private:
 // One for each file in ops/.
 void registerActivations(Registry &registry);
 void registerAttention(Registry &registry);
+void registerCausalConvolutions(Registry &registry);
 void registerControl(Registry &registry);
 void registerConvolutions(Registry &registry);
 void registerEinsum(Registry &registry);
 void registerElementwise(Registry &registry);
 void registerExperimental(Registry &registry);
+void registerExperts(Registry &registry);
+void registerGatedDeltaNet(Registry &registry);
 void registerGathers(Registry &registry);
 void registerGenerators(Registry &registry);
 void registerGrids(Registry &registry);
@@ -59,6 +62,7 @@ void registerMatMulNBits(Registry &registry);
 void registerMicrosoftAttention(Registry &registry);
 void registerMicrosoftDiffusion(Registry &registry);
 void registerMicrosoftFused(Registry &registry);
+void registerMicrosoftLinearAttention(Registry &registry);
 void registerMicrosoftNumeric(Registry &registry);
 void registerMicrosoftPacked(Registry &registry);
 void registerMicrosoftPositions(Registry &registry);
@@ -78,6 +82,7 @@ void registerSelections(Registry &registry);
 void registerSequences(Registry &registry);
 void registerShapes(Registry &registry);
 void registerSignals(Registry &registry);
+void registerSparseAttention(Registry &registry);
 void registerTranscendentals(Registry &registry);
 
 } // namespace oc::frontend

@@ -1,7 +1,8 @@
 // The layers of state-space and delta-rule models, which carry a state of a
 // fixed size from one token to the next.
 
-#include "frontend/builder/ControlFlow.h"
+#include "frontend/ops/LinearAttention.h"
+
 #include "frontend/graph/Registry.h"
 #include "frontend/ops/Activations.h"
 #include "frontend/ops/Attention.h"
@@ -21,10 +22,53 @@ static Tensor headsOfInput(Node &node, GraphBuilder &b, size_t number,
   return splitHeads(b, b.widen(x), heads);
 }
 
-/// Each head's state is a matrix from keys to values. A token decays it, adds
-/// its own key and value, and then reads it with its queries.
-static void convertLinearAttention(Node &node, GraphBuilder &b) {
+LinearTokens readLinearTokens(Node &node, GraphBuilder &b, int64_t queryHeads,
+                              int64_t keyHeads, int64_t heads) {
   node.ignore("chunk_size"); // a hint about speed
+  UpdateRule rule(node);
+  if ((rule.decays && !node.optionalInput(4)) ||
+      (rule.corrects && !node.optionalInput(5)))
+    rule.refuseInputs();
+  Tensor query = headsOfInput(node, b, 0, queryHeads, "the query"),
+         key = headsOfInput(node, b, 1, keyHeads, "the key");
+  Dim batch = query.size(0), count = query.size(2), depth = query.size(3);
+  query = b.repeatEach(query, 1, std::max<int64_t>(heads / queryHeads, 1));
+  query = b.reshape(
+      query, {batch, heads, nn::floorDiv(query.size(1), heads), count, depth});
+  LinearTokens tokens{.query = b.moveAxis(query, 2, 3),
+                      .key =
+                          b.repeatEach(b.requireSize(key, 3, depth, "the key"),
+                                       1, heads / keyHeads),
+                      .value = headsOfInput(node, b, 2, heads, "the value")};
+  if (rule.decays) {
+    Tensor decay = headsOfInput(node, b, 4, heads, "the decay");
+    tokens.decay =
+        decay.size(3) == 1
+            ? decay
+            : b.broadcastOnto(decay, tokens.key.shape(), "the decay");
+  }
+  if (rule.corrects)
+    tokens.rate = b.broadcastOnto(
+        b.transpose(headsOfInput(node, b, 5, 1, "beta"), {0, 3, 2, 1}),
+        {batch, heads, count, 1}, "beta");
+  return tokens;
+}
+
+Tensor readLinearPast(Node &node, GraphBuilder &b, const LinearTokens &tokens,
+                      ArrayRef<Dim> outer) {
+  Shape shape = nn::join(outer, tokens.stateShape());
+  return node.optionalInput(3)
+             ? b.requireShape(node.floatInput(3), shape, "the past")
+             : b.full(shape, node.input(0).elementType(), 0);
+}
+
+void setLinearOutput(Node &node, GraphBuilder &b, Tensor y, const Dim &depth) {
+  y = b.reshape(y, {y.size(0), y.size(1), y.size(2) * y.size(3) * y.size(4)});
+  node.setOutput(b.cast(scaleLinearOutput(node, b, y, depth),
+                        node.input(0).elementType()));
+}
+
+static void convertLinearAttention(Node &node, GraphBuilder &b) {
   int64_t queryHeads = integerIn(node, "q_num_heads", 1, INT32_MAX),
           keyHeads = integerIn(node, "kv_num_heads", 1, INT32_MAX),
           valueHeads = integerIn(node, "v_num_heads", 0, INT32_MAX, 0);
@@ -32,68 +76,22 @@ static void convertLinearAttention(Node &node, GraphBuilder &b) {
       (valueHeads && queryHeads != keyHeads))
     refuse("q_num_heads {0} and v_num_heads {1} do not fit kv_num_heads {2}",
            queryHeads, valueHeads, keyHeads);
-  int64_t heads = std::max(keyHeads, valueHeads);
-  StringRef rule =
-      node.choice("update_rule", {"gated_delta", "linear", "gated", "delta"});
-  bool decays = rule.starts_with("gated"), corrects = rule.ends_with("delta");
-  if (decays != bool(node.optionalInput(4)) ||
-      corrects != bool(node.optionalInput(5)))
-    refuse("update_rule '{0}' takes {1} decay and {2} beta", rule,
-           decays ? "a" : "no", corrects ? "a" : "no");
-
-  Tensor query = headsOfInput(node, b, 0, queryHeads, "the query"),
-         value = headsOfInput(node, b, 2, heads, "the value");
-  Dim batch = query.size(0), tokens = query.size(2), depth = query.size(3),
-      width = value.size(3), sharing = queryHeads / keyHeads;
-  Tensor key = b.requireSize(headsOfInput(node, b, 1, keyHeads, "the key"), 3,
-                             depth, "the key");
-  key = b.repeatEach(key, 1, heads / keyHeads);
-  query = b.repeatEach(query, 1, heads / keyHeads);
-  Tensor decay, rate;
-  if (decays)
-    decay = b.broadcastOnto(b.exp(headsOfInput(node, b, 4, heads, "the decay")),
-                            key.shape(), "the decay");
-  if (corrects)
-    rate = b.broadcastOnto(
-        b.transpose(headsOfInput(node, b, 5, 1, "beta"), {0, 3, 2, 1}),
-        {batch, heads, tokens, 1}, "beta");
-
-  Shape stateShape{batch, heads, depth, width};
-  Type type = node.input(0).elementType();
-  Tensor past = node.optionalInput(3)
-                    ? b.requireShape(node.floatInput(3), stateShape, "the past")
-                    : b.full(stateShape, type, 0);
-  Tensors results = repeat(
-      b, tokens, b.cast(past, query.elementType()),
-      [&](const Dim &token, ArrayRef<Tensor> carried) {
-        auto row = [&](Tensor x) { return b.slice(x, 2, token, 1); };
-        auto column = [&](Tensor x) { return b.moveAxis(row(x), 2, 3); };
-        Tensor state = carried.front(), update = row(value);
-        if (decay)
-          state = b.mul(state, column(decay));
-        if (rate)
-          update =
-              b.mul(row(rate),
-                    b.sub(update, b.create<nn::MatMulOp>(row(key), state)));
-        state = b.add(state, b.mul(column(key), update));
-        Tensors next{
-            state,
-            b.create<nn::MatMulOp>(
-                b.reshape(row(query), {batch, heads, sharing, depth}), state)};
-        if (node.wantsOutput(2))
-          next.push_back(state);
-        return next;
-      });
-
-  Tensor y = b.reshape(b.moveAxis(results[1], 0, 1),
-                       {batch, tokens, heads * sharing * width});
-  float scale = node.real("scale", 0);
-  y = scale != 0 ? b.mul(y, scale)
-                 : b.div(y, b.sqrt(b.scalar(depth, y.elementType())));
-  node.setOutput(b.cast(y, type));
-  node.setOutput(b.cast(results[0], past.elementType()), 1);
-  if (node.wantsOutput(2))
-    node.setOutput(b.cast(b.moveAxis(results[2], 0, 1), past.elementType()), 2);
+  if (UpdateRule rule(node); (!rule.decays && node.optionalInput(4)) ||
+                             (!rule.corrects && node.optionalInput(5)))
+    rule.refuseInputs();
+  LinearTokens tokens = readLinearTokens(node, b, queryHeads, keyHeads,
+                                         std::max(keyHeads, valueHeads));
+  Tensor past = readLinearPast(node, b, tokens),
+         state = b.cast(past, tokens.key.elementType());
+  LinearTrace trace =
+      node.wantsOutput(2)
+          ? traceLinearly(b, tokens, state, /*keepsStates=*/true)
+          : LinearTrace{attendLinearly(b, tokens, state)};
+  setLinearOutput(node, b, trace.results.output, state.size(2));
+  node.setOutput(b.cast(trace.results.state, past.elementType()), 1);
+  if (trace.states)
+    node.setOutput(b.cast(b.moveAxis(trace.states, 0, 1), past.elementType()),
+                   2);
 }
 
 /// Gives `length` results for each channel of `x`, which has its own filter.
@@ -113,30 +111,44 @@ static Tensor convolveEachChannel(GraphBuilder &b, Tensor x, Tensor filter,
   return b.pick(b.sum(b.mul(b.gather(x, positions, 2), filter), 3), 3, 0);
 }
 
-static void convertCausalConvWithState(Node &node, GraphBuilder &b) {
-  Tensor x = node.floatInput(0, /*minRank=*/3),
-         filter = node.floatInput(1, /*minRank=*/3);
-  GraphBuilder::requireSameType(x, filter);
-  int64_t dilation = integerIn(node, "dilation", 1, INT32_MAX, 1);
-  Dim batch = x.size(0), channels = filter.size(0), length = x.size(2),
-      taps = filter.size(2), history = nn::max(taps - 1, 0) * dilation;
+CausalFilter::CausalFilter(Node &node, GraphBuilder &b, size_t biasInput)
+    : weights(node.floatInput(1, /*minRank=*/3)),
+      bias(node.optionalInput(biasInput)),
+      dilation(integerIn(node, "dilation", 1, INT32_MAX, 1)),
+      isActivated(node.choice("activation", {"none", "silu", "swish"}) !=
+                  "none"),
+      channels(weights.size(0)), taps(weights.size(2)),
+      history(nn::max(taps - 1, 0) * dilation) {
+  GraphBuilder::requireSameType(node.floatInput(0), weights);
   b.require(nn::isLess(0, taps), "the weight has no taps");
-  filter = b.requireShape(filter, {channels, 1, taps}, "the weight");
-  x = b.requireShape(x, {batch, channels, length}, "the input");
+  weights = b.requireShape(weights, {channels, 1, taps}, "the weight");
+  if (bias)
+    bias = b.insertAxis(b.requireLength(bias, channels, "the bias"), 1);
+}
+
+Tensor CausalFilter::apply(GraphBuilder &b, Tensor x, const Dim &count) const {
+  x = b.slice(x, 2, x.size(2) - count - history, count + history);
+  Tensor y = convolveEachChannel(b, x, weights, dilation, count);
+  if (bias)
+    y = b.add(y, bias);
+  return isActivated ? Activation::named("Swish").apply(b, y, 1, 0) : y;
+}
+
+static void convertCausalConvWithState(Node &node, GraphBuilder &b) {
+  CausalFilter filter(node, b, /*biasInput=*/2);
+  Tensor x = node.floatInput(0, /*minRank=*/3);
+  Dim batch = x.size(0), length = x.size(2);
+  x = b.requireShape(x, {batch, filter.channels, length}, "the input");
   if (Tensor past = node.optionalInput(3)) {
     GraphBuilder::requireSameType(x, past);
-    x = b.concat(
-        {b.requireShape(past, {batch, channels, history}, "the past"), x}, 2);
+    past = b.requireShape(past, {batch, filter.channels, filter.history},
+                          "the past");
+    x = b.concat({past, x}, 2);
   } else {
-    x = b.pad(x, 2, history, 0);
+    x = b.pad(x, 2, filter.history, 0);
   }
-  Tensor y = convolveEachChannel(b, x, filter, dilation, length);
-  if (Tensor bias = node.optionalInput(2))
-    y = b.add(y, b.insertAxis(b.requireLength(bias, channels, "the bias"), 1));
-  if (node.choice("activation", {"none", "silu", "swish"}) != "none")
-    y = Activation::named("Swish").apply(b, y, 1, 0);
-  node.setOutput(y);
-  node.setOutput(b.slice(x, 2, length, history), 1);
+  node.setOutput(filter.apply(b, x, length));
+  node.setOutput(b.slice(x, 2, length, filter.history), 1);
 }
 
 void registerLinearAttention(Registry &registry) {

@@ -5,6 +5,7 @@
 #include "frontend/builder/ControlFlow.h"
 #include "frontend/graph/Registry.h"
 #include "frontend/ops/Bounds.h"
+#include "frontend/ops/Selections.h"
 
 namespace oc::frontend {
 
@@ -98,29 +99,20 @@ static void convertGroupedMatMul(Node &node, GraphBuilder &b) {
   x = b.requireSize(x, 1, weights.size(1), "the input");
   choices = b.requireSize(requireBelow(b, choices, groups, "group_indices"), 0,
                           x.size(0), "group_indices");
-  choices = b.reshape(choices, {1, count});
   if (bias) {
     GraphBuilder::requireSameType(x, bias);
     bias = b.requireShape(bias, {groups, width}, "the bias");
   }
 
-  Tensor order = b.flatten(b.create<nn::SortOp>(choices.type(), choices));
-  auto multiplyGroup = [&](const Dim &group, ArrayRef<Tensor> state) {
-    auto countWhere = [&](Tensor holds) {
-      Tensor total = b.sum(b.cast(holds, b.int64Type()), 1);
-      return nn::max(b.readInteger(total, "a count"), 0);
-    };
-    Dim first = countWhere(b.less(choices, b.index(group)));
-    Tensor places =
-        b.slice(order, 0, first, countWhere(b.equal(choices, b.index(group))));
+  auto multiplyGroup = [&](Tensor all, const Dim &group, Tensor places) {
     Tensor rows = b.gather(x, b.div(places, b.index(perRow)), 0);
     Tensor y = multiply(b, b.widen(rows), b.widen(b.pick(weights, 0, group)));
     if (bias)
       y = b.add(y, b.widen(b.pick(bias, 0, group)));
-    return Tensors{b.scatter(state.front(), places, y)};
+    return b.scatter(all, places, y);
   };
   Tensor start = b.full({count, width}, nn::computeType(x.elementType()), 0),
-         y = repeat(b, groups, start, multiplyGroup).front();
+         y = forEachGroup(b, b.flatten(choices), start, multiplyGroup);
   node.setOutput(
       b.reshape(b.cast(y, x.elementType()), {x.size(0), perRow, width}));
 }

@@ -21,7 +21,12 @@ static Tensor spreadParameter(GraphBuilder &b, Tensor parameter, Tensor x,
   return b.broadcast(b.alongAxis(parameter, axis, x.rank()), x.shape());
 }
 
-/// The same as the node's attributes say, which may also be in blocks.
+Tensor spreadBlocks(GraphBuilder &b, Tensor parameters, int64_t axis,
+                    int64_t block, const Dim &size) {
+  return b.slice(b.repeatEach(parameters, axis, block), axis, 0, size);
+}
+
+/// Spreads a parameter as the node's attributes say, perhaps in blocks.
 static Tensor linearParameter(Node &node, GraphBuilder &b, Tensor parameter,
                               Tensor x, StringRef what) {
   int64_t block = node.integer("block_size", 0), axis = node.integer("axis", 1);
@@ -32,9 +37,8 @@ static Tensor linearParameter(Node &node, GraphBuilder &b, Tensor parameter,
   axis = node.axis("axis", x, 1);
   Shape blocks = x.shape();
   blocks[axis] = nn::ceilDiv(blocks[axis], block);
-  return b.slice(
-      b.repeatEach(b.requireShape(parameter, blocks, what), axis, block), axis,
-      0, x.size(axis));
+  return spreadBlocks(b, b.requireShape(parameter, blocks, what), axis, block,
+                      x.size(axis));
 }
 
 static void convertQuantizeLinear(Node &node, GraphBuilder &b) {

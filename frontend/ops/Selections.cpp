@@ -1,6 +1,8 @@
 // Operators that sort or select elements, so that their results' sizes may
 // depend on the data.
 
+#include "frontend/ops/Selections.h"
+
 #include "frontend/builder/ControlFlow.h"
 #include "frontend/graph/Registry.h"
 
@@ -17,10 +19,8 @@ static Tensor sortKeys(GraphBuilder &b, Tensor x) {
   return b.select(b.less(x, 0.0), b.neg(magnitude), magnitude);
 }
 
-/// The positions of the first `count` elements in each row of a matrix, once it
-/// is sorted.
-static Tensor sortedPositions(GraphBuilder &b, Tensor rows, const Dim &count,
-                              bool descending) {
+Tensor sortedPositions(GraphBuilder &b, Tensor rows, const Dim &count,
+                       bool descending) {
   Tensor keys = sortKeys(b, rows);
   return b.create<nn::SortOp>(
       nn::tensorType({rows.size(0), count}, b.int64Type()),
@@ -32,7 +32,7 @@ static Tensor sortedPositions(GraphBuilder &b, Tensor vector) {
                                    /*descending=*/false));
 }
 
-static Tensor gatherInRows(GraphBuilder &b, Tensor rows, Tensor positions) {
+Tensor gatherInRows(GraphBuilder &b, Tensor rows, Tensor positions) {
   return b.gather(rows, {b.positions(positions.shape(), 0), positions}, 0);
 }
 
@@ -48,6 +48,27 @@ static Tensor truePositions(GraphBuilder &b, Tensor flags) {
   Tensor places = b.select(flags, b.sub(runningCount(b, flags), 1.0), -1.0);
   return b.flatten(b.scatter(b.full({count, 1}, b.int64Type(), 0), places,
                              b.insertAxis(b.iota(flags.size(0)), 1)));
+}
+
+Tensor forEachGroup(GraphBuilder &b, Tensor choices, Tensor state,
+                    function_ref<Tensor(Tensor, const Dim &, Tensor)> update) {
+  Dim count = choices.size(0);
+  Tensor order = sortedPositions(b, choices),
+         sorted = b.gather(choices, order, 0),
+         previous = b.slice(b.pad(sorted, 0, 1, 0, b.index(-1)), 0, 0, count),
+         starts = truePositions(b, b.less(previous, sorted)),
+         bounds = b.pad(starts, 0, 0, 1, b.index(count)),
+         groups = b.gather(sorted, starts, 0);
+  auto body = [&](const Dim &step, ArrayRef<Tensor> carried) {
+    auto read = [&](Tensor x, const Dim &position) {
+      return nn::max(b.readIntegers(b.pick(x, 0, position)).front(), 0);
+    };
+    Dim first = read(bounds, step),
+        length = nn::max(read(bounds, step + 1) - first, 0);
+    return Tensors{update(carried.front(), read(groups, step),
+                          b.slice(order, 0, first, length))};
+  };
+  return repeat(b, starts.size(0), state, body).front();
 }
 
 /// Each axis's coordinate for row-major `offsets` into `shape`, on a new axis.

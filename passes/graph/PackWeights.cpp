@@ -1,6 +1,7 @@
 // Stores the constant right operand of each product in panels of columns, so
 // that a register tile reads it as a few sequential streams. Bytes are
-// interleaved into words, and a few columns are each stored by themselves.
+// interleaved into words, and a few columns are each stored by themselves. A
+// stack from which a call picks the operand, such as experts, is packed whole.
 //
 // Requires: views are under the ops that widen weights.
 // Ensures:  the packing is ordinary ops, left for `nn-evaluate-constants`,
@@ -44,6 +45,20 @@ static Tensor matchBlocks(Tensor x) {
                  !matchUniform(blocks)
              ? blocks
              : Tensor();
+}
+
+/// The slice by which `matrix` is one of a stack, or null. Which one it is may
+/// depend on the call.
+static SliceOp matchPick(Tensor matrix) {
+  auto reshape = matrix.getDefiningOp<ReshapeOp>();
+  auto slice = reshape ? reshape.getInput().getDefiningOp<SliceOp>() : nullptr;
+  if (!slice || matrix.rank() != 2 ||
+      shapeOf(slice.getType()) != Shape{1, matrix.size(0), matrix.size(1)})
+    return {};
+  Tensor stack = slice.getInput();
+  return ArrayRef(stack.shape()).drop_front() == ArrayRef(matrix.shape())
+             ? slice
+             : SliceOp();
 }
 
 static Tensor pack(OpBuilder &builder, Location loc, Tensor weights,
@@ -104,6 +119,27 @@ static std::optional<Packing> choosePacking(Operation *op, Tensor weights) {
   return Packing{axis, isNarrow ? 1 : tuning::panelWidth, 1};
 }
 
+/// Packs the whole stack, if the floats `matrix` are picked from a constant
+/// one.
+static Tensor packPicked(Operation *op, Tensor matrix,
+                         const ConstantValues &constants) {
+  OpBuilder builder(op);
+  TensorBuilder b(builder, op->getLoc());
+  if (auto cast = matrix.getDefiningOp<CastOp>(); isWidening(cast)) {
+    Tensor narrow = packPicked(op, cast.getInput(), constants);
+    return narrow ? b.cast(narrow, matrix.elementType()) : Tensor();
+  }
+  SliceOp slice = matchPick(matrix);
+  if (!slice || !matrix.isFloat() || !constants.contains(slice.getInput()) ||
+      matrix.numElements() == 0)
+    return {};
+  Tensor stack =
+      pack(builder, op->getLoc(), slice.getInput(), {1, tuning::panelWidth, 1});
+  return b.reshape(b.create<SliceOp>(slice.getType(), stack, slice.getStarts(),
+                                     slice.getSteps()),
+                   matrix.shape());
+}
+
 namespace {
 struct PackWeights : impl::PackWeightsBase<PackWeights> {
   void runOnModel(Block &body) override {
@@ -118,6 +154,9 @@ struct PackWeights : impl::PackWeightsBase<PackWeights> {
           Tensor(repeated.getInput()).size(-1) == operand.size(-1) &&
           Tensor(repeated.getInput()).size(-2) == operand.size(-2))
         weights = repeated.getInput();
+      if (!constants.contains(weights) && isa<MatMulOp>(op))
+        if (Tensor packed = packPicked(op, operand, constants))
+          op->setOperand(1, packed);
       if (!constants.contains(weights) || weights.numElements() == 0)
         continue;
       if (std::optional<Packing> packing = choosePacking(op, weights)) {

@@ -1,5 +1,7 @@
 // The operators into which ONNX Runtime's optimizer fuses standard ones.
 
+#include "frontend/ops/microsoft/Fused.h"
+
 #include "frontend/graph/Registry.h"
 #include "frontend/ops/Activations.h"
 #include "frontend/ops/Bounds.h"
@@ -43,15 +45,18 @@ static double epsilonOf(Node &node) {
   return epsilon;
 }
 
+Tensor normalizeByRms(GraphBuilder &b, Tensor x, double epsilon) {
+  return b.mul(x,
+               b.inverseDeviation(b.mean(b.mul(x, x), x.rank() - 1), epsilon));
+}
+
 /// Normalizes the last axis, and scales it by `gamma`.
 static Tensor normalizeRows(Node &node, GraphBuilder &b, Tensor x, Tensor gamma,
                             bool isCentered) {
   double epsilon = epsilonOf(node);
   Axes last{x.rank() - 1};
-  Tensor y =
-      isCentered
-          ? b.create<nn::NormalizeOp>(x, last, APFloat(epsilon))
-          : b.mul(x, b.inverseDeviation(b.mean(b.mul(x, x), last), epsilon));
+  Tensor y = isCentered ? b.create<nn::NormalizeOp>(x, last, APFloat(epsilon))
+                        : normalizeByRms(b, x, epsilon);
   return b.mul(y, b.requireLength(b.widen(gamma), x.size(-1), "gamma"));
 }
 

@@ -1,183 +1,327 @@
 // ONNX Runtime's attention for decoders: query heads share the heads of a
 // cache, which the operator also extends.
 
-#include "dialects/nn/AttentionParts.h"
 #include "frontend/graph/Registry.h"
 #include "frontend/ops/Attention.h"
 #include "frontend/ops/Bounds.h"
+#include "frontend/ops/microsoft/Cache.h"
+#include "frontend/ops/microsoft/Fused.h"
+#include "frontend/ops/microsoft/GroupedHeads.h"
 
 namespace oc::frontend {
 
-/// Puts each sample's `fresh` rows after its `used` rows of the past.
-static Tensor extendCache(GraphBuilder &b, Tensor past, Tensor fresh,
-                          Tensor used, const Dim &length) {
-  Shape shape = fresh.shape();
-  shape[2] = past ? past.size(2) : 0;
-  past = past ? b.requireShape(past, shape, "the past")
-              : b.full(shape, fresh.elementType(), 0);
-  GraphBuilder::requireSameType(past, fresh);
-  shape[2] = length;
-  return b.create<nn::AppendOp>(nn::tensorType(shape, fresh.elementType()),
-                                past, fresh, used, /*drops=*/Value(),
-                                /*axis=*/2);
+/// A sliding cache that starts from an empty past has this many rows beyond its
+/// window, and so moves its rows once in as many steps.
+constexpr int64_t slidingSlack = 64;
+
+namespace {
+class GroupQueryAttention {
+public:
+  GroupQueryAttention(Node &node, GraphBuilder &b);
+  void convert();
+
+private:
+  enum Input : uint8_t {
+    PastKey = 3,
+    SeqlensK = 5,
+    TotalLength,
+    CosCache,
+    PositionIds = 9,
+    AttentionBias,
+    HeadSink,
+    KeyScale,
+    QueryNorm = 14,
+    QuerySeqlens = 16
+  };
+
+  void readSizes();
+  void readLengths();
+  void readChunkLengths();
+  void normalizeHeads();
+  Tensor rotaryPositions();
+  Cache readCache(size_t which, Tensor rows);
+  Tensor readSinks();
+  /// The keys that each query sees, by their positions in the whole sequence.
+  KeyRun findSight(bool stopsWindow);
+  /// Sets the presents, and gives the run that they are.
+  SmallVector<KeyRun, 2> extendCaches(Cache &keys, Cache &values, KeyRun run);
+  SmallVector<KeyRun, 2> slidingRuns(Cache &keys, Cache &values,
+                                     const KeyRun &sight);
+  void slideCaches(Cache &keys, Cache &values);
+
+  Node &node;
+  GraphBuilder &b;
+  bool isCausal, slides;
+  /// The most keys that a query sees, or -1.
+  int64_t window;
+  Tensor query, key, value, chunks, bias;
+  /// The new queries and keys, and the rows of the past and the present.
+  Dim count, fresh, room, length;
+  Dim total;
+  /// For each sample, the position of its last token, and how many came before
+  /// this call's.
+  Tensor last, used;
+  /// `[batch, count]`: the position of each query.
+  Tensor places;
+  Tensor isPrompt;
+};
+} // namespace
+
+GroupQueryAttention::GroupQueryAttention(Node &node, GraphBuilder &b)
+    : node(node), b(b), isCausal(node.strictFlag("causal", true)),
+      slides(node.strictFlag("sliding_window_cache")),
+      window(integerIn(node, "local_window_size", -1, INT32_MAX, -1)),
+      chunks(node.optionalInput(QuerySeqlens)),
+      bias(node.optionalInput(AttentionBias)) {
+  if (window == 0 || (window > 0 && !isCausal))
+    refuse("local_window_size is {0}, but must be -1, or positive and causal",
+           window);
+  if (slides && window < 0)
+    refuse("sliding_window_cache needs a local_window_size");
+  if (chunks && !isCausal)
+    refuse("query_seqlens needs causal attention");
+  std::tie(query, key, value) = std::tuple_cat(readGroupedHeads(node, b));
 }
 
-/// The query, key and value, with their heads.
-static std::array<Tensor, 3> groupedHeads(Node &node, GraphBuilder &b) {
-  int64_t heads = integerIn(node, "num_heads", 1, INT32_MAX),
-          keyHeads = integerIn(node, "kv_num_heads", 1, INT32_MAX);
-  if (node.optionalInput(1) || node.optionalInput(2))
-    return {splitHeads(b, node.floatInput(0), heads),
-            splitHeads(b, node.floatInput(1), keyHeads),
-            splitHeads(b, node.floatInput(2), keyHeads)};
-  Tensor all = splitHeads(b, node.floatInput(0), heads + 2 * keyHeads);
-  return {b.slice(all, 1, 0, heads), b.slice(all, 1, heads, keyHeads),
-          b.slice(all, 1, heads + keyHeads, keyHeads)};
+void GroupQueryAttention::readSizes() {
+  count = query.size(2);
+  if (node.optionalInput(PastKey) || node.optionalInput(PastKey + 1))
+    for (size_t which : {1, 0}) {
+      Tensor past = node.input(PastKey + which);
+      b.require(past.rank() == 4, "the past has shape {}, but needs four axes",
+                {past.shape()});
+      room = past.size(2);
+    }
+  total = b.readInteger(node.input(TotalLength), "total_sequence_length");
+  length = slides ? room + nn::isEqual(room, 0) * (window + slidingSlack)
+                  : nn::max(total, room);
+  b.require(nn::isLess(0, count) *
+                (slides && chunks ? 1 : nn::isLess(count, total + 1)),
+            "{} new tokens do not fit a total of {}", {count, total});
+  if (slides)
+    b.require(nn::isLess(window, length + 1),
+              "a sliding cache of {} rows cannot hold a window of {}",
+              {length, Dim(window)});
+
+  if (slides || chunks) {
+    key = b.requireSize(key, 2, count, "the key");
+    value = b.requireSize(value, 2, count, "the value");
+  }
+  // A layer that shares another's cache has no keys, and finds them in the
+  // past.
+  fresh = key.size(2);
+  b.require(nn::max(nn::isEqual(fresh, count), nn::isEqual(fresh, 0)),
+            "{} queries need as many keys or none, but have {}",
+            {count, fresh});
+  if (bias)
+    b.require(bias.rank() == 4 ? 1 - nn::isLess(bias.size(3), total) : 0,
+              "attention_bias has shape {}, but needs four axes and {} keys",
+              {bias.shape(), total});
 }
 
-/// The positions by which to rotate, if not `places`, those in the cache. In a
-/// first prompt, all samples count up from the very first of `position_ids`.
-static Tensor rotaryPositions(Node &node, GraphBuilder &b, Tensor places,
-                              Tensor isPrompt) {
-  Tensor given = node.optionalInput(9);
+/// In a first prompt, the lengths tell only where the padding starts.
+void GroupQueryAttention::readLengths() {
+  Dim end = nn::min(bias ? total : length, room + fresh);
+  if (slides) {
+    end = count + nn::isLess(0, room) * INT32_MAX;
+    end = bias ? nn::min(end, total) : end;
+  }
+  last = requireWithin(b, last, nn::isLess(count, total) * (count - 1), end,
+                       "seqlens_k");
+  isPrompt = b.equal(b.index(count), b.index(total));
+  used = b.sub(last, b.index(count - 1));
+  used = slides ? b.max(used, 0.0) : b.select(isPrompt, 0.0, used);
+}
+
+/// query_seqlens tells where each sample's padding starts, in any call.
+void GroupQueryAttention::readChunkLengths() {
+  chunks =
+      requireBelow(b, b.requireLength(chunks, query.size(0), "query_seqlens"),
+                   count + 1, "query_seqlens");
+  last = requireBelow(b, last, total, "seqlens_k");
+  used = requireBelow(b, b.sub(b.add(last, 1.0), chunks),
+                      (slides ? nn::isLess(0, room) * INT32_MAX : room) + 1,
+                      "seqlens_k + 1 - query_seqlens");
+}
+
+void GroupQueryAttention::normalizeHeads() {
+  float usual = node.real("qk_norm_epsilon", 1e-6F);
+  bool hasNorms =
+      node.optionalInput(QueryNorm) || node.optionalInput(QueryNorm + 1);
+  for (auto [which, x] : llvm::enumerate(std::array{&query, &key})) {
+    StringRef name = which ? "k_norm_epsilon" : "q_norm_epsilon";
+    float epsilon = node.real(name, usual);
+    if (!hasNorms)
+      continue;
+    if (!(epsilon > 0))
+      refuse("{0} is {1:e}, but must be positive", name, epsilon);
+    *x = b.mul(normalizeByRms(b, *x, epsilon),
+               b.requireLength(node.floatInput(QueryNorm + which), x->size(3),
+                               "a norm's weight"));
+  }
+}
+
+/// In a first prompt, all samples count up from the very first of position_ids.
+Tensor GroupQueryAttention::rotaryPositions() {
+  Tensor given = node.optionalInput(PositionIds);
   if (!given)
-    return places;
+    return chunks ? b.min(places, b.insertAxis(last, 1)) : places;
   given = b.requireShape(given, places.shape(), "position_ids");
+  if (chunks)
+    return given;
   Tensor first = b.gather(b.flatten(given), b.fullLike(places, 0), 0);
   return b.select(isPrompt, b.add(first, places), given);
 }
 
-namespace {
-/// For each query of `[batch, count]`, a range of keys.
-struct Sight {
-  Tensor firsts, ends;
-  /// Its greatest length, or -1.
-  int64_t window;
-};
-} // namespace
-
-/// Each query sees the keys up to its place, but none after `last`. With
-/// `stopsWindow`, neither does its window slide on through a prompt's padding.
-static Sight findSight(Node &node, GraphBuilder &b, Tensor places, Tensor last,
-                       bool stopsWindow) {
-  bool isCausal = node.strictFlag("causal", true);
-  int64_t window = integerIn(node, "local_window_size", -1, INT32_MAX, -1);
-  if (window == 0 || (window > 0 && !isCausal))
-    refuse("local_window_size is {0}, but must be -1, or positive and causal",
-           window);
-  last = b.broadcast(b.insertAxis(last, 1), places.shape());
-  Tensor newest = isCausal ? b.min(places, last) : last;
-  return {window < 0
-              ? b.fullLike(places, 0)
-              : b.sub(stopsWindow ? newest : places, b.index(window - 1)),
-          b.add(newest, 1.0), window};
+Cache GroupQueryAttention::readCache(size_t which, Tensor rows) {
+  StringRef name = which ? "v_quant_type" : "k_quant_type",
+            kind = node.choice(name, {"NONE", "PER_TENSOR", "PER_CHANNEL"});
+  int64_t bits = node.integer("kv_cache_bit_width", 0);
+  Tensor past = node.optionalInput(PastKey + which), scale;
+  if (kind != "NONE")
+    scale = node.floatInput(KeyScale + which);
+  else if (node.optionalInput(KeyScale + which))
+    refuse("the cache has a scale, but {0} is NONE", name);
+  if (kind == "PER_TENSOR")
+    scale = b.requireScalar(scale, "a cache's scale");
+  if (past)
+    past = b.requireSize(past, 2, room, "past_value");
+  if (chunks) {
+    Tensor isPadding =
+        b.lessEqual(b.alongAxis(chunks, 0, 4), b.positions(rows.shape(), 2));
+    rows = b.select(isPadding, 0.0, rows);
+  }
+  return {b, past, rows, scale, bits};
 }
 
-static void convertGroupQueryAttention(Node &node, GraphBuilder &b) {
-  for (StringRef name : {"smooth_softmax", "qk_output", "sliding_window_cache",
-                         "kv_cache_bit_width"})
-    refuseFlag(node, name);
-  for (StringRef name : {"k_quant_type", "v_quant_type"})
-    node.choice(name, {"NONE"});
-  node.ignore("qk_norm_epsilon"); // the weights that it goes with are refused
-  auto [query, key, value] = groupedHeads(node, b);
-  auto [pastKey, pastValue] = pastInputs(node, 3);
-  Dim batch = query.size(0), count = query.size(2), fresh = key.size(2),
-      room = pastKey ? pastKey.size(2) : 0,
-      total = b.readInteger(node.input(6), "total_sequence_length"),
-      length = nn::max(total, room);
-  b.require(nn::isLess(0, count) * nn::isLess(count, total + 1),
-            "{} new tokens do not fit a total of {}", {count, total});
+/// A smooth softmax has a sink of zero.
+Tensor GroupQueryAttention::readSinks() {
+  bool isSmooth = node.integer("smooth_softmax", 0) == 1;
+  if (node.optionalInput(HeadSink))
+    return b.requireLength(node.floatInput(HeadSink), query.size(1),
+                           "head_sink");
+  return isSmooth ? b.full(query.size(1), b.floatType(), 0) : Tensor();
+}
 
-  // A layer that shares another's cache has no keys, and finds them in the
-  // past.
-  b.require(nn::max(nn::isEqual(fresh, count), nn::isEqual(fresh, 0)),
-            "{} queries need as many keys or none, but have {}",
-            {count, fresh});
-  key = b.requireShape(key, {batch, key.size(1), fresh, query.size(3)},
-                       "the key");
-  value = b.requireShape(value, {batch, key.size(1), fresh, value.size(3)},
-                         "the value");
-  if (pastKey)
-    pastValue = b.requireSize(pastValue, 2, room, "past_value");
+/// Each query sees the keys up to its place, but none after the last. With
+/// `stopsWindow`, neither does its window slide on through a prompt's padding.
+KeyRun GroupQueryAttention::findSight(bool stopsWindow) {
+  Tensor newest = b.broadcast(b.insertAxis(last, 1), places.shape());
+  newest = isCausal ? b.min(places, newest) : newest;
+  return {.firsts = window < 0 ? b.fullLike(places, 0)
+                               : b.sub(stopsWindow ? newest : places,
+                                       b.index(window - 1)),
+          .ends = b.add(newest, 1.0),
+          .span = window < 0 ? total : nn::min(total, window + count)};
+}
 
-  // In a first prompt, the lengths tell only where the padding starts.
-  Tensor last = b.requireLength(b.flatten(node.input(5)), batch, "seqlens_k"),
-         addend = node.optionalInput(10);
-  last = requireWithin(b, last, nn::isLess(count, total) * (count - 1),
-                       nn::min(addend ? total : length, room + fresh),
-                       "seqlens_k");
-  Tensor isPrompt = b.equal(b.index(count), b.index(total)),
-         used = b.select(isPrompt, 0.0, b.sub(last, b.index(count - 1))),
-         places = b.add(b.insertAxis(used, 1), b.iota(count));
-  if (bool isInterleaved = node.strictFlag("rotary_interleaved");
-      node.strictFlag("do_rotary")) {
-    Tensor positions = rotaryPositions(node, b, places, isPrompt);
-    for (Tensor *x : {&query, &key})
-      *x = rotateAt(b, *x, b.slice(positions, 1, 0, x->size(2)),
-                    node.floatInput(7), node.floatInput(8), isInterleaved);
-  }
-  if (fresh != count)
-    used = b.select(b.equal(b.index(fresh), 0.0), b.add(last, 1.0), used);
-  node.setOutput(key = extendCache(b, pastKey, key, used, length), 1);
-  node.setOutput(value = extendCache(b, pastValue, value, used, length), 2);
-
-  // ONNX Runtime has one kernel for causal float32 without a cap, and one for
-  // the rest. They differ for a query in the padding, and for one whose keys
-  // are all masked.
-  float softcap = node.real("softcap", 0);
-  bool isPlain =
-      query.elementType().isF32() && softcap == 0 && node.flag("causal", true);
-  Sight sight = findSight(node, b, places, last, /*stopsWindow=*/!isPlain);
-
-  // The queries of the heads that share keys are the rows of one matrix.
-  Dim heads = query.size(1), sharing = nn::floorDiv(heads, key.size(1)),
-      size = query.size(3);
-  b.require(nn::isEqual(sharing * key.size(1), heads),
-            "{} query heads cannot share {} key heads", {heads, key.size(1)});
-  GraphBuilder::requireSameType(query, key);
-  Shape queries{batch, heads, count}, rows{batch, key.size(1), sharing * count};
-  auto grouped = [&](Tensor x, ArrayRef<Dim> inner = {}) {
-    return b.reshape(b.broadcast(x, nn::join(queries, inner)),
-                     nn::join(rows, inner));
+SmallVector<KeyRun, 2>
+GroupQueryAttention::extendCaches(Cache &keys, Cache &values, KeyRun run) {
+  Tensor starts = fresh == count ? used
+                                 : b.select(b.equal(b.index(fresh), 0.0),
+                                            b.add(last, 1.0), used);
+  auto extend = [&](Cache &cache, size_t output) {
+    Tensor present = cache.extend(length, starts);
+    node.setOutput(cache.output(present), output);
+    return cache.read(present);
   };
-  nn::AttentionOperands operands{
-      .query = grouped(b.widen(query), size),
-      .key = b.transpose(b.widen(key), {0, 1, 3, 2}),
-      .value = b.cast(value, nn::computeType(query.elementType())),
-      .firsts = grouped(b.insertAxis(sight.firsts, 1)),
-      .ends = grouped(b.insertAxis(sight.ends, 1)),
-      .cap = softcap};
-  if (float scale = node.real("scale", 0); scale != 0)
-    operands.scale = scale;
-  else if (size.isConstant())
-    operands.scale = 1 / std::sqrt(static_cast<double>(size.getOffset()));
-  else
-    operands.query = b.div(
-        operands.query, b.sqrt(b.scalar(size, operands.query.elementType())));
-  if (addend) {
-    b.require(addend.rank() == 4 ? 1 - nn::isLess(addend.size(3), total) : 0,
-              "attention_bias has shape {}, but needs four axes and {} keys",
-              {addend.shape(), total});
-    addend = b.pad(b.slice(addend, 3, 0, total), 3, 0, length - total);
-    operands.bias =
-        grouped(b.broadcastOnto(b.cast(addend, operands.query.elementType()),
-                                nn::join(queries, length), "the mask"),
-                length);
-  }
-  Dim span = sight.window < 0 ? total : nn::min(total, sight.window + count);
-  auto [y, peak, weight] = joinParts(b, attendInParts(b, operands, span));
-  if (isPlain && (addend || sight.window > 0))
-    y = b.select(b.lessEqual(peak, nn::lowestPeak(peak.elementType())), 0.0, y);
-  y = b.reshape(y, nn::join(queries, y.size(-1)));
-  node.setOutput(b.cast(mergeHeads(b, y), query.elementType()));
+  run.key = extend(keys, 1);
+  run.value = extend(values, 2);
+  if (bias)
+    run.bias = b.pad(b.slice(bias, 3, 0, total), 3, 0, length - total);
+  return {run};
+}
+
+/// A step may evict rows that its first queries see. So they attend to the past
+/// and to the fresh rows where those are.
+SmallVector<KeyRun, 2> GroupQueryAttention::slidingRuns(Cache &keys,
+                                                        Cache &values,
+                                                        const KeyRun &sight) {
+  auto runOf = [&](Tensor Cache::*rows, Tensor start, Tensor ends) {
+    start = b.insertAxis(start, 1);
+    Dim size = (keys.*rows).size(2);
+    KeyRun run{.key = keys.read(keys.*rows),
+               .value = values.read(values.*rows),
+               .firsts = b.sub(sight.firsts, start),
+               .ends = b.sub(ends, start),
+               .span = nn::min(sight.span, size)};
+    if (bias) {
+      Shape shape{query.size(0), bias.size(1), count, bias.size(3)};
+      Tensor all = b.moveAxis(b.broadcastOnto(bias, shape, "the mask"), 3, 1),
+             columns = b.add(start, b.iota(size));
+      run.bias = b.moveAxis(
+          b.gather(all, {b.positions(columns.shape(), 0), columns}, 0), 1, 3);
+    }
+    return run;
+  };
+  Tensor oldest = b.sub(used, countResidentRows(b, used, length, window));
+  return {runOf(&Cache::past, oldest, b.min(sight.ends, b.insertAxis(used, 1))),
+          runOf(&Cache::fresh, used, sight.ends)};
+}
+
+/// It comes after the attention, so that the past may be overwritten.
+void GroupQueryAttention::slideCaches(Cache &keys, Cache &values) {
+  Tensor tokens = b.add(last, 1.0),
+         before = countResidentRows(b, used, length, window),
+         after = countResidentRows(b, tokens, length, window),
+         drops = b.sub(b.add(before, b.sub(tokens, used)), after);
+  node.setOutput(keys.output(keys.extend(length, before, drops)), 1);
+  node.setOutput(values.output(values.extend(length, before, drops)), 2);
+}
+
+void GroupQueryAttention::convert() {
+  readSizes();
+  last = b.requireLength(b.flatten(node.input(SeqlensK)), query.size(0),
+                         "seqlens_k");
+  chunks ? readChunkLengths() : readLengths();
+  places = b.add(b.insertAxis(used, 1), b.iota(count));
+  normalizeHeads();
+  rotateIfAsked(node, b, query, key, CosCache,
+                [&] { return rotaryPositions(); });
+  Cache keys = readCache(0, key), values = readCache(1, value);
+
+  // ONNX Runtime has one kernel for plain causal float32, and one for the rest.
+  // They differ for a query in the padding, and for one whose keys are all
+  // masked.
+  float softcap = node.real("softcap", 0);
+  int64_t scoresOutput = integerIn(node, "qk_output", 0, 2, 0);
+  Tensor sinks = readSinks();
+  bool isPlain = query.elementType().isF32() && isCausal && softcap == 0 &&
+                 !sinks && !scoresOutput;
+  KeyRun sight = findSight(/*stopsWindow=*/!isPlain);
+  SmallVector<KeyRun, 2> runs = slides ? slidingRuns(keys, values, sight)
+                                       : extendCaches(keys, values, sight);
+  GroupedQueries queries(node, b, query, key.size(1), softcap, keys.scale);
+  nn::JoinedParts joined = queries.attend(runs, sinks);
+  if (slides)
+    slideCaches(keys, values);
+
+  Tensor y = values.scale ? b.mul(joined.output, values.scale) : joined.output;
+  if (isPlain && (bias || window > 0))
+    y = b.select(b.lessEqual(joined.peak, nn::lowestPeak(y.elementType())), 0.0,
+                 y);
+  node.setOutput(
+      b.cast(mergeHeads(b, queries.ungroup(y)), query.elementType()));
+  if (!scoresOutput || !node.wantsOutput(3))
+    return;
+  if (slides)
+    refuse("a sliding cache no longer has the keys for the output of scores");
+  Tensor scores =
+      queries.score(runs.front(), scoresOutput == 2 ? &joined : nullptr);
+  node.setOutput(b.cast(b.slice(queries.ungroup(scores), 3, 0, total),
+                        query.elementType()),
+                 3);
 }
 
 void registerGroupQueryAttention(Registry &registry) {
   registry.add(
-      "com.microsoft.GroupQueryAttention", 1, convertGroupQueryAttention,
-      "Smooth softmax, head sinks, norms of the query and key, query_seqlens, "
-      "a quantized or windowed cache and the scores as an output are refused.");
+      "com.microsoft.GroupQueryAttention", 1,
+      [](Node &node, GraphBuilder &b) {
+        GroupQueryAttention(node, b).convert();
+      },
+      "A sliding cache may also start from an empty past, and then gets 64 "
+      "rows "
+      "more than its window.");
 }
 
 } // namespace oc::frontend

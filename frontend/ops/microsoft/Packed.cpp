@@ -3,7 +3,6 @@
 
 #include "frontend/ops/microsoft/Packed.h"
 
-#include "dialects/nn/BlockWeights.h"
 #include "frontend/builder/SmallTypes.h"
 #include "frontend/graph/Registry.h"
 #include "frontend/ops/Bounds.h"
@@ -32,6 +31,62 @@ Tensor bytesInput(Node &node, GraphBuilder &b, size_t number) {
     refuse("input {0} has type {1}, but must be unsigned bytes", number,
            bytes.elementType());
   return bytes;
+}
+
+void refuseDoubles(Tensor x) {
+  if (x && x.elementType().isF64())
+    refuse("an input has type f64, but must have at most 32 bits");
+}
+
+/// Each four words hold a run of a column's codes. A word has every fourth pair
+/// of the run: first their first codes, and then their second ones. For SM80,
+/// some adjacent columns also take turns, with 64 rows each.
+Tensor undoCudaOrder(GraphBuilder &b, Tensor bytes, int64_t bits,
+                     CudaOrder order) {
+  bool takesTurns = order == CudaOrder::Sm80;
+  int64_t pairs = 16 / bits, run = 8 * pairs, columns = takesTurns ? pairs : 1,
+          turn = takesTurns ? 64 : run;
+  if (16 % bits)
+    refuse("weights of {0} bits cannot be prepacked", bits);
+  Tensor codes = unpackFields(b, bytes, bits);
+  Dim depth = codes.size(-1),
+      all = nn::product(ArrayRef(bytes.shape()).drop_back());
+  b.require(nn::isEqual(nn::mod(depth, turn), 0) *
+                nn::isEqual(nn::mod(codes.size(-2), columns), 0),
+            "prepacked weights have {} rows and {} columns, but need multiples "
+            "of {} and {}",
+            {depth, codes.size(-2), Dim(turn), Dim(columns)});
+  Tensor split =
+      b.reshape(codes, {nn::floorDiv(all, columns), nn::floorDiv(depth, turn),
+                        columns, turn / run, 4, 2, pairs});
+  codes = b.reshape(b.transpose(split, {0, 2, 1, 3, 6, 4, 5}), codes.shape());
+  return packFields(b, codes, bits, b.uint8Type());
+}
+
+nn::BlockWeights packBlocks(GraphBuilder &b, Tensor bytes, Tensor scales,
+                            Tensor zeros, int64_t bits, int64_t block) {
+  bytes = b.pad(bytes, bytes.rank() - 1, 0,
+                scales.size(-1) * (block * bits / 8) - bytes.size(-1));
+  return nn::BlockWeights::pack(b, packFields(b, bytes, 8, b.int32Type()),
+                                scales, zeros, bits);
+}
+
+nn::BlockWeights packFloat4(GraphBuilder &b, Tensor codes, Tensor scales,
+                            int64_t block) {
+  // All its values are whole multiples of a half.
+  constexpr double step = 0.5, zero = 128;
+  Tensor values =
+      decode(b, b.bitcast(codes, Float4E2M1FNType::get(b.getContext())));
+  return packBlocks(b, b.cast(b.add(b.div(values, step), zero), b.uint8Type()),
+                    b.mul(scales, step),
+                    b.full(scales.shape(), b.uint8Type(), zero), 8, block);
+}
+
+Tensor decodeFloat8(GraphBuilder &b, Tensor weights) {
+  if (!isa<Float8E4M3FNType>(weights.elementType()))
+    refuse("the weights have type {0}, but must have f8E4M3FN",
+           weights.elementType());
+  return decode(b, weights);
 }
 
 /// What the codes of bitsandbytes' two formats stand for: a small float, and

@@ -177,8 +177,7 @@ def test_scales_broadcast_onto_the_product(node):
         ('FusedConv<activation = "Elu", activation_params = [1.0, 2.0, 3.0]>(c, c)', "3 entries"),
         ('QGemm(q, s, z, q, s, z, "", s)', "input 8 is missing"),
         ("QLinearAdd(q, v, z, q, s, z, s, z)", "must have one element"),
-        ("MatMulNBits<accuracy_level = 5>(x, q, v)", "is 5, but must be from 0 to 4"),
-        ("MatMulNBits<weight_prepacked = 1>(x, q, v)", "weight_prepacked is not supported"),
+        ("MatMulNBits<K = 4, N = 4, accuracy_level = 5>(x, q, v)", "is 5, but must be from 0 to 4"),
     ],
 )
 def test_refusals(node, message):

@@ -1,0 +1,24 @@
+// Sorting and selecting, for the operators that route rows by their data.
+
+#pragma once
+
+#include "frontend/builder/GraphBuilder.h"
+
+namespace oc::frontend {
+
+/// The positions of the first `count` elements in each row of a matrix, once it
+/// is sorted. Equal elements keep their order.
+Tensor sortedPositions(GraphBuilder &b, Tensor rows, const Dim &count,
+                       bool descending);
+
+/// The elements at `positions` in each row of a matrix.
+Tensor gatherInRows(GraphBuilder &b, Tensor rows, Tensor positions);
+
+/// `choices` is a vector of `i64` that are not negative. For each `group` that
+/// it has, from the lowest, `update` gets the `places` that hold it and gives
+/// the next state. The others cost nothing.
+Tensor forEachGroup(
+    GraphBuilder &b, Tensor choices, Tensor state,
+    function_ref<Tensor(Tensor state, const Dim &group, Tensor places)> update);
+
+} // namespace oc::frontend
