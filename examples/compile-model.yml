@@ -28,7 +28,7 @@ jobs:
           onnx-compile "$MODEL" -o out/x86_64/libnet.so --name net --report out/report.json \
             --cpu x86-64-v2,x86-64-v3,x86-64-v4,x86-64-v4-vnni
           onnx-compile "$MODEL" -o out/aarch64/libnet.so --name net \
-            --target aarch64-linux-gnu --cpu armv8-a,armv8-a-i8mm
+            --target aarch64-linux-gnu --cpu armv8-a,armv8-a-dotprod,armv8-a-i8mm
       - run: python -m onnx_compile verify "$MODEL" out/x86_64/libnet.so --reproducer out/mismatch
       - uses: actions/upload-artifact@v4
         if: always()

@@ -107,7 +107,7 @@ constexpr int64_t stepsPerRepair = 6;
 /// The heights of short tiles, each of which is code of its own.
 constexpr int64_t shortTileRows[] = {1, 2, 3, 4, 6, 8};
 /// Fewer tiles each unpack the weights as they read them.
-constexpr int64_t minStagedTiles = 4;
+constexpr int64_t minStagedTiles = 2;
 /// A small matrix has fewer streams, to leave this many tasks.
 constexpr int64_t minStreamTasks = 12;
 /// The rows that outweigh unpacking a panel for them.

@@ -1,6 +1,5 @@
 #include "passes/codegen/matmul/BlockMultiplier.h"
 
-#include "dialects/nn/Constants.h"
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/schedule/BlockForm.h"
 
@@ -31,9 +30,7 @@ BlockMultiplier::BlockMultiplier(KernelEmitter &kernel, BlockMatMulOp op,
       bits(static_cast<int64_t>(op.getBits())), lanes(kernel.code.lanes),
       tileRows(kernel.schedule.getRows()),
       vectors(BlockMatMulOp::panelWidth / lanes),
-      records(tiles * groups * tileRows),
-      uniformZero(matchUniform(op.getZeros())),
-      negatedSums(kernel.allocateScratch(kernel.code.getF32Type(), records)) {}
+      records(tiles * groups * tileRows) {}
 
 Dim BlockMultiplier::recordOf(const Dim &tile, const Dim &group,
                               const Dim &row) const {
@@ -48,9 +45,7 @@ void BlockMultiplier::prepareRow(const Index &source, const Dim &tile,
       elements.push_back(splat(kernel.elements.get(
           op.getLhs(),
           join(source, group * groupLength + first + space.lane()))));
-    Dim record = recordOf(tile, group, row);
-    negatedSums.store(record, prepareGroup(elements, record) *
-                                  -uniformZero.value_or(1));
+    prepareGroup(elements, recordOf(tile, group, row));
   });
 }
 
@@ -76,14 +71,6 @@ Lanes BlockMultiplier::readZero(const Dim &panel, const Dim &group,
   return castTo(
       readPanel(op.getZeros(), panel, floorDiv(group, blockGroups), vector),
       kernel.code.getF32Type());
-}
-
-SmallVector<Lanes> BlockMultiplier::findOffsets(const Tile &tile,
-                                                const Dim &group, int64_t row) {
-  Lanes sum = splat(negatedSums.load(recordOf(tile.number, group, row)));
-  return llvm::map_to_vector(llvm::seq(vectors), [&](int64_t vector) {
-    return uniformZero ? sum : sum * readZero(tile.panel, group, vector);
-  });
 }
 
 void BlockMultiplier::addToTotals(const Tile &tile, int64_t row, int64_t vector,

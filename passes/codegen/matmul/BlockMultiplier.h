@@ -1,10 +1,8 @@
 // The arithmetic of `nn.block_matmul`, on floats or on bytes.
 //
-// Both work on groups: runs of the depth that lie in one block. A row's groups
-// are prepared once, in the order in which the fields come out of a word, so
-// that the codes take the fewest instructions. They are multiplied as they are
-// stored, and a group's zero point is taken off afterwards, times the sum of
-// its elements.
+// Both work on groups: runs of the depth that lie in one block, so that their
+// products are summed before they are scaled. A thread prepares each group of a
+// row once, in the order in which a tile reads them.
 
 #pragma once
 
@@ -60,8 +58,8 @@ protected:
 
   /// A group of a row, as vectors.
   using Elements = SmallVector<Lanes, 8>;
-  /// Stores them as that `record`, and returns the sum of what is stored.
-  virtual Lanes prepareGroup(const Elements &elements, const Dim &record) = 0;
+  /// Stores them as that `record`.
+  virtual void prepareGroup(const Elements &elements, const Dim &record) = 0;
   /// Stages the group that is at `position` in its slab.
   virtual void stageGroup(const Dim &panel, const Dim &group,
                           const Dim &position) = 0;
@@ -77,9 +75,6 @@ protected:
   }
   Lanes readScale(const Dim &panel, const Dim &group, int64_t vector);
   Lanes readZero(const Dim &panel, const Dim &group, int64_t vector);
-  /// What the zero points add to each vector of a row's products with a group.
-  SmallVector<Lanes> findOffsets(const Tile &tile, const Dim &group,
-                                 int64_t row);
   /// Adds `x` times `scale` to a vector of the totals.
   void addToTotals(const Tile &tile, int64_t row, int64_t vector, Lanes x,
                    Lanes scale);
@@ -90,11 +85,6 @@ protected:
   /// The rows of a whole tile, and the vectors in a row.
   const int64_t bits, lanes, tileRows, vectors;
   const Dim records;
-
-private:
-  /// If set, it is already in `negatedSums`.
-  const std::optional<double> uniformZero;
-  Buffer negatedSums;
 };
 
 std::unique_ptr<BlockMultiplier> createFloatMultiplier(KernelEmitter &kernel,

@@ -3,8 +3,10 @@
 //
 // One shift and one mask take a plane from a word: a field from each of its
 // bytes. A step multiplies a plane by a word of the row. Where the CPU's
-// instruction cannot take all 8 bits of a code, they are two digits of 4.
+// instruction cannot take all 8 bits of a code, they are two digits of 4. The
+// zero point is taken off afterwards, times the sum of the group's elements.
 
+#include "dialects/nn/Constants.h"
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/matmul/BlockMultiplier.h"
 #include "passes/codegen/matmul/ByteProducts.h"
@@ -22,9 +24,11 @@ public:
       : BlockMultiplier(kernel, op, tiles), planes(8 / bits),
         steps(groupLength / wordBytes),
         digits(bits == 8 && kernel.code.target.byteDot.empty() ? 2 : 1),
+        uniformZero(matchUniform(op.getZeros())),
         prepared(kernel.allocateScratch(kernel.code.getI8Type(),
                                         records * groupLength)),
         rowScales(kernel.allocateScratch(kernel.code.getF32Type(), records)),
+        rowOffsets(kernel.allocateScratch(kernel.code.getF32Type(), records)),
         staged(kernel.allocateScratch(kernel.code.getI32Type(),
                                       slabGroups * digits * steps * vectors *
                                           lanes)) {}
@@ -33,7 +37,7 @@ private:
   /// A vector of the plane for a digit and a step.
   using PlaneReader = function_ref<Lanes(int64_t, int64_t, int64_t)>;
 
-  Lanes prepareGroup(const Elements &elements, const Dim &record) override;
+  void prepareGroup(const Elements &elements, const Dim &record) override;
   void addGroup(const Tile &tile, const Dim &group) override;
   void stageGroup(const Dim &panel, const Dim &group,
                   const Dim &position) override;
@@ -50,7 +54,9 @@ private:
   }
 
   int64_t planes, steps, digits;
-  Buffer prepared, rowScales, staged;
+  /// If set, `rowOffsets` are for that zero point, and otherwise for 1.
+  std::optional<double> uniformZero;
+  Buffer prepared, rowScales, rowOffsets, staged;
 };
 } // namespace
 
@@ -67,8 +73,7 @@ static Lanes pickLanes(ArrayRef<Lanes> all,
   return picked;
 }
 
-Lanes ByteMultiplier::prepareGroup(const Elements &elements,
-                                   const Dim &record) {
+void ByteMultiplier::prepareGroup(const Elements &elements, const Dim &record) {
   // The low bits of a sum with the first are the other term, rounded. The
   // second is the least peak by which 127 can be divided.
   constexpr double rounder = 0x1.8p23, leastPeak = 0x1p-119;
@@ -94,7 +99,8 @@ Lanes ByteMultiplier::prepareGroup(const Elements &elements,
     prepared.store(record * groupLength + first + space.lane(),
                    castTo(inPlanes, kernel.code.getI8Type()));
   }
-  return combineLanes(sum, std::plus()) * scale;
+  rowOffsets.store(record, combineLanes(sum, std::plus()) *
+                               (scale * -uniformZero.value_or(1)));
 }
 
 Lanes ByteMultiplier::takePlane(const Dim &panel, const Dim &group,
@@ -123,13 +129,18 @@ void ByteMultiplier::multiply(const Tile &tile, const Dim &group,
       kernel.code.keepOrder();
     }
     for (int64_t row : llvm::seq(tile.rows)) {
-      Lanes rowScale = splat(rowScales.load(recordOf(tile.number, group, row)));
-      SmallVector<Lanes> offsets = findOffsets(tile, group, row);
+      Dim record = recordOf(tile.number, group, row);
+      Lanes rowScale = splat(rowScales.load(record)),
+            offset = splat(rowOffsets.load(record));
       for (int64_t vector : llvm::seq(vectors)) {
         Lanes sum = castTo(finishCodeProducts(sums[row * vectors + vector]),
                            kernel.code.getF32Type());
-        sum = digit == 0 ? multiplyAdd(sum, rowScale, offsets[vector])
-                         : sum * (rowScale * 16);
+        sum = digit == 0
+                  ? multiplyAdd(sum, rowScale,
+                                uniformZero ? offset
+                                            : offset * readZero(tile.panel,
+                                                                group, vector))
+                  : sum * (rowScale * 16);
         addToTotals(tile, row, vector, sum,
                     readScale(tile.panel, group, vector));
       }

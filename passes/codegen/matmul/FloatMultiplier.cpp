@@ -1,9 +1,9 @@
 // Multiplies codes by rows of f32.
 //
-// A field is masked where it lies in its half of a word, and so is too large by
-// a power of two. The row's element is smaller by as much, which is exact.
+// A field becomes a float where it lies in its half of a word. With the
+// exponent that makes its lowest bit 1, it is the code plus a power of two, and
+// one exact subtraction takes off both that and the zero point.
 
-#include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/matmul/BlockMultiplier.h"
 #include "passes/codegen/matmul/RegisterTile.h"
 #include "passes/target/Tuning.h"
@@ -23,17 +23,16 @@ public:
                                                 lanes)) {}
 
 private:
-  static constexpr int64_t halfBits = 16;
-
-  Lanes prepareGroup(const Elements &elements, const Dim &record) override;
+  void prepareGroup(const Elements &elements, const Dim &record) override;
   void addGroup(const Tile &tile, const Dim &group) override;
   void stageGroup(const Dim &panel, const Dim &group,
                   const Dim &position) override;
   void addStaged(const Tile &tile, const Slab &slab,
                  function_ref<void(Dim)> onGroup) override;
 
-  int64_t shiftOf(int64_t field) const { return field * bits % halfBits; }
-  Lanes takeField(Lanes word, int64_t field) const;
+  /// A vector of a field's codes, less their zero points.
+  Lanes takeField(const Dim &panel, const Dim &group, const Dim &word,
+                  int64_t field, int64_t vector);
   Lanes readElement(const Tile &tile, const Dim &group, int64_t row,
                     const Dim &step) const {
     return prepared.load(recordOf(tile.number, group, row) * groupLength +
@@ -50,26 +49,27 @@ private:
 };
 } // namespace
 
-Lanes FloatMultiplier::takeField(Lanes word, int64_t field) const {
-  if (field * bits >= halfBits)
-    word = word >> halfBits;
-  return castTo(word & (llvm::maxUIntN(bits) << shiftOf(field)), type);
+Lanes FloatMultiplier::takeField(const Dim &panel, const Dim &group,
+                                 const Dim &word, int64_t field,
+                                 int64_t vector) {
+  constexpr int64_t halfBits = 16, fractionBits = 23, exponentBias = 127;
+  int64_t shift = field * bits % halfBits, power = fractionBits - shift;
+  // Once all bits of the exponent are set, the field's mask also chooses that.
+  Lanes half =
+      (readWord(panel, group, word, vector) >> (field * bits - shift)) |
+      (0xff << fractionBits);
+  Lanes biased = floatFromBits(half & (llvm::maxUIntN(bits) << shift |
+                                       (exponentBias + power) << fractionBits));
+  Lanes zero = readZero(panel, group, vector);
+  return Tensor(op.getZeros()).isFloat() ? biased - (1 << power) - zero
+                                         : biased - (zero + (1 << power));
 }
 
-Lanes FloatMultiplier::prepareGroup(const Elements &elements,
-                                    const Dim &record) {
-  constexpr int64_t exponentBias = 127, fractionBits = 23;
-  Lanes sum;
-  Dim step = space.lane();
-  for (Lanes x : elements) {
-    Lanes shift = fromIndex(space.evaluate(mod(step * bits, halfBits)),
-                            kernel.code.getI32Type());
-    prepared.store(record * groupLength + step,
-                   x * floatFromBits((exponentBias - shift) << fractionBits));
-    sum = sum ? sum + x : x;
-    step += lanes;
-  }
-  return combineLanes(sum, std::plus());
+void FloatMultiplier::prepareGroup(const Elements &elements,
+                                   const Dim &record) {
+  for (int64_t vector : llvm::seq(std::ssize(elements)))
+    prepared.store(record * groupLength + vector * lanes + space.lane(),
+                   elements[vector]);
 }
 
 void FloatMultiplier::addGroup(const Tile &tile, const Dim &group) {
@@ -83,8 +83,7 @@ void FloatMultiplier::addGroup(const Tile &tile, const Dim &group) {
         for (int64_t field : llvm::seq(fields)) {
           auto codes =
               llvm::map_to_vector(llvm::seq(vectors), [&](int64_t vector) {
-                return takeField(readWord(tile.panel, group, word, vector),
-                                 field);
+                return takeField(tile.panel, group, word, field, vector);
               });
           Lanes *sum = &sums[field % chains * count];
           for (int64_t row : llvm::seq(tile.rows)) {
@@ -96,28 +95,23 @@ void FloatMultiplier::addGroup(const Tile &tile, const Dim &group) {
           kernel.code.keepOrder();
         }
       });
-  for (int64_t row : llvm::seq(tile.rows)) {
-    SmallVector<Lanes> offsets = findOffsets(tile, group, row);
-    for (int64_t vector : llvm::seq(vectors)) {
-      Lanes sum = offsets[vector];
-      for (int64_t chain : llvm::seq(chains))
-        sum = sum + sums[chain * count + row * vectors + vector];
-      addToTotals(tile, row, vector, sum, readScale(tile.panel, group, vector));
-    }
+  for (int64_t number : llvm::seq(count)) {
+    auto [row, vector] = std::div(number, vectors);
+    Lanes sum = sums[number];
+    for (int64_t chain : llvm::seq<int64_t>(1, chains))
+      sum = sum + sums[chain * count + number];
+    addToTotals(tile, row, vector, sum, readScale(tile.panel, group, vector));
   }
 }
 
 void FloatMultiplier::stageGroup(const Dim &panel, const Dim &group,
                                  const Dim &position) {
   for (int64_t vector : llvm::seq(vectors)) {
-    Lanes scale = readScale(panel, group, vector),
-          zero = readZero(panel, group, vector);
+    Lanes scale = readScale(panel, group, vector);
     space.loop(groupWords, {}, [&](const Dim &word) {
-      for (int64_t field : llvm::seq(fields)) {
-        Lanes code = takeField(readWord(panel, group, word, vector), field);
+      for (int64_t field : llvm::seq(fields))
         staged.store(stagedOffset(position, word * fields + field, vector),
-                     (code - zero * (1 << shiftOf(field))) * scale);
-      }
+                     takeField(panel, group, word, field, vector) * scale);
     });
   }
 }

@@ -67,3 +67,58 @@ func.func @call_symbol_of_no_size() {
   %0 = nn.call "my.Op" opset 1 () {} binds ["n"] names [] to ["y"] : () -> tensor<2xf32>
   return
 }
+
+// -----
+
+func.func @short_blocks(%x: tensor<1x32xf32>, %c: tensor<1x4x16xi32>, %s: tensor<1x4x16xf32>) {
+  // expected-error @+1 {{blocks of a multiple of 16 rows}}
+  %0 = nn.block_matmul %x, %c, %s, %s bits = 4
+      : tensor<1x32xf32>, tensor<1x4x16xi32>, tensor<1x4x16xf32>, tensor<1x4x16xf32> to tensor<1x16xf32>
+  return
+}
+
+// -----
+
+func.func @too_few_panels(%x: tensor<1x32xf32>, %c: tensor<1x4x16xi32>, %s: tensor<1x1x16xf32>) {
+  // expected-error @+1 {{in panels of 16 columns}}
+  %0 = nn.block_matmul %x, %c, %s, %s bits = 4
+      : tensor<1x32xf32>, tensor<1x4x16xi32>, tensor<1x1x16xf32>, tensor<1x1x16xf32> to tensor<1x17xf32>
+  return
+}
+
+// -----
+
+!m = tensor<4x4xf32>
+func.func @no_room_for_the_peak(%x: !m, %r: tensor<4xi64>) {
+  // expected-error @+1 {{[batch..., m, parts, e + 2]}}
+  %0 = nn.partial_attention %x, %x, %x from %r to %r {scale = 1.0}
+      : (!m, !m, !m, tensor<4xi64>, tensor<4xi64>) -> tensor<4x1x5xf32>
+  return
+}
+
+// -----
+
+!m = tensor<4x4xf32>
+func.func @perhaps_no_parts(%x: !m, %r: tensor<4xi64>) {
+  // expected-error @+1 {{at least one part}}
+  %0 = nn.partial_attention %x, %x, %x from %r to %r {scale = 1.0}
+      : (!m, !m, !m, tensor<4xi64>, tensor<4xi64>) -> tensor<4x?x6xf32, #nn.dims<n>>
+  return
+}
+
+// -----
+
+func.func @rows_are_lost(%x: tensor<2x4xf32>) {
+  // expected-error @+1 {{must keep all rows unless it has starts}}
+  %0 = nn.append %x, %x axis = 1 : (tensor<2x4xf32>, tensor<2x4xf32>) -> tensor<2x7xf32>
+  return
+}
+
+// -----
+
+func.func @starts_for_other_samples(%x: tensor<2x4xf32>, %s: tensor<3xi64>) {
+  // expected-error @+1 {{a start and a drop for each sample}}
+  %0 = nn.append %x, %x at %s axis = 1
+      : (tensor<2x4xf32>, tensor<2x4xf32>, tensor<3xi64>) -> tensor<2x7xf32>
+  return
+}

@@ -23,10 +23,13 @@ def test_aarch64_matches_the_peer(network):
     assert_same(arrays_like(expected, emulate(library(model, *ARM), feed)), expected, 1e-5)
 
 
-@pytest.mark.parametrize(("machine", "cpu"), [("max", "armv8-a-i8mm"), ("cortex-a53", "armv8-a")])
+@pytest.mark.parametrize(
+    ("machine", "cpu"),
+    [("max", "armv8-a-i8mm"), ("neoverse-n1", "armv8-a-dotprod"), ("cortex-a53", "armv8-a")],
+)
 def test_aarch64_picks_its_variant(machine, cpu):
     model, feed = quantized()
-    done = emulate(library(model, "--cpu", "armv8-a-i8mm,armv8-a"), feed, machine)
+    done = emulate(library(model, "--cpu", "armv8-a-i8mm,armv8-a-dotprod,armv8-a"), feed, machine)
     expected = peer(model).run(None, feed)
     assert_same(arrays_like(expected, done), expected)
     assert done.stderr.decode() == cpu

@@ -32,3 +32,25 @@ def test_a_tile_stays_in_registers(cpu, dtype, instruction, sums):
     loop = busiest_loop(emit(model, "asm", "--cpu", cpu), instruction)
     assert loop.count(instruction) >= sums
     assert not re.search(r"%rsp|\[sp|\[x29", loop), loop
+
+
+@pytest.mark.parametrize(
+    ("cpu", "instruction", "products"),
+    [
+        ("armv8-a-dotprod", "sdot", 160),
+        ("x86-64-v3", "vpmaddubsw", 96),
+        ("x86-64-v4-vnni", "vpdpbusd", 96),
+    ],
+)
+def test_a_tile_of_blocks_stays_in_registers(cpu, instruction, products):
+    form = "K = 256, N = 128, block_size = 32, accuracy_level = 4"
+    model = build(
+        "float[120,256] x",
+        f"y = com.microsoft.MatMulNBits<{form}>(x, w, s)",
+        w=random(128, 8, 16, dtype=np.uint8),
+        s=random(128, 8),
+    )
+    loop = busiest_loop(emit(model, "asm", "--cpu", cpu), instruction)
+    assert loop.count(instruction) == products
+    # With AVX2 the sums and factors are one more than the registers.
+    assert len(re.findall(r"mm\d+, \S*\(%rsp|str\s+q\d+, \[(?:sp|x29)", loop)) <= 2, loop

@@ -119,6 +119,18 @@ def test_rows_do_not_depend_on_threads_or_on_each_other(level):
         assert np.isfinite(one[0]).all() and np.isfinite(one[4:]).all() and one[4:].all()
 
 
+@pytest.mark.parametrize("zeros", [None, "integers"])
+def test_floats_of_any_size_meet_the_exact_weights(zeros):
+    weights, x = Weights(64, 100, 4, 32, zeros), random(30, 64)
+    x[0, 3], x[1, 40], x[2] = 1e30, np.inf, x[2] * 1e-36
+    session = compiled(weights.model(level=0))
+    for rows in 3, 30:
+        y = session.run(None, {"x": x[:rows]})[0]
+        assert_product(y[0:3:2], x[0:3:2], weights)
+        with np.errstate(invalid="ignore"):
+            np.testing.assert_array_equal(y[1], np.inf * weights.values[40])
+
+
 def test_halves():
     weights = Weights(128, 24, 4, 32, "floats", np.float16)
     x = random(6, 128, dtype=np.float16)

@@ -21,12 +21,14 @@ SIZES = {
         "block": [1, 5],
         "grain": [1, 3],
     },
+    "blocks": {"rows": [1, 5, 16], "depth": [0, 1, 64], "block": [1, 7], "grain": [1, 2, 5]},
     "narrow": {"rows": [1, 3], "grain": [1, 2]},
     "stencil": {"rows": [1, 3, 11], "grain": [1, 500]},
     "winograd": {"rows": [1, 5], "vectors": [1, 3], "depth": [0, 8, 7], "block": [1, 3]},
     "attention": {"rows": [1, 5], "vectors": [1, 3]},
     "scan": {"grain": [16, 32]},
     "scatter": {"grain": [1]},
+    "append": {"grain": [1, 100]},
     "sort": {},
 }
 ALTERNATIVES = [{"tiles", "narrow", "stencil", "loops"}, {"rows", "loops"}]
@@ -35,6 +37,17 @@ MODELS = {
     "matmul": ((23, 48), "p = MatMul(x, w) y = Relu(p)", {"w": random(48, 37)}),
     "narrow": ((23, 48), "y = MatMul(x, w)", {"w": random(48, 3)}),
     "bytes": ((23, 40), "q, s, z = DynamicQuantizeLinear(x) y = MatMulInteger(q, w, z)", BYTES),
+    "blocks": (
+        (70, 96),
+        "y = com.microsoft.MatMulNBits<K = 96, N = 70, block_size = 32>(x, w, s)",
+        {"w": random(70, 3, 16, dtype=np.uint8), "s": random(70, 3, scale=0.01)},
+    ),
+    "cache": (
+        (1, 3, 96),
+        """y, k, v = com.microsoft.GroupQueryAttention<num_heads = 2, kv_num_heads = 1>
+            (x, "", "", past, past, last, total)""",
+        {"past": random(1, 1, 1100, 24), "last": np.int32([1090]), "total": np.int32(1091)},
+    ),
     "conv": ((2, 6, 9, 11), "y = Conv<pads = [1,0,1,2]>(x, w)", {"w": random(20, 6, 3, 2)}),
     "depthwise": (
         (2, 20, 9, 11),
