@@ -134,19 +134,24 @@ Tensor CausalFilter::apply(GraphBuilder &b, Tensor x, const Dim &count) const {
   return isActivated ? Activation::named("Swish").apply(b, y, 1, 0) : y;
 }
 
+/// It joins them with the channels last, as the convolution reads them. The
+/// transposes that exporters put around the operator then cancel.
+Tensor joinPositions(GraphBuilder &b, Tensor past, Tensor x) {
+  return channelsFirst(
+      b, b.concat({channelsLast(b, past), channelsLast(b, x)}, 1));
+}
+
 static void convertCausalConvWithState(Node &node, GraphBuilder &b) {
   CausalFilter filter(node, b, /*biasInput=*/2);
   Tensor x = node.floatInput(0, /*minRank=*/3);
   Dim batch = x.size(0), length = x.size(2);
   x = b.requireShape(x, {batch, filter.channels, length}, "the input");
-  if (Tensor past = node.optionalInput(3)) {
-    GraphBuilder::requireSameType(x, past);
-    past = b.requireShape(past, {batch, filter.channels, filter.history},
-                          "the past");
-    x = b.concat({past, x}, 2);
-  } else {
-    x = b.pad(x, 2, filter.history, 0);
-  }
+  Shape state{batch, filter.channels, filter.history};
+  Tensor past = node.optionalInput(3)
+                    ? b.requireShape(node.input(3), state, "the past")
+                    : b.full(state, x.elementType(), 0);
+  GraphBuilder::requireSameType(x, past);
+  x = joinPositions(b, past, x);
   node.setOutput(filter.apply(b, x, length));
   node.setOutput(b.slice(x, 2, length, filter.history), 1);
 }

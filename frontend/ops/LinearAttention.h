@@ -18,6 +18,9 @@ Tensor readLinearPast(Node &node, GraphBuilder &b, const LinearTokens &tokens,
 /// Scales the output of `LinearResults`, and merges its heads.
 void setLinearOutput(Node &node, GraphBuilder &b, Tensor y, const Dim &depth);
 
+/// Puts `x` after `past`. Both are `[batch, channels, positions]`.
+Tensor joinPositions(GraphBuilder &b, Tensor past, Tensor x);
+
 /// A filter for each channel, which reads a position and some before it.
 struct CausalFilter {
   CausalFilter(Node &node, GraphBuilder &b, size_t biasInput);

@@ -7,6 +7,11 @@ namespace oc::frontend {
 /// So many tokens are multiplied together. The state is then read once for all
 /// of them, at a cost within the chunk that grows with its square.
 constexpr int64_t chunkLevels = 5, chunkLength = 1 << chunkLevels;
+/// Up to this many tokens, a chunk would cost more than a step for each.
+constexpr int64_t fewTokens = 12;
+/// Within a chunk, a decay below this logarithm leaves nothing. The products
+/// would meet denormals, which take some CPUs a hundred cycles each.
+constexpr double strongestDecay = -50;
 
 UpdateRule::UpdateRule(Node &node)
     : name(node.choice("update_rule",
@@ -106,8 +111,10 @@ static Tensor decaysInChunk(GraphBuilder &b, Tensor decay) {
   Tensor rows = b.positions(square, 0), columns = b.positions(square, 1),
          terms = b.select(b.lessEqual(columns, rows), decay, 0.0),
          sums = b.create<nn::ScanOp>(nn::Reduction::Sum, b.around(terms, 2));
-  return b.select(b.lessEqual(columns, b.add(rows, 1.0)),
-                  b.exp(b.reshape(sums, terms.shape())), 0.0);
+  sums = b.reshape(sums, terms.shape());
+  return b.select(
+      b.either(b.less(b.add(rows, 1.0), columns), b.less(sums, strongestDecay)),
+      0.0, b.exp(sums));
 }
 
 /// What `takeToken` does for each token of a chunk, as products of matrices.
@@ -172,14 +179,20 @@ LinearResults attendLinearly(GraphBuilder &b, const LinearTokens &tokens,
     shape[1] = tokens.count();
     return OnnxValues{b.reshape(y, shape), step.state};
   };
-  auto many = [&] {
-    LinearResults all =
-        !tokens.decay || tokens.decay.size(3) == 1
-            ? attendInChunks(b, tokens, state)
-            : traceLinearly(b, tokens, state, /*keepsStates=*/false).results;
-    return OnnxValues{all.output, all.state};
+  auto several = [&] {
+    auto [y, last] =
+        traceLinearly(b, tokens, state, /*keepsStates=*/false).results;
+    return OnnxValues{y, last};
   };
-  OnnxValues results = branch(b, nn::isEqual(tokens.count(), 1), one, many);
+  auto many = [&] {
+    auto [y, last] = attendInChunks(b, tokens, state);
+    return OnnxValues{y, last};
+  };
+  bool decaysEvenly = !tokens.decay || tokens.decay.size(3) == 1;
+  OnnxValues results = branch(b, nn::isEqual(tokens.count(), 1), one, [&] {
+    return branch(b, decaysEvenly ? nn::isLess(fewTokens, tokens.count()) : 0,
+                  many, several);
+  });
   return {results[0].tensor, results[1].tensor};
 }
 

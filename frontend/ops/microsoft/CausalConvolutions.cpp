@@ -81,8 +81,8 @@ static void convertMicrosoftCausalConv(Node &node, GraphBuilder &b) {
       past =
           channelsFirst(b, b.reshape(past, {batch, history, filter.channels}));
   }
-  Tensor all =
-             b.concat({past ? past : b.full(state, x.elementType(), 0), x}, 2),
+  Tensor all = joinPositions(b, past ? past : b.full(state, x.elementType(), 0),
+                             x),
          y = filter.apply(b, all, count),
          present = window ? recentStates(b, all, count, window)
                           : b.slice(all, 2, count, history);
