@@ -143,11 +143,17 @@ static double estimateWork(Operation *op) {
 
 void ConstantValues::add(Operation *op) {
   constexpr double freeWork = 1 << 26, workPerWeight = 256;
+  // A broadcast may be too large to stand alone, and still meet weights as
+  // large.
+  auto isFixed = [&](Value value) {
+    auto repeated = value.getDefiningOp<BroadcastOp>();
+    return contains(value) || (repeated && contains(repeated.getInput()) &&
+                               usedSymbols(repeated).empty());
+  };
   if (op->getNumResults() != 1 ||
       !isa_and_present<NNDialect>(op->getDialect()) ||
       isa<CallOp, UnpackOp>(op) || op->getNumRegions() != 0 || usesLibm(op) ||
-      !llvm::all_of(op->getOperands(), [&](Value v) { return contains(v); }) ||
-      !usedSymbols(op).empty())
+      !llvm::all_of(op->getOperands(), isFixed) || !usedSymbols(op).empty())
     return;
   int64_t weights = 0;
   for (Tensor operand : op->getOperands())

@@ -74,6 +74,13 @@ def check_tuned(model, feeds, reference=None, error=1e-5):
         assert_same(session.run(None, feed), [wanted], error, [np.abs(wanted).max(initial=0)])
 
 
+def assert_copies_no_weights(model):
+    """Only they have a fixed size that is so large."""
+    results = re.findall(r"nn\.kernel.*-> \(?tensor<([\d?x]+)x[a-z]", emit(model, "fused"))
+    assert results
+    assert all("?" in shape or np.prod(np.int64(shape.split("x"))) < 256 for shape in results)
+
+
 def sigmoid(x):
     return 1 / (1 + np.exp(-x))
 
@@ -232,11 +239,19 @@ def test_small_floats(kind):
 )
 def test_no_weights_are_copied_and_threads_change_nothing(node, weights):
     model = mixture(node, 256, weights)
-    kernels = [line for line in emit(model, "fused").splitlines() if "nn.kernel" in line]
-    fixed = [re.search(r"-> \(?tensor<([\dx]+)x[a-z]", line) for line in kernels]
-    assert kernels and all(np.prod(np.int64(size[1].split("x"))) < 256 for size in fixed if size)
+    assert_copies_no_weights(model)
     path, feed = library(model), next(calls(256, counts=[150]))
     assert_same(load(path, threads=1).run(None, feed), load(path, threads=3).run(None, feed))
+
+
+def test_a_large_stack_is_packed_at_compile_time():
+    def stack(columns, dtype, size):
+        return np.resize(random(999, dtype=dtype), (EXPERTS, columns, size))
+
+    weights = {"w1": stack(4096, np.uint8, 1024), "s1": stack(4096, np.float32, 32)}
+    weights |= {"w2": stack(4096, np.uint8, 512), "s2": stack(4096, np.float32, 16)}
+    form = f"expert_weight_bits = 2, block_size = 128, weights_prepacked = 1, {SWIGLU}"
+    assert_copies_no_weights(mixture(f"QMoE<{form}>({QUANTIZED})", 4096, weights))
 
 
 @pytest.mark.parametrize(
