@@ -20,12 +20,17 @@ typedef void OcEntry(OcCall *call);
 
 /// Where the size of a state's axis comes from when the state begins.
 typedef struct OcStateAxis {
-  /// The number of an input, or one of the values below.
+  /// The number of an input, or one of the values below, as in `nn::State`.
   int64_t input;
   /// That input's axis, or the fixed size.
   int64_t value;
 } OcStateAxis;
-enum { OC_AXIS_IS_FIXED = -1, OC_AXIS_GROWS = -2, OC_AXIS_IS_OPEN = -3 };
+enum {
+  OC_AXIS_IS_FIXED = -1,
+  OC_AXIS_GROWS = -2,
+  OC_AXIS_IS_OPEN = -3,
+  OC_AXIS_IS_EMPTY = -4
+};
 enum { OC_NO_AXIS = -1, OC_UNKNOWN_AXIS = -2 };
 
 /// As `nn::State`.

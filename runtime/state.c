@@ -93,7 +93,8 @@ static int64_t first_size(OcCall *call, size_t number, uint32_t axis,
   OcStateAxis source = oc_program(call)->states[number].axes[axis];
   if (source.input == OC_AXIS_IS_FIXED)
     return source.value;
-  if (source.input == OC_AXIS_GROWS || !has_inputs)
+  if (source.input == OC_AXIS_GROWS || source.input == OC_AXIS_IS_EMPTY ||
+      !has_inputs)
     return 0;
   if (source.input != OC_AXIS_IS_OPEN)
     return call->arguments[source.input].shape[source.value];

@@ -6,15 +6,20 @@
 
 namespace oc::nn {
 
+constexpr std::pair<int64_t, StringLiteral> sizeKinds[] = {
+    {State::Size::grows, "grows"},
+    {State::Size::open, "open"},
+    {State::Size::empty, "empty"}};
+
 static std::optional<int64_t> readInteger(Attribute attribute) {
   auto integer = dyn_cast<IntegerAttr>(attribute);
   return integer ? integer.getValue().trySExtValue() : std::nullopt;
 }
 
 static std::optional<State::Size> readSize(Attribute attribute) {
-  if (auto kind = dyn_cast<StringAttr>(attribute);
-      kind && (kind == "grows" || kind == "open"))
-    return State::Size{kind == "open" ? State::Size::open : State::Size::grows};
+  for (auto [kind, name] : sizeKinds)
+    if (attribute == StringAttr::get(attribute.getContext(), name))
+      return State::Size{kind};
   if (int64_t size = readInteger(attribute).value_or(-1); size >= 0)
     return State::Size{State::Size::fixed, size};
   auto pair = dyn_cast<ArrayAttr>(attribute);
@@ -65,9 +70,10 @@ Attribute State::toAttribute(MLIRContext *context) const {
   auto describe = [&](const Size &size) -> Attribute {
     if (size.input >= 0)
       return b.getI64ArrayAttr({size.input, size.value});
-    if (size.input == Size::fixed)
-      return b.getI64IntegerAttr(size.value);
-    return b.getStringAttr(size.input == Size::open ? "open" : "grows");
+    for (auto [kind, name] : sizeKinds)
+      if (size.input == kind)
+        return b.getStringAttr(name);
+    return b.getI64IntegerAttr(size.value);
   };
   NamedAttrList fields;
   fields.set("sizes", b.getArrayAttr(llvm::map_to_vector(sizes, describe)));

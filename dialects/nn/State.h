@@ -17,10 +17,13 @@
 namespace oc::nn {
 
 struct State {
-  /// What an axis has when the state begins: the size of an input's axis, a
-  /// fixed size, nothing, or a size that the program must give.
+  /// What an axis has when the state begins.
   struct Size {
-    static constexpr int64_t fixed = -1, grows = -2, open = -3;
+    /// One that `grows` starts at 0, and counts as the state's length. So does
+    /// an `empty` one start, but the first call gives it a size that it keeps.
+    /// The program must give an `open` one.
+    static constexpr int64_t fixed = -1, grows = -2, open = -3, empty = -4;
+    /// The input that has the size, or one of those values.
     int64_t input;
     /// That input's axis, or the fixed size.
     int64_t value = 0;

@@ -20,9 +20,10 @@ static DeclaredValues::const_iterator findDeclared(const DeclaredValues &values,
   return llvm::find_if(values, [&](auto &x) { return x.name() == name; });
 }
 
-/// Adds the input for each output that `pattern` matches.
+/// Adds the input for each output that `pattern` matches, or else to `missing`.
 static void matchPattern(const onnx::GraphProto &graph, StringRef pattern,
-                         llvm::StringMap<std::string> &pairs) {
+                         llvm::StringMap<std::string> &pairs,
+                         llvm::StringMap<std::string> &missing) {
   auto [outputs, inputs] = pattern.rsplit('=');
   if (outputs.empty() || inputs.empty() ||
       outputs.count('*') != inputs.count('*'))
@@ -44,10 +45,8 @@ static void matchPattern(const onnx::GraphProto &graph, StringRef pattern,
          llvm::enumerate(llvm::to_vector(llvm::split(inputs, '*'))))
       input += (number ? matches[number].str() : "") + piece.str();
     if (findDeclared(graph.input(), input) == graph.input().end())
-      refuse(
-          "--state pairs output '{0}' with '{1}', but there is no such input",
-          output.name(), input);
-    if (pairs.try_emplace(output.name(), input).first->second != input)
+      missing.try_emplace(output.name(), input);
+    else if (pairs.try_emplace(output.name(), input).first->second != input)
       refuse("--state pairs output '{0}' with two inputs", output.name());
   }
   if (!hasMatched)
@@ -61,12 +60,16 @@ static void moveToEnd(DeclaredValues &values, StringRef name) {
 }
 
 int selectStates(onnx::GraphProto &graph, ArrayRef<std::string> patterns) {
-  llvm::StringMap<std::string> pairs, outputsByInput;
+  llvm::StringMap<std::string> pairs, missing, outputsByInput;
   for (StringRef pattern : patterns)
-    matchPattern(graph, pattern, pairs);
+    matchPattern(graph, pattern, pairs, missing);
   llvm::StringSet<> defaults = initializerNames(graph);
   for (const onnx::ValueInfoProto &output : graph.output()) {
     auto pair = pairs.find(output.name());
+    if (pair == pairs.end() && missing.contains(output.name()))
+      refuse(
+          "--state pairs output '{0}' with '{1}', but there is no such input",
+          output.name(), missing[output.name()]);
     if (pair == pairs.end())
       continue;
     const std::string &input = pair->second;
@@ -109,6 +112,7 @@ private:
   SmallVector<ArgumentAxis, 0> axesOf(unsigned argument);
   Shape nextShape(unsigned argument);
   const ArgumentAxis *findSource(const ArgumentAxis &own, const Dim &next);
+  int64_t classify(const Dim &own, const Dim &next);
 
   func::FuncOp model;
   const onnx::GraphProto &graph;
@@ -192,6 +196,21 @@ const ArgumentAxis *StateMarker::findSource(const ArgumentAxis &own,
   return partner == given.end() ? nullptr : partner;
 }
 
+/// For a dynamic size that no input gives. `next` is what it becomes.
+int64_t StateMarker::classify(const Dim &own, const Dim &next) {
+  if (checked.areEqual(own, next))
+    return State::Size::open;
+  bool usesInputs = next.dependsOnData();
+  next.forEachSymbol([&](const nn::AtomRef &symbol) {
+    usesInputs |= llvm::is_contained(
+        llvm::map_range(given, std::mem_fn(&ArgumentAxis::size)), Dim(symbol));
+  });
+  int64_t first = next.estimate(0);
+  return !usesInputs && first > 0 && next.estimate(first) == first
+             ? State::Size::empty
+             : State::Size::grows;
+}
+
 /// The one of the sizes that states share with inputs that is the batch, or "".
 static std::string chooseBatch(std::set<std::string> shared) {
   if (shared.size() > 1)
@@ -217,11 +236,10 @@ void StateMarker::mark() {
       std::optional<int64_t> fixed = own.size.isConstant()
                                          ? own.size.asConstant()
                                          : checked.findConstant(own.size);
-      state.sizes.push_back(
-          fixed    ? State::Size{State::Size::fixed, *fixed}
-          : source ? State::Size{source->argument, source->axis}
-          : checked.areEqual(own.size, next) ? State::Size{State::Size::open}
-                                             : State::Size{State::Size::grows});
+      state.sizes.push_back(fixed ? State::Size{State::Size::fixed, *fixed}
+                            : source
+                                ? State::Size{source->argument, source->axis}
+                                : State::Size{classify(own.size, next)});
     }
   }
 

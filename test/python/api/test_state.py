@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from onnx.helper import make_attribute
 
 import onnx_compile
 from decoders import STATE, caches, concatenating, grouped, grouped_feed, tokens
@@ -288,6 +289,26 @@ def test_a_size_that_the_model_checks_is_known():
     for length, count in (0, 3), (3, 1):
         both.step(grouped_feed([length], count))
     both.state.rewind(2)
+
+
+def test_a_sliding_cache_is_no_part_of_the_length():
+    model = grouped()
+    model.graph.node[1].attribute.extend(
+        make_attribute(*pair) for pair in [("sliding_window_cache", 1), ("local_window_size", 4)]
+    )
+    for past in model.graph.input[5:7]:
+        past.name = past.name.replace("past", "recent")
+        past.type.tensor_type.shape.dim[2].dim_param = "window"
+    model.graph.node[1].input[3:5] = "recent_k0", "recent_v0"
+    state = compiled(model, STATE, "--state=present_*=recent_*").create_state(capacity=9)
+    pasts = {
+        name.replace("past", "recent") if "0" in name else name: x
+        for name, x in caches(2, 1, 0).items()
+    }
+    both = ByHand(compiled(model), state, pasts)
+    for count in 6, 1, 2:
+        both.step(grouped_feed([state.length], count))
+    assert state.length == 9
 
 
 def test_a_size_that_nothing_gives_is_the_capacity():

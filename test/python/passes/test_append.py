@@ -26,7 +26,8 @@ def compile_append(shape, *flags):
       func.func @main(%cache: {cache}, %fresh: {fresh}, %starts: {each}, %drops: {each},
                       %extra: tensor<?xi64, #nn.dims<extra>>) -> {result} {{
         %0 = nn.append %cache, %fresh at %starts dropping %drops axis = {shape.index("rows")}
-            {{sample_axis = {shape.index("batch")}}} : ({cache}, {fresh}, {each}, {each}) -> {result}
+            {{sample_axis = {shape.index("batch")}}}
+            : ({cache}, {fresh}, {each}, {each}) -> {result}
         return %0 : {result}
       }}""")
     tool("onnx-compile", "append.mlir", "-o", "append.so", *flags)
