@@ -1,6 +1,8 @@
 """Measures prompts and decoding beside other engines, and prints a Markdown table."""
 
 import argparse
+import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -31,18 +33,26 @@ def _parse(words: list[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
+def _compilers() -> dict[str, str]:
+    """The system's GCC if it has one, which gives llama.cpp somewhat quicker prompts than Clang."""
+    c, cxx = (shutil.which(name, path=os.defpath) for name in ("gcc", "g++"))
+    if not c or not cxx:
+        return {"CC": "clang", "CXX": "clang++"}
+    own_tools = f"-B{Path(c).parent}"  # The environment's linker is for another C library.
+    return {"CC": c, "CXX": cxx, "CFLAGS": own_tools, "CXXFLAGS": own_tools}
+
+
 def _python_for(engine: Engine) -> str:
     if engine.package in (OURS, PEER):
         return sys.executable
-    here = Path(__file__).absolute().parent
+    here, compilers = Path(__file__).absolute().parent, _compilers()
     # What is built for this CPU must serve no other, neither from here nor from pip's cache.
     return python_with(
         here / "peers.txt",
-        variant=cpu_features(),
+        variant=f"{cpu_features()} {compilers}",
         PIP_NO_CACHE_DIR="1",
-        CC="clang",
-        CXX="clang++",
         SKBUILD_CMAKE_DEFINE=f"CMAKE_PROJECT_TOP_LEVEL_INCLUDES={here / 'llama.cmake'}",
+        **compilers,
     )
 
 
