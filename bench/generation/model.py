@@ -24,7 +24,7 @@ def build(all_logits: bool = False) -> Path:
             flags = ["-i", source, "-o", str(folder), "-c", scratch, "-p", "int4", "-e", "cpu"]
             flags += ["--extra_options", "hf_token=false", f"prune_lm_head={not all_logits}"]
             subprocess.run(
-                builder + flags, check=True, env=os.environ | NO_TELEMETRY, stdout=sys.stderr
+                builder + flags, check=True, env=os.environ | NO_TELEMETRY, stdout=sys.__stderr__
             )
         (folder / "done").touch()
     return folder

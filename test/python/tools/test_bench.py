@@ -74,7 +74,7 @@ def decoder():
 
 
 def test_each_way_to_generate_gives_the_reference_logits(decoder):
-    pythons = dict.fromkeys(["bound", "plain", "ort-bound", "ort-plain"], sys.executable)
+    pythons = dict.fromkeys(["state", "bound", "plain", "ort-bound", "ort-plain"], sys.executable)
     tasks = [Task(0, 20, 1), Task(300, 1, 3)]
     results = Race(decoder, decoder, pythons, tasks, Memory(decoder, 1 << 20), rounds=2).run(1)
     errors = [trials[task].error for trials in results.engines.values() for task in tasks]
