@@ -20,6 +20,7 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter
 
 # The public headers, which need nothing else.
 add_library(OCHeaders INTERFACE)
+add_library(OnnxCompile::headers ALIAS OCHeaders)
 target_include_directories(OCHeaders INTERFACE
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(OCHeaders INTERFACE ${CMAKE_DL_LIBS})

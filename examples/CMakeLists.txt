@@ -14,3 +14,6 @@ target_link_libraries(upscale PRIVATE upscaler)
 
 add_executable(in-process in_process.cpp)
 target_link_libraries(in-process PRIVATE OnnxCompile::compiler)
+
+add_executable(generate generate.c)
+target_link_libraries(generate PRIVATE OnnxCompile::headers)
