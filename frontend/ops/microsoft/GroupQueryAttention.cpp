@@ -184,8 +184,10 @@ Cache GroupQueryAttention::readCache(size_t which, Tensor rows) {
     refuse("the cache has a scale, but {0} is NONE", name);
   if (kind == "PER_TENSOR")
     scale = b.requireScalar(scale, "a cache's scale");
+  // A reshape, unlike a slice, lets the cache be updated where it lies.
   if (past)
-    past = b.requireSize(past, 2, room, "past_value");
+    past = b.requireShape(
+        past, {past.size(0), past.size(1), room, past.size(3)}, "past_value");
   if (chunks) {
     Tensor isPadding =
         b.lessEqual(b.alongAxis(chunks, 0, 4), b.positions(rows.shape(), 2));

@@ -67,6 +67,18 @@ def test_any_other_overlap_gives_what_a_plain_call_does(flag):
     assert_same(binding.copy_outputs_to_cpu(), [y, *expected])
 
 
+def test_a_cache_whose_sizes_have_no_names_stays_in_place_too():
+    model, before = grouped(1), caches(1, 1, 6)
+    for past in model.graph.input[-2:]:
+        for size in past.type.tensor_type.shape.dim:
+            size.Clear()
+    session, pasts, feed = compiled(model), copies(before), grouped_feed([3], 1)
+    session.run_with_iobinding(bind(session, feed, pasts))
+    for name, past in pasts.items():
+        before[name][0, :, 3] = feed[name[-2]].reshape(2, -1)
+        assert_same([past], [before[name]])
+
+
 def test_a_full_cache_or_a_wrong_binding_changes_nothing():
     session, before = compiled(grouped()), caches(2, 1, 6)
     pasts, fitting = copies(before), grouped_feed([3], 2)
