@@ -22,31 +22,33 @@ static Type chooseCodes(GraphBuilder &b, Tensor past, int64_t bits) {
   return type;
 }
 
-Cache::Cache(GraphBuilder &b, Tensor past, Tensor fresh, Tensor scale,
+/// A vector has the channels of all heads in a row.
+static Tensor scaleByChannel(GraphBuilder &b, Tensor scale, const Dim &heads,
+                             const Dim &size) {
+  StringRef what = "a cache's scale";
+  if (scale.rank() == 1 && scale.size(0) != 1)
+    return b.reshape(b.requireLength(scale, heads * size, what),
+                     {heads, 1, size});
+  return b.pick(b.broadcastOnto(scale, {1, heads, 1, size}, what), 0, 0);
+}
+
+Cache::Cache(GraphBuilder &b, Tensor given, Tensor rows, Tensor step,
              int64_t bits)
-    : past(past), fresh(fresh), scale(scale), b(b), type(fresh.elementType()),
-      computed(nn::computeType(type)), size(fresh.size(3)) {
-  if (scale) {
-    Dim heads = fresh.size(1);
-    type = chooseCodes(b, past, bits);
-    scale = b.cast(scale, computed);
-    this->scale =
-        scale.rank() == 1 && scale.size(0) != 1
-            ? b.reshape(b.requireLength(scale, heads * size, "a cache's scale"),
-                        {heads, 1, size})
-            : b.pick(b.broadcastOnto(scale, {1, heads, 1, size},
-                                     "a cache's scale"),
-                     0, 0);
-    this->fresh = encode(b.div(b.widen(fresh), this->scale));
+    : fresh(rows), b(b),
+      type(step ? chooseCodes(b, given, bits) : rows.elementType()),
+      computed(nn::computeType(rows.elementType())), size(rows.size(3)) {
+  if (step) {
+    scale = scaleByChannel(b, b.cast(step, computed), rows.size(1), size);
+    fresh = encode(b.div(b.widen(rows), scale));
+  } else if (given) {
+    GraphBuilder::requireSameType(given, rows);
   }
-  Shape shape = this->fresh.shape();
-  shape[2] = past ? past.size(2) : 0;
-  if (past && !scale)
-    GraphBuilder::requireSameType(past, fresh);
-  if (past && nn::isSmallType(type))
+  Shape shape = fresh.shape();
+  shape[2] = given ? given.size(2) : 0;
+  past = given ? b.requireShape(given, shape, "the past")
+               : b.full(shape, fresh.elementType(), 0);
+  if (nn::isSmallType(past.elementType()))
     past = b.bitcast(past, b.uint8Type());
-  this->past = past ? b.requireShape(past, shape, "the past")
-                    : b.full(shape, this->fresh.elementType(), 0);
 }
 
 Tensor Cache::encode(Tensor x) {

@@ -10,9 +10,9 @@ namespace oc::frontend {
 /// Its tensors are `[batch, heads, rows, size]`.
 class Cache {
 public:
-  /// `past` may be null. With a `scale`, which has an element for all channels
-  /// or for each, the rows are stored as codes of that many `bits`.
-  Cache(GraphBuilder &b, Tensor past, Tensor fresh, Tensor scale = {},
+  /// The `given` past may be null. With a `step`, for all channels or for each,
+  /// rows are stored as multiples of it in codes of that many `bits`.
+  Cache(GraphBuilder &b, Tensor given, Tensor rows, Tensor step = {},
         int64_t bits = 0);
 
   /// The `length` stored rows of `nn.append` on the past and the fresh ones.
@@ -24,7 +24,7 @@ public:
 
   /// Both are stored rows.
   Tensor past, fresh;
-  /// `[heads or 1, 1, size or 1]`, or null.
+  /// `[heads, 1, size]`, or null.
   Tensor scale;
 
 private:

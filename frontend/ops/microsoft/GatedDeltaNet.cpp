@@ -36,7 +36,9 @@ private:
 void DeltaNetInputs::splitPacked(Tensor packed) {
   Tensor state = node.floatInput(6, /*minRank=*/4);
   tokenShape = Shape(ArrayRef(packed.shape()).drop_back());
-  heads = state.size(1), width = state.size(2), depth = state.size(3);
+  heads = state.size(1);
+  width = state.size(2);
+  depth = state.size(3);
   keyHeads = nn::max(
       nn::floorDiv(packed.size(-1) - heads * width, nn::max(2 * depth, 1)), 0);
   int64_t last = packed.rank() - 1;
@@ -57,8 +59,10 @@ DeltaNetInputs::DeltaNetInputs(Node &node, GraphBuilder &b) : node(node), b(b) {
     query = node.floatInput(0, /*minRank=*/3);
     value = node.floatInput(2, /*minRank=*/3);
     tokenShape = Shape(ArrayRef(query.shape()).drop_back(2));
-    keyHeads = query.size(-2), depth = query.size(-1);
-    heads = value.size(-2), width = value.size(-1);
+    keyHeads = query.size(-2);
+    depth = query.size(-1);
+    heads = value.size(-2);
+    width = value.size(-1);
     key = b.requireShape(node.floatInput(1), query.shape(), "the key");
     value = b.requireShape(value, nn::join(tokenShape, {heads, width}),
                            "the value");
@@ -71,13 +75,13 @@ DeltaNetInputs::DeltaNetInputs(Node &node, GraphBuilder &b) : node(node), b(b) {
   b.require(nn::isLess(0, keyHeads) *
                 nn::isEqual(nn::mod(heads, nn::max(keyHeads, 1)), 0),
             "{} value heads cannot share {} key heads", {heads, keyHeads});
-  constexpr double epsilon = 1e-12;
-  for (Tensor *x : {&query, &key, &value}) {
+  for (Tensor *x : {&query, &key, &value})
     *x = b.cast(*x, b.floatType());
-    if (node.strictFlag("qk_l2_norm") && x != &value)
+  constexpr double epsilon = 1e-12;
+  if (node.strictFlag("qk_l2_norm"))
+    for (Tensor *x : {&query, &key})
       *x = b.mul(
           *x, b.inverseDeviation(b.sum(b.mul(*x, *x), x->rank() - 1), epsilon));
-  }
 }
 
 /// The logarithm, with an axis after the heads'.
@@ -110,11 +114,13 @@ Tensor DeltaNetInputs::readDecay(StringRef gate) {
 
 LinearTokens DeltaNetInputs::tokens(const Dim &batch, const Dim &length) {
   auto byHeads = [&](Tensor x) {
-    x = b.moveAxis(b.reshape(x, {batch, length, x.size(-2), x.size(-1)}), 1, 2);
-    return b.repeatEach(x, 1,
-                        x.size(1) == heads ? 1 : nn::floorDiv(heads, keyHeads));
+    return b.moveAxis(b.reshape(x, {batch, length, x.size(-2), x.size(-1)}), 1,
+                      2);
   };
-  auto shared = [&](Tensor x) { return b.slice(byHeads(x), 1, 0, heads); };
+  auto shared = [&](Tensor x) {
+    return b.slice(b.repeatEach(byHeads(x), 1, nn::floorDiv(heads, keyHeads)),
+                   1, 0, heads);
+  };
   LinearTokens all{b.insertAxis(shared(query), 3), shared(key), byHeads(value)};
   UpdateRule rule(node);
   if (rule.decays != bool(node.optionalInput(4)) ||

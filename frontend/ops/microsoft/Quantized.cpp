@@ -147,9 +147,9 @@ static void convertQGemm(Node &node, GraphBuilder &b) {
 
 void setBiased(Node &node, GraphBuilder &b, Tensor y, size_t biasInput,
                Type type) {
-  if (Tensor bias = node.optionalInput(biasInput))
-    y = b.add(
-        y, b.requireLength(b.flatten(b.widen(bias)), y.size(-1), "the bias"));
+  if (node.optionalInput(biasInput))
+    y = b.add(y, b.requireLength(b.flatten(b.widen(node.floatInput(biasInput))),
+                                 y.size(-1), "the bias"));
   node.setOutput(b.cast(y, type));
 }
 

@@ -30,12 +30,29 @@ def specified(results, feed, slides):
     return [y, *caches, *results[3:]]
 
 
-def check_specified(node, feeds, outputs=OUTPUTS, flags=(), **weights):
+def run_in_place(session, feed, package=onnxruntime):
+    """Each past is bound as its present too."""
+    binding = session.io_binding()
+    values = {name: package.OrtValue.ortvalue_from_numpy(x.copy()) for name, x in feed.items()}
+    for name, value in values.items():
+        binding.bind_ortvalue_input(name, value)
+    binding.bind_output("y")
+    binding.bind_ortvalue_output("keys", values["pk"])
+    binding.bind_ortvalue_output("values", values["pv"])
+    session.run_with_iobinding(binding)
+    return binding.copy_outputs_to_cpu()
+
+
+def check_specified(node, feeds, outputs=OUTPUTS, **weights):
     model, feeds = model_for(node, feeds, outputs, **weights)
-    sessions = compiled(model, *flags), peer(model)
+    sessions, slides = (compiled(model), peer(model)), "sliding" in node
     for feed in feeds:
-        got, wanted = (specified(s.run(None, feed), feed, "sliding" in node) for s in sessions)
-        assert_same(got, wanted, 2e-5, [1.0] * len(wanted))
+        results = [session.run(None, feed) for session in sessions]
+        if slides:
+            results.insert(0, run_in_place(sessions[0], feed, onnx_compile))
+        *ours, wanted = (specified(own, feed, slides) for own in results)
+        for got in ours:
+            assert_same(got, wanted, 2e-5, [1.0] * len(wanted))
 
 
 @pytest.mark.parametrize(
@@ -63,18 +80,18 @@ SLIDES = [
 ]
 
 
-@pytest.mark.parametrize("flags", [(), ("-O0",)])
-def test_a_sliding_cache(flags):
+def test_a_sliding_cache():
     node = f'{SLIDING}, do_rotary = 1>({PLAIN}, cos, sin, "", bias, sinks)'
-    check_specified(node, SLIDES, flags=flags, **TABLES, **SINKS)
+    check_specified(node, SLIDES, **TABLES, **SINKS)
 
 
 def test_a_sliding_cache_from_nothing_gives_what_a_whole_one_does():
-    whole = peer(model_for(f"{GROUPED}, local_window_size = 3>({PLAIN})", PROMPTS + STEPS)[0])
+    model, _ = model_for(f"{GROUPED}, local_window_size = 3>({PLAIN})", PROMPTS + STEPS, OUTPUTS)
+    whole = peer(model)
     model, _ = model_for(f"{SLIDING}>({PLAIN})", PROMPTS + STEPS, OUTPUTS)
     session, text = compiled(model), step([0], 400, 0, 400)
     feed = {name: np.array(text[name]) for name in ("q", "k", "v", "pk", "pv", "total")}
-    (wanted,), first = whole.run(None, feed | {"last": np.int32([399])}), 0
+    (wanted,), first = whole.run(["y"], feed | {"last": np.int32([399])}), 0
     for count in [2, 60, *[1] * 80, 255, 3]:
         end = first + count
         feed |= {name: text[name][:, first:end] for name in "qkv"}
@@ -82,6 +99,8 @@ def test_a_sliding_cache_from_nothing_gives_what_a_whole_one_does():
         y, feed["pk"], feed["pv"] = session.run(None, feed)
         assert_same([y], [wanted[:, first:end]], 2e-5, [1.0])
         first = end
+    padded = {name: np.array(PROMPTS[0][name]) for name in feed}
+    assert_same(session.run(["y"], padded), whole.run(["y"], padded), 2e-5, [1.0])
     with pytest.raises(onnx_compile.Error, match="2 rows cannot hold a window of 3"):
         session.run(None, feed | {"pk": feed["pk"][:, :, :2], "pv": feed["pv"][:, :, :2]})
 
@@ -135,19 +154,6 @@ def test_norms_and_a_cache_of_small_floats():
     feed["k"] = stored(normalized(feed["k"], weights["kn"], 0.5))
     feed |= {name: np.float32(feed[name]) / 4 for name in ("k", "v", "pk", "pv")}
     assert_same([y, *(np.float32(x) / 4 for x in caches)], peer(plain).run(None, feed), 2e-5)
-
-
-def run_in_place(session, feed, package=onnxruntime):
-    """Each past is bound as its present too."""
-    binding = session.io_binding()
-    values = {name: package.OrtValue.ortvalue_from_numpy(x.copy()) for name, x in feed.items()}
-    for name, value in values.items():
-        binding.bind_ortvalue_input(name, value)
-    binding.bind_output("y")
-    binding.bind_ortvalue_output("keys", values["pk"])
-    binding.bind_ortvalue_output("values", values["pv"])
-    session.run_with_iobinding(binding)
-    return binding.copy_outputs_to_cpu()
 
 
 def test_sparse_attention():

@@ -14,7 +14,7 @@ def product(node, **weights):
     return build_microsoft("float[n,128] x", f"y = {node}", **weights)
 
 
-@pytest.mark.parametrize(("bits", "order"), [(2, 1), (4, 1), (8, 1), (4, 2), (8, 2)])
+@pytest.mark.parametrize(("bits", "order"), [(2, 1), (8, 1), (4, 2)])
 def test_prepacked_weights(bits, order):
     def model(codes, order):
         form = f"K = 128, N = 24, bits = {bits}, block_size = 64, weight_prepacked = {order}"

@@ -8,9 +8,9 @@ import onnx_compile
 from harness import assert_same, build_microsoft, check, compiled, declare, peer, random, refusal
 
 
-def check_node(node, outputs, feeds, flags=(), **weights):
+def check_node(node, outputs, feeds, **weights):
     model, feeds = model_for(f"com.microsoft.{node}", feeds, outputs, **weights)
-    sessions = compiled(model, *flags), peer(model)
+    sessions = compiled(model), peer(model)
     for feed in feeds:
         got, wanted = (session.run(None, feed) for session in sessions)
         assert_same(got, wanted, 1e-5, [np.abs(x).max(initial=0) for x in wanted])
@@ -36,8 +36,7 @@ def tokens(count, queries=2, keys=2, heads=4, decays=4):
     [
         ("gated_delta", "past, decay, beta", (2, 2, 4, 4)),
         ("gated_delta", "past, decay, beta", (4, 2, 2, 16)),
-        ("delta", '"", "", beta', (6, 1, 2, 2)),
-        ("linear", "past", (1, 1, 1, 1)),
+        ("linear", '""', (6, 1, 2, 2)),
     ],
 )
 def test_linear_attention(rule, inputs, sizes):

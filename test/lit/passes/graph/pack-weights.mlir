@@ -60,6 +60,20 @@ func.func @narrower_groups_stay(%x: !line) -> !line {
   return %0 : !line
 }
 
+!stack = tensor<3x32x20xf32>
+
+// CHECK-LABEL: func @a_stack_is_packed_before_a_matrix_is_picked
+// CHECK: %[[ALL:.*]] = nn.unpack {{.*}} : tensor<3x2x32x16xf32> to tensor<3x32x20xf32>
+// CHECK-NEXT: nn.slice %[[ALL]]
+func.func @a_stack_is_packed_before_a_matrix_is_picked(%x: !x, %which: tensor<i64>) -> !y {
+  %all = nn.constant dense_resource<weights> : !stack
+  nn.bind_dim "e" = %which : tensor<i64>
+  %one = nn.slice %all from <data(e), 0, 0> step <1, 1, 1> : !stack to tensor<1x32x20xf32>
+  %w = nn.reshape %one : tensor<1x32x20xf32> to !w
+  %0 = nn.matmul %x, %w : !x, !w
+  return %0 : !y
+}
+
 // CHECK-LABEL: func @an_input_stays
 // CHECK-NEXT: nn.matmul %arg0, %arg1
 func.func @an_input_stays(%x: !x, %w: !w) -> !y {
