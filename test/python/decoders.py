@@ -1,8 +1,10 @@
 """Small models that pass a cache from call to call, and their inputs."""
 
+import functools
+
 import numpy as np
 
-from harness import build, ints, random, type_name
+from harness import build, compiled, ints, random, type_name
 
 HEADS, SIZE = 2, 24
 STATE = "--state=present_*=past_*"
@@ -27,6 +29,12 @@ def grouped(layers=2, dtype=np.float32):
     inputs = f"""{kind}[batch, new, {2 * width}] q, {kind}[batch, new, {width}] k,
         {kind}[batch, new, {width}] v, int32[batch] lasts, int32 total, {pasts}"""
     return build(inputs, f"{body} y = Identity(q{layers})", f"y, {presents}")
+
+
+@functools.cache
+def grouped_session(*flags):
+    """Of `grouped()`. Tests share it, as it takes a second to compile."""
+    return compiled(grouped(), *flags)
 
 
 def grouped_feed(lengths, count, dtype=np.float32):

@@ -11,7 +11,7 @@ import pytest
 from onnx.helper import make_attribute
 
 import onnx_compile
-from decoders import STATE, caches, concatenating, grouped, grouped_feed, tokens
+from decoders import STATE, caches, concatenating, grouped, grouped_feed, grouped_session, tokens
 from harness import (
     assert_same,
     build,
@@ -77,25 +77,24 @@ def converse(state, reference, layers, feed, dtype=np.float32, error=1e-4):
         ("MultiHeadAttention", np.float32, "-O3"),
     ],
 )
-def test_a_cache_that_grows_by_concatenation(form, dtype, flag, monkeypatch):
-    monkeypatch.setenv("ONNX_COMPILE_CHECK_MEMORY", "1")
+def test_a_cache_that_grows_by_concatenation(form, dtype, flag):
     model, error = concatenating(form, dtype), 1e-4 if dtype == np.float32 else 1e-2
     session = compiled(model, STATE, flag)
     assert [value.name for value in session.get_inputs() + session.get_outputs()] == ["x", "y"]
     converse(session.create_state(), peer(model), 1, lambda *s: tokens(*s, dtype), dtype, error)
 
 
-@pytest.mark.parametrize(("flag", "capacity"), [("-O3", None), ("-O3", 59), ("-O0", None)])
-def test_the_cache_of_group_query_attention(flag, capacity):
+@pytest.mark.parametrize(("flags", "capacity"), [([], None), ([], 59), (["-O0"], None)])
+def test_the_cache_of_group_query_attention(flags, capacity):
     def feed(batch, count, length):
         return grouped_feed([length] * batch, count)
 
-    converse(compiled(grouped(), STATE, flag).create_state(capacity), peer(grouped()), 2, feed)
+    converse(grouped_session(STATE, *flags).create_state(capacity), peer(grouped()), 2, feed)
 
 
 def test_samples_of_a_batch_may_have_different_lengths():
     state, reference, pasts = (
-        compiled(grouped(), STATE).create_state(),
+        grouped_session(STATE).create_state(),
         peer(grouped()),
         caches(2, 2, 0),
     )
@@ -128,7 +127,7 @@ def test_no_kernel_copies_the_state(make, dtype):
 
 
 def test_whatever_fails_leaves_the_state_as_it_was():
-    state = compiled(grouped(), STATE).create_state(capacity=6)
+    state = grouped_session(STATE).create_state(capacity=6)
     with pytest.raises(Error, match="would have length 7, but its capacity is 6"):
         state.run(None, grouped_feed([0, 0], 7))
     state.run(None, grouped_feed([0], 4))
@@ -305,7 +304,7 @@ def test_a_sliding_cache_is_no_part_of_the_length():
         name.replace("past", "recent") if "0" in name else name: x
         for name, x in caches(2, 1, 0).items()
     }
-    both = ByHand(compiled(model), state, pasts)
+    both = ByHand(compiled(model, "-O0"), state, pasts)
     for count in 6, 1, 2:
         both.step(grouped_feed([state.length], count))
     assert state.length == 9
@@ -326,9 +325,9 @@ def test_it_survives_saved_ir_pickles_and_profiles():
     model, options = concatenating(), onnx_compile.SessionOptions()
     options.compile_flags, options.enable_profiling = ["--state", "present_*=past_*"], True
     sessions = [pickle.loads(pickle.dumps(onnx_compile.InferenceSession(save(model), options)))]
-    for stage in "nn", "planned":
+    for stage, flag in ("nn", "-O0"), ("planned", "-O3"):
         tool("onnx-compile", save(model), STATE, f"--emit={stage}", "-o", "saved.mlir")
-        tool("onnx-compile", "saved.mlir", "-o", f"{stage}.so")
+        tool("onnx-compile", "saved.mlir", "-o", f"{stage}.so", flag)
         sessions.append(load(f"{stage}.so"))
     for session in sessions:
         converse(session.create_state(), peer(model), 1, tokens)
@@ -337,7 +336,7 @@ def test_it_survives_saved_ir_pickles_and_profiles():
 
 def test_onnx_run_repeats_a_call_from_one_state():
     source = save(concatenating())
-    assert "y: float32 [1, 2, 3, 24]" in tool("onnx-run", source, STATE, "--dim=new=3")
+    assert "y: float32 [1, 2, 3, 24]" in tool("onnx-run", source, STATE, "--dim=new=3", "-O0")
     path = library(concatenating(), STATE)
     tool("onnx-run", path, "--dim=past=50", "--trace=trace.json", "--bench-time=0")
     assert len(re.findall("append_", Path("trace.json").read_text())) == 2

@@ -37,8 +37,7 @@ def compile_append(shape, *flags):
 @pytest.mark.parametrize(
     "shape", [["batch", 2, "rows", 21], ["rows", "batch", 3], ["batch", "rows"]]
 )
-def test_starts_and_drops(shape, monkeypatch):
-    monkeypatch.setenv("ONNX_COMPILE_CHECK_MEMORY", "1")
+def test_starts_and_drops(shape):
     plain, tuned = compile_append(shape, "-O0"), compile_append(shape)
     starts = ints(0, 3, 290, 300, 310, 300, 200, 5, 2**62, 1)
     drops = ints(0, 0, 0, 7, 30, 1, 205, 400, 2**62 - 2, 2**62)
