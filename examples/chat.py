@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument("library", help="the model, compiled with --state")
     parser.add_argument("tokenizer", help="its tokenizer.json")
     parser.add_argument("--context", type=int, default=2048, help="the most tokens to keep")
-    parser.add_argument("--temperature", type=float, default=0.2, help="0 takes the likeliest")
+    parser.add_argument("--temperature", type=float, default=0.5, help="0 takes the likeliest")
     chat = Chat(**vars(parser.parse_args()))
     with suppress(EOFError, KeyboardInterrupt):
         while True:

@@ -29,7 +29,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
     add("--engines", nargs="+", choices=ENGINES, default=ENGINES, help="the default is all")
     add("--tasks", nargs="+", choices=TASKS, default=TASKS, help="the default is all")
     add("--threads", nargs="+", type=_positive, default=[1, 2], help="the default is 1 and 2")
-    add("--rounds", type=_positive, default=4, help="the turns that each engine gets")
+    add("--rounds", type=_positive, default=3, help="the turns that each engine gets")
     return parser.parse_args(words)
 
 

@@ -35,9 +35,8 @@ class Memory:
     def seconds_for_a_byte(self, threads: int, streams: int, prefetch: int) -> float:
         """Reads the buffer once. Each thread has a part of its own."""
         first = self.words.ctypes.data + -self.words.ctypes.data % LINE
-        # An odd count of lines keeps the streams out of each other's sets in the caches.
-        lines = self.size // (threads * streams * LINE)
-        length = (lines - 1 | 1) * LINE
+        # Streams that are nearly a power of two apart would meet in the same sets and banks.
+        length = (int(0.97 * self.size) // (threads * streams * LINE) | 1) * LINE
 
         def read(thread: int) -> int:
             return int(self.function(first + thread * streams * length, streams, length, prefetch))

@@ -18,7 +18,7 @@ from generation.memory import WAYS, Memory
 from generation.tasks import Task
 from race import QUANTILE, Runner
 
-MARGINS = 1.3, 1.1, 1.05
+MARGINS = 1.2, 1.1
 """After each round, a setting drops out if it takes this many times as long as the best."""
 PATIENCE = 60
 
@@ -63,7 +63,7 @@ class Contestant:
 class Results:
     threads: int
     memory: Trial
-    """Its samples are the seconds for a byte."""
+    """Its sample is the seconds for a byte."""
     engines: dict[str, dict[Task, Trial]]
     """One that has failed has no tasks."""
 
@@ -80,9 +80,9 @@ class Race:
 
     def run(self, threads: int) -> Results:
         def read(trial: Trial) -> None:
-            trial.samples += [
-                self.memory.seconds_for_a_byte(threads, **trial.setting) for _ in range(3)
-            ]
+            """A limit is the best that has been seen, so only that sample is kept."""
+            reads = [self.memory.seconds_for_a_byte(threads, **trial.setting) for _ in range(3)]
+            trial.samples = [min(trial.samples + reads)]
 
         memory = Contestant(WAYS, read)
         with ExitStack() as stack:
