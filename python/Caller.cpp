@@ -39,6 +39,11 @@ onnx_compile::Session Caller::connect(const onnx_compile::Model &model,
   options.poll = [](void *user) -> int {
     return callerOf(user).isInterrupted();
   };
+  // A signal that came during the call would otherwise lose only its outputs.
+  options.last_poll = [](void *user) -> int {
+    callerOf(user).gil.acquire();
+    return PyErr_CheckSignals() < 0;
+  };
   if (isObserving)
     options.observe = [](void *user, const OcKernelRun *run) {
       if (callerOf(user).kernels.size() < maxKernelRuns)

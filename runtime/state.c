@@ -168,6 +168,18 @@ void *oc_place_state(OcCall *call, size_t number, size_t bytes) {
                                                 : oc_out_of_memory(call, bytes);
 }
 
+/// Fails the call unless a next value of this shape has the state's samples.
+static bool keeps_samples(OcCall *call, size_t number, const int64_t *shape) {
+  int64_t axis = oc_program(call)->states[number].batch_axis;
+  if (axis < 0 || shape[axis] >= call->states[number].shape[axis])
+    return true;
+  oc_message_add(oc_fail_call(call, OC_INVALID_ARGUMENT),
+                 "state '%s' has %" PRId64 " samples, but would get %" PRId64,
+                 call->context.model->states[number].name,
+                 call->states[number].shape[axis], shape[axis]);
+  return false;
+}
+
 /// The next call must be able to take it.
 static bool check_next_value(OcCall *call, size_t number) {
   const OcStatePlan *plan = &oc_program(call)->states[number];
@@ -176,7 +188,8 @@ static bool check_next_value(OcCall *call, size_t number) {
   next.shape = memcpy(shape, next.shape, next.rank * sizeof *shape);
   if (plan->appended_axis >= 0)
     shape[plan->appended_axis] = shape[--next.rank];
-  if (oc_check_state(call, number, &next) >= 0)
+  if (oc_check_state(call, number, &next) >= 0 &&
+      keeps_samples(call, number, shape))
     return true;
   if (call->status == OC_INVALID_ARGUMENT) {
     call->status = OC_MODEL_ERROR;
@@ -191,6 +204,12 @@ void oc_commit_states(OcCall *call) {
   for (size_t i = 0; i < model->state_count; ++i)
     if (!check_next_value(call, i))
       return;
+  if (model->state_count > 0 && call->options.last_poll &&
+      call->options.last_poll(call->options.user)) {
+    oc_message_add(oc_fail_call(call, OC_CANCELLED), "%s",
+                   oc_status_text(OC_CANCELLED));
+    return;
+  }
   for (size_t i = 0; i < model->state_count; ++i) {
     OcState *state = &call->states[i];
     state->has_begun = true;

@@ -15,21 +15,22 @@ static OcMessage *refuse(OcCall *call) {
   return oc_fail_call(call, OC_INVALID_ARGUMENT);
 }
 
+/// It is -1 if no axis grows.
 static int64_t length_of(const OcCall *call, size_t number) {
-  if (!call->states[number].has_begun)
-    return 0;
   uint32_t rank = call->context.model->states[number].rank;
-  int64_t shape[rank + 1], length = 0;
+  int64_t shape[rank + 1], length = -1;
   oc_state_shape(call, number, shape);
-  for (uint32_t axis = 0; axis < rank; ++axis)
+  for (uint32_t axis = 0; axis < rank; ++axis) {
+    int64_t size = call->states[number].has_begun ? shape[axis] : 0;
     if (oc_program(call)->states[number].axes[axis].input == OC_AXIS_GROWS &&
-        shape[axis] > length)
-      length = shape[axis];
+        size > length)
+      length = size;
+  }
   return length;
 }
 
 int64_t oc_rt_state_length(const OcContext *context) {
-  int64_t longest = 0;
+  int64_t longest = -1;
   for (size_t i = 0; i < context->model->state_count; ++i) {
     int64_t length = length_of((const OcCall *)context, i);
     longest = length > longest ? length : longest;
@@ -240,6 +241,16 @@ static void spread_lines(OcCall *call, size_t number, size_t bytes) {
     memmove(data + i * line, data + i * used, used);
 }
 
+/// True for what `oc_get_state` gives before a call has decided the sizes.
+static bool is_undecided(const OcStatePlan *plan, const OcTensor *value) {
+  for (uint32_t axis = 0; axis < value->rank; ++axis) {
+    int64_t input = plan->axes[axis].input;
+    if (value->shape[axis] == 0 && (input >= 0 || input == OC_AXIS_IS_OPEN))
+      return true;
+  }
+  return false;
+}
+
 OcStatus oc_rt_set_state(OcContext *context, size_t number,
                          const OcTensor *value) {
   OcCall *call = begin_edit(context);
@@ -261,7 +272,7 @@ OcStatus oc_rt_set_state(OcContext *context, size_t number,
   oc_block_swap(&state->elements, &state->spare);
   oc_block_free(&state->spare);
   memcpy(state->shape, shape, sizeof shape);
-  state->has_begun = true;
+  state->has_begun = !is_undecided(&oc_program(call)->states[number], value);
   if (bytes > 0 && oc_program(call)->states[number].appended_axis >= 0)
     spread_lines(call, number, (size_t)bytes);
   return OC_OK;

@@ -67,9 +67,9 @@ int selectStates(onnx::GraphProto &graph, ArrayRef<std::string> patterns) {
   for (const onnx::ValueInfoProto &output : graph.output()) {
     auto pair = pairs.find(output.name());
     if (pair == pairs.end() && missing.contains(output.name()))
-      refuse(
-          "--state pairs output '{0}' with '{1}', but there is no such input",
-          output.name(), missing[output.name()]);
+      refuse("--state pairs output '{0}' with '{1}', but there is no such "
+             "input; narrow the pattern, or add one for such outputs",
+             output.name(), missing[output.name()]);
     if (pair == pairs.end())
       continue;
     const std::string &input = pair->second;

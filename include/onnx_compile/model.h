@@ -303,6 +303,9 @@ typedef struct OcOptions {
   /// shape that it must get in its `tensor`. Any other is an
   /// `OC_INVALID_ARGUMENT`.
   int checks_buffers;
+  /// If set, is called as `poll` is, but once: when all that is left of a call
+  /// is to advance the state.
+  int (*last_poll)(void *user);
 } OcOptions;
 
 typedef struct OcModel OcModel;
@@ -450,11 +453,11 @@ static inline int oc_can_keep_state(const OcContext *context) {
   return context && context->model->abi_version >= 2;
 }
 
-/// The size of the state's longest axis that grows, or 0.
+/// The size of the state's longest axis that grows, or -1 if none does.
 static inline int64_t oc_state_length(const OcContext *context) {
   return oc_can_keep_state(context)
              ? context->model->functions->state_length(context)
-             : 0;
+             : -1;
 }
 
 /// Makes the state what a new context has: zeros, with nothing on the axes that

@@ -5,7 +5,7 @@
 //
 // Ensures: such a state's next value is an `nn.append` to the argument itself,
 //          which has the argument's size unless that is full; the other readers
-//          of both take slices.
+//          of both take slices; a call fails unless it grows by its fresh rows.
 // Skips:   a cache that drops rows or keeps its size, and one that is computed
 //          in control flow.
 
@@ -24,8 +24,16 @@ namespace oc {
 
 using namespace nn;
 
+/// `size` in a call in which the state, which has `length` rows, is not empty.
+/// The other sizes of an empty operand of Concat do not count.
+static Dim withSomeRows(const Dim &size, const Dim &length) {
+  return size.substitute([&](const AtomRef &symbol) {
+    return Dim(symbol) + (Dim(symbol) == length);
+  });
+}
+
 /// True if `value` is `source`, perhaps with other symbols for its sizes.
-static bool isRenamed(Tensor value, Tensor source,
+static bool isRenamed(Tensor value, Tensor source, const Dim &length,
                       const CheckedSizes &checked) {
   Operation *view = value.getDefiningOp();
   if (!isa_and_present<ReshapeOp, SliceOp>(view))
@@ -34,10 +42,12 @@ static bool isRenamed(Tensor value, Tensor source,
   if (slice && slice.getSteps().getValues() != ArrayRef(Shape(value.rank(), 1)))
     return false;
   Tensor input = view->getOperand(0);
-  return std::ranges::equal(
-             value.shape(), input.shape(),
-             std::bind_front(&CheckedSizes::areEqual, &checked)) &&
-         isRenamed(input, source, checked);
+  auto areEqual = [&](const Dim &a, const Dim &b) {
+    return checked.areEqual(a, b) ||
+           withSomeRows(a, length) == withSomeRows(b, length);
+  };
+  return std::ranges::equal(value.shape(), input.shape(), areEqual) &&
+         isRenamed(input, source, length, checked);
 }
 
 /// The axis on which `op` puts rows after those of its first operand.
@@ -94,6 +104,14 @@ static Tensor appendToStored(Operation *op, Tensor stored, const State &state) {
                          grownRows(stored.size(axis), state.nextLength));
   Tensor next;
   if (auto append = dyn_cast<AppendOp>(op); append && append.getStarts()) {
+    // Any other length would overwrite rows, or count some that are not there.
+    Dim count = Tensor(append.getFresh()).size(axis);
+    CheckOp::create(
+        builder, op->getLoc(),
+        b.dimsAttr(isEqual(state.nextLength, state.length + count)),
+        "the state has {} rows and gets {}, so the total length, which is "
+        "mostly the attention mask's, must be {}",
+        b.dimsAttr({state.length, count, state.length + count}));
     next = b.create<AppendOp>(tensorType(after, stored.elementType()),
                               b.reshape(stored, before), append.getFresh(),
                               append.getStarts(), /*drops=*/Value(), axis,
@@ -140,7 +158,9 @@ struct LayOutStates : impl::LayOutStatesBase<LayOutStates> {
       return;
     Operation *op = result.get().getDefiningOp();
     std::optional<int64_t> axis = findAppendedAxis(op);
-    if (!axis || !isRenamed(op->getOperand(0), Value(argument), checked) ||
+    if (!axis || *axis >= Tensor(argument).rank() ||
+        !isRenamed(op->getOperand(0), Value(argument),
+                   Tensor(argument).size(*axis), checked) ||
         state.sizes[*axis].input != State::Size::grows ||
         isSmallType(Tensor(result.get()).elementType())) {
       if (op)
@@ -148,6 +168,9 @@ struct LayOutStates : impl::LayOutStatesBase<LayOutStates> {
                    "not just append to that");
       return;
     }
+    for (State::Size &size : state.sizes)
+      if (size.input == State::Size::grows && &size != &state.sizes[*axis])
+        size.input = State::Size::empty;
     state.appendedAxis = *axis;
     state.length = Tensor(argument).size(*axis);
     state.nextLength = Tensor(result.get()).size(*axis);

@@ -166,7 +166,8 @@ class InferenceSession:
             raise InvalidArgument("the model has no state; compile it with --state OUTPUT=INPUT")
         if capacity is not None and capacity < 1:
             raise InvalidArgument(f"the capacity is {capacity}, but must be positive or None")
-        return State(self, Program(usual.library.with_state(capacity or 0, bool(self._profile))))
+        library = usual.library.with_state(capacity or 0, bool(self._profile))
+        return State(self, Program(library), capacity)
 
     def run_with_ort_values(
         self,

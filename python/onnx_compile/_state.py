@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ._exceptions import InvalidArgument
 from ._options import RunOptions
 from ._program import Program
 
@@ -19,8 +20,19 @@ class State:
     of the tensor that was the input of that name, and assigning to it sets that.
     """
 
-    def __init__(self, session: InferenceSession, program: Program) -> None:
+    def __init__(self, session: InferenceSession, program: Program, capacity: int | None) -> None:
         self._session, self._program, self._library = session, program, program.library
+        self._capacity = capacity
+
+    def __copy__(self) -> State:
+        """Another state with the same tensors, which goes on by itself."""
+        twin = self._session.create_state(self._capacity)
+        for name in self:
+            twin[name] = self[name]
+        return twin
+
+    def __deepcopy__(self, memo: object) -> State:
+        return self.__copy__()
 
     def run(
         self,
@@ -34,8 +46,10 @@ class State:
 
     @property
     def length(self) -> int:
-        """The size of its longest axis that grows, or 0."""
-        return self._library.state_length()
+        """The size of its longest axis that grows."""
+        if (length := self._library.state_length()) < 0:
+            raise InvalidArgument("no axis of this state grows, so it has no length")
+        return length
 
     def reset(self) -> None:
         """Makes it what a new one is: zeros, with nothing on the axes that grow."""

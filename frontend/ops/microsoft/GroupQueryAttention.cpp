@@ -322,8 +322,7 @@ void registerGroupQueryAttention(Registry &registry) {
         GroupQueryAttention(node, b).convert();
       },
       "A sliding cache may also start from an empty past, and then gets 64 "
-      "rows "
-      "more than its window.");
+      "rows more than its window.");
 }
 
 } // namespace oc::frontend

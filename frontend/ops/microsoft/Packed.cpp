@@ -216,7 +216,8 @@ static void convertGatherBlockQuantized(Node &node, GraphBuilder &b) {
 
 void registerMicrosoftPacked(Registry &registry) {
   registry.add("com.microsoft.GatherBlockQuantized", 1,
-               convertGatherBlockQuantized);
+               convertGatherBlockQuantized,
+               "As its schema says, an index out of range gives zeros.");
   registry.add("com.microsoft.MatMulBnb4", 1, convertMatMulBnb4,
                "The weights are stored as float32.");
 }

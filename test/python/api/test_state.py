@@ -1,8 +1,10 @@
 """The tensors that `--state` makes a context keep."""
 
+import copy
 import json
 import pickle
 import re
+import signal
 from functools import partial
 from pathlib import Path
 
@@ -174,6 +176,64 @@ def test_states_are_apart_and_can_be_set():
         compiled(build("float x", "y = Neg(x)")).create_state()
 
 
+def test_a_copy_goes_on_by_itself_even_from_a_new_state():
+    state = copy.deepcopy(compiled(concatenating(), STATE).create_state())
+    state.run(None, tokens(2, 3))
+    twin = copy.copy(state)
+    y = twin.run(None, tokens(2, 1))
+    assert (state.length, twin.length) == (3, 4)
+    assert_same(state.run(None, tokens(2, 1)), y)
+
+
+@pytest.mark.parametrize("known", [0, 3, 5])
+def test_a_total_that_does_not_continue_the_state_is_refused(known):
+    state = grouped_session(STATE).create_state()
+    state.run(None, grouped_feed([0], 4))
+    before = dict(state)
+    feed = grouped_feed([min(known, 4)], 1) | {"total": np.int32(known + 1)}
+    with pytest.raises(Error, match="the state has 4 rows and gets 1, .* must be 5"):
+        state.run(None, feed)
+    np.testing.assert_equal(dict(state), before)
+
+
+def test_a_signal_during_a_short_call_leaves_the_state():
+    body = """c = Loop<body = step (int64 i, bool go, float s) => (bool on, float t) {
+                  on = Identity(go) t = Cos(s) }>(n, "", past_s)
+              y = Identity(c) present_s = Add(past_s, one)"""
+    model = build("int64 n, float past_s", body, "y, present_s", one=1.0)
+    state = compiled(model, STATE).create_state()
+    earlier = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.002)
+            state.run(None, {"n": 1_000_000})
+    finally:
+        signal.signal(signal.SIGVTALRM, earlier)
+    assert state["past_s"] == 0
+
+
+def test_sizes_need_no_names():
+    body = "present_s = Concat<axis = 1>(past_s, x) y = Relu(present_s)"
+    model = build("float[?, ?] x, float[?, ?] past_s", body, "y, present_s")
+    state = compiled(model, STATE).create_state(capacity=4)
+    both = ByHand(peer(model), state, {"past_s": random(7, 0)})
+    both.step({"x": random(7, 3)})
+    state.rewind(2)
+    both.edit(lambda x: x[:, :2])
+    both.step({"x": random(7, 2)})
+    assert state.length == 4
+
+
+def test_a_next_value_without_the_samples_is_refused():
+    body = "present_s = Compress<axis = 0>(past_s, keeps) y = Add(past_s, x)"
+    inputs = "float[batch, 2] x, bool[n] keeps, float[batch, 2] past_s"
+    state = compiled(build(inputs, body, "y, present_s"), STATE).create_state()
+    state.run(None, {"x": random(1, 2), "keeps": [True]})
+    with pytest.raises(Error, match="has 1 samples, but would get 0; .* output 'present_s'"):
+        state.run(None, {"x": random(1, 2), "keeps": [False]})
+    assert state["past_s"].shape == (1, 2)
+
+
 RECURRENT = build(
     "float[time, batch, 3] x, float[1, batch, 4] past_h, float[1, batch, 4] past_c, int64 past_n",
     """y, present_h, present_c = LSTM<hidden_size = 4>(x, w, r, "", "", past_h, past_c)
@@ -196,7 +256,9 @@ def test_a_recurrent_state_has_its_batch_on_another_axis(flags):
     state.reorder([1, 1, 0])
     both.pasts = {k: v[:, [1, 1, 0]].copy() if v.ndim else v for k, v in both.pasts.items()}
     both.step({"x": random(2, 3, 3)})
-    assert (state.length, state["past_n"]) == (0, 4)
+    assert state["past_n"] == 4
+    with pytest.raises(Error, match="no axis of this state grows"):
+        _ = state.length
     with pytest.raises(Error, match="'past_h' cannot be rewound, since the model does not just"):
         state.rewind(0)
 
