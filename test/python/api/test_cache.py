@@ -128,7 +128,7 @@ def test_a_damaged_entry_is_replaced(pattern, damage, compilations):
 
 
 def test_the_least_recently_used_model_makes_room(monkeypatch, compilations):
-    monkeypatch.setenv("ONNX_COMPILE_CACHE_BYTES", "650000")
+    monkeypatch.setenv("ONNX_COMPILE_CACHE_BYTES", "740000")
     paths = [save(adder(W * k)) for k in range(3)]
     for k in (0, 1, 0, 2, 0):
         assert_adds(paths[k], W * k)

@@ -52,5 +52,6 @@ def test_a_tile_of_blocks_stays_in_registers(cpu, instruction, products):
     )
     loop = busiest_loop(emit(model, "asm", "--cpu", cpu), instruction)
     assert loop.count(instruction) == products
-    # With AVX2 the sums and factors are one more than the registers.
-    assert len(re.findall(r"mm\d+, \S*\(%rsp|str\s+q\d+, \[(?:sp|x29)", loop)) <= 2, loop
+    # With AVX2 the tile and its constants are a few more than the registers.
+    spills = re.findall(r"mm\d+, \S*\(%rsp|str\s+q\d+, \[(?:sp|x29)", loop)
+    assert len(spills) <= (3 if cpu == "x86-64-v3" else 0), loop

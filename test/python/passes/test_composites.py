@@ -64,8 +64,8 @@ def attention_feed(b, m, n):
     ids=["attention", "other axis", "weights are an output"],
 )
 def test_attention(model, matches):
-    assert ("nn.attention" in emit(model, "optimized")) == matches
-    check(model, *(attention_feed(*sizes) for sizes in [(1, 1, 1), (1, 1, 130), (2, 29, 67)]))
+    assert ("nn.partial_attention" in emit(model, "optimized")) == matches
+    check(model, *(attention_feed(*sizes) for sizes in [(1, 1, 1), (1, 1, 130), (2, 29, 67), (1, 41, 67)]))
 
 
 @pytest.mark.parametrize("guarded", [False, True])

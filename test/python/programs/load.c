@@ -108,7 +108,8 @@ static void call_from_threads(unsigned seconds) {
 }
 
 static void reload(const char *path, unsigned rounds) {
-  enum { WARM_UP = 20 };
+  // The heap takes some tens of rounds to settle.
+  enum { WARM_UP = 200 };
   for (unsigned round = 0; round < WARM_UP + rounds; ++round, ++calls) {
     if (round == WARM_UP)
       print_figures();
