@@ -55,7 +55,7 @@ def test_a_cumulative_sum_does_not_drift(columns):
 
 
 def attention(keys, queries=2):
-    inputs = f"float[1,{queries},4] q, float[1,4,{keys}] k, float[1,{keys},4] v"
+    inputs = f"float[2,{queries},4] q, float[2,4,{keys}] k, float[2,{keys},4] v"
     model = build(inputs, "s = MatMul(q, k) p = Softmax(s) y = MatMul(p, v)")
     op = "nn.partial_attention" if queries == 2 else "nn.attention"
     assert op in emit(model, "optimized")
@@ -64,8 +64,8 @@ def attention(keys, queries=2):
 
 @pytest.mark.parametrize("queries", [2, 33])
 def test_attention_over_many_keys_does_not_drift(queries):
-    q, k = np.zeros((1, queries, 4), np.float32), np.zeros((1, 4, TERMS), np.float32)
-    feed = {"q": q, "k": k, "v": np.full((1, TERMS, 4), TENTH)}
+    q, k = np.zeros((2, queries, 4), np.float32), np.zeros((2, 4, TERMS), np.float32)
+    feed = {"q": q, "k": k, "v": np.full((2, TERMS, 4), TENTH)}
     assert_sum(attention("n", queries), feed, TENTH)
 
 
@@ -88,7 +88,7 @@ def test_denormal_activations_count(shape, node, weights):
 
 
 def test_attention_keeps_denormal_values():
-    feed = {"q": random(1, 2, 4), "k": random(1, 4, 9), "v": np.full((1, 9, 4), np.float32(1e-39))}
+    feed = {"q": random(2, 2, 4), "k": random(2, 4, 9), "v": np.full((2, 9, 4), np.float32(1e-39))}
     np.testing.assert_allclose(compiled(attention(9)).run(None, feed)[0], 1e-39, rtol=1e-3)
 
 
