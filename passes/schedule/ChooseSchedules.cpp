@@ -4,6 +4,7 @@
 // Ensures:  every kernel has a schedule that can be emitted for that CPU.
 // Skips:    a kernel that has one already, which is only checked.
 
+#include "dialects/nn/Constants.h"
 #include "dialects/nn/Queries.h"
 #include "passes/Passes.h"
 #include "passes/Remarks.h"
@@ -167,12 +168,14 @@ Sizes Chooser::sizeBlocks() {
           blockRows = std::clamp(
               target.residentBytes / (op.getTerms().getOffset() * bytes),
               tuning::minStagedRows, 2 * tuning::minStagedRows);
+  // Zero points are a third stream in each panel, after the codes and scales.
+  int64_t panels = tuning::maxStreams / (matchUniform(op.getZeros()) ? 1 : 2);
   return {.rows = rows,
           .depth = tuning::nearBytes / (width * bytes),
           .block = llvm::divideCeilSigned(blockRows, rows),
           .grain = std::clamp<int64_t>(op.getCodes().getType().getDimSize(0) /
                                            tuning::minStreamTasks,
-                                       2, tuning::maxStreams)};
+                                       2, panels)};
 }
 
 Sizes Chooser::sizeNarrow() {

@@ -65,7 +65,10 @@ def attention_feed(b, m, n):
 )
 def test_attention(model, matches):
     assert ("nn.partial_attention" in emit(model, "optimized")) == matches
-    check(model, *(attention_feed(*sizes) for sizes in [(1, 1, 1), (1, 1, 130), (2, 29, 67), (1, 41, 67)]))
+    check(
+        model,
+        *(attention_feed(*sizes) for sizes in [(1, 1, 1), (1, 1, 130), (2, 29, 67), (1, 41, 67)]),
+    )
 
 
 @pytest.mark.parametrize("guarded", [False, True])
