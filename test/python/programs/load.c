@@ -8,6 +8,7 @@
 #include "onnx_compile/model.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -65,14 +66,14 @@ static uint64_t call(OcContext *context, int kind, int64_t index) {
   return hash;
 }
 
+/// It allocates nothing, which could move the heap that it measures.
 static void print_figures(void) {
-  FILE *status = fopen("/proc/self/status", "r");
-  long kib = 0, threads = 0;
-  for (char line[256]; fgets(line, sizeof line, status);) {
-    sscanf(line, "VmData: %ld", &kib);
-    sscanf(line, "Threads: %ld", &threads);
-  }
-  fclose(status);
+  char status[4096] = "";
+  int file = open("/proc/self/status", O_RDONLY);
+  require(read(file, status, sizeof status - 1) > 0, "there is no status");
+  close(file);
+  long kib = atol(strstr(status, "VmData:") + strlen("VmData:")),
+       threads = atol(strstr(status, "Threads:") + strlen("Threads:"));
   printf(
       "{\"kib\": %ld, \"threads\": %ld, \"cpu_seconds\": %f, \"calls\": %ld}\n",
       kib, threads, (double)clock() / CLOCKS_PER_SEC, atomic_load(&calls));
@@ -108,8 +109,7 @@ static void call_from_threads(unsigned seconds) {
 }
 
 static void reload(const char *path, unsigned rounds) {
-  // The heap takes some tens of rounds to settle.
-  enum { WARM_UP = 200 };
+  enum { WARM_UP = 20 };
   for (unsigned round = 0; round < WARM_UP + rounds; ++round, ++calls) {
     if (round == WARM_UP)
       print_figures();
@@ -124,6 +124,7 @@ static void reload(const char *path, unsigned rounds) {
 }
 
 int main(int argc, char **argv) {
+  setvbuf(stdout, NULL, _IONBF, 0);
   for (int i = 0; i < MOST_ROWS * WIDTH; ++i)
     elements[i] = (float)(i * 7919 % 101 - 50) / 100;
   unsigned amount = (unsigned)atoi(argv[2]);
