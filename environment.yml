@@ -8,6 +8,8 @@ dependencies:
   - lld=21.1.8
   - libonnx=1.22
   - libprotobuf
+  - re2
+  - libutf8proc
   - zlib
   - zstd
   - libxml2-devel
@@ -44,3 +46,10 @@ dependencies:
   - pip:
       - onnx==1.24.0
       - onnxruntime==1.32.0
+      # What trains and converts the classic models of the tests
+      - lightgbm==4.7.0
+      - onnxmltools==1.16.0
+      - pandas==3.1.2
+      - scikit-learn==1.9.1
+      - skl2onnx==1.20.0
+      - xgboost-cpu==3.2.0

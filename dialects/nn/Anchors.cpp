@@ -120,6 +120,19 @@ bool AppendOp::allowsEpilogue() { return false; }
 
 Emitters AppendOp::getEmitters() { return {Emitter::Append}; }
 
+Emitters ForestOp::getEmitters() { return {}; }
+
+Access PackedForestOp::getAccess(unsigned operand) {
+  return operand == 0 ? Access::Once : Access::Memory;
+}
+
+Dim PackedForestOp::getTerms() {
+  return ceilDiv(Dim(int64_t(getDepth())),
+                 std::max<int64_t>(getType().getDimSize(1), 1));
+}
+
+Emitters PackedForestOp::getEmitters() { return {Emitter::Forest}; }
+
 Emitters ScanOp::getEmitters() { return {Emitter::Scan}; }
 
 Access ScatterOp::getAccess(unsigned operand) {

@@ -21,6 +21,7 @@ oc_add_component(
   Call.cpp
   Constants.cpp
   Dialect.cpp
+  Forest.cpp
   Kernel.cpp
   MemoryPlan.cpp
   Ops.cpp

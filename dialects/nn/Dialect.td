@@ -30,6 +30,8 @@ def NN_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral stageAttrName = "nn.stage";
     /// On the module: texts about the model, as an array of `[key, value]`.
     static constexpr ::llvm::StringLiteral metadataAttrName = "nn.metadata";
+    /// On the module: the strings that have the first numbers in every call.
+    static constexpr ::llvm::StringLiteral stringsAttrName = "nn.strings";
     /// Gives the model's name for an argument or result of its function.
     static constexpr ::llvm::StringLiteral nameAttrName = "nn.name";
 
@@ -103,7 +105,8 @@ def NN_Emitter : I32EnumAttr<"Emitter", "the form of a kernel's loops", [
     I32EnumAttrCase<"Sort", 10, "sort">,
     I32EnumAttrCase<"Suppress", 11, "suppress">,
     I32EnumAttrCase<"Blocks", 12, "blocks">,
-    I32EnumAttrCase<"Append", 13, "append">]> {
+    I32EnumAttrCase<"Append", 13, "append">,
+    I32EnumAttrCase<"Forest", 14, "forest">]> {
   let cppNamespace = "::oc::nn";
   let genSpecializedAttr = 0;
 }
@@ -167,7 +170,11 @@ defvar NN_Numbers = NN_Floats # NN_Integers;
 defvar NN_Codes = [F8E4M3FN, F8E4M3FNUZ, F8E5M2, F8E5M2FNUZ, F8E8M0FNU,
                    F6E2M3FN, F6E3M2FN, F4E2M1FN, I<4>, UI<4>, I<2>, UI<2>];
 
-def NN_Tensor : RankedTensorOf<NN_Numbers # [I1] # NN_Codes>;
+// A string is its number among those of a call, in which equal strings have one
+// number and the empty one has 0. Like a code, it is only moved and bitcast.
+defvar NN_String = SI32;
+
+def NN_Tensor : RankedTensorOf<NN_Numbers # [I1, NN_String] # NN_Codes>;
 def NN_ValueTensor : RankedTensorOf<NN_Numbers # [I1]>;
 def NN_BitsTensor : RankedTensorOf<NN_Integers # [I1]>;
 def NN_IntegerTensor : RankedTensorOf<NN_Integers>;

@@ -9,6 +9,7 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 
 include "dialects/nn/AnchorOps.td"
 include "dialects/nn/ControlOps.td"
+include "dialects/nn/ForestOps.td"
 include "dialects/nn/KernelOps.td"
 include "dialects/nn/MovementOps.td"
 include "dialects/nn/PointwiseOps.td"

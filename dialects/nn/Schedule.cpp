@@ -41,6 +41,8 @@ static SizeLimits limitsOf(Emitter emitter) {
     return {rows, vectors, /*depth=*/many, /*block=*/tiles};
   case Emitter::Attention:
     return {rows, vectors};
+  case Emitter::Forest:
+    return {rows, vectors, /*depth=*/many, /*block=*/many};
   case Emitter::Sort:
   case Emitter::Suppress:
     break;

@@ -16,6 +16,13 @@ Shape shapeOf(Type tensorType);
 /// The type of booleans in the shape of `type`.
 Type boolsLike(Type type);
 
+/// The element type of strings, which are numbers that the runtime gives them.
+inline Type stringType(MLIRContext *context) {
+  return IntegerType::get(context, 32, IntegerType::Signed);
+}
+inline bool isStringType(Type elementType) {
+  return elementType.isSignedInteger(32);
+}
 /// True for the floats of at most 8 bits and the integers of 2 and 4.
 bool isSmallType(Type elementType);
 /// The bytes that one element takes in memory.
@@ -56,6 +63,7 @@ public:
     return mlir::isa<FloatType>(elementType()) && !isSmallType(elementType());
   }
   bool isBool() const { return elementType().isInteger(1); }
+  bool isString() const { return isStringType(elementType()); }
 };
 
 /// The type in which products of such elements are summed, or null.

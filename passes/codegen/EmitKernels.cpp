@@ -63,6 +63,8 @@ static void emitTasks(KernelEmitter &kernel) {
     return emitSort(kernel, cast<SortOp>(anchor));
   case Emitter::Suppress:
     return emitNonMaxSuppression(kernel, cast<SuppressOp>(anchor));
+  case Emitter::Forest:
+    llvm_unreachable("no pass packs a forest");
   }
 }
 

@@ -237,6 +237,7 @@ Sizes Chooser::chooseSizes(Emitter emitter) {
     return {.grain = tuning::taskElements};
   case Emitter::Append:
     return {.grain = tuning::streamedElements};
+  case Emitter::Forest:
   case Emitter::Sort:
   case Emitter::Suppress:
     break;
