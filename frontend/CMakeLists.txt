@@ -88,4 +88,6 @@ oc_add_component(
   ops/microsoft/SparseAttention.cpp
   ops/microsoft/Standard.cpp
   ops/microsoft/StateLayers.cpp
+  ops/ml/Features.cpp
+  ops/ml/Scores.cpp
   LINK OCNNDialect ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)

@@ -6,6 +6,9 @@
 
 namespace oc::frontend {
 
+/// The newest opsets whose changes the converters account for: that of the
+/// default domain, and that of `ai.onnx.ml`.
+constexpr int64_t newestOpset = 29, newestMlOpset = 5;
 constexpr int64_t maxRank = 32;
 /// The greatest rank that is provided for where only a call shows it.
 constexpr int64_t maxUnknownRank = 8;

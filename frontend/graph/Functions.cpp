@@ -1,5 +1,6 @@
 #include "frontend/graph/Functions.h"
 
+#include "frontend/Limits.h"
 #include "frontend/file/ElementTypes.h"
 
 #include "onnx/defs/schema.h"
@@ -9,8 +10,9 @@ namespace oc::frontend {
 Opsets readOpsets(
     const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto> &imports,
     Opsets outer) {
-  // ONNX Runtime needs no import of its own domain, and some tools write none.
+  // ONNX Runtime needs no import of these domains, and some tools write none.
   outer.try_emplace("com.microsoft", 1);
+  outer.try_emplace("ai.onnx.ml", newestMlOpset);
   for (const onnx::OperatorSetIdProto &entry : imports)
     outer[domainName(entry.domain())] = entry.version();
   return outer;

@@ -83,6 +83,16 @@ bool Node::has(StringRef attribute) const {
   });
 }
 
+bool Node::isEmptyList(StringRef attribute) const {
+  return llvm::any_of(proto.attribute(), [&](const AttributeProto &list) {
+    return list.name() == attribute && list.floats().empty() &&
+           list.ints().empty() && list.strings().empty() &&
+           llvm::is_contained({AttributeProto::FLOATS, AttributeProto::INTS,
+                               AttributeProto::STRINGS},
+                              list.type());
+  });
+}
+
 const AttributeProto *Node::find(StringRef attribute, int type, bool required) {
   used.insert(attribute);
   for (const AttributeProto &candidate : proto.attribute()) {

@@ -48,6 +48,8 @@ public:
   Sequence sequenceInput(size_t number);
 
   bool has(StringRef attribute) const;
+  /// True if the attribute is a list of numbers or strings, and has none.
+  bool isEmptyList(StringRef attribute) const;
   /// Without a fallback an attribute is required.
   int64_t integer(StringRef attribute, std::optional<int64_t> fallback = {});
   bool flag(StringRef attribute, bool fallback = false);

@@ -10,9 +10,6 @@
 
 namespace oc::frontend {
 
-/// The newest opset whose changes the converters account for.
-constexpr int64_t newestOpset = 29;
-
 namespace {
 
 struct Survey {
@@ -56,6 +53,10 @@ void Survey::visit(
       if (attribute.has_g())
         visit(attribute.g().node(), opsets);
     StringRef domain = domainName(node.domain());
+    if (domain == "ai.onnx.ml" && opsets.lookup(domain) > newestMlOpset)
+      refuse("the model has opset {0} of {1}, and the newest supported one is "
+             "{2}",
+             opsets.lookup(domain), domain, newestMlOpset);
     if (supplied.find(node) ||
         Registry::get().find(domain, node.op_type(), opsets.lookup(domain)))
       continue;

@@ -14,9 +14,10 @@ FAMILIES = {
 
 def types_of(name):
     """Those that ONNX allows for the first input, or else the first output."""
-    if not defs.has(name):
+    domain, _, name = name.rpartition(".")
+    if not defs.has(name, domain):
         return ""
-    schema = defs.get_schema(name)
+    schema = defs.get_schema(name, domain)
     allowed = [*schema.inputs, *schema.outputs][0].types
     names = {text.rstrip(")").rsplit("(")[-1] for text in allowed}
     names -= {"string", "complex64", "complex128"}
