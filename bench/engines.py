@@ -19,27 +19,34 @@ IREE_FLAGS = [
 ]
 
 
-def open_onnx_compile(
-    model: Path, feeds: dict[str, Any], threads: int, library_name: str = "model.so"
-) -> Call:
+def onnx_compile_session(model: Path, library: Path, threads: int) -> Any:
     import onnx_compile
 
-    library = model.with_name(library_name)
     if not library.exists():
         subprocess.run(["onnx-compile", model, "-o", library], check=True)
     options = onnx_compile.SessionOptions()
     options.intra_op_num_threads = threads
-    session = onnx_compile.InferenceSession(library, options)
+    return onnx_compile.InferenceSession(library, options)
+
+
+def open_onnx_compile(
+    model: Path, feeds: dict[str, Any], threads: int, library_name: str = "model.so"
+) -> Call:
+    session = onnx_compile_session(model, model.with_name(library_name), threads)
     return lambda: session.run(None, feeds)
 
 
-def open_onnxruntime(model: Path, feeds: dict[str, Any], threads: int) -> Call:
+def onnxruntime_session(model: Path, threads: int) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(model, options)
+    return onnxruntime.InferenceSession(model, options)
+
+
+def open_onnxruntime(model: Path, feeds: dict[str, Any], threads: int) -> Call:
+    session = onnxruntime_session(model, threads)
     return lambda: session.run(None, feeds)
 
 

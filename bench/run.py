@@ -10,20 +10,24 @@ import numpy as np
 import baseline
 import chart
 import generation.command
+import trees.command
 from engines import ENGINES
 from environments import python_with
 from machine import cpu_name
 from race import BASELINE, OURS, PEER, Rules, race
 from suites import SUITES
 
+COMMANDS = {"generation": generation.command.main, "trees": trees.command.main}
+"""The suites that have options of their own."""
+
 
 def suite_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="./dev bench", add_help=False, allow_abbrev=False)
     parser.add_argument(
         "--suite",
-        choices=[*SUITES, "generation"],
+        choices=[*SUITES, *COMMANDS],
         default="zoo",
-        help="the default is zoo; generation has options of its own",
+        help="the default is zoo; generation and trees have options of their own",
     )
     return parser
 
@@ -113,8 +117,8 @@ def measure(arguments: argparse.Namespace, variables: dict[str, dict[str, str]])
 
 def main() -> None:
     chosen, rest = suite_parser().parse_known_args()
-    if chosen.suite == "generation":
-        return generation.command.main(rest)
+    if chosen.suite in COMMANDS:
+        return COMMANDS[chosen.suite](rest)
     arguments = parse_arguments()
     with tempfile.TemporaryDirectory() as scratch:
         other = arguments.against

@@ -7,18 +7,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from arguments import positive
 from environments import python_with
 from generation import memory, model, table
 from generation.engines import ENGINES, OURS, PEER, Engine
 from generation.race import Race
 from generation.tasks import TASKS
 from machine import cpu_description, cpu_features
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is no positive integer")
-    return int(text)
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
@@ -28,8 +23,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("--engines", nargs="+", choices=ENGINES, default=ENGINES, help="the default is all")
     add("--tasks", nargs="+", choices=TASKS, default=TASKS, help="the default is all")
-    add("--threads", nargs="+", type=_positive, default=[1, 2], help="the default is 1 and 2")
-    add("--rounds", type=_positive, default=3, help="the turns that each engine gets")
+    add("--threads", nargs="+", type=positive, default=[1, 2], help="the default is 1 and 2")
+    add("--rounds", type=positive, default=3, help="the turns that each engine gets")
     return parser.parse_args(words)
 
 

@@ -1,6 +1,5 @@
 """Times the engines and the memory in turns, each at its best setting."""
 
-import os
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from environments import NO_TELEMETRY
+from environments import NO_TELEMETRY, module_path
 from generation import reference
 from generation.engines import ENGINES
 from generation.memory import WAYS, Memory
@@ -101,10 +100,9 @@ class Race:
 
     def _enter(self, name: str, threads: int, stack: ExitStack) -> dict[Task, Contestant]:
         command = [self.pythons[name], "-m", "generation.worker"]
-        paths = str(Path(__file__).parents[1]), *os.environ.get("PYTHONPATH", "").split(os.pathsep)
         runner = Runner(
             [*command, name, str(self.folder), str(threads)],
-            NO_TELEMETRY | {"PYTHONPATH": os.pathsep.join(filter(None, paths))},
+            NO_TELEMETRY | module_path(),
             self.scratch / f"{name}.log",
         )
         stack.callback(runner.stop)
