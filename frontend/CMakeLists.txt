@@ -3,6 +3,7 @@ oc_add_component(
   Importer.cpp
   builder/AxisList.cpp
   builder/Branches.cpp
+  builder/BuiltinCall.cpp
   builder/Crossing.cpp
   builder/GraphBuilder.cpp
   builder/HalfPrecision.cpp
@@ -10,7 +11,9 @@ oc_add_component(
   builder/OnnxValue.cpp
   builder/ShapeFolding.cpp
   builder/SmallTypes.cpp
+  builder/Strings.cpp
   builder/VaryingTensor.cpp
+  file/ConstantStrings.cpp
   file/ElementTypes.cpp
   file/FileKinds.cpp
   file/ModelFile.cpp
@@ -67,6 +70,7 @@ oc_add_component(
   ops/Sequences.cpp
   ops/Shapes.cpp
   ops/Signals.cpp
+  ops/Strings.cpp
   ops/Transcendentals.cpp
   ops/Windows.cpp
   ops/microsoft/Attention.cpp

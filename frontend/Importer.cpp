@@ -39,6 +39,8 @@ static SmallVector<DictionaryAttr> describePorts(OpBuilder &b, StringRef name,
   if (StringRef(name).contains('\0'))
     refuse("the name '{0}' has a NUL character, which a C string cannot hold",
            name);
+  if (kind.map)
+    return {port(name, OC_MAP_VALUES), port(name + ":keys", OC_MAP_KEYS)};
   if (kind.varying && !kind.presence)
     return {port(name, OC_ANY_RANK)};
   if (!kind.sequence)
@@ -128,6 +130,10 @@ static void importGraph(Source &source, func::FuncOp function,
                                        ValueRange(results).getTypes()));
   function.setAllArgAttrs(inputPorts);
   function.setAllResultAttrs(outputPorts);
+  // A trial has no module.
+  if (Operation *module = function->getParentOp())
+    if (ArrayAttr strings = b.constantStrings.toAttribute())
+      module->setAttr(nn::NNDialect::stringsAttrName, strings);
 }
 
 /// Finds the sizes of one name that must be equal, by an import that is thrown

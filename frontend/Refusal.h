@@ -2,10 +2,23 @@
 
 #pragma once
 
+#include "dialects/nn/Tensor.h"
+
 #include "llvm/Support/FormatVariadic.h"
 
 #include <algorithm>
 #include <stdexcept>
+
+/// Messages call the element type of strings by that name.
+template <>
+struct llvm::format_provider<mlir::Type> {
+  static void format(mlir::Type type, raw_ostream &os, StringRef) {
+    if (oc::nn::isStringType(type))
+      os << "string";
+    else
+      os << type;
+  }
+};
 
 namespace oc::frontend {
 

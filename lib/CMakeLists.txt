@@ -25,10 +25,12 @@ target_link_libraries(OCCompiler PUBLIC OCHeaders)
 
 set(header ${PROJECT_SOURCE_DIR}/include/onnx_compile/model.h)
 set(runtime ${PROJECT_BINARY_DIR}/runtime)
+set(objects core-x86_64.o core-aarch64.o text-x86_64.o text-aarch64.o)
+list(TRANSFORM objects PREPEND ${runtime}/)
 add_dependencies(OCCompiler OCRuntimeObjects)
 set_source_files_properties(
   backend/Embedded.cpp
   PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-             OBJECT_DEPENDS "${runtime}/x86_64.o;${runtime}/aarch64.o;${header}"
+             OBJECT_DEPENDS "${objects};${header}"
              COMPILE_DEFINITIONS
              "OC_RUNTIME=\"${runtime}\";OC_MODEL_HEADER=\"${header}\"")

@@ -73,6 +73,7 @@ oc_add_component(
   graph/SplitReductions.cpp
   graph/ZeroDenormalWeights.cpp
   llvm/LowerRuntime.cpp
+  llvm/Strings.cpp
   memory/Arena.cpp
   memory/InPlace.cpp
   memory/KernelEditing.cpp

@@ -1,6 +1,7 @@
 #include "python/Array.h"
 
 #include "python/Errors.h"
+#include "python/Strings.h"
 
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
@@ -39,9 +40,9 @@ static PyArray_Descr *asDescriptor(PyObject *dtype) {
 static Object dtypeOf(OcType type) {
   if (type >= OC_BFLOAT16)
     Object registersTypes(PyImport_ImportModule("ml_dtypes"));
-  return Object(
-      PyObject_CallMethod(Object(PyImport_ImportModule("numpy")).get(), "dtype",
-                          "s", oc_type_info(type).name));
+  return Object(PyObject_CallMethod(
+      Object(PyImport_ImportModule("numpy")).get(), "dtype", "s",
+      type == OC_STRING ? "object" : oc_type_info(type).name));
 }
 
 static Object borrowElements(const OcTensor &tensor, Object dtype) {
@@ -78,11 +79,38 @@ size_t Port::find(std::span<const Port> ports, PyObject *name,
                  Object(PyObject_Repr(name)).str());
 }
 
+Object Port::convert(PyObject *value) const {
+  return Object(PyObject_CallMethod(
+      Object(PyImport_ImportModule("onnx_compile._conversion")).get(),
+      "to_array", "OOO", name(), value, dtype.get()));
+}
+
+/// The elements of the result are `OcString`s. It owns their texts, which
+/// another thread could otherwise take out of the caller's array.
+Object Port::asStrings(PyObject *value) const {
+  Object given = PyArray_CheckExact(value) && PyArray_ISOBJECT(asNumpy(value))
+                     ? Object::borrow(value)
+                     : convert(value);
+  PyArrayObject *array = asNumpy(given.get());
+  Object items(
+      PyArray_ToList(asNumpy(Object(PyArray_Ravel(array, NPY_CORDER)).get())));
+  Object strings(PyArray_New(&PyArray_Type, PyArray_NDIM(array),
+                             PyArray_DIMS(array), NPY_VOID, nullptr, nullptr,
+                             sizeof(OcString), 0, nullptr));
+  borrowTexts(items,
+              {static_cast<OcString *>(PyArray_DATA(asNumpy(strings.get()))),
+               static_cast<size_t>(PyArray_SIZE(asNumpy(strings.get())))},
+              info->name);
+  if (PyArray_SetBaseObject(asNumpy(strings.get()), items.release()) < 0)
+    throw Raised();
+  return strings;
+}
+
 Object Port::asArray(PyObject *value) const {
+  if (info->type == OC_STRING)
+    return asStrings(value);
   if (!PyArray_Check(value))
-    return Object(PyObject_CallMethod(
-        Object(PyImport_ImportModule("onnx_compile._conversion")).get(),
-        "to_array", "OOO", name(), value, dtype.get()));
+    return convert(value);
   PyArray_Descr *given = PyArray_DESCR(asNumpy(value)),
                 *wanted = asDescriptor(dtype.get());
   if (given == wanted && PyArray_ISALIGNED(asNumpy(value)))
@@ -112,7 +140,8 @@ OcTensor Port::asTensor(const Object &value,
 
 std::optional<OcTensor> Port::asBuffer(PyObject *value) const {
   PyArrayObject *array = asNumpy(value);
-  if (!PyArray_Check(value) || !PyArray_ISCARRAY(array))
+  if (info->type == OC_STRING || info->form == OC_MAP_VALUES ||
+      !PyArray_Check(value) || !PyArray_ISCARRAY(array))
     return std::nullopt;
   OcType type = info->type;
   if (PyArray_Descr *given = PyArray_DESCR(array);
@@ -136,6 +165,14 @@ Object Port::view(const OcTensor &tensor, Object owner) const {
 }
 
 Object copyToArray(const OcTensor &tensor) {
+  if (tensor.type == OC_STRING) {
+    Object array(PyArray_SimpleNew(static_cast<int>(tensor.rank), tensor.shape,
+                                   NPY_OBJECT));
+    decodeTexts({static_cast<const OcString *>(tensor.data),
+                 static_cast<size_t>(countElements(tensor))},
+                static_cast<PyObject **>(PyArray_DATA(asNumpy(array.get()))));
+    return array;
+  }
   Object borrowed = borrowElements(tensor, dtypeOf(tensor.type));
   return Object(PyArray_NewCopy(asNumpy(borrowed.get()), NPY_CORDER));
 }

@@ -38,15 +38,20 @@ public:
   /// library can write in place.
   std::optional<OcTensor> asBuffer(PyObject *value) const;
   OcType type() const { return info->type; }
+  OcForm form() const { return info->form; }
   /// An array of a contiguous tensor's elements, which `owner` keeps alive.
   Object view(const OcTensor &tensor, Object owner) const;
 
 private:
+  Object convert(PyObject *value) const;
+  Object asStrings(PyObject *value) const;
+
   const OcValueInfo *info;
   Object text, dtype;
 };
 
-/// A new array with the elements of a tensor.
+/// A new array with the elements of a tensor. One of strings must be
+/// contiguous, and gives an array of objects.
 Object copyToArray(const OcTensor &tensor);
 
 int64_t countElements(const OcTensor &tensor);

@@ -3,7 +3,8 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.SABIModule 
 # The stable ABI and a private C++ library let one build serve every Python.
 set(package ${PROJECT_BINARY_DIR}/python/onnx_compile)
 Python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI
-                   Array.cpp Caller.cpp Library.cpp Module.cpp Operators.cpp)
+                   Array.cpp Caller.cpp Library.cpp Module.cpp Operators.cpp
+                   Strings.cpp)
 target_include_directories(_native PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 target_link_libraries(_native PRIVATE OCHeaders)

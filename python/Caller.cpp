@@ -51,7 +51,7 @@ onnx_compile::Session Caller::connect(const onnx_compile::Model &model,
     };
   auto runOperator = [](void *user, OcNodeCall *call) {
     Caller &self = callerOf(user);
-    self.gil.holding([&] { computeNode(self.compute, *call); });
+    self.gil.holding([&] { computeNode(self.compute, *call, self.nodeTexts); });
   };
   std::vector<OcOperator> operators;
   for (const OcNode &node : suppliedNodes(*model.get()))
@@ -171,6 +171,7 @@ void Caller::clear() {
     std::ranges::fill(results, OcOutput());
   buffers.clear();
   kernels.clear();
+  nodeTexts.clear();
 }
 
 } // namespace oc::python

@@ -77,6 +77,8 @@ private:
   std::vector<std::vector<int64_t>> strides;
   /// Keeps the inputs alive while the GIL is released.
   std::vector<Object> arrays;
+  /// The same for the strings that the last supplied operator gave.
+  std::vector<Object> nodeTexts;
   std::vector<OcOutput> results;
   /// The bytes that each output had in the last call.
   std::vector<size_t> lastSizes;

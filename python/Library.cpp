@@ -2,6 +2,7 @@
 
 #include "python/Errors.h"
 #include "python/Operators.h"
+#include "python/Strings.h"
 
 #include <pthread.h>
 #include <random>
@@ -199,7 +200,12 @@ void Library::offerBuffers(Caller &caller, PyObject *buffers) const {
 }
 
 Object Library::takeOutput(Caller &caller, size_t number,
-                           const OcTensor &tensor) const {
+                           std::span<const OcOutput> results) const {
+  const OcTensor &tensor = results[number].tensor;
+  if (outputs[number].form() == OC_MAP_VALUES)
+    return makeMaps(tensor, results[number + 1].tensor);
+  if (tensor.type == OC_STRING)
+    return copyToArray(tensor);
   if (Object array = caller.findInBuffer(number, outputs[number]); array.get())
     return array;
   return outputs[number].view(
@@ -245,14 +251,19 @@ Object Library::run(const Request &request) {
   if (request.kernels && PyList_SetSlice(request.kernels, 0, 0,
                                          caller->describeKernels().get()) < 0)
     throw Raised();
-  Object arrays(PyList_New(0));
-  for (size_t i = 0; i < outputs.size(); ++i)
-    arrays.append(takeOutput(*caller, i, results[i].tensor));
-  if (chosen.empty())
-    return arrays;
+  if (chosen.empty()) {
+    Object all(PyList_New(0));
+    for (size_t i = 0; i < outputs.size(); ++i)
+      if (outputs[i].form() != OC_MAP_KEYS)
+        all.append(takeOutput(*caller, i, results));
+    return all;
+  }
+  // Strings and maps that nobody has asked for are not worth making.
+  std::vector<Object> taken(outputs.size());
   return Object::list(chosen, [&](size_t number) {
-    return Object::borrow(
-        PyList_GetItem(arrays.get(), static_cast<Py_ssize_t>(number)));
+    if (!taken[number].get())
+      taken[number] = takeOutput(*caller, number, results);
+    return Object::borrow(taken[number].get());
   });
 }
 

@@ -59,7 +59,7 @@ private:
   int64_t bindInputs(Caller &caller, PyObject *feeds) const;
   void offerBuffers(Caller &caller, PyObject *buffers) const;
   Object takeOutput(Caller &caller, size_t number,
-                    const OcTensor &tensor) const;
+                    std::span<const OcOutput> results) const;
   std::vector<size_t> findOutputs(PyObject *names) const;
 
   onnx_compile::Model model;

@@ -65,11 +65,16 @@ static Object callFunction(PyObject *compute, const OcNodeCall &call) {
       types.get(), nullptr));
 }
 
-static void storeResults(const Object &results, OcNodeCall &call) {
+static void storeResults(const Object &results, OcNodeCall &call,
+                         std::vector<Object> &texts) {
   for (size_t i = 0; i < call.node->output_count; ++i) {
     Object array(PySequence_GetItem(results.get(), static_cast<Py_ssize_t>(i)));
     std::vector<int64_t> strides;
-    OcTensor result = Port(call.node->outputs[i]).asTensor(array, strides);
+    Port port(call.node->outputs[i]);
+    if (port.type() == OC_STRING)
+      array =
+          Object::borrow(texts.emplace_back(port.asArray(array.get())).get());
+    OcTensor result = port.asTensor(array, strides);
     void *memory = oc_allocate_result(&call, i, result.rank, result.shape);
     if (!memory)
       return;
@@ -77,10 +82,12 @@ static void storeResults(const Object &results, OcNodeCall &call) {
   }
 }
 
-void computeNode(PyObject *compute, OcNodeCall &call) {
+void computeNode(PyObject *compute, OcNodeCall &call,
+                 std::vector<Object> &texts) {
+  texts.clear();
   PyObject *done = guarded([&] {
     Object results = callFunction(compute, call);
-    storeResults(results, call);
+    storeResults(results, call, texts);
     return results;
   });
   if (!done)

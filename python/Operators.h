@@ -7,6 +7,7 @@
 #include "python/Object.h"
 
 #include <span>
+#include <vector>
 
 namespace oc::python {
 
@@ -15,6 +16,8 @@ std::span<const OcNode> suppliedNodes(const OcModel &model);
 
 /// Computes a node by `compute`, as `_native.pyi` describes it. After an
 /// exception the call has failed, and Python's error indicator is set.
-void computeNode(PyObject *compute, OcNodeCall &call);
+/// `texts` then owns the strings among the results.
+void computeNode(PyObject *compute, OcNodeCall &call,
+                 std::vector<Object> &texts);
 
 } // namespace oc::python

@@ -186,6 +186,14 @@ static SmallVector<Operation *> backwardSlice(ArrayRef<Value> values) {
   return SmallVector<Operation *>(slice.getArrayRef());
 }
 
+/// The type in which the evaluator passes a tensor: strings as their numbers.
+static RankedTensorType passedType(Type type) {
+  auto tensor = cast<RankedTensorType>(type);
+  return isStringType(tensor.getElementType())
+             ? tensor.clone(IntegerType::get(type.getContext(), 32))
+             : tensor;
+}
+
 FailureOr<SmallVector<TypedAttr>> evaluateConstants(ArrayRef<Value> values) {
   Location loc = values.front().getLoc();
   const Evaluator &evaluator =
@@ -200,6 +208,12 @@ FailureOr<SmallVector<TypedAttr>> evaluateConstants(ArrayRef<Value> values) {
   Block *body = function.addEntryBlock();
   builder.setInsertionPointToEnd(body);
 
+  auto reinterpret = [&](Value value, Type type) -> Value {
+    if (value.getType() == type)
+      return value;
+    return BitcastOp::create(builder, loc, type, value);
+  };
+
   // Weights become arguments, so that they are read in place.
   IRMapping mapping;
   SmallVector<TypedAttr> arguments;
@@ -210,16 +224,25 @@ FailureOr<SmallVector<TypedAttr>> evaluateConstants(ArrayRef<Value> values) {
       continue;
     }
     arguments.push_back(constant.getValue());
-    mapping.map(constant.getResult(),
-                body->addArgument(constant.getType(), op->getLoc()));
+    Type type = constant.getType();
+    mapping.map(
+        constant.getResult(),
+        reinterpret(body->addArgument(passedType(type), op->getLoc()), type));
   }
   auto results = func::ReturnOp::create(
       builder, loc, llvm::map_to_vector(values, [&](Value value) {
-        return mapping.lookup(value);
+        return reinterpret(mapping.lookup(value), passedType(value.getType()));
       }));
   function.setType(builder.getFunctionType(body->getArgumentTypes(),
                                            results.getOperandTypes()));
-  return evaluator(*module, arguments);
+  FailureOr<SmallVector<TypedAttr>> constants = evaluator(*module, arguments);
+  if (failed(constants))
+    return failure();
+  for (auto [constant, value] : llvm::zip_equal(*constants, values))
+    if (constant.getType() != value.getType())
+      constant = makeConstant(Tensor(value).type(),
+                              llvm::cantFail(readConstant(constant)));
+  return constants;
 }
 
 } // namespace oc::nn

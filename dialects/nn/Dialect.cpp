@@ -71,6 +71,18 @@ static LogicalResult verifyStage(Operation *op, Attribute value) {
   return success();
 }
 
+/// That they differ is checked only once, when they are hashed for the runtime.
+static LogicalResult verifyStrings(Operation *op, Attribute value) {
+  auto strings = dyn_cast<ArrayAttr>(value);
+  if (!isa<ModuleOp>(op) || !strings || strings.empty() ||
+      !llvm::all_of(strings, llvm::IsaPred<StringAttr>) ||
+      !cast<StringAttr>(strings[0]).empty())
+    return mlir::emitError(op->getLoc(),
+                           "expected a module's strings to be an "
+                           "array that begins with the empty one");
+  return success();
+}
+
 LogicalResult NNDialect::verifyOperationAttribute(Operation *op,
                                                   NamedAttribute attribute) {
   if (attribute.getName() == metadataAttrName) {
@@ -84,6 +96,8 @@ LogicalResult NNDialect::verifyOperationAttribute(Operation *op,
                ? success()
                : op->emitError("expected metadata to be pairs of strings");
   }
+  if (attribute.getName() == stringsAttrName)
+    return verifyStrings(op, attribute.getValue());
   if (attribute.getName() == stageAttrName)
     return verifyStage(op, attribute.getValue());
   if (attribute.getName() != versionAttrName)

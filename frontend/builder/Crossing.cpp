@@ -25,9 +25,12 @@ bool reconcile(OnnxValue &a, OnnxValue &b) {
   if (!a || !b)
     refuse("a value that passes through control flow is missing");
   if (bool(a.sequence) != bool(b.sequence) ||
-      a.elementType() != b.elementType())
+      a.elementType() != b.elementType() ||
+      ((a.map || b.map) && a.describe() != b.describe()))
     refuse("a value is {0} on one path and {1} on another", a.describe(),
            b.describe());
+  if (a.map)
+    return false;
   bool changes = b.presence && !a.presence;
   if (a.presence || b.presence) {
     a.presence = a.presence.value_or(1);

@@ -34,6 +34,8 @@ Tensor GraphBuilder::finish(Operation *op) {
   Tensor result = Value(op->getResult(0));
   // This comes first, since a verifier may multiply the sizes.
   checkShape(result.shape());
+  if (Tensor replacement = finishStrings(op))
+    return replacement;
   // The op's own rules are the last word on which element types it takes.
   refuseOnFailure(getContext(),
                   [&] { return op->getName().verifyInvariants(op); });
@@ -137,7 +139,7 @@ Tensor GraphBuilder::requireShape(Tensor x, ArrayRef<Dim> shape,
 }
 
 static void requireIntegers(Tensor x) {
-  if (x.isFloat() || x.isBool() || isSmallType(x.elementType()))
+  if (x.isFloat() || x.isBool() || x.isString() || isSmallType(x.elementType()))
     refuse("expected integers, but got {0}", x.elementType());
 }
 

@@ -6,6 +6,7 @@
 #include "dialects/nn/TensorBuilder.h"
 #include "dialects/symbolic/Indexing.h"
 #include "frontend/Refusal.h"
+#include "frontend/file/ConstantStrings.h"
 
 #include <list>
 #include <map>
@@ -44,7 +45,8 @@ class GraphBuilder : public nn::TensorBuilder {
 public:
   /// It gives up after creating `opBudget` ops.
   GraphBuilder(OpBuilder &builder, int64_t opBudget)
-      : TensorBuilder(builder, builder.getUnknownLoc()), opBudget(opBudget) {}
+      : TensorBuilder(builder, builder.getUnknownLoc()),
+        constantStrings(*builder.getContext()), opBudget(opBudget) {}
 
   ~GraphBuilder() override { discardDrafts(); }
 
@@ -184,7 +186,8 @@ public:
   Tensor full(ArrayRef<Dim> shape, Type elementType, double value) override;
   /// `x` rounded to a float type, and then widened.
   Tensor roundTo(Tensor x, Type elementType);
-  /// A cast that the model spells out. Two in a row round as they say.
+  /// A cast that the model spells out. Two in a row round as they say. Only it
+  /// converts from and to strings.
   Tensor castExplicitly(Tensor x, Type elementType);
   /// `x` in the type that its arithmetic is done in.
   Tensor widen(Tensor x) { return cast(x, nn::computeType(x.elementType())); }
@@ -214,6 +217,16 @@ public:
   Tensor positions(ArrayRef<Dim> shape, int64_t axis) {
     return alongAxis(iota(shape[axis]), axis, std::ssize(shape));
   }
+
+  Type stringType() const { return nn::stringType(getContext()); }
+  /// A constant with these row-major elements. Refuses any that is not UTF-8.
+  Tensor strings(ArrayRef<StringRef> elements, ArrayRef<Dim> shape);
+  /// The elements of a tensor of strings, if they are known at compile time.
+  std::optional<SmallVector<StringRef>> readStrings(Tensor x);
+  /// The `i32` numbers of strings. One that is no constant of the model has a
+  /// greater number than all that are. They must not show in a result.
+  Tensor numbersOf(Tensor strings) { return bitcast(strings, int32Type()); }
+  ConstantStrings constantStrings;
 
   /// A constant that can be used anywhere in the function whose body is given.
   Tensor globalConstant(Block &body, TypedAttr value);
@@ -245,6 +258,12 @@ private:
   Tensor finishHalves(Operation *op);
   Tensor finishHalfCast(nn::CastOp op);
   Tensor repeatInFloats(Operation *op);
+
+  /// In `Strings.cpp`: gives what stands for an op on strings, unless that is
+  /// the op itself. Refuses one that would compute with their numbers.
+  Tensor finishStrings(Operation *op);
+  Tensor spellNumbers(Tensor x);
+  Tensor parseNumbers(Tensor x, Type elementType);
 
   std::pair<Tensor, Tensor> align(const Operand &lhs, const Operand &rhs);
   Dim bind(Tensor scalar);

@@ -110,6 +110,10 @@ Tensor GraphBuilder::roundTo(Tensor x, Type elementType) {
 Tensor GraphBuilder::castExplicitly(Tensor x, Type elementType) {
   if (x.elementType() == elementType)
     return x;
+  if (x.isString())
+    return castExplicitly(parseNumbers(x, elementType), elementType);
+  if (isStringType(elementType))
+    return spellNumbers(x);
   Value source = stripViews(x);
   if (explicitCasts.contains(source))
     x = roundTo(x, x.elementType());

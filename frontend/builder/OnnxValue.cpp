@@ -35,6 +35,8 @@ Sequence Sequence::packed(GraphBuilder &b) const {
 }
 
 Type OnnxValue::elementType() const {
+  if (map)
+    return map->values.elementType();
   return sequence ? sequence->element : asVarying().elements.elementType();
 }
 
@@ -52,11 +54,17 @@ OnnxValue OnnxValue::narrowed(GraphBuilder &b) const {
 }
 
 std::string OnnxValue::describe() const {
+  if (map)
+    return llvm::formatv("a {0} from {1} to {2}",
+                         map->isSequence() ? "sequence of maps" : "map",
+                         map->keys.elementType(), elementType());
   return llvm::formatv("{0} {1} of {2}", presence ? "an optional" : "a",
                        sequence ? "sequence" : "tensor", elementType());
 }
 
 Tensors OnnxValue::flatten(GraphBuilder &b, Crossing crossing) const {
+  if (map)
+    return {map->values, map->keys};
   Tensors parts{tensor};
   if (varying && crossing == Crossing::Boundary) {
     VaryingTensor whole = *varying;
@@ -101,6 +109,11 @@ static Dim asCondition(const Dim &size) {
 
 OnnxValue OnnxValue::unflatten(GraphBuilder &b, ArrayRef<Tensor> &parts,
                                Crossing crossing) const {
+  if (map) {
+    Tensor values = parts.consume_front(), keys = parts.consume_front();
+    return Map{b.requireLength(keys, values.size(-1), "the map's keys"),
+               values};
+  }
   size_t count = varying                          ? 1 + varying->cases.size()
                  : !sequence                      ? 1
                  : crossing == Crossing::Boundary ? 2

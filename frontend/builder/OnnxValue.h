@@ -1,5 +1,5 @@
 // What an ONNX value is to the importer: a tensor or a sequence of them, either
-// of which may be optional. The dialect has only tensors.
+// of which may be optional, or maps. The dialect has only tensors.
 
 #pragma once
 
@@ -28,6 +28,17 @@ struct Sequence {
   Tensor offsets;
 };
 
+/// A map, or a sequence of maps that all have the same keys.
+struct Map {
+  bool isSequence() const { return values.rank() == 2; }
+
+  /// A vector of `i64` or of strings.
+  Tensor keys;
+  /// A vector with a value for each key, or a matrix with such a row for each
+  /// map of the sequence.
+  Tensor values;
+};
+
 /// Where a value is passed as tensors. Only control flow passes a sequence's
 /// offsets, before its shapes. A tensor of varying rank is its elements there,
 /// and for each case an empty tensor whose other sizes are the case's integers.
@@ -38,7 +49,10 @@ struct OnnxValue {
   OnnxValue(Tensor tensor = {}) : tensor(tensor) {}
   OnnxValue(Sequence sequence) : sequence(std::move(sequence)) {}
   OnnxValue(VaryingTensor varying) : varying(std::move(varying)) {}
-  explicit operator bool() const { return tensor || sequence || varying; }
+  OnnxValue(Map map) : map(map) {}
+  explicit operator bool() const {
+    return tensor || sequence || varying || map;
+  }
   Type elementType() const;
   /// "an optional sequence of f32"
   std::string describe() const;
@@ -67,6 +81,8 @@ struct OnnxValue {
   Tensor tensor;
   std::optional<Sequence> sequence;
   std::optional<VaryingTensor> varying;
+  /// It is never optional.
+  std::optional<Map> map;
   /// For an optional, whether it has a value. If not, the rest must not be
   /// read.
   std::optional<Dim> presence;

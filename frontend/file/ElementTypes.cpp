@@ -32,6 +32,7 @@ supportedTypes(MLIRContext &context) {
           {TensorProto::INT4, b.getI4Type()},
           {TensorProto::UINT2, b.getIntegerType(2, /*isSigned=*/false)},
           {TensorProto::UINT4, b.getIntegerType(4, /*isSigned=*/false)},
+          {TensorProto::STRING, nn::stringType(&context)},
           {TensorProto::BOOL, b.getI1Type()},
           {TensorProto::INT8, b.getI8Type()},
           {TensorProto::INT16, b.getI16Type()},

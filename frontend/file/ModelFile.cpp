@@ -3,6 +3,7 @@
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Dialect.h"
 #include "frontend/Refusal.h"
+#include "frontend/file/ConstantStrings.h"
 #include "frontend/file/FileKinds.h"
 #include "frontend/file/TensorDecoding.h"
 #include "frontend/file/TextParser.h"
@@ -148,9 +149,14 @@ TypedAttr ModelFile::readExternal(const onnx::TensorProto &tensor,
 }
 
 TypedAttr ModelFile::readTensor(const onnx::TensorProto &tensor,
-                                MLIRContext &context) const {
+                                MLIRContext &context,
+                                ConstantStrings &strings) const {
   try {
     RankedTensorType type = typeOf(tensor, context);
+    // ONNX has no raw or external form of strings.
+    if (nn::isStringType(type.getElementType()))
+      return strings.makeConstant(
+          type, llvm::to_vector_of<StringRef>(tensor.string_data()));
     if (tensor.data_location() == onnx::TensorProto::EXTERNAL)
       return readExternal(tensor, type);
     if (auto raw = rawData.find(&tensor); raw != rawData.end())
@@ -162,9 +168,10 @@ TypedAttr ModelFile::readTensor(const onnx::TensorProto &tensor,
 }
 
 TypedAttr ModelFile::readTensor(const onnx::SparseTensorProto &tensor,
-                                MLIRContext &context) const {
-  TypedAttr values = readTensor(tensor.values(), context),
-            indices = readTensor(tensor.indices(), context);
+                                MLIRContext &context,
+                                ConstantStrings &strings) const {
+  TypedAttr values = readTensor(tensor.values(), context, strings),
+            indices = readTensor(tensor.indices(), context, strings);
   try {
     return densify(values, indices,
                    nn::Shape(tensor.dims().begin(), tensor.dims().end()));

@@ -19,6 +19,8 @@ class TensorProto;
 
 namespace oc::frontend {
 
+class ConstantStrings;
+
 class ModelFile {
 public:
   /// Reads the text form if `path` ends in `.onnxtxt` or `.onnxtext`, and the
@@ -31,11 +33,11 @@ public:
   onnx::ModelProto &getMutableModel() { return *model; }
 
   /// Reads a tensor of this model, whose data may be external.
-  TypedAttr readTensor(const onnx::TensorProto &tensor,
-                       MLIRContext &context) const;
+  TypedAttr readTensor(const onnx::TensorProto &tensor, MLIRContext &context,
+                       ConstantStrings &strings) const;
 
   TypedAttr readTensor(const onnx::SparseTensorProto &tensor,
-                       MLIRContext &context) const;
+                       MLIRContext &context, ConstantStrings &strings) const;
   /// The files of external data that have been read so far.
   const std::set<std::string> &getDataFiles() const { return dataFiles; }
 

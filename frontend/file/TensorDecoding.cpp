@@ -101,6 +101,8 @@ static nn::Bytes narrowField(const Field &field, RankedTensorType type) {
 }
 
 nn::Bytes readElements(const TensorProto &tensor, RankedTensorType type) {
+  if (nn::isStringType(type.getElementType()))
+    refuse("expected numbers, but got strings");
   if (tensor.has_raw_data()) {
     checkByteCount(type, tensor.raw_data().size());
     return spreadElements(

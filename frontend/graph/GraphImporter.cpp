@@ -43,7 +43,8 @@ OnnxValue GraphImporter::find(StringRef name) {
   if (auto found = initializers.find(name); found != initializers.end()) {
     GraphBuilder &b = import.builder;
     auto read = [&](const auto *tensor) {
-      return import.file.readTensor(*tensor, *b.getContext());
+      return import.file.readTensor(*tensor, *b.getContext(),
+                                    b.constantStrings);
     };
     return values[name] =
                b.globalConstant(import.body, std::visit(read, found->second));

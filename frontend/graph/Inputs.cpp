@@ -151,6 +151,21 @@ Shape InputReader::shapeOf(const std::string &name,
   return shape;
 }
 
+/// Those of the values and of the keys.
+static SmallVector<Type, 2> mapTypes(const onnx::TypeProto::Map &map,
+                                     ArrayRef<Dim> leading, const Dim &keys,
+                                     MLIRContext &context) {
+  Type key = elementType(map.key_type(), context);
+  if (!key.isSignlessInteger(64) && !nn::isStringType(key))
+    refuse("its keys have type {0}, but must be i64 or string", key);
+  // Converters declare a number as a tensor of any shape, such as [1].
+  if (!map.value_type().has_tensor_type())
+    refuse("the values of a map must be numbers or strings");
+  Type value = elementType(map.value_type().tensor_type().elem_type(), context);
+  return {nn::tensorType(nn::join(leading, keys), value),
+          nn::tensorType(keys, key)};
+}
+
 Input InputReader::read(const onnx::ValueInfoProto &declared,
                         MLIRContext &context) {
   Input input{declared.name()};
@@ -167,9 +182,16 @@ Input InputReader::read(const onnx::ValueInfoProto &declared,
   bool isSequence = type->has_sequence_type();
   if (isSequence)
     type = &type->sequence_type().elem_type();
+  if (type->has_map_type() && leading.empty()) {
+    if (isSequence)
+      leading.push_back(ownSize("length"));
+    input.kind.map.emplace();
+    input.types = mapTypes(type->map_type(), leading, ownSize("keys"), context);
+    return input;
+  }
   if (!type->has_tensor_type())
-    refuse("only tensors and sequences of them are supported, either of which "
-           "may be optional");
+    refuse("only tensors, maps and sequences of either are supported, and only "
+           "those without maps may be optional");
 
   const onnx::TypeProto::Tensor &tensor = type->tensor_type();
   Type element = elementType(tensor.elem_type(), context);

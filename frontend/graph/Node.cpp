@@ -28,6 +28,9 @@ Node::Node(const onnx::NodeProto &proto, int64_t opset,
 std::string Node::name() const { return nodeName(proto); }
 
 OnnxValue Node::datum(size_t number) {
+  if (isMapInput(number))
+    refuse("input {0} is {1}, which the operator does not take", number,
+           operands[number].describe());
   usedInputs = std::max(usedInputs, number + 1);
   return number < operands.size() ? operands[number] : OnnxValue();
 }
@@ -46,6 +49,14 @@ Sequence Node::sequenceInput(size_t number) {
     refuse("input {0} is {1}, but must be a sequence", number,
            value ? value.describe() : "missing");
   return *value.sequence;
+}
+
+Map Node::mapInput(size_t number) {
+  if (!isMapInput(number))
+    refuse("input {0} is {1}, but must be a map", number,
+           requiredDatum(number).describe());
+  usedInputs = std::max(usedInputs, number + 1);
+  return *operands[number].map;
 }
 
 Tensor Node::input(size_t number) {
@@ -67,6 +78,14 @@ Tensor Node::floatInput(size_t number, int64_t minRank) {
   if (value.rank() < minRank)
     refuse("input '{0}' has shape {1}, but needs at least {2} axes", name,
            toString(value.shape()), minRank);
+  return value;
+}
+
+Tensor Node::stringInput(size_t number) {
+  Tensor value = input(number);
+  if (!value.isString())
+    refuse("input {0} has type {1}, but must be strings", number,
+           value.elementType());
   return value;
 }
 
@@ -162,8 +181,8 @@ SmallVector<StringRef> Node::texts(StringRef attribute) {
 
 Tensor Node::tensor(StringRef attribute) {
   auto read = [&](const auto &stored) {
-    return builder.constant(
-        scope.import.file.readTensor(stored, *builder.getContext()));
+    return builder.constant(scope.import.file.readTensor(
+        stored, *builder.getContext(), builder.constantStrings));
   };
   if (attribute.starts_with("sparse_"))
     return read(
@@ -211,7 +230,11 @@ AxisList Node::axisList(size_t number, int64_t since, int64_t rank,
 }
 
 OnnxValues Node::call(StringRef attribute, ArrayRef<OnnxValue> arguments) {
-  return scope.call(graph(attribute), arguments);
+  OnnxValues outputs = scope.call(graph(attribute), arguments);
+  for (const OnnxValue &output : outputs)
+    if (output.map)
+      refuse("its graph gives {0}, which is not supported", output.describe());
+  return outputs;
 }
 
 void Node::branch(const Dim &condition, StringRef ifTrue, StringRef ifFalse) {
@@ -227,8 +250,8 @@ void Node::branch(const Dim &condition, StringRef ifTrue, StringRef ifFalse) {
 }
 
 void Node::expand() {
-  llvm::for_each(operands, std::mem_fn(&OnnxValue::requireFixedRank));
-  usedInputs = operands.size();
+  for (size_t number : llvm::seq(operands.size()))
+    datum(number).requireFixedRank();
   for (const AttributeProto &attribute : proto.attribute())
     ignore(attribute.name());
   results = scope.expand(proto, operands);

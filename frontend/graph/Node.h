@@ -33,6 +33,7 @@ public:
   Tensor input(size_t number);
   /// An input that must be of a floating-point type and have `minRank` axes.
   Tensor floatInput(size_t number, int64_t minRank = 0);
+  Tensor stringInput(size_t number);
   /// Null if the input is omitted.
   Tensor optionalInput(size_t number);
   /// All inputs, of which there is at least one.
@@ -46,6 +47,11 @@ public:
     return datum(number) ? datum(number) : input(number);
   }
   Sequence sequenceInput(size_t number);
+  /// A map or a sequence of maps, which all other accessors refuse.
+  Map mapInput(size_t number);
+  bool isMapInput(size_t number) const {
+    return number < operands.size() && operands[number].map;
+  }
 
   bool has(StringRef attribute) const;
   /// True if the attribute is a list of numbers or strings, and has none.

@@ -1,5 +1,6 @@
 #include "frontend/graph/OperatorDeclarations.h"
 
+#include "dialects/nn/Builtins.h"
 #include "dialects/nn/Dialect.h"
 #include "frontend/Refusal.h"
 #include "frontend/file/ElementTypes.h"
@@ -104,7 +105,8 @@ OperatorDeclarations::OperatorDeclarations(ArrayRef<std::string> texts,
     try {
       size_t end = std::min(text.find_first_of("(["), text.find("->"));
       StringRef name = text.take_front(end).trim();
-      if (name.empty() || name.contains('='))
+      if (name.empty() || name.contains('=') ||
+          name.starts_with(nn::builtinPrefix))
         refuse("it must start with a name, as in 'com.example.Scale(x) -> x'");
       if (!declarations
                .try_emplace(name, parseSignature(text.substr(end), context))

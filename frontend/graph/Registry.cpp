@@ -47,6 +47,7 @@ const Registry &Registry::get() {
     registerShapes(all);
     registerSignals(all);
     registerSparseAttention(all);
+    registerStrings(all);
     registerTranscendentals(all);
     return all;
   }();

@@ -88,6 +88,7 @@ void registerSequences(Registry &registry);
 void registerShapes(Registry &registry);
 void registerSignals(Registry &registry);
 void registerSparseAttention(Registry &registry);
+void registerStrings(Registry &registry);
 void registerSupportVectors(Registry &registry);
 void registerTranscendentals(Registry &registry);
 void registerTrees(Registry &registry);

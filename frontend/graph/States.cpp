@@ -271,7 +271,11 @@ void markStates(func::FuncOp model, const onnx::GraphProto &graph, int count) {
     auto form = model.getResultAttrOfType<IntegerAttr>(
         model.getNumResults() - back, nn::NNDialect::formAttrName);
     if (form && form.getInt() != OC_ANY_RANK)
-      refuse("a sequence or an optional cannot be the next value of a state");
+      refuse("a sequence, an optional or a map cannot be the next value of a "
+             "state");
+    Type next = model.getResultTypes()[model.getNumResults() - back];
+    if (nn::isStringType(cast<ShapedType>(next).getElementType()))
+      refuse("a state cannot hold strings; feed that output back as an input");
   }
   StateMarker(model, graph, count).mark();
 }

@@ -11,6 +11,15 @@ using onnx::AttributeProto;
 static Attribute readParameter(Import &import,
                                const AttributeProto &attribute) {
   OpBuilder &b = import.builder.ops();
+  auto readTensor = [&](const auto &stored) {
+    TypedAttr tensor = import.file.readTensor(stored, *b.getContext(),
+                                              import.builder.constantStrings);
+    if (nn::isStringType(cast<ShapedType>(tensor.getType()).getElementType()))
+      refuse("attribute '{0}' is a tensor of strings, which a supplied "
+             "operator cannot take",
+             attribute.name());
+    return tensor;
+  };
   switch (attribute.type()) {
   case AttributeProto::FLOAT:
     return b.getF32FloatAttr(attribute.f());
@@ -19,9 +28,9 @@ static Attribute readParameter(Import &import,
   case AttributeProto::STRING:
     return b.getStringAttr(attribute.s());
   case AttributeProto::TENSOR:
-    return import.file.readTensor(attribute.t(), *b.getContext());
+    return readTensor(attribute.t());
   case AttributeProto::SPARSE_TENSOR:
-    return import.file.readTensor(attribute.sparse_tensor(), *b.getContext());
+    return readTensor(attribute.sparse_tensor());
   case AttributeProto::FLOATS:
     return b.getDenseF32ArrayAttr(llvm::to_vector(attribute.floats()));
   case AttributeProto::INTS:
@@ -240,7 +249,7 @@ OnnxValues callSupplied(Import &import, const OperatorDeclaration &declaration,
   SmallVector<Value> operands;
   SmallVector<StringRef> inputNames, resultNames;
   for (auto [number, name, input] : llvm::enumerate(node.input(), inputs)) {
-    if (input.sequence || input.presence)
+    if (input.sequence || input.map || input.presence)
       refuse("input {0} is {1}, but a supplied operator takes only tensors",
              number, input.describe());
     input.requireFixedRank();

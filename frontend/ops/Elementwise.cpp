@@ -227,7 +227,11 @@ static void castTo(Node &node, GraphBuilder &b, Type type) {
                       node.choice("round_mode", {"up", "down", "nearest"}),
                       /*saturatesInfinity=*/node.opset() >= 24};
   Tensor x = node.input(0);
-  node.setOutput(nn::isSmallType(type) || nn::isSmallType(x.elementType())
+  if (x.isString() && nn::isSmallType(type))
+    x = b.castExplicitly(x,
+                         isa<FloatType>(type) ? b.floatType() : b.int64Type());
+  node.setOutput(nn::isSmallType(type) || (nn::isSmallType(x.elementType()) &&
+                                           !nn::isStringType(type))
                      ? convertType(b, x, type, narrowing)
                      : b.castExplicitly(x, type));
 }
@@ -246,13 +250,15 @@ static void convertCastLike(Node &node, GraphBuilder &b) {
 static void convertBitCast(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   Type type = node.elementType("to");
+  if (x.isString() || nn::isStringType(type))
+    refuse("strings have no bits to cast");
   if (storedBits(type) != storedBits(x.elementType()))
     refuse("types {0} and {1} differ in size", x.elementType(), type);
   node.setOutput(b.bitcast(x, type));
 }
 
 static void convertIdentity(Node &node, GraphBuilder &) {
-  node.setOutput(node.requiredDatum(0));
+  node.setOutput(node.isMapInput(0) ? node.mapInput(0) : node.requiredDatum(0));
 }
 
 void registerElementwise(Registry &registry) {

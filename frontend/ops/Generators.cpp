@@ -22,9 +22,12 @@ static Tensor constantValue(Node &node, GraphBuilder &b) {
   if (node.has("value_ints"))
     return literal<int64_t>(b, node.integers("value_ints"), b.int64Type(),
                             true);
-  for (StringRef name : {"value_string", "value_strings"})
-    if (node.has(name))
-      refuse("attribute '{0}' is not supported", name);
+  if (node.has("value_string"))
+    return b.strings(node.text("value_string"), {});
+  if (node.has("value_strings")) {
+    SmallVector<StringRef> texts = node.texts("value_strings");
+    return b.strings(texts, Dim(std::ssize(texts)));
+  }
   return node.tensor(node.has("sparse_value") ? "sparse_value" : "value");
 }
 

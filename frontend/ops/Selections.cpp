@@ -3,6 +3,7 @@
 
 #include "frontend/ops/Selections.h"
 
+#include "frontend/builder/BuiltinCall.h"
 #include "frontend/builder/ControlFlow.h"
 #include "frontend/graph/Registry.h"
 
@@ -85,8 +86,10 @@ static Tensor coordinatesOf(GraphBuilder &b, Tensor offsets,
 
 static void convertNonZero(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
-  node.setOutput(coordinatesOf(
-      b, truePositions(b, b.flatten(b.cast(x, b.boolType()))), x.shape(), 0));
+  // The empty string has the number 0.
+  Tensor flags = b.cast(x.isString() ? b.numbersOf(x) : x, b.boolType());
+  node.setOutput(
+      coordinatesOf(b, truePositions(b, b.flatten(flags)), x.shape(), 0));
 }
 
 static void convertCompress(Node &node, GraphBuilder &b) {
@@ -131,6 +134,13 @@ static void convertUnique(Node &node, GraphBuilder &b) {
   int64_t axis = node.axis("axis", x, 0);
   Tensor slices = b.around(x, axis);
   Dim count = x.size(axis), width = slices.size(0) * slices.size(2);
+  bool isSorted = node.strictFlag("sorted", true);
+  // Any order finds the equal strings, and that of their texts takes longer.
+  if (x.isString())
+    slices = isSorted
+                 ? BuiltinCall(b, "rank").emit(
+                       slices, nn::tensorType(slices.shape(), b.int32Type()))[0]
+                 : b.numbersOf(slices);
   Tensor keys =
       sortKeys(b, b.reshape(b.moveAxis(slices, 1, 0), {count, width}));
 
@@ -160,7 +170,7 @@ static void convertUnique(Node &node, GraphBuilder &b) {
       starts);
   Tensor inverse = b.gather(b.sub(runningCount(b, isFirst), 1.0),
                             sortedPositions(b, order), 0);
-  if (!node.strictFlag("sorted", true)) {
+  if (!isSorted) {
     Tensor appearance = sortedPositions(b, firsts);
     firsts = b.gather(firsts, appearance, 0);
     counts = b.gather(counts, appearance, 0);

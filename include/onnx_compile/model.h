@@ -59,6 +59,8 @@ typedef enum OcType {
   OC_INT16 = 5,
   OC_INT32 = 6,
   OC_INT64 = 7,
+  /// An element is an `OcString` in UTF-8. From version 2 on.
+  OC_STRING = 8,
   OC_BOOL = 9,
   OC_FLOAT16 = 10,
   OC_FLOAT64 = 11,
@@ -79,7 +81,7 @@ typedef enum OcType {
   OC_FLOAT6_E3M2FN = 28
 } OcType;
 
-/// Every input and output is passed as tensors. A sequence takes two.
+/// Every input and output is passed as tensors. A sequence or a map takes two.
 typedef enum OcForm {
   OC_TENSOR = 0,
   /// An optional tensor, with an added first axis of size 0 or 1.
@@ -95,7 +97,13 @@ typedef enum OcForm {
   OC_OPTIONAL_SHAPES = 4,
   /// An output whose rank each call decides. `OcValueInfo` has the greatest,
   /// with sizes of 1 in front for the others. From version 2 on.
-  OC_ANY_RANK = 5
+  OC_ANY_RANK = 5,
+  /// The values of a map as a vector, or those of a sequence of maps with the
+  /// same keys as a matrix with a row for each. The keys follow.
+  OC_MAP_VALUES = 6,
+  /// A vector of `int64` or strings, with one key for each column of the
+  /// values. Its name is the map's and ":keys". Both are from version 2 on.
+  OC_MAP_KEYS = 7
 } OcForm;
 
 /// One axis of an input or output.
@@ -137,7 +145,7 @@ typedef struct OcOutput {
   void *buffer;
   size_t capacity;
   /// Set by the call, and contiguous. What it points to in the context is valid
-  /// until the context's next call.
+  /// until the context's next call. The texts of strings are always there.
   OcTensor tensor;
   /// Set by the call, also with `OC_BUFFER_TOO_SMALL`: the elements' bytes.
   size_t size;
@@ -206,7 +214,9 @@ typedef enum OcAttributeKind {
   OC_ATTRIBUTE_STRINGS = 8
 } OcAttributeKind;
 
-/// Any `size` bytes. A zero byte follows them.
+/// `size` bytes, of which any may be zero. A zero byte follows those that the
+/// library gives. It needs none after an input's, whose `data` may be null if
+/// `size` is 0.
 typedef struct OcString {
   const char *data;
   size_t size;
@@ -261,7 +271,8 @@ typedef struct OcOperator {
   /// As `OcNode.operator_name`.
   const char *name;
   /// Allocates and writes each output, or fails. It runs on the thread that has
-  /// called `oc_run`, and must not throw.
+  /// called `oc_run`, and must not throw. The texts of strings that it gives
+  /// are copied as soon as it has returned, and must last until then.
   void (*run)(void *user, OcNodeCall *call);
   void *user;
 } OcOperator;
@@ -590,7 +601,7 @@ static inline OcTypeInfo oc_type_info(OcType type) {
                                      {"int16", 2},
                                      {"int32", 4},
                                      {"int64", 8},
-                                     {"unknown", 0},
+                                     {"string", sizeof(OcString)},
                                      {"bool", 1},
                                      {"float16", 2},
                                      {"float64", 8},

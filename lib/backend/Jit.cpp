@@ -5,6 +5,7 @@
 #include "lib/backend/Embedded.h"
 #include "lib/backend/MachineCode.h"
 #include "lib/backend/Weights.h"
+#include "passes/llvm/Strings.h"
 
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
@@ -43,9 +44,13 @@ onnx_compile::Model jitCompile(ModuleOp lowered, const Cpu &target) {
     throw Error("this machine cannot run code for " + target.name.str());
   SmallVector<nn::Bytes> objects =
       MachineCode(Variant{lowered, &target}, {OC_MODEL_SYMBOL}).emitObjects();
-  objects.push_back(llvm::MemoryBuffer::getMemBuffer(
-      runtimeObject(target.platform.isX86()), "runtime",
-      /*RequiresNullTerminator=*/false));
+  auto addRuntime = [&](StringRef object) {
+    objects.push_back(llvm::MemoryBuffer::getMemBuffer(
+        object, "runtime", /*RequiresNullTerminator=*/false));
+  };
+  addRuntime(runtimeObject(target.platform.isX86()));
+  if (needsTextRuntime(lowered))
+    addRuntime(textRuntimeObject(target.platform.isX86()));
 
   auto loaded = std::make_shared<LoadedModel>();
   loaded->weights = loadWeights(Weights(lowered));

@@ -9,6 +9,7 @@
 #include "lib/link/WeightsSection.h"
 #include "lib/output/Header.h"
 #include "lib/output/StagedFile.h"
+#include "passes/llvm/Strings.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
@@ -29,6 +30,8 @@ static std::string link(ArrayRef<Variant> variants,
   for (const nn::Bytes &object : MachineCode(variants, exported).emitObjects())
     linker.addInput(object->getBuffer());
   linker.addInput(runtimeObject(isX86));
+  if (needsTextRuntime(variants.front().module))
+    linker.addInput(textRuntimeObject(isX86));
   linker.addInput(placeholderObject(Weights(variants.front().module), isX86));
   if (soname.empty()) {
     linker.addFlags({"--relocatable"});
@@ -37,7 +40,7 @@ static std::string link(ArrayRef<Variant> variants,
   for (const std::string &stub : systemStubs(isX86))
     linker.addInput(stub);
   linker.addFlags({"-shared", "--soname=" + soname.str(), "--eh-frame-hdr",
-                   "-z", "defs", "-z", "now", "--script"});
+                   "--gc-sections", "-z", "defs", "-z", "now", "--script"});
   linker.addInput(weightsScript.str() + "VERSION { { global: " +
                   llvm::join(exported, "; ") + "; local: *; }; }\n");
   return linker.link();

@@ -20,7 +20,9 @@ constexpr SystemLibrary libraries[] = {
      "bcmp calloc clock_gettime fclose fopen free getauxval getdelim getenv "
      "getpid madvise memcmp memcpy memmove memset posix_memalign "
      "sched_getaffinity sched_yield sigfillset strchr strcmp strcspn strlen "
-     "strncmp strstr syscall vsnprintf"},
+     "strncmp strstr syscall vsnprintf "
+     // Only for `runtime/text`.
+     "freelocale newlocale qsort snprintf strtod uselocale"},
     {"libm.so.6",
      "atan fmod fmodf ceil ceilf cos cosf erf exp floor floorf log pow "
      "roundeven roundevenf sin sinf tanh"},
@@ -34,7 +36,9 @@ static std::string versionOf(StringRef function, bool isX86) {
   static const std::map<StringRef, Release> newer = {
       {"clock_gettime", {17, 0}}, {"getauxval", {16, 0}},
       {"memcpy", {14, 0}},        {"roundeven", {25, 0}},
-      {"roundevenf", {25, 0}},    {"sched_getaffinity", {3, 4}}};
+      {"roundevenf", {25, 0}},    {"sched_getaffinity", {3, 4}},
+      {"freelocale", {3, 0}},     {"newlocale", {3, 0}},
+      {"uselocale", {3, 0}}};
   // Nothing is older than the port to its architecture.
   Release release = isX86 ? Release(2, 5) : Release(17, 0);
   if (auto found = newer.find(function); found != newer.end())

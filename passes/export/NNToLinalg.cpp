@@ -61,6 +61,11 @@ static Value convertTensorOp(LinalgBuilder &b, Operation *op) {
       .Default([](Operation *) { return Value(); });
 }
 
+static bool holdsStrings(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && isStringType(tensor.getElementType());
+}
+
 static LogicalResult convertOp(LinalgBuilder &b, Operation *op) {
   auto refuse = [&](StringRef reason) -> LogicalResult {
     return emitError(op->getLoc())
@@ -69,6 +74,8 @@ static LogicalResult convertOp(LinalgBuilder &b, Operation *op) {
   };
   if (!isa_and_present<NNDialect>(op->getDialect()))
     return refuse(": it is not an op of the graph");
+  if (llvm::any_of(op->getResultTypes(), holdsStrings))
+    return refuse(": strings need onnx-compile's runtime");
   if (auto call = dyn_cast<CallOp>(op))
     return refuse(": the supplied operator " + call.getCallee().str() +
                   " needs onnx-compile's runtime");
@@ -148,6 +155,10 @@ static LogicalResult convertFunction(func::FuncOp model) {
       !llvm::all_of(model.getArgumentTypes(), llvm::IsaPred<RankedTensorType>))
     return emitError(model.getLoc(), "only a graph on tensors can be exported "
                                      "to linalg; export the IR before fusion");
+  if (llvm::any_of(model.getArgumentTypes(), holdsStrings))
+    return emitError(model.getLoc(),
+                     "an input of strings cannot be exported to "
+                     "linalg: it needs onnx-compile's runtime");
   for (unsigned number : llvm::seq(model.getNumResults()))
     if (model.getResultAttr(number, NNDialect::rankAttrName))
       return emitError(model.getLoc(), "output ")

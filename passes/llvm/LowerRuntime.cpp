@@ -3,13 +3,17 @@
 //
 // Requires: control flow is unstructured, so that a failure can return early.
 // Ensures:  the entry function takes the context; the module says where each
-//           weight lies, and lists the supplied nodes.
+//           weight lies, and lists the supplied nodes; only a model that passes
+//           strings or looks inside them calls `runtime/text`.
 
+#include "dialects/nn/Builtins.h"
 #include "dialects/nn/Ops.h"
 #include "dialects/nn/Queries.h"
 #include "dialects/rt/Ops.h"
 #include "passes/Passes.h"
+#include "passes/llvm/Strings.h"
 #include "passes/target/Tuning.h"
+#include "runtime/text/layout.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
@@ -60,9 +64,10 @@ public:
       : WordBuilder(entry), entry(entry),
         module(entry->getParentOfType<ModuleOp>()), symbols(module) {}
 
-  void run();
+  LogicalResult run();
 
 private:
+  LLVM::LLVMFuncOp declare(StringRef name, Type result, TypeRange arguments);
   Value call(StringRef name, Type result, ArrayRef<Value> arguments);
   Value callOrReturn(StringRef name, ArrayRef<Value> arguments,
                      rt::ArenaOp arena = {});
@@ -72,8 +77,15 @@ private:
   /// Goes on only if `condition` holds, and returns the block for the other
   /// case.
   Block *branchUnless(Value condition);
+  void callBuiltin(rt::CallOp op, StringRef name);
   SmallVector<Value> lowerCall(rt::CallOp op);
   SmallVector<Value> lower(Operation *op);
+  ArrayRef<Attribute> portsIn(StringRef attribute) {
+    auto ports = module->getAttrOfType<ArrayAttr>(attribute);
+    return ports ? ports.getValue() : ArrayRef<Attribute>();
+  }
+  bool usesText(ArrayRef<Operation *> ops);
+  LogicalResult enterAndLeaveText();
 
   func::FuncOp entry;
   ModuleOp module;
@@ -87,11 +99,33 @@ private:
 };
 } // namespace
 
-Value EntryLowering::call(StringRef name, Type result,
-                          ArrayRef<Value> arguments) {
-  SmallVector<Value> operands{context};
-  for (Value argument : arguments)
-    operands.push_back(lowered(argument));
+/// The type of one of the `[name, type, form]` in `rt.inputs` and the like, or
+/// null for an input that is left out.
+static ShapedType typeOfPort(Attribute port) {
+  return dyn_cast<ShapedType>(
+      cast<TypeAttr>(cast<ArrayAttr>(port)[1]).getValue());
+}
+
+static bool isStringPort(Attribute port) {
+  ShapedType type = typeOfPort(port);
+  return type && nn::isStringType(type.getElementType());
+}
+
+/// The inputs and then the outputs.
+static SmallVector<Attribute> portsOf(rt::CallOp op) {
+  return llvm::to_vector(llvm::concat<const Attribute>(
+      cast<ArrayAttr>(op.getNode()[4]).getValue(),
+      cast<ArrayAttr>(op.getNode()[5]).getValue()));
+}
+
+/// The name of the runtime's function, or "" if the program supplies it.
+static StringRef findBuiltin(rt::CallOp op) {
+  StringRef callee = cast<StringAttr>(op.getNode()[1]);
+  return callee.consume_front(nn::builtinPrefix) ? callee : "";
+}
+
+LLVM::LLVMFuncOp EntryLowering::declare(StringRef name, Type result,
+                                        TypeRange arguments) {
   auto callee = symbols.lookup<LLVM::LLVMFuncOp>(name);
   if (!callee) {
     OpBuilder detached(getContext());
@@ -99,10 +133,21 @@ Value EntryLowering::call(StringRef name, Type result,
         detached, module.getLoc(), name,
         LLVM::LLVMFunctionType::get(
             result ? result : LLVM::LLVMVoidType::get(getContext()),
-            llvm::to_vector(ValueRange(operands).getTypes())));
+            llvm::to_vector(arguments)));
     symbols.insert(callee);
   }
-  return LLVM::CallOp::create(*this, callee, operands).getResult();
+  return callee;
+}
+
+Value EntryLowering::call(StringRef name, Type result,
+                          ArrayRef<Value> arguments) {
+  SmallVector<Value> operands{context};
+  for (Value argument : arguments)
+    operands.push_back(lowered(argument));
+  return LLVM::CallOp::create(
+             *this, declare(name, result, ValueRange(operands).getTypes()),
+             operands)
+      .getResult();
 }
 
 /// Calls a service that gives null when it fails, and then names the node.
@@ -176,10 +221,41 @@ Value EntryLowering::weight(TypedAttr constant) {
       number(place->second));
 }
 
+/// The op's operands are followed by an `OcBuiltinNode`.
+void EntryLowering::callBuiltin(rt::CallOp op, StringRef name) {
+  ArrayRef<int64_t> parameters;
+  if (auto given = cast<DictionaryAttr>(op.getNode()[3])
+                       .getAs<DenseI64ArrayAttr>(nn::builtinParameters))
+    parameters = given;
+  SmallVector<Attribute> ports = portsOf(op);
+  SmallVector<Value> all = op.getOperands();
+  all.append(
+      {LLVM::AddressOfOp::create(
+           *this, declare(("oc_builtin_" + name).str(), getI1Type(), pointer)),
+       text(name), text(cast<StringAttr>(op.getNode()[0])),
+       text(nn::describeNode(getLoc())), number(op.getBuffers().size()),
+       number(cast<ArrayAttr>(op.getNode()[5]).size()),
+       number(parameters.size())});
+  for (int64_t parameter : parameters)
+    all.push_back(number(parameter));
+  for (Attribute port : ports)
+    if (ShapedType type = typeOfPort(port))
+      all.append({number(type.getRank()),
+                  number(nn::byteWidth(type.getElementType()))});
+  callOrReturn("oc_rt_builtin", {wordAt(words, op.getNumOperands()),
+                                 number(op.getBlock()), spill(all)});
+}
+
 SmallVector<Value> EntryLowering::lowerCall(rt::CallOp op) {
-  callOrReturn("oc_rt_call", {number(suppliedNodes.size()),
-                              number(op.getBlock()), spill(op.getOperands())});
-  suppliedNodes.push_back(op.getNode());
+  if (StringRef name = findBuiltin(op); !name.empty()) {
+    callBuiltin(op, name);
+  } else {
+    callOrReturn(llvm::any_of(portsOf(op), isStringPort) ? "oc_rt_text_call"
+                                                         : "oc_rt_call",
+                 {number(suppliedNodes.size()), number(op.getBlock()),
+                  spill(op.getOperands())});
+    suppliedNodes.push_back(op.getNode());
+  }
   SmallVector<Value> sizes;
   for (size_t position = op.getNumOperands() - op.getNumResults();
        position < op.getNumOperands(); ++position)
@@ -243,7 +319,10 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
         return {};
       })
       .Case([&](rt::OutputOp output) -> Values {
-        return {callOrReturn("oc_rt_output",
+        ArrayRef<Attribute> ports = portsIn(rt::RTDialect::outputsAttrName);
+        bool isText = output.getNumber() < ports.size() &&
+                      isStringPort(ports[output.getNumber()]);
+        return {callOrReturn(isText ? "oc_rt_text_output" : "oc_rt_output",
                              {number(output.getNumber()), output.getSize()})};
       })
       .Case([&](rt::OutputShapeOp shape) -> Values {
@@ -296,7 +375,37 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
       });
 }
 
-void EntryLowering::run() {
+/// Strings that are only moved and compared inside the model need no texts.
+bool EntryLowering::usesText(ArrayRef<Operation *> ops) {
+  auto needsTexts = [](Operation *op) {
+    auto call = dyn_cast<rt::CallOp>(op);
+    return call && (!findBuiltin(call).empty() ||
+                    llvm::any_of(portsOf(call), isStringPort));
+  };
+  return llvm::any_of(portsIn(rt::RTDialect::inputsAttrName), isStringPort) ||
+         llvm::any_of(portsIn(rt::RTDialect::outputsAttrName), isStringPort) ||
+         llvm::any_of(ops, needsTexts);
+}
+
+/// No `rt` op is lowered yet, so each return is one of success.
+LogicalResult EntryLowering::enterAndLeaveText() {
+  TypedAttr constants = packConstantStrings(module);
+  if (!constants)
+    return failure();
+  entry.walk([&](func::ReturnOp success) {
+    setInsertionPoint(success);
+    call("oc_rt_leave_text", nullptr, {});
+  });
+  setInsertionPointToStart(entry.front().getNextNode());
+  callOrReturn(enterTextName, weight(constants));
+  if (auto blocks =
+          module->getAttrOfType<IntegerAttr>(rt::RTDialect::blocksAttrName))
+    module->setAttr(rt::RTDialect::blocksAttrName,
+                    getI64IntegerAttr(blocks.getInt() + OC_TEXT_BLOCKS));
+  return success();
+}
+
+LogicalResult EntryLowering::run() {
   context = entry.front().addArgument(pointer, getLoc());
   auto array = LLVM::AllocaOp::create(*this, pointer, word, number(1));
   words = array;
@@ -311,6 +420,9 @@ void EntryLowering::run() {
     if (isa<rt::RTDialect>(op->getDialect()))
       ops.push_back(op);
   });
+  if (usesText(ops) && failed(enterAndLeaveText()))
+    return failure();
+  module->removeAttr(nn::NNDialect::stringsAttrName);
   for (Operation *op : ops) {
     setLoc(op->getLoc());
     setInsertionPoint(op);
@@ -333,6 +445,7 @@ void EntryLowering::run() {
   module->setAttr(rt::RTDialect::weightsAttrName, getArrayAttr(layout));
   if (!suppliedNodes.empty())
     module->setAttr(rt::RTDialect::nodesAttrName, getArrayAttr(suppliedNodes));
+  return success();
 }
 
 /// Makes `kernel` an `OcKernel`, whose buffers and sizes come in one array.
@@ -389,7 +502,8 @@ struct LowerRuntime : impl::LowerRuntimeBase<LowerRuntime> {
       if (function != entry && !function.isExternal() &&
           failed(packArguments(function)))
         return signalPassFailure();
-    EntryLowering(entry).run();
+    if (failed(EntryLowering(entry).run()))
+      signalPassFailure();
   }
 };
 } // namespace

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ._element_types import type_name
 from ._exceptions import InvalidArgument
 from ._ort_value import OrtValue, unwrap
 
@@ -22,10 +23,25 @@ def _is_rounded(given: Any, converted: Any) -> Any:
     return is_close | (near == exact) | (np.isnan(near) & np.isnan(exact))
 
 
+def to_strings(what: str, value: Any) -> Any:
+    """An array of objects, which the extension spells. One of numbers is refused."""
+    is_list = isinstance(value, list | tuple | str | bytes)
+    try:
+        # numpy's own types of text would drop a NUL at the end.
+        array = np.asarray(value, object if is_list else None)
+    except ValueError as error:
+        raise InvalidArgument(f"{what} is not an array of strings: {error}") from None
+    if type_name(array.dtype) != "string":
+        raise InvalidArgument(f"{what} has type {array.dtype}, but the model takes string")
+    return array.astype(object, copy=False)
+
+
 def convert(what: str, value: Any, dtype: np.dtype[Any]) -> Any:
     """Rounds numbers to a float type, and refuses any other change to them."""
     if value is None:
         raise InvalidArgument(f"{what} is None")
+    if dtype.kind == "O":
+        return to_strings(what, value)
     try:
         with np.errstate(all="ignore"):
             # Only Python's own numbers hold every mixture of integers and floats exactly.
@@ -54,6 +70,8 @@ def to_array(name: str, value: Any, dtype: np.dtype[Any]) -> Any:
         return convert(what, value, dtype)
     if not isinstance(array := unwrap(value), np.ndarray):
         raise InvalidArgument(f"{what} holds no tensor")
+    if dtype.kind == "O":
+        return to_strings(what, array)
     if array.dtype != dtype and array.dtype.name != dtype.name:
         raise InvalidArgument(f"{what} has type {array.dtype}, but the model takes {dtype}")
     return np.require(array, dtype, "A")

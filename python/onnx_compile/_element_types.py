@@ -13,7 +13,7 @@ from ._native import TYPE_CODES
 DType = np.dtype[Any]
 
 _ONNX_NAMES = {"float32": "float", "float64": "double", "float8_e8m0fnu": "float8e8m0"}
-_NUMPY_NAMES = {code: name for name, code in TYPE_CODES.items()}
+_NUMPY_NAMES = {code: name for name, code in TYPE_CODES.items() if name != "string"}
 
 
 def tensor_type(dtype: str) -> str:
@@ -23,8 +23,21 @@ def tensor_type(dtype: str) -> str:
     return f"tensor({_ONNX_NAMES.get(dtype, name)})"
 
 
+def numpy_type(name: str) -> DType:
+    """For the name of an `OcType`. Strings are objects, as in ONNX Runtime."""
+    return np.dtype(object if name == "string" else name)
+
+
+def type_name(dtype: DType) -> str:
+    """The reverse, for any of numpy's ways to hold text."""
+    return "string" if dtype.kind in "OSTU" else dtype.name
+
+
 def to_dtype(element_type: Any) -> DType:
-    """From anything that numpy takes for a type, or from a `TensorProto.DataType`."""
+    """From anything that numpy takes for a type, or from a `TensorProto.DataType`.
+
+    It refuses strings, which have no form in plain memory.
+    """
     if isinstance(element_type, int):
         import ml_dtypes  # noqa: F401  It teaches numpy the other names.
 

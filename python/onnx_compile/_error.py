@@ -16,6 +16,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from ._element_types import type_name
 from ._exceptions import Error
 from ._reference import Reference
 
@@ -28,11 +29,18 @@ _LARGEST_SETTING = 8
 """A float constant this short may be an exponent or Resize's scales, and is not changed."""
 
 
+def _values_of(mapping: dict[Any, Any]) -> Any:
+    """In the order of their keys."""
+    return np.array([mapping[key] for key in sorted(mapping)])
+
+
 def tolerance_for(expected: Any, given: float | None = None) -> float:
     if given is not None:
         return given
     if isinstance(expected, list):
         return max(map(tolerance_for, expected), default=0.0)
+    if isinstance(expected, dict):
+        expected = _values_of(expected)
     name = "" if expected is None else expected.dtype.name
     return _TOLERANCES.get(name, 1e-3 if "float" in name else 0.0)
 
@@ -41,6 +49,8 @@ def shaken(value: Any, share: float, rng: np.random.Generator) -> Any:
     """With each float changed by up to that share, which may be negative, of itself."""
     if isinstance(value, list):
         return [shaken(item, share, rng) for item in value]
+    if isinstance(value, dict):
+        return dict(zip(sorted(value), shaken(_values_of(value), share, rng).tolist(), strict=True))
     if value is None or "float" not in value.dtype.name:
         return value
     wide = np.float64 if value.dtype == np.float64 else np.float32
@@ -71,8 +81,13 @@ def _error_of(actual: Any, expected: Any, moved: list[Any], share: float, floor:
             for got, wanted, *others in zip(actual, expected, *moved, strict=True)
         ]
         return max(errors, default=0.0)
-    if any(value is None or isinstance(value, list) for value in (actual, expected)):
+    if isinstance(expected, dict) and isinstance(actual, dict) and actual.keys() == expected.keys():
+        moved = [_values_of(other) for other in moved]
+        return _error_of(_values_of(actual), _values_of(expected), moved, share, floor)
+    if any(value is None or isinstance(value, list | dict) for value in (actual, expected)):
         return 0.0 if actual is expected else math.inf
+    if type_name(expected.dtype) == "string":
+        return 0.0 if np.array_equal(actual, expected.astype(object)) else math.inf
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return math.inf
     is_float = "float" in expected.dtype.name

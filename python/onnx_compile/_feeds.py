@@ -46,9 +46,15 @@ def _read(path: Path, declared: onnx.TypeProto) -> Any:
     contents = path.read_bytes()
     try:
         if path.suffix == ".npy":
-            return (array := np.load(path)).astype(array.dtype.newbyteorder("="))
+            array = np.load(path)
+            if array.dtype.kind in "SU":  # The reference would misread bytes, and stop at a NUL.
+                return (np.char.decode(array) if array.dtype.kind == "S" else array).astype(object)
+            return array.astype(array.dtype.newbyteorder("="))
         if declared.HasField("sequence_type"):
             return numpy_helper.to_list(onnx.SequenceProto.FromString(contents))
+        if declared.HasField("map_type"):
+            entries = numpy_helper.to_dict(onnx.MapProto.FromString(contents)).items()
+            return {k.decode() if isinstance(k, bytes) else k: v.item() for k, v in entries}
         if declared.HasField("optional_type"):
             return numpy_helper.to_optional(onnx.OptionalProto.FromString(contents))
         return _to_array(onnx.TensorProto.FromString(contents))
@@ -56,10 +62,37 @@ def _read(path: Path, declared: onnx.TypeProto) -> Any:
         raise Error(f"{path}: error: it holds no valid input: {error}") from None
 
 
+def _vocabulary(model: onnx.ModelProto) -> list[str]:
+    """The strings that the model knows, which its lookups would otherwise never find."""
+    attributes = [attribute for node in model.graph.node for attribute in node.attribute]
+    tensors = [*model.graph.initializer, *(attribute.t for attribute in attributes)]
+    lists = [*(a.strings for a in attributes), *(tensor.string_data for tensor in tensors)]
+    return sorted({text.decode() for texts in lists for text in texts}) or ["0", "1"]
+
+
+def _seeded(rng: np.random.Generator, code: int, shape: Any, model: onnx.ModelProto) -> Any:
+    if code == onnx.TensorProto.STRING:
+        words = np.array(_vocabulary(model), object)
+        return np.asarray(words[rng.integers(0, len(words), shape)], object)
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(code)
+    values = rng.uniform(-1, 1, shape) if "float" in dtype.name else rng.integers(0, 2, shape)
+    return np.asarray(values).astype(dtype)
+
+
+def _seeded_map(rng: np.random.Generator, declared: onnx.TypeProto, model: onnx.ModelProto) -> Any:
+    kind = declared.map_type
+    keys = _seeded(rng, kind.key_type, DEFAULT_SIZE, model)
+    values = _seeded(rng, kind.value_type.tensor_type.elem_type, DEFAULT_SIZE, model)
+    return dict(zip(keys.tolist(), values.tolist(), strict=True))
+
+
 def gather_feeds(
     options: Namespace, ports: list[NodeArg], model: onnx.ModelProto
 ) -> dict[str, Any]:
-    """Seeded floats are in [-1, 1). Integers are 0 or 1, which are valid as indices and masks."""
+    """Seeded floats are in [-1, 1). Integers are 0 or 1, which are valid as indices and masks.
+
+    Strings are drawn from the model's own.
+    """
     types, names = {v.name: v.type for v in model.graph.input}, {port.name for port in ports}
     if unknown := names - types.keys():
         raise Error(f"error: the library is not of this model, which has no input {min(unknown)!r}")
@@ -88,13 +121,14 @@ def gather_feeds(
     for port in ports:
         if port.name in feeds:
             continue
+        if types[port.name].HasField("map_type"):
+            feeds[port.name] = _seeded_map(rng, types[port.name], model)
+            continue
         if not types[port.name].HasField("tensor_type"):
             raise Error(f"error: input '{port.name}' is not a tensor, so it needs a .pb file")
         shape = shapes.get(port.name) or [
             sizes.setdefault(size, DEFAULT_SIZE if axis else 1) if isinstance(size, str) else size
             for axis, size in enumerate(port.shape)
         ]
-        dtype = onnx.helper.tensor_dtype_to_np_dtype(types[port.name].tensor_type.elem_type)
-        values = rng.uniform(-1, 1, shape) if "float" in dtype.name else rng.integers(0, 2, shape)
-        feeds[port.name] = np.asarray(values).astype(dtype)
+        feeds[port.name] = _seeded(rng, types[port.name].tensor_type.elem_type, shape, model)
     return feeds

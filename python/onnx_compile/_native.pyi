@@ -46,7 +46,7 @@ class Library:
         kernels: list[_KernelRun] | None = None,
         /,
     ) -> list[Any]:
-        """`kernels` gets those that ran.
+        """`kernels` gets those that ran. The two tensors of maps come back as one value.
 
         `buffers` is a dict of an array for an output, and whether that must fit. The result lies
         there where it can, and is that very array if it has its shape.

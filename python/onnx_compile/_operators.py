@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._conversion import convert
+from ._element_types import numpy_type, type_name
 from ._exceptions import Fail
 
 
@@ -44,10 +45,10 @@ def compute_node(
     for number, (result, dtype) in enumerate(zip(results, types, strict=False)):
         what = f"{place}: result {number}"
         if not isinstance(result, np.ndarray):
-            result = convert(what, result, np.dtype(dtype))
-        if result.dtype.name != dtype:
+            result = convert(what, result, numpy_type(dtype))
+        if type_name(result.dtype) != dtype:
             raise Fail(f"{what} has type {result.dtype}, but is declared as {dtype}")
         if dtype == "bool":  # An array may have any byte for true, and the model counts on 1.
             result = result.view(np.uint8) != 0
-        arrays.append(np.require(result, dtype, ["C", "A"]))
+        arrays.append(np.require(result, numpy_type(dtype), ["C", "A"]))
     return arrays

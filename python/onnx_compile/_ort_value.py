@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ._devices import OrtMemoryInfo, require_cpu
-from ._element_types import DType, bits_of, tensor_type, to_dtype
+from ._element_types import DType, bits_of, tensor_type, to_dtype, type_name
 from ._exceptions import InvalidArgument
 from ._native import TYPE_CODES
 
@@ -40,7 +40,7 @@ def unwrap(value: Any) -> Any:
 
 
 class OrtValue:
-    """A tensor, a sequence of them, or nothing. A tensor shares its array's memory."""
+    """A tensor, a sequence of them, maps or nothing. A tensor shares its array's memory."""
 
     def __init__(self, contents: Any, data_type: str = "") -> None:
         """`data_type` is that of the model's output, since a sequence may have no tensor."""
@@ -94,7 +94,7 @@ class OrtValue:
         return isinstance(self._contents, np.ndarray)
 
     def is_tensor_sequence(self) -> bool:
-        return isinstance(self._contents, list)
+        return isinstance(self._contents, list) and "map(" not in self._data_type
 
     def is_sparse_tensor(self) -> bool:
         return False
@@ -103,7 +103,7 @@ class OrtValue:
         return "cpu"
 
     def data_type(self) -> str:
-        return tensor_type(self._contents.dtype.name) if self.is_tensor() else self._data_type
+        return tensor_type(type_name(self._contents.dtype)) if self.is_tensor() else self._data_type
 
     def numpy(self) -> Any:
         """The tensor's own memory, not a copy."""
@@ -118,7 +118,7 @@ class OrtValue:
         return list(self.numpy().shape)
 
     def element_type(self) -> int:
-        return TYPE_CODES[self.numpy().dtype.name]
+        return TYPE_CODES[type_name(self.numpy().dtype)]
 
     def tensor_size_in_bytes(self) -> int:
         return int(self.numpy().nbytes)

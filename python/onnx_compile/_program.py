@@ -1,4 +1,4 @@
-"""One compiled library, called with sequences and optionals as well as tensors."""
+"""One compiled library, called with sequences, optionals and maps as well as tensors."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ class Program:
         inputs, outputs, metadata, self.cpus, self.cpu, self.operators, states = library.describe()
         self.states = group(states)
         self.inputs, self.outputs, self.metadata = group(inputs), group(outputs), dict(metadata)
-        self._packed = {v.name for v in self.outputs if v.is_sequence or v.is_optional}
-        self.is_plain = not any(v.is_sequence or v.is_optional for v in self.inputs + self.outputs)
-        """Each value is one tensor, so the library can be called as it is."""
+        self._packed = {v.name for v in self.outputs if v.needs_unpacking}
+        self.is_plain = not self._packed and all(v.is_tensor for v in self.inputs)
+        """The library takes and gives each value as it is."""
 
     def run(
         self,

@@ -100,7 +100,7 @@ class Variants:
         sizes, loose = defaultdict(set), []
         for value in self._programs[flags].inputs:
             declared = self.declarations.inputs.get(value.name)
-            if value.is_sequence or value.is_optional or not declared or not declared.shape:
+            if not value.is_tensor or not declared or not declared.shape:
                 continue
             for label, size in zip(
                 value.shape, _shape_of(value.name, feed[value.name]), strict=True

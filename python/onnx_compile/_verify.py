@@ -14,6 +14,7 @@ from onnx.external_data_helper import load_external_data_for_tensor
 
 from ._compiler import compile_library
 from ._divergence import Parts, Trial
+from ._element_types import type_name
 from ._error import Judge, tolerance_for
 from ._exceptions import Error
 from ._feeds import gather_feeds
@@ -89,7 +90,8 @@ def _note_gaps(model: onnx.ModelProto, expected: dict[str, Any]) -> None:
         if output.name not in expected:
             print(f"note: {output.name!r} is not compared, since the library has no such output")
     for name, value in expected.items():
-        if isinstance(value, np.ndarray) and not np.isfinite(value.astype(float)).any():
+        is_numeric = isinstance(value, np.ndarray) and type_name(value.dtype) != "string"
+        if is_numeric and not np.isfinite(value.astype(float)).any():
             print(f"note: {name!r} has no finite value on these inputs, so a match says little")
 
 
