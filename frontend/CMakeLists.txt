@@ -7,6 +7,7 @@ oc_add_component(
   builder/Crossing.cpp
   builder/GraphBuilder.cpp
   builder/HalfPrecision.cpp
+  builder/IndexLimit.cpp
   builder/Loops.cpp
   builder/OnnxValue.cpp
   builder/ShapeFolding.cpp
@@ -83,6 +84,7 @@ oc_add_component(
   ops/microsoft/GatedDeltaNet.cpp
   ops/microsoft/GroupQueryAttention.cpp
   ops/microsoft/GroupedHeads.cpp
+  ops/microsoft/Hashes.cpp
   ops/microsoft/LinearAttention.cpp
   ops/microsoft/MatMulNBits.cpp
   ops/microsoft/Numeric.cpp
@@ -92,6 +94,13 @@ oc_add_component(
   ops/microsoft/SparseAttention.cpp
   ops/microsoft/Standard.cpp
   ops/microsoft/StateLayers.cpp
+  ops/ml/Coupling.cpp
+  ops/ml/Encoders.cpp
   ops/ml/Features.cpp
+  ops/ml/LinearModels.cpp
+  ops/ml/Lookup.cpp
+  ops/ml/Maps.cpp
+  ops/ml/Preprocessing.cpp
   ops/ml/Scores.cpp
+  ops/ml/SupportVectors.cpp
   LINK OCNNDialect ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)

@@ -26,6 +26,7 @@ set(text_sources
     text/boundary.c
     text/builtin.c
     text/concat.c
+    text/murmur.c
     text/numbers.c
     text/order.c
     text/pool.c)

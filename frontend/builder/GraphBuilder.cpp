@@ -2,6 +2,7 @@
 
 #include "dialects/nn/Queries.h"
 #include "frontend/Limits.h"
+#include "frontend/builder/IndexLimit.h"
 #include "frontend/builder/ShapeFolding.h"
 #include "frontend/file/TensorDecoding.h"
 
@@ -145,6 +146,9 @@ static void requireIntegers(Tensor x) {
 
 void GraphBuilder::requireIndices(Tensor indices, const Dim &size) {
   requireIntegers(indices);
+  if (std::optional<Dim> limit = indexLimit(indices);
+      limit && isLess(size, *limit) == 0)
+    return;
   std::optional<Shape> lowest = knownElements(indices), highest = lowest;
   if (!lowest) {
     Axes all = axisRange(0, indices.rank());

@@ -12,6 +12,7 @@ const Registry &Registry::get() {
     registerConvolutions(all);
     registerEinsum(all);
     registerElementwise(all);
+    registerEncoders(all);
     registerExperimental(all);
     registerExperts(all);
     registerGatedDeltaNet(all);
@@ -20,12 +21,15 @@ const Registry &Registry::get() {
     registerGrids(all);
     registerIndexing(all);
     registerLinearAttention(all);
+    registerLinearModels(all);
+    registerMaps(all);
     registerMatrices(all);
     registerGroupQueryAttention(all);
     registerMatMulNBits(all);
     registerMicrosoftAttention(all);
     registerMicrosoftDiffusion(all);
     registerMicrosoftFused(all);
+    registerMicrosoftHashes(all);
     registerMicrosoftLinearAttention(all);
     registerMicrosoftNumeric(all);
     registerMicrosoftPacked(all);
@@ -36,6 +40,7 @@ const Registry &Registry::get() {
     registerPacking(all);
     registerPad(all);
     registerPools(all);
+    registerPreprocessing(all);
     registerQuantization(all);
     registerRandom(all);
     registerRecurrent(all);
@@ -48,6 +53,7 @@ const Registry &Registry::get() {
     registerSignals(all);
     registerSparseAttention(all);
     registerStrings(all);
+    registerSupportVectors(all);
     registerTranscendentals(all);
     return all;
   }();

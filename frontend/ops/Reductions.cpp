@@ -151,7 +151,7 @@ static void convertArgExtreme(Node &node, GraphBuilder &b) {
           ? b.reduce(nn::Reduction::Max, b.select(isExtreme, positions, 0.0),
                      axis)
           : b.reduce(nn::Reduction::Min,
-                     b.select(isExtreme, positions, b.scalar(size, type)),
+                     b.select(isExtreme, positions, b.scalar(size - 1, type)),
                      axis);
   b.require(nn::max(nn::isLess(0, size), nn::isEqual(y.numElements(), 0)),
             "axis {} is empty", {Dim(axis)});

@@ -9,8 +9,7 @@
 
 namespace oc::frontend {
 
-/// Integers in the order of `x`, where both zeros are equal and NaN is largest.
-static Tensor sortKeys(GraphBuilder &b, Tensor x) {
+Tensor sortKeys(GraphBuilder &b, Tensor x) {
   if (!x.isFloat())
     return x.isBool() ? b.cast(x, b.uint8Type()) : x;
   x = b.widen(x);

@@ -6,6 +6,10 @@
 
 namespace oc::frontend {
 
+/// Integers in the order of `x`, where both zeros are equal and NaN is largest.
+/// That of a float is its magnitude's bits, with its sign.
+Tensor sortKeys(GraphBuilder &b, Tensor x);
+
 /// The positions of the first `count` elements in each row of a matrix, once it
 /// is sorted. Equal elements keep their order.
 Tensor sortedPositions(GraphBuilder &b, Tensor rows, const Dim &count,

@@ -55,12 +55,12 @@ Tensor transformScores(GraphBuilder &b, Tensor scores,
 }
 
 Tensor classLabels(Node &node, GraphBuilder &b, StringRef integers) {
-  StringRef attribute = whichAttribute(node, {"classlabels_strings", integers});
-  if (node.isEmptyList(attribute))
-    refuse("attribute '{0}' is empty", attribute);
-  if (attribute != integers)
-    refuse("labels that are strings are not supported");
-  return constantVector(b, node.integers(attribute));
+  return keyList(node, b, "classlabels_strings", integers);
+}
+
+Tensor binaryLabels(GraphBuilder &b, Tensor isSecond, Tensor labels) {
+  return b.select(b.flatten(isSecond), b.pick(labels, 0, 1),
+                  b.pick(labels, 0, 0));
 }
 
 Tensor bestLabels(GraphBuilder &b, Tensor scores, Tensor labels) {

@@ -25,6 +25,10 @@ Tensor transformScores(GraphBuilder &b, Tensor scores, PostTransform transform);
 /// `classlabels_strings`, or else those in the attribute `integers`.
 Tensor classLabels(Node &node, GraphBuilder &b, StringRef integers);
 
+/// For each row of `[rows, 1]`, the second of `labels` if it is true, and else
+/// the first.
+Tensor binaryLabels(GraphBuilder &b, Tensor isSecond, Tensor labels);
+
 /// For each row of `[rows, classes]`, the one of `labels` that has the first
 /// largest score. A NaN is smaller than any other score.
 Tensor bestLabels(GraphBuilder &b, Tensor scores, Tensor labels);
