@@ -9,12 +9,22 @@ add_library(
   onnx-run/Array.cpp
   onnx-run/Benchmark.cpp
   onnx-run/Comparison.cpp
+  onnx-run/Files.cpp
+  onnx-run/Inputs.cpp
   onnx-run/Limits.cpp
+  onnx-run/Maps.cpp
   onnx-run/Npy.cpp
+  onnx-run/Outputs.cpp
   onnx-run/Profile.cpp
   onnx-run/Protobuf.cpp
   onnx-run/Replay.cpp
   onnx-run/Values.cpp
+  onnx-run/csv/Header.cpp
+  onnx-run/csv/Layout.cpp
+  onnx-run/csv/Numbers.cpp
+  onnx-run/csv/Reading.cpp
+  onnx-run/csv/Sheet.cpp
+  onnx-run/csv/Writing.cpp
   onnx-run/onnx-run.cpp)
 oc_use_mlir(onnx_compile)
 target_link_libraries(

@@ -3,6 +3,8 @@
 
 #include "tools/onnx-run/Array.h"
 
+#include "llvm/ADT/Sequence.h"
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   oc::Array array;
   try {
@@ -12,9 +14,22 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   }
   std::string file;
   llvm::raw_string_ostream os(file);
-  oc::printNpy(os, array);
-  if (oc::Array again = oc::parseNpy(file);
-      again.shape != array.shape || again.bytes != array.bytes)
+  try {
+    oc::printNpy(os, array);
+  } catch (const onnx_compile::Error &) {
+    // Strings of bytes need not be UTF-8.
+    if (array.type == OC_STRING)
+      return 0;
+    throw;
+  }
+  oc::Array again = oc::parseNpy(file);
+  auto hasSameString = [&](size_t position) {
+    return again.stringAt(position) == array.stringAt(position);
+  };
+  if (again.shape != array.shape ||
+      (array.type == OC_STRING
+           ? !llvm::all_of(llvm::seq(array.size()), hasSameString)
+           : again.bytes != array.bytes))
     std::abort();
   return 0;
 }

@@ -5,6 +5,7 @@ with their small inputs as constants, so that mutations reach sizes and axes.
 """
 
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,11 @@ from random_graphs.graph import to_model
 from random_graphs.search import generate, isolated
 
 MOST_BYTES = 16384
+TABLES = [
+    'a,b,c d\n1,"x,""y""",TRUE\n3.0,,0\n',
+    "\ufeffsep=;\r\nTitle;;\r\n;a;b;c\r\n0;1.234,5;NA;1E+05\r\n;;;\r\n",
+    "1\t2\t4\n-inf\t1 000\t.5\n",
+]
 
 
 def models():
@@ -42,12 +48,14 @@ def models():
 
 
 folder = Path(sys.argv[1])
-for name in ("Importer", "Npy"):
+for name in ("Csv", "Importer", "Npy"):
     (folder / name).mkdir(parents=True)
 for number, model in enumerate(models()):
     if model.ByteSize() <= MOST_BYTES:
         onnx.save(model, folder / f"Importer/{number}.onnx")
 for number, array in enumerate(
-    [np.ones((2, 3), ">f4", order="F"), np.array(7), np.zeros((0, 2), "?")]
+    [np.ones((2, 3), ">f4", order="F"), np.array(7), np.zeros((0, 2), "?"), np.array(["é", ""])]
 ):
     np.save(folder / f"Npy/{number}", array)
+for number, (text, choice) in enumerate(product(TABLES, range(8))):
+    (folder / f"Csv/{number}").write_bytes(bytes([choice]) + text.encode())

@@ -1,6 +1,10 @@
 #include "tools/onnx-run/Array.h"
 
+#include "lib/Errors.h"
+
+#include "llvm/Support/Format.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
 
 namespace oc {
 
@@ -14,18 +18,37 @@ size_t byteCount(OcType type, ArrayRef<int64_t> shape) {
   return bytes;
 }
 
+std::string excerpt(StringRef text) {
+  constexpr size_t mostBytes = 60;
+  std::string start = text.take_front(mostBytes).str();
+  return printable(llvm::json::isUTF8(start) ? start
+                                             : llvm::json::fixUTF8(start)) +
+         (text.size() > mostBytes ? "..." : "");
+}
+
 Array Array::copyOf(const OcOutput &output) {
   const OcTensor &tensor = output.tensor;
-  return {"",
-          tensor.type,
-          {tensor.shape, tensor.shape + tensor.rank},
-          {static_cast<const char *>(tensor.data), output.size}};
+  Array array{"", tensor.type, {tensor.shape, tensor.shape + tensor.rank}};
+  if (array.type != OC_STRING)
+    array.bytes.assign(static_cast<const char *>(tensor.data), output.size);
+  else
+    for (OcString text : ArrayRef(static_cast<const OcString *>(tensor.data),
+                                  output.size / sizeof(OcString)))
+      array.appendString({text.data, text.size});
+  return array;
 }
 
 Array Array::random(OcType type, std::vector<int64_t> shape,
                     std::mt19937_64 &generator) {
   Array array{"", type, std::move(shape), ""};
-  array.bytes.resize(byteCount(type, array.shape));
+  size_t bytes = byteCount(type, array.shape);
+  if (type == OC_STRING) {
+    array.bytes.reserve(bytes);
+    while (array.bytes.size() < bytes)
+      array.appendString(generator() >> 63 ? "1" : "0");
+    return array;
+  }
+  array.bytes.resize(bytes);
   size_t width = oc_type_info(type).size;
   for (size_t offset = 0; offset < array.bytes.size(); offset += width) {
     uint64_t bits = generator() >> 63;
@@ -88,17 +111,59 @@ unsigned Array::elementBits() const {
   return 8 * oc_type_info(type).size;
 }
 
+bool Array::isSigned() const {
+  return llvm::is_contained(
+      {OC_INT2, OC_INT4, OC_INT8, OC_INT16, OC_INT32, OC_INT64}, type);
+}
+
 long double Array::at(size_t position) const {
   size_t width = oc_type_info(type).size;
   uint64_t bits = 0;
   std::memcpy(&bits, &bytes[position * width], width);
+  if (type == OC_FLOAT32)
+    return llvm::bit_cast<float>(static_cast<uint32_t>(bits));
   bits &= llvm::maskTrailingOnes<uint64_t>(elementBits());
   if (const llvm::fltSemantics *semantics = floatSemantics())
     return APFloat(*semantics, APInt(elementBits(), bits)).convertToDouble();
-  if (llvm::is_contained(
-          {OC_INT2, OC_INT4, OC_INT8, OC_INT16, OC_INT32, OC_INT64}, type))
+  if (isSigned())
     return static_cast<long double>(llvm::SignExtend64(bits, elementBits()));
   return static_cast<long double>(bits);
+}
+
+StringRef Array::stringAt(size_t position) const {
+  OcString text{};
+  std::memcpy(&text, &bytes[position * sizeof text], sizeof text);
+  return {text.data, text.size};
+}
+
+std::string Array::spell(size_t position, int digits) const {
+  if (type == OC_STRING)
+    return '"' + excerpt(stringAt(position)) + '"';
+  std::string text;
+  llvm::raw_string_ostream(text)
+      << llvm::format(floatSemantics() ? "%.*Lg" : "%.*Lf",
+                      floatSemantics() ? digits : 0, at(position));
+  return text;
+}
+
+void Array::appendString(StringRef text) {
+  if (!texts)
+    texts = std::make_shared<llvm::BumpPtrAllocator>();
+  OcString copy{text.empty() ? "" : text.copy(*texts).data(), text.size()};
+  bytes.append(reinterpret_cast<const char *>(&copy), sizeof copy);
+}
+
+void Array::appendBits(uint64_t value) {
+  bytes.append(reinterpret_cast<const char *>(&value), oc_type_info(type).size);
+}
+
+void Array::append(const Array &source, size_t start, size_t count) {
+  size_t width = oc_type_info(type).size;
+  if (type != OC_STRING)
+    bytes.append(source.bytes, start * width, count * width);
+  else
+    for (size_t position = start; position < start + count; ++position)
+      appendString(source.stringAt(position));
 }
 
 std::string Array::describe() const {

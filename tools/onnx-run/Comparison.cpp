@@ -1,6 +1,7 @@
 #include "tools/onnx-run/Comparison.h"
 
-#include "llvm/Support/Format.h"
+#include "tools/onnx-run/Maps.h"
+
 #include "llvm/Support/FormatVariadic.h"
 
 namespace oc {
@@ -13,8 +14,10 @@ static bool matches(long double actual, long double expected,
          tolerance.absolute + tolerance.relative * std::abs(expected);
 }
 
+/// With `keys`, the arrays are the values of maps.
 static std::string findMismatch(const Array &actual, const Array &expected,
-                                Tolerance tolerance) {
+                                Tolerance tolerance,
+                                const Array *keys = nullptr) {
   if (actual.type != expected.type || actual.shape != expected.shape)
     return "it is " + actual.describe() + ", but " + expected.describe() +
            " was expected";
@@ -22,21 +25,45 @@ static std::string findMismatch(const Array &actual, const Array &expected,
     tolerance = {0, 0};
   size_t count = 0, first = 0;
   for (size_t i = 0; i < actual.size(); ++i)
-    if (!matches(actual.at(i), expected.at(i), tolerance) && count++ == 0)
+    if (!(actual.type == OC_STRING
+              ? actual.stringAt(i) == expected.stringAt(i)
+              : matches(actual.at(i), expected.at(i), tolerance)) &&
+        count++ == 0)
       first = i;
   if (count == 0)
     return "";
-  std::string text;
-  const char *format = actual.floatSemantics() ? "%.9Lg" : "%.0Lf";
-  llvm::raw_string_ostream(text)
-      << count << " of " << actual.size() << " elements differ; element "
-      << first << " is " << llvm::format(format, actual.at(first)) << ", but "
-      << llvm::format(format, expected.at(first)) << " was expected";
-  return text;
+  constexpr int digits = 9;
+  return llvm::formatv(
+      "{0} of {1} elements differ; {2} is {3}, but {4} was expected", count,
+      actual.size(),
+      keys ? llvm::formatv("{0} in map {1}", keys->spell(first % keys->size()),
+                           first / keys->size())
+                 .str()
+           : "element " + std::to_string(first),
+      actual.spell(first, digits), expected.spell(first, digits));
 }
 
-std::string findMismatch(const Contents &actual, const Contents &expected,
-                         Tolerance tolerance) {
+static std::string findMapMismatch(ArrayRef<Array> actual,
+                                   ArrayRef<Array> expected,
+                                   Tolerance tolerance) {
+  // A file of no maps has no keys.
+  auto hasNoMaps = [](const Array &x) {
+    return x.shape.size() == 2 && x.shape[0] == 0;
+  };
+  if (hasNoMaps(actual[0]) && hasNoMaps(expected[0]))
+    return "";
+  std::vector<Array> ours = sortByKeys(actual[0], actual[1]),
+                     theirs = sortByKeys(expected[0], expected[1]);
+  if (std::string problem = findMismatch(ours[1], theirs[1], tolerance);
+      !problem.empty())
+    return "in the sorted keys, " + problem;
+  return findMismatch(ours[0], theirs[0], tolerance, &ours[1]);
+}
+
+std::string findMismatch(const Port &port, const Contents &actual,
+                         const Contents &expected, Tolerance tolerance) {
+  if (port.isMap())
+    return findMapMismatch(*actual, *expected, tolerance);
   auto count = [](const Contents &x) {
     return x ? std::to_string(x->size()) + " tensor(s)" : "no value";
   };

@@ -12,8 +12,9 @@ struct Tolerance {
   double relative, absolute;
 };
 
-/// How the two differ, or "" if they match.
-std::string findMismatch(const Contents &actual, const Contents &expected,
-                         Tolerance tolerance);
+/// How the two differ, or "" if they match. The order of a map's keys does not
+/// count.
+std::string findMismatch(const Port &port, const Contents &actual,
+                         const Contents &expected, Tolerance tolerance);
 
 } // namespace oc

@@ -4,6 +4,7 @@
 #include "tools/onnx-run/Array.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/EndianStream.h"
 #include "llvm/Support/Regex.h"
 
@@ -45,6 +46,49 @@ static std::string toRowMajor(StringRef columnMajor, ArrayRef<int64_t> shape,
   return result;
 }
 
+/// numpy fills a string up with zeros to `width` bytes: in UTF-32 for the type
+/// `U`, and as plain bytes for `S`.
+static void appendStrings(Array &array, StringRef data, size_t width,
+                          bool isUnicode) {
+  for (; !data.empty(); data = data.drop_front(width)) {
+    std::string text = data.take_front(width).str();
+    if (isUnicode) {
+      std::vector<llvm::UTF32> points(width / sizeof(llvm::UTF32));
+      std::memcpy(points.data(), data.data(), width);
+      const llvm::UTF32 *source = points.data();
+      auto *start = reinterpret_cast<llvm::UTF8 *>(text.data()), *end = start;
+      if (llvm::ConvertUTF32toUTF8(&source, source + points.size(), &end,
+                                   start + width, llvm::strictConversion))
+        throw Error("string " + std::to_string(array.size()) +
+                    " is not valid Unicode");
+      text.resize(end - start);
+    }
+    array.appendString(StringRef(text).rtrim('\0'));
+  }
+}
+
+namespace {
+/// An element as the file stores it: `count` numbers or characters.
+struct Storage {
+  OcType unit;
+  int64_t count = 1;
+  bool isString = false;
+};
+} // namespace
+
+static Storage parseTypeCode(StringRef code) {
+  StringRef kind = code.drop_front();
+  for (auto [type, known] : typeCodes)
+    if (kind == known)
+      return {type};
+  if (int64_t length = 0; (kind.starts_with('U') || kind.starts_with('S')) &&
+                          !kind.drop_front().getAsInteger(10, length) &&
+                          length > 0)
+    return {kind[0] == 'U' ? OC_UINT32 : OC_UINT8, length, /*isString=*/true};
+  throw Error("element type '" + code.str() + "' is not supported" +
+              (kind == "O" ? "; save strings with astype(str)" : ""));
+}
+
 Array parseNpy(StringRef contents) {
   if (!contents.consume_front(magic) || contents.size() < 6)
     throw Error("this is not a .npy file");
@@ -58,42 +102,40 @@ Array parseNpy(StringRef contents) {
 
   Array array;
   StringRef code = findField(header, "descr", "'([<>|=][^']*)'");
-  auto *known = llvm::find_if(
-      typeCodes, [&](auto entry) { return entry.second == code.drop_front(); });
-  if (known == std::end(typeCodes))
-    throw Error("element type '" + code.str() + "' is not supported");
-  array.type = known->first;
+  Storage storage = parseTypeCode(code);
+  array.type = storage.isString ? OC_STRING : storage.unit;
   SmallVector<StringRef> sizes;
   llvm::SplitString(findField(header, "shape", "\\(([0-9, ]*)\\)"), sizes,
                     ", ");
   for (StringRef size : sizes)
     if (size.getAsInteger(10, array.shape.emplace_back()))
       throw Error("the size " + size.str() + " is too large");
-  if (size_t needed = byteCount(array.type, array.shape); data.size() != needed)
+  std::vector<int64_t> units = array.shape;
+  units.push_back(storage.count);
+  if (size_t needed = byteCount(storage.unit, units); data.size() != needed)
     throw Error("it has " + std::to_string(data.size()) +
                 " bytes of data, but " + array.describe() + " takes " +
                 std::to_string(needed));
 
-  size_t width = oc_type_info(array.type).size;
+  size_t unit = oc_type_info(storage.unit).size,
+         width = byteCount(storage.unit, storage.count);
   bool isColumnMajor =
       findField(header, "fortran_order", "(True|False)") == "True";
   array.bytes =
       isColumnMajor ? toRowMajor(data, array.shape, width) : data.str();
   if (code.front() == '>')
-    for (size_t offset = 0; offset < data.size(); offset += width)
-      std::reverse(&array.bytes[offset], &array.bytes[offset + width]);
+    for (size_t offset = 0; offset < data.size(); offset += unit)
+      std::reverse(&array.bytes[offset], &array.bytes[offset + unit]);
+  if (storage.isString)
+    appendStrings(array, std::exchange(array.bytes, ""), width, unit > 1);
   return array;
 }
 
-void printNpy(raw_ostream &os, const Array &array) {
-  auto *known = llvm::find_if(
-      typeCodes, [&](auto entry) { return entry.first == array.type; });
-  if (known == std::end(typeCodes))
-    throw Error(std::string("a .npy file cannot hold ") +
-                oc_type_info(array.type).name + "; save it as .pb");
-  std::string header = "{'descr': '<" + known->second.str() +
-                       "', 'fortran_order': False, 'shape': (";
-  for (int64_t size : array.shape)
+static void printHeader(raw_ostream &os, StringRef code,
+                        ArrayRef<int64_t> shape) {
+  std::string header =
+      "{'descr': '<" + code.str() + "', 'fortran_order': False, 'shape': (";
+  for (int64_t size : shape)
     header += std::to_string(size) + ",";
   header += ")}";
   // The elements start at a multiple of 64 bytes.
@@ -103,7 +145,37 @@ void printNpy(raw_ostream &os, const Array &array) {
   os << magic << '\1' << '\0';
   llvm::support::endian::write<uint16_t>(os, header.size() + 1,
                                          llvm::endianness::little);
-  os << header << '\n' << array.bytes;
+  os << header << '\n';
+}
+
+static void printStrings(raw_ostream &os, const Array &array) {
+  static_assert(sizeof(wchar_t) == sizeof(llvm::UTF32));
+  std::vector<std::wstring> strings(array.size());
+  size_t longest = 1;
+  for (auto [position, points] : llvm::enumerate(strings)) {
+    StringRef text = array.stringAt(position);
+    if (text.ends_with('\0') || !llvm::ConvertUTF8toWide(text, points))
+      throw Error("a .npy file cannot hold the string " +
+                  array.spell(position) + "; save it as .pb");
+    longest = std::max(longest, points.size());
+  }
+  printHeader(os, "U" + std::to_string(longest), array.shape);
+  for (const std::wstring &points : strings)
+    os.write(reinterpret_cast<const char *>(points.data()),
+             points.size() * sizeof(wchar_t))
+        .write_zeros((longest - points.size()) * sizeof(wchar_t));
+}
+
+void printNpy(raw_ostream &os, const Array &array) {
+  if (array.type == OC_STRING)
+    return printStrings(os, array);
+  auto *known = llvm::find_if(
+      typeCodes, [&](auto entry) { return entry.first == array.type; });
+  if (known == std::end(typeCodes))
+    throw Error(std::string("a .npy file cannot hold ") +
+                oc_type_info(array.type).name + "; save it as .pb");
+  printHeader(os, known->second, array.shape);
+  os << array.bytes;
 }
 
 } // namespace oc

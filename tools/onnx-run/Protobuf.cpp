@@ -21,12 +21,25 @@ static void checkIntegersFit(const Array &array, const auto &field) {
                   oc_type_info(array.type).name + " cannot hold");
 }
 
+static Array stringsFromProtobuf(const onnx::TensorProto &tensor,
+                                 ArrayRef<int64_t> shape) {
+  Array array{tensor.name(), OC_STRING, shape};
+  for (const std::string &text : tensor.string_data())
+    array.appendString(text);
+  if (array.bytes.size() != byteCount(OC_STRING, shape))
+    throw Error("it has " + std::to_string(array.size()) +
+                " strings, but is declared as " + array.describe());
+  return array;
+}
+
 Array fromProtobuf(const onnx::TensorProto &tensor) {
   if (!tensor.has_data_type())
     throw Error("this is not a serialized ONNX tensor");
   try {
     MLIRContext context(MLIRContext::Threading::DISABLED);
     RankedTensorType type = frontend::typeOf(tensor, context);
+    if (tensor.data_type() == OC_STRING)
+      return stringsFromProtobuf(tensor, type.getShape());
     Array array{tensor.name(), static_cast<OcType>(tensor.data_type()),
                 type.getShape().vec(),
                 frontend::readElements(tensor, type)->getBuffer().str()};
@@ -46,7 +59,10 @@ onnx::TensorProto toProtobuf(const Array &array) {
   tensor.set_name(array.name);
   tensor.set_data_type(array.type);
   tensor.mutable_dims()->Assign(array.shape.begin(), array.shape.end());
-  if (unsigned bits = array.elementBits(); bits < 8) {
+  if (array.type == OC_STRING) {
+    for (size_t position = 0; position < array.size(); ++position)
+      tensor.add_string_data(array.stringAt(position).str());
+  } else if (unsigned bits = array.elementBits(); bits < 8) {
     std::string &packed = *tensor.mutable_raw_data();
     packed.resize(llvm::divideCeil(array.size() * bits, 8));
     for (auto [i, byte] : llvm::enumerate(array.bytes))

@@ -1,6 +1,7 @@
 #include "tools/onnx-run/Values.h"
 
 #include "lib/Errors.h"
+#include "tools/onnx-run/Maps.h"
 
 #include "onnx/onnx_pb.h"
 
@@ -13,7 +14,8 @@ using onnx_compile::Error;
 std::vector<Port> Port::group(ArrayRef<OcValueInfo> tensors) {
   std::vector<Port> ports;
   while (!tensors.empty()) {
-    size_t count = tensors.front().form == OC_ELEMENTS ? 2 : 1;
+    OcForm form = tensors.front().form;
+    size_t count = form == OC_ELEMENTS || form == OC_MAP_VALUES ? 2 : 1;
     ports.push_back({tensors.take_front(count)});
     tensors = tensors.drop_front(count);
   }
@@ -30,7 +32,7 @@ static std::vector<Array> packSequence(OcType type, ArrayRef<Array> items) {
     if (item.type != type)
       throw Error("the sequence holds " + item.describe() +
                   ", but the model takes " + oc_type_info(type).name);
-    elements.bytes += item.bytes;
+    elements.append(item, 0, item.size());
     elements.shape[0] += static_cast<int64_t>(item.size());
     llvm::append_range(sizes, item.shape);
     sizes.insert(sizes.end(), width - item.shape.size(), -1);
@@ -61,8 +63,12 @@ std::vector<Array> Port::pack(Contents contents) const {
 
 Contents Port::unpack(ArrayRef<OcOutput> &outputs) const {
   Array elements =
-      isSequence() ? Array::copyOf(outputs.consume_front()) : Array();
+      infos.size() == 2 ? Array::copyOf(outputs.consume_front()) : Array();
   Array last = Array::copyOf(outputs.consume_front());
+  if (isMap()) {
+    elements.name = name();
+    return std::vector{std::move(elements), std::move(last)};
+  }
   if (isOptional()) {
     if (last.shape.front() == 0)
       return std::nullopt;
@@ -79,8 +85,10 @@ Contents Port::unpack(ArrayRef<OcOutput> &outputs) const {
       if (auto size = static_cast<int64_t>(last.at(row * last.shape[1] + axis));
           size >= 0)
         item.shape.push_back(size);
-    item.bytes = elements.bytes.substr(start, byteCount(item.type, item.shape));
-    start += std::ssize(item.bytes);
+    item.append(elements, start,
+                byteCount(item.type, item.shape) /
+                    oc_type_info(item.type).size);
+    start += static_cast<int64_t>(item.size());
   }
   return items;
 }
@@ -95,6 +103,12 @@ static Message parseMessage(StringRef file) {
 }
 
 Contents Port::parse(StringRef file) const {
+  if (isMap() && infos[0].rank == 1)
+    return readMap(parseMessage<onnx::MapProto>(file), infos[0].type,
+                   infos[1].type);
+  if (isMap())
+    return readMaps(parseMessage<onnx::SequenceProto>(file), infos[0].type,
+                    infos[1].type);
   onnx::OptionalProto value;
   if (isOptional())
     value = parseMessage<onnx::OptionalProto>(file);
@@ -110,14 +124,16 @@ Contents Port::parse(StringRef file) const {
   if (!isSequence())
     return std::vector{fromProtobuf(value.tensor_value())};
   std::vector<Array> items;
-  llvm::transform(value.sequence_value().tensor_values(),
-                  std::back_inserter(items), fromProtobuf);
+  for (const onnx::TensorProto &item : value.sequence_value().tensor_values())
+    items.push_back(fromProtobuf(item));
   return items;
 }
 
 std::string Port::serialize(const Contents &contents) const {
   if (isTensor())
     return toProtobuf(contents->front()).SerializeAsString();
+  if (isMap())
+    return serializeMaps(contents->front(), contents->back());
   onnx::OptionalProto value;
   value.set_name(name());
   if (contents && isSequence()) {
