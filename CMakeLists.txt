@@ -21,6 +21,8 @@ find_package(MLIR REQUIRED CONFIG)
 find_package(LLD REQUIRED CONFIG)
 find_package(Protobuf REQUIRED CONFIG)
 find_package(ONNX REQUIRED CONFIG)
+find_package(re2 REQUIRED CONFIG)
+find_package(utf8proc REQUIRED CONFIG)
 
 include(cmake/Components.cmake)
 

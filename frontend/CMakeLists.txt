@@ -72,6 +72,8 @@ oc_add_component(
   ops/Shapes.cpp
   ops/Signals.cpp
   ops/Strings.cpp
+  ops/Text.cpp
+  ops/TfIdfVectorizer.cpp
   ops/Transcendentals.cpp
   ops/Windows.cpp
   ops/microsoft/Attention.cpp
@@ -103,4 +105,14 @@ oc_add_component(
   ops/ml/Preprocessing.cpp
   ops/ml/Scores.cpp
   ops/ml/SupportVectors.cpp
-  LINK OCNNDialect ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+  text/Alphabet.cpp
+  text/CharacterMap.cpp
+  text/CharacterSet.cpp
+  text/Dfa.cpp
+  text/Nfa.cpp
+  text/NgramTrie.cpp
+  text/Pattern.cpp
+  text/Regex.cpp
+  text/Unicode.cpp
+  LINK OCNNDialect ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf re2::re2
+       utf8proc::utf8proc)

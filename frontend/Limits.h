@@ -31,5 +31,12 @@ constexpr int64_t maxFoldedAtoms = 256;
 constexpr int64_t maxShapeAtoms = 10000;
 /// The terms in that product, without the size that has the most.
 constexpr int64_t maxCrossTerms = 256;
+/// Of a regular expression. The states of its NFA bound the work for a
+/// character.
+constexpr int64_t maxPatternBytes = 100000, maxPatternStates = 100000;
+/// Its different `[...]` and `\p`, each of which may take a pass over Unicode.
+constexpr int64_t maxPatternClasses = 1000;
+/// Together these bound the recursion over its terms.
+constexpr int64_t maxPatternDepth = 1000, maxStackedRepetitions = 8;
 
 } // namespace oc::frontend

@@ -23,13 +23,20 @@ set(core_sources
     tensors.c
     watch.c)
 set(text_sources
+    text/automata.c
     text/boundary.c
     text/builtin.c
+    text/case.c
     text/concat.c
     text/murmur.c
+    text/ngrams.c
     text/numbers.c
     text/order.c
-    text/pool.c)
+    text/pool.c
+    text/search.c
+    text/split.c
+    text/token_rows.c
+    text/tokenizer.c)
 # The linker then leaves out the operators that a model does not call.
 set(text_flags -ffunction-sections -fdata-sections)
 file(GLOB_RECURSE headers *.h ${PROJECT_SOURCE_DIR}/include/onnx_compile/model.h)

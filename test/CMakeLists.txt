@@ -8,10 +8,10 @@ cmake_path(GET FILECHECK PARENT_PATH llvm_test_tools)
 add_executable(unit-tests unit/CancellationTest.cpp unit/CheckingTest.cpp
                           unit/CpusTest.cpp unit/DimPropertyTest.cpp
                           unit/DimTest.cpp unit/InterfaceTest.cpp unit/OperatorTest.cpp
-                          unit/StateTest.cpp unit/ThreadsTest.cpp)
+                          unit/RegexTest.cpp unit/StateTest.cpp unit/ThreadsTest.cpp)
 oc_use_mlir(unit-tests)
 target_link_libraries(unit-tests PRIVATE OCCompiler OCNNDialect OCRuntime
-                                         GTest::gtest_main)
+                                         OCFrontend re2::re2 GTest::gtest_main)
 
 # The Python tests build these themselves. This is for warnings and clang-tidy.
 file(GLOB programs CONFIGURE_DEPENDS python/programs/* releases/*/program.*)

@@ -54,6 +54,8 @@ const Registry &Registry::get() {
     registerSparseAttention(all);
     registerStrings(all);
     registerSupportVectors(all);
+    registerText(all);
+    registerTfIdfVectorizer(all);
     registerTranscendentals(all);
     return all;
   }();

@@ -90,6 +90,8 @@ void registerSignals(Registry &registry);
 void registerSparseAttention(Registry &registry);
 void registerStrings(Registry &registry);
 void registerSupportVectors(Registry &registry);
+void registerText(Registry &registry);
+void registerTfIdfVectorizer(Registry &registry);
 void registerTranscendentals(Registry &registry);
 void registerTrees(Registry &registry);
 

@@ -42,7 +42,7 @@ static Tensor runningCount(GraphBuilder &b, Tensor flags) {
       nn::Reduction::Sum, b.around(b.cast(flags, b.int64Type()), 0)));
 }
 
-static Tensor truePositions(GraphBuilder &b, Tensor flags) {
+Tensor truePositions(GraphBuilder &b, Tensor flags) {
   Dim count = nn::max(
       b.readIntegers(b.sum(b.cast(flags, b.int64Type()), 0)).front(), 0);
   Tensor places = b.select(flags, b.sub(runningCount(b, flags), 1.0), -1.0);

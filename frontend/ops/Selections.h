@@ -15,6 +15,9 @@ Tensor sortKeys(GraphBuilder &b, Tensor x);
 Tensor sortedPositions(GraphBuilder &b, Tensor rows, const Dim &count,
                        bool descending);
 
+/// Where a vector of booleans is true.
+Tensor truePositions(GraphBuilder &b, Tensor flags);
+
 /// The elements at `positions` in each row of a matrix.
 Tensor gatherInRows(GraphBuilder &b, Tensor rows, Tensor positions);
 

@@ -22,7 +22,7 @@ constexpr SystemLibrary libraries[] = {
      "sched_getaffinity sched_yield sigfillset strchr strcmp strcspn strlen "
      "strncmp strstr syscall vsnprintf "
      // Only for `runtime/text`.
-     "freelocale newlocale qsort snprintf strtod uselocale"},
+     "freelocale memmem newlocale qsort snprintf strtod uselocale"},
     {"libm.so.6",
      "atan fmod fmodf ceil ceilf cos cosf erf exp floor floorf log pow "
      "roundeven roundevenf sin sinf tanh"},
