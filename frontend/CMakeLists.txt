@@ -98,13 +98,16 @@ oc_add_component(
   ops/microsoft/StateLayers.cpp
   ops/ml/Coupling.cpp
   ops/ml/Encoders.cpp
+  ops/ml/Ensemble.cpp
   ops/ml/Features.cpp
+  ops/ml/KeySet.cpp
   ops/ml/LinearModels.cpp
   ops/ml/Lookup.cpp
   ops/ml/Maps.cpp
   ops/ml/Preprocessing.cpp
   ops/ml/Scores.cpp
   ops/ml/SupportVectors.cpp
+  ops/ml/Trees.cpp
   text/Alphabet.cpp
   text/CharacterMap.cpp
   text/CharacterSet.cpp

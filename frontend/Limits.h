@@ -23,6 +23,10 @@ constexpr int64_t maxScopeDepth = 200;
 /// `expansion` times its own, and those to `opsPerNode` times as many ops.
 constexpr int64_t spareNodes = 200000, expansion = 16, opsPerNode = 3;
 constexpr int64_t maxSparseBytes = 1 << 30;
+/// Of one node's trees: their branches, counted for each tree that has them,
+/// the values of their leaves, and the targets or classes.
+constexpr int64_t maxTreeBranches = 1 << 26, maxTreeValues = 1 << 28,
+                  maxTreeTargets = 1 << 20;
 /// A transposed convolution has a phase for each step of its stride.
 constexpr int64_t maxTransposedStride = 1 << 16;
 /// A symbolic integer with more atoms is computed at run time.

@@ -24,6 +24,10 @@ oc_add_component(
   codegen/entry/EntryControlFlow.cpp
   codegen/entry/EntryEmitter.cpp
   codegen/entry/EntryOutputs.cpp
+  codegen/forest/EmitForest.cpp
+  codegen/forest/ForestBlock.cpp
+  codegen/forest/Sieve.cpp
+  codegen/forest/Walker.cpp
   codegen/kernels/Append.cpp
   codegen/kernels/Attention.cpp
   codegen/kernels/AttentionHead.cpp
@@ -51,6 +55,12 @@ oc_add_component(
   codegen/matmul/RegisterTile.cpp
   codegen/matmul/SaturationRepair.cpp
   codegen/matmul/TiledMatMul.cpp
+  forest/FoldIntoLeaves.cpp
+  forest/MergeForests.cpp
+  forest/PackForests.cpp
+  forest/SieveTables.cpp
+  forest/Trees.cpp
+  forest/WalkTables.cpp
   fusion/Fuse.cpp
   fusion/FusionPlan.cpp
   graph/BoundWeights.cpp

@@ -51,6 +51,18 @@ def ChooseConvolutions : OC_FunctionPass<"nn-choose-convolutions",
                         "Allow Winograd's form">];
 }
 
+def FoldIntoLeaves : OC_FunctionPass<"nn-fold-into-leaves",
+    "Do the work that follows a single tree once for each leaf">;
+
+def MergeForests : OC_FunctionPass<"nn-merge-forests",
+    "Make one forest of those that read the same rows">;
+
+def PackForests : OC_FunctionPass<"nn-pack-forests",
+    "Give each forest the tables that its kernel reads"> {
+  let options = [Option<"plain", "plain", "bool", "false",
+                        "Give it only those for walking">];
+}
+
 def SplitReductions : OC_FunctionPass<"nn-split-reductions",
     "Reduce in two steps where one would leave threads idle">;
 

@@ -22,12 +22,17 @@ static void addCleanup(OpPassManager &pm) {
 
 static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createLayOutStates());
-  if (!options.optimize)
+  if (!options.optimize) {
+    pm.addPass(createPackForests({.plain = true}));
     return pm.addPass(createExpandComposites({.all = true}));
+  }
   // The patterns look at the values of scalars, which may be computed.
   addCleanup(pm);
   pm.addPass(createEvaluateConstants({.maxBytes = nn::smallConstantBytes}));
   addCleanup(pm);
+  pm.addPass(createFoldIntoLeaves());
+  pm.addPass(createMergeForests());
+  pm.addPass(createPackForests());
   pm.addPass(createRecognizeComposites());
   pm.addPass(createExpandGroupNorm());
   pm.addPass(createPropagateLayout());

@@ -123,7 +123,7 @@ Emitters AppendOp::getEmitters() { return {Emitter::Append}; }
 Emitters ForestOp::getEmitters() { return {}; }
 
 Access PackedForestOp::getAccess(unsigned operand) {
-  return operand == 0 ? Access::Once : Access::Memory;
+  return operand == 0 ? Access::Singly : Access::Memory;
 }
 
 Dim PackedForestOp::getTerms() {

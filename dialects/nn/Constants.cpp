@@ -152,8 +152,9 @@ void ConstantValues::add(Operation *op) {
   };
   if (op->getNumResults() != 1 ||
       !isa_and_present<NNDialect>(op->getDialect()) ||
-      isa<CallOp, UnpackOp>(op) || op->getNumRegions() != 0 || usesLibm(op) ||
-      !llvm::all_of(op->getOperands(), isFixed) || !usedSymbols(op).empty())
+      isa<CallOp, ForestOp, UnpackOp>(op) || op->getNumRegions() != 0 ||
+      usesLibm(op) || !llvm::all_of(op->getOperands(), isFixed) ||
+      !usedSymbols(op).empty())
     return;
   int64_t weights = 0;
   for (Tensor operand : op->getOperands())

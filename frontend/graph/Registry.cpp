@@ -57,6 +57,7 @@ const Registry &Registry::get() {
     registerText(all);
     registerTfIdfVectorizer(all);
     registerTranscendentals(all);
+    registerTrees(all);
     return all;
   }();
   return registry;

@@ -8,6 +8,7 @@
 #include "dialects/nn/Queries.h"
 #include "dialects/rt/Ops.h"
 #include "passes/Passes.h"
+#include "passes/codegen/forest/EmitForest.h"
 #include "passes/codegen/kernels/Emitters.h"
 #include "passes/codegen/matmul/MatMul.h"
 #include "passes/memory/InPlace.h"
@@ -64,7 +65,7 @@ static void emitTasks(KernelEmitter &kernel) {
   case Emitter::Suppress:
     return emitNonMaxSuppression(kernel, cast<SuppressOp>(anchor));
   case Emitter::Forest:
-    llvm_unreachable("no pass packs a forest");
+    return emitForest(kernel, cast<PackedForestOp>(anchor));
   }
 }
 

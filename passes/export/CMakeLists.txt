@@ -3,6 +3,7 @@ oc_tablegen(OCExportGenerated Passes.td Passes.h.inc "-gen-pass-decls -name Expo
 oc_add_component(
   OCExport
   ControlFlow.cpp
+  Forests.cpp
   LinalgBuilder.cpp
   Movement.cpp
   NNToLinalg.cpp

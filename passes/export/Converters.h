@@ -86,6 +86,10 @@ Array convert(LinalgBuilder &b, nn::ConvOp op);
 Array convert(LinalgBuilder &b, nn::PoolOp op);
 Array convert(LinalgBuilder &b, nn::WinogradOp op);
 
+// Forests.cpp
+
+Array convert(LinalgBuilder &b, nn::ForestOp op);
+
 // Serial.cpp
 
 Array convert(LinalgBuilder &b, nn::ScanOp op);

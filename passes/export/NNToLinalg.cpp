@@ -54,9 +54,9 @@ static Value convertTensorOp(LinalgBuilder &b, Operation *op) {
   if (op->hasTrait<Pointwise>() || isa<PReluOp>(op))
     return convertPointwise(b, op).value;
   return TypeSwitch<Operation *, Value>(op)
-      .Case<BroadcastOp, ConcatOp, ConvOp, DimOp, FieldsOp, GatherOp, IotaOp,
-            MatMulOp, PoolOp, ReduceOp, ReshapeOp, ScanOp, ScatterOp, SliceOp,
-            SortOp, SuppressOp, TransposeOp, UnpackOp, WinogradOp>(
+      .Case<BroadcastOp, ConcatOp, ConvOp, DimOp, FieldsOp, ForestOp, GatherOp,
+            IotaOp, MatMulOp, PoolOp, ReduceOp, ReshapeOp, ScanOp, ScatterOp,
+            SliceOp, SortOp, SuppressOp, TransposeOp, UnpackOp, WinogradOp>(
           [&](auto known) { return convert(b, known).value; })
       .Default([](Operation *) { return Value(); });
 }

@@ -8,6 +8,7 @@
 #include "dialects/nn/Queries.h"
 #include "passes/Passes.h"
 #include "passes/Remarks.h"
+#include "passes/forest/ForestCost.h"
 #include "passes/schedule/AccessAnalysis.h"
 #include "passes/schedule/BlockForm.h"
 #include "passes/schedule/MatMulForm.h"
@@ -50,6 +51,7 @@ private:
   Sizes sizeNarrow();
   Sizes sizeStencil();
   Sizes sizeWinograd();
+  Sizes sizeForest();
 
   KernelOp kernel;
   AnchorOpInterface anchor;
@@ -169,7 +171,8 @@ Sizes Chooser::sizeBlocks() {
               target.residentBytes / (op.getTerms().getOffset() * bytes),
               tuning::minStagedRows, 2 * tuning::minStagedRows);
   // Zero points are a third stream in each panel, after the codes and scales.
-  int64_t panels = tuning::maxStreams / (matchUniform(op.getZeros()) ? 1 : 2);
+  int64_t panels =
+      tuning::maxTaskPanels / (matchUniform(op.getZeros()) ? 1 : 2);
   return {.rows = rows,
           .depth = tuning::nearBytes / (width * bytes),
           .block = llvm::divideCeilSigned(blockRows, rows),
@@ -211,6 +214,23 @@ Sizes Chooser::sizeWinograd() {
   return sizes;
 }
 
+/// The lanes are the words of a set, whatever the values are.
+Sizes Chooser::sizeForest() {
+  auto op = cast<PackedForestOp>(anchor.getOperation());
+  if (plain)
+    return {.rows = 1, .vectors = 1, .block = tuning::leastWalkedRows};
+  lanes = target.vectorBytes / tuning::wordBytes;
+  int64_t keyBytes = (op.getColumns().getType().getDimSize(0) + 1) *
+                     byteWidth(op.getSteps().getType().getElementType()),
+          groups = std::clamp<int64_t>(
+              target.residentBytes / (keyBytes * tuning::walksTogether), 1,
+              tuning::mostWalkedRows / tuning::walksTogether);
+  return {.rows = tuning::walksTogether,
+          .vectors = tuning::sievedRows / (8 * target.vectorBytes),
+          .depth = op.getSets() ? ForestCost(op).leastSievedRows() : 0,
+          .block = groups * tuning::walksTogether};
+}
+
 Sizes Chooser::chooseSizes(Emitter emitter) {
   switch (emitter) {
   case Emitter::Loops:
@@ -238,6 +258,7 @@ Sizes Chooser::chooseSizes(Emitter emitter) {
   case Emitter::Append:
     return {.grain = tuning::streamedElements};
   case Emitter::Forest:
+    return sizeForest();
   case Emitter::Sort:
   case Emitter::Suppress:
     break;

@@ -18,6 +18,12 @@ static constexpr Cpu extend(Cpu base, StringRef name, StringRef llvmName,
   return base;
 }
 
+static constexpr Cpu withOneStream(Cpu cpu) {
+  cpu.streams = 1;
+  cpu.streamAheadBytes = 4096;
+  return cpu;
+}
+
 constexpr Cpu sse2{.name = "x86-64",
                    .platform = x86Linux,
                    .llvmName = "x86-64",
@@ -39,6 +45,8 @@ constexpr Cpu avx2{.name = "x86-64-v3",
                    .pairDot = "llvm.x86.avx2.pmadd.wd",
                    .bytePairDot = "llvm.x86.avx2.pmadd.ub.sw",
                    .repairsSaturation = true,
+                   .permute = "llvm.x86.avx2.permps",
+                   .permutedElements = 32,
                    .accumulators = 12,
                    .tileVectors = 2,
                    .residentBytes = 128 << 10};
@@ -52,9 +60,13 @@ constexpr Cpu avx512{.name = "x86-64-v4",
                      .hasF16Conversions = true,
                      .pairDot = "llvm.x86.avx512.pmaddw.d.512",
                      .bytePairDot = "llvm.x86.avx512.pmaddubs.w.512",
+                     .permute = "llvm.x86.avx512.permvar.sf.512",
+                     .pairPermute = "llvm.x86.avx512.vpermi2var.ps.512",
+                     .permutedElements = 256,
                      .accumulators = 24,
                      .tileVectors = 4,
-                     .residentBytes = 256 << 10};
+                     .residentBytes = 256 << 10,
+                     .copiesLines = true};
 constexpr Cpu neon{.name = "armv8-a",
                    .platform = aarch64Linux,
                    .llvmName = "generic",
@@ -74,8 +86,9 @@ constexpr Cpu targets[] = {
     extend(avx2, "x86-64-v3-vnni", avx2.llvmName, "+avx2,+avxvnni",
            "llvm.x86.avx512.vpdpbusd.256"),
     avx512,
-    extend(avx512, "x86-64-v4-vnni", avx512.llvmName,
-           "+avx512bw,+avx512vl,+avx512vnni", "llvm.x86.avx512.vpdpbusd.512"),
+    withOneStream(extend(avx512, "x86-64-v4-vnni", avx512.llvmName,
+                         "+avx512bw,+avx512vl,+avx512vnni",
+                         "llvm.x86.avx512.vpdpbusd.512")),
     neon,
     extend(neon, "armv8-a-dotprod", neon.llvmName, "+neon,+dotprod", "",
            "llvm.aarch64.neon.sdot"),

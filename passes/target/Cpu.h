@@ -31,6 +31,12 @@ struct Cpu {
   /// The wider a tile is, the more of its steps need that.
   bool repairsSaturation = false;
 
+  /// The intrinsics, if any, with which each lane picks any f32 of one vector,
+  /// and of two.
+  StringRef permute, pairPermute;
+  /// The longest table in which those are quicker than a load for each lane.
+  int64_t permutedElements = 0;
+
   /// The registers that hold a tile's sums. The others hold a row of the right
   /// operand and an element of the left one.
   int64_t accumulators;
@@ -41,6 +47,15 @@ struct Cpu {
   /// The bytes of one operand that can stay in the L2 cache while the other one
   /// streams through: a quarter of the smallest such cache that is common.
   int64_t residentBytes;
+
+  /// The streams that a task reads side by side where memory is its limit, and
+  /// how far each is prefetched. A Zen 3 core reads 22 GB/s from one and 32
+  /// from four. A Zen 5 does best with one, as long as it is prefetched a page
+  /// ahead.
+  int64_t streams = 4, streamAheadBytes = 1024;
+  /// True if `memcpy` writes whole cache lines without reading them first,
+  /// which a loop of stores cannot.
+  bool copiesLines = false;
 
   bool runsOnHost() const;
 

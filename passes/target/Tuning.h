@@ -18,11 +18,6 @@ constexpr int64_t nearBytes = 16 << 10;
 constexpr int64_t panelWidth = 16;
 /// Bytes are multiplied a word at a time, on all CPUs.
 constexpr int64_t wordBytes = 4;
-/// The streams that a task reads side by side where memory is its limit. A
-/// Zen 3 core reads 22 GB/s from one and 32 from four, and less from more.
-constexpr int64_t maxStreams = 4;
-/// How far each is prefetched: the latency of memory, at a core's bandwidth.
-constexpr int64_t streamAheadBytes = 1024;
 /// The rows that a state gets beside its share when it grows, so that a short
 /// one does not move in every call. It is odd.
 constexpr int64_t leastStateRows = 33;
@@ -108,8 +103,9 @@ constexpr int64_t stepsPerRepair = 6;
 constexpr int64_t shortTileRows[] = {1, 2, 3, 4, 6, 8};
 /// Fewer tiles each unpack the weights as they read them.
 constexpr int64_t minStagedTiles = 2;
-/// A small matrix has fewer streams, to leave this many tasks.
-constexpr int64_t minStreamTasks = 12;
+/// The panels in a task, of which a small matrix has fewer to leave that many
+/// tasks.
+constexpr int64_t maxTaskPanels = 4, minStreamTasks = 12;
 /// The rows that outweigh unpacking a panel for them.
 constexpr int64_t minStagedRows = 64;
 /// The sums that hide a multiplier's latency, where each term is also unpacked.
@@ -119,6 +115,28 @@ constexpr int64_t independentSums = 4;
 
 /// With fewer keys, looking for those that a mask hides costs what it saves.
 constexpr int64_t minSkippingKeys = 192;
+
+// Forests
+
+/// Cycles for a step of a walk among others, and for adding its leaf.
+constexpr int64_t stepCycles = 2, leafCycles = 4;
+/// Cycles in a sieve: for finding a key's bin, for an operation on sets, and
+/// for taking a block of rows from a tree's fences to its values.
+constexpr int64_t searchCycles = 4, setCycles = 4, sievedTreeCycles = 200;
+/// The rows that are sieved together: a cache line of bits.
+constexpr int64_t sievedRows = 512;
+/// The walks that run side by side. Each needs a general register.
+constexpr int64_t walksTogether = 8;
+/// Walks take a tree through up to this many rows, as it comes from far caches.
+constexpr int64_t mostWalkedRows = 512;
+/// Fewer rows are cut into this many blocks, down to blocks of the second size.
+constexpr int64_t walkedBlocks = 8, leastWalkedRows = 32;
+/// No CPU looks up more leaves in its registers.
+constexpr int64_t maxPermutedLeaves = 256;
+/// That needs totals for a whole block of rows, however few a call has.
+constexpr int64_t maxPermutedTargets = 256;
+/// The most elements that are computed for a tree's leaves at compile time.
+constexpr int64_t maxLeafTableElements = 1 << 20;
 
 // Convolutions
 

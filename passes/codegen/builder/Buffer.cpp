@@ -1,9 +1,11 @@
 #include "passes/codegen/builder/Buffer.h"
 
+#include "dialects/nn/Tensor.h"
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/target/Tuning.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -79,6 +81,22 @@ Lanes Buffer::load(const Dim &offset, Mask mask) const {
   return fromStorage(loadLanes(space->split(offset), mask), element);
 }
 
+Lanes Buffer::loadRun(const Dim &offset, int64_t count) const {
+  if (count == 1)
+    return load(offset);
+  Value run = vector::LoadOp::create(
+      space->code, VectorType::get(count, storageType(element)), memref,
+      space->evaluate(offset).value());
+  return {space->code, run, element.isUnsignedInteger()};
+}
+
+void Buffer::storeRun(const Dim &offset, Lanes run) const {
+  if (!run.isVector())
+    return store(offset, run);
+  vector::StoreOp::create(space->code, run.value(), memref,
+                          space->evaluate(offset).value());
+}
+
 Lanes Buffer::loadWords(const Dim &offset) const {
   FunctionBuilder &code = space->code;
   LaneSplit parts = space->split(offset);
@@ -125,6 +143,25 @@ void Buffer::storeSome(const Dim &offset, Lanes value, int64_t first,
                               space->code, all, all,
                               llvm::to_vector(llvm::seq(first, first + count))),
                           memref, space->evaluate(offset).value());
+}
+
+void Buffer::copy(const Dim &offset, const Buffer &source, const Dim &origin,
+                  const Dim &count) const {
+  FunctionBuilder &code = space->code;
+  auto bytes = [&](const Dim &elements) {
+    return space->evaluate(elements * nn::byteWidth(element));
+  };
+  auto pointer = [&](Value start, const Dim &elements) -> Value {
+    Lanes base(code,
+               memref::ExtractAlignedPointerAsIndexOp::create(code, start));
+    return LLVM::IntToPtrOp::create(
+        code, code.getType<LLVM::LLVMPointerType>(),
+        fromIndex(base + bytes(elements), code.getI64Type()).value());
+  };
+  Value target = pointer(memref, offset), from = pointer(source.memref, origin);
+  LLVM::MemcpyOp::create(code, target, from,
+                         fromIndex(bytes(count), code.getI64Type()).value(),
+                         /*isVolatile=*/false);
 }
 
 void Buffer::prefetch(const Dim &offset, bool isSoon) const {

@@ -22,8 +22,15 @@ public:
   /// the same in all lanes.
   void storeSome(const Dim &offset, Lanes value, int64_t first,
                  int64_t count) const;
+  /// `count` adjacent elements as a vector of that length, or one as a scalar.
+  /// `offset` is the same in all lanes, and the elements need no conversion.
+  Lanes loadRun(const Dim &offset, int64_t count) const;
+  void storeRun(const Dim &offset, Lanes run) const;
   /// Reads bytes as 32-bit words, which are the same or adjacent in all lanes.
   Lanes loadWords(const Dim &offset) const;
+  /// Has the C library copy `count` elements to `offset`. They do not overlap.
+  void copy(const Dim &offset, const Buffer &source, const Dim &origin,
+            const Dim &count) const;
   /// Asks for an element to be brought to the L2 cache, or to L1 if its use
   /// `isSoon`. Any offset is allowed.
   void prefetch(const Dim &offset, bool isSoon = false) const;

@@ -3,6 +3,7 @@
 #include "dialects/nn/Tensor.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -41,10 +42,12 @@ Type Lanes::shaped(Type element) const {
 }
 
 Lanes splat(const Lanes &x) {
+  return x.isVector() || x.code().lanes == 1 ? x : repeat(x, x.code().lanes);
+}
+
+Lanes repeat(const Lanes &x, int64_t count) {
   FunctionBuilder &code = x.code();
-  if (x.isVector() || code.lanes == 1)
-    return x;
-  VectorType type = code.vectorOf(x.type());
+  auto type = VectorType::get(count, x.type());
   if (Attribute value; matchPattern(x.value(), m_Constant(&value)))
     return x.with(code.constant(DenseElementsAttr::get(type, value)));
   return x.with(vector::BroadcastOp::create(code, type, x.value()));
@@ -197,10 +200,20 @@ Lanes anyLane(Lanes mask) {
 
 Lanes laneBits(Lanes mask) {
   FunctionBuilder &code = mask.code();
-  auto packed = VectorType::get(1, code.getIntegerType(code.lanes));
+  auto packed = VectorType::get(
+      1, code.getIntegerType(
+             cast<VectorType>(mask.value().getType()).getNumElements()));
   Value bits = vector::ExtractOp::create(
       code, vector::BitCastOp::create(code, packed, mask.value()), 0);
   return {code, ExtUIOp::create(code, code.getI64Type(), bits)};
+}
+
+Lanes callIntrinsic(Lanes like, StringRef name, ValueRange operands) {
+  FunctionBuilder &code = like.code();
+  return like.with(LLVM::CallIntrinsicOp::create(code, like.value().getType(),
+                                                 code.getStringAttr(name),
+                                                 operands)
+                       .getResults());
 }
 
 void transposeLanes(MutableArrayRef<Lanes> rows) {

@@ -57,6 +57,8 @@ private:
 
 /// `x` in every lane. In scalar code, and for a vector, `x` itself.
 Lanes splat(const Lanes &x);
+/// The scalar `x` in a vector of any length.
+Lanes repeat(const Lanes &x, int64_t count);
 /// Gives all operands one type and shape.
 void unify(std::initializer_list<Lanes *> operands);
 
@@ -105,6 +107,8 @@ Lanes combineLanes(Lanes x, function_ref<Lanes(Lanes, Lanes)> combine);
 Lanes anyLane(Lanes mask);
 /// An i64 with a bit for each lane of a vector, the first lane's lowest.
 Lanes laneBits(Lanes mask);
+/// Calls an intrinsic of LLVM whose result has the type of `like`.
+Lanes callIntrinsic(Lanes like, StringRef name, ValueRange operands);
 /// Transposes the square matrix whose rows are these vectors.
 void transposeLanes(MutableArrayRef<Lanes> rows);
 

@@ -5,10 +5,10 @@
 // In place the kept rows are left alone, unless some are dropped. One task then
 // has the whole line, and moves the others down in order.
 
+#include "dialects/nn/Queries.h"
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/kernels/Emitters.h"
 #include "passes/memory/InPlace.h"
-#include "passes/target/Tuning.h"
 
 namespace oc::codegen {
 
@@ -74,13 +74,22 @@ void AppendEmitter::write(Lanes first, Lanes end, Tensor source, Lanes shift) {
                : Lanes::of(kernel.code, op.getType().getElementType(), 0),
         mask);
   };
+  // Rows that may move within their line must do so in order.
+  bool isKept = source == op.getCache() && !op.getDrops();
+  if (isKept && kernel.code.target.copiesLines && kernel.code.lanes > 1 &&
+      isa<BlockArgument>(stripReshapes(source)) &&
+      axis + 1 == std::ssize(lines)) {
+    Index start(rowShape.size(), 0);
+    return kernel.result.copy(linearize(indexOf(target, start), shape),
+                              kernel.elements.bufferOf(stripReshapes(source)),
+                              linearize(indexOf(origin, start), source.shape()),
+                              count * product(rowShape));
+  }
   if (product(rowShape) == 1)
     return space.vectorLoop(count, {}, [&](const Dim &row, Mask mask) {
       copy(row, Index(rowShape.size(), 0), mask);
     });
-  // Rows that may move within their line must do so in order.
-  int64_t streams =
-      source == op.getCache() && !op.getDrops() ? tuning::maxStreams : 1;
+  int64_t streams = isKept ? kernel.code.target.streams : 1;
   Dim rounds = ceilDiv(count, streams);
   space.loops({rounds, streams}, {}, [&](const Index &at) {
     Dim row = at[1] * rounds + at[0];

@@ -3,7 +3,6 @@
 #include "dialects/nn/AttentionParts.h"
 #include "dialects/nn/Queries.h"
 #include "passes/schedule/AccessAnalysis.h"
-#include "passes/target/Tuning.h"
 
 namespace oc::codegen {
 
@@ -19,8 +18,8 @@ Dim DirectAttention::suits(const AttentionHead &head) {
 
 DirectAttention::DirectAttention(KernelEmitter &kernel, AttentionHead &head)
     : kernel(kernel), space(kernel.space), head(head), lanes(kernel.code.lanes),
-      streams(std::min(lanes, tuning::maxStreams)), steps(lanes / streams),
-      strip{0, head.query.size(-2)} {
+      streams(std::min(lanes, kernel.code.target.streams)),
+      steps(lanes / streams), strip{0, head.query.size(-2)} {
   // The schedule's tile, but twice as wide and half as high, or else a lower
   // one that divides the queries.
   shape.rows = llvm::divideCeilSigned(kernel.schedule.getRows(), 2);
@@ -43,6 +42,25 @@ DirectAttention::DirectAttention(KernelEmitter &kernel, AttentionHead &head)
 Dim DirectAttention::keyAt(const Dim &place) {
   return space.pin(span.first + min(place, span.length() - 1),
                    head.key.size(-1));
+}
+
+/// The type of the elements in memory, of which `x` may be a cast.
+static Type storedType(Tensor x) {
+  x = stripViews(x);
+  auto cast = x.getDefiningOp<CastOp>();
+  return (cast ? Tensor(cast.getInput()) : x).elementType();
+}
+
+void DirectAttention::prefetch(Tensor cache, const Dim &row,
+                               const Dim &column) {
+  if (kernel.code.target.streams > 1)
+    return;
+  Index index = join(head.index, {row, column});
+  for (Dim &position : index)
+    position = space.split(position).uniform;
+  kernel.elements.prefetch(cache, index,
+                           kernel.code.target.streamAheadBytes /
+                               byteWidth(storedType(cache)));
 }
 
 /// The vector whose lane `i` is the sum of the lanes of `vectors[i]`.
@@ -69,9 +87,11 @@ void DirectAttention::scoreRound(const Dim &round) {
   bool isCopied = !isa<BlockArgument>(stripViews(head.key));
   if (isCopied)
     space.vectorLoop(size, {}, [&](const Dim &i, Mask mask) {
-      for (int64_t lane : llvm::seq(lanes))
+      for (int64_t lane : llvm::seq(lanes)) {
+        prefetch(head.key, i, sources[lane]);
         keys.buffer.store(lane * keys.pitch + i,
                           head.read(head.key, i, sources[lane], mask));
+      }
     });
 
   space.loop(strip.count, {}, [&](const Dim &row) {
@@ -79,6 +99,8 @@ void DirectAttention::scoreRound(const Dim &round) {
     space.vectorLoop(size, dots, [&](const Dim &i, Mask mask) {
       Lanes query = head.queries.buffer.load(row * head.queries.pitch + i);
       for (int64_t lane : llvm::seq(lanes)) {
+        if (!isCopied)
+          prefetch(head.key, i, sources[lane]);
         Lanes x = isCopied ? keys.buffer.load(lane * keys.pitch + i)
                            : head.read(head.key, i, sources[lane], mask);
         dots[lane] =
@@ -111,6 +133,7 @@ void DirectAttention::sumTile(const Dim &round, const Dim &firstRow,
             return scores.buffer.load((firstRow + row) * scores.pitch + place);
           },
           [&](int64_t vector) {
+            prefetch(head.value, key, columns[vector]);
             return Prepared{
                 head.read(head.value, key, columns[vector], masks[vector])};
           });

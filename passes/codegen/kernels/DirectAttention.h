@@ -1,8 +1,7 @@
 // Attention for few queries, which reads the keys and values where they lie. A
 // task is one part of a head's keys, for all its queries. It cuts them into
-// streams and reads those side by side, which a core does faster than one. Each
-// round takes a key for each lane, an equal number from each stream. Nothing is
-// prefetched, since a round's worth of requests at once is slower than none.
+// the CPU's number of streams and reads those side by side. Each round takes a
+// key for each lane, an equal number from each stream.
 
 #pragma once
 
@@ -27,6 +26,8 @@ private:
   }
   /// The key that is read for such a place.
   Dim keyAt(const Dim &place);
+  /// Only a single stream gains by this.
+  void prefetch(Tensor cache, const Dim &row, const Dim &column);
   void scoreRound(const Dim &round);
   void sumTile(const Dim &round, const Dim &firstRow, int64_t rows,
                const Dim &block);

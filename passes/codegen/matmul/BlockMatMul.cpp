@@ -1,8 +1,8 @@
 // The loops of a product with weights that are quantized in blocks.
 //
 // A task is a few panels, for a block of rows that the thread has prepared.
-// With few rows, memory is the limit. The panels then lie far apart and are
-// read side by side, since a core fetches several streams faster than one. With
+// With few rows, memory is the limit. If a core fetches several streams faster
+// than one, the panels then lie far apart and are read side by side. With
 // more rows they are neighbours, and each is unpacked once, a slab at a time,
 // for all the tiles.
 
@@ -58,6 +58,7 @@ private:
   int64_t tileRows, blockRows, taskPanels;
   /// The tasks of a block of rows.
   Dim turns;
+  bool hasStreams;
   /// The heights of the tiles that read the weights where they lie.
   SmallVector<int64_t> heights;
   std::unique_ptr<BlockMultiplier> multiplier;
@@ -72,7 +73,8 @@ BlockMatMul::BlockMatMul(KernelEmitter &kernel, BlockMatMulOp op)
       tileRows(kernel.schedule.getRows()),
       blockRows(tileRows * kernel.schedule.getBlock()),
       taskPanels(kernel.schedule.getGrain()),
-      turns(ceilDiv(panels, taskPanels)) {
+      turns(ceilDiv(panels, taskPanels)),
+      hasStreams(kernel.code.target.streams > 1) {
   for (int64_t height : tuning::shortTileRows)
     if (height < tileRows)
       heights.push_back(height);
@@ -104,14 +106,18 @@ void BlockMatMul::prepareRows(const Task &task) {
 void BlockMatMul::multiplyDirectly(const Task &task, const Dim &tile,
                                    int64_t height) {
   int64_t words = multiplier->groupWords,
-          ahead = tuning::streamAheadBytes / tuning::cacheLineBytes;
-  space.loops({multiplier->groups, task.panels}, {}, [&](const Index &at) {
-    Dim group = at[0], panel = panelOf(task, at[1]);
+          ahead = kernel.code.target.streamAheadBytes / tuning::cacheLineBytes;
+  Shape steps{multiplier->groups, task.panels};
+  if (!hasStreams)
+    std::swap(steps[0], steps[1]);
+  space.loops(steps, {}, [&](const Index &at) {
+    Dim group = at[!hasStreams], number = at[hasStreams],
+        panel = panelOf(task, number);
     for (int64_t word : llvm::seq(words))
       multiplier->prefetchWord(panel, group * words + word + ahead);
     multiplier->prefetchBlock(
         panel, floorDiv(group + ahead / words, multiplier->blockGroups) + 1);
-    multiplier->addGroup(tileAt(tile, height, panel, at[1]), group);
+    multiplier->addGroup(tileAt(tile, height, panel, number), group);
   });
 }
 
@@ -159,11 +165,12 @@ void BlockMatMul::emitTask(const Dim &rowBlock, const Dim &turn) {
   task.rows = count(min(rows - task.firstRow, blockRows), blockRows);
   Dim isFew = isLess(task.rows, tuning::minStagedTiles * tileRows);
   task.stagedTiles = (1 - isFew) * floorDiv(task.rows, tileRows);
-  task.firstPanel = choose(isFew, turn, turn * taskPanels);
-  task.panelStep = choose(isFew, turns, 1);
+  Dim areApart = hasStreams ? isFew : 0;
+  task.firstPanel = choose(areApart, turn, turn * taskPanels);
+  task.panelStep = choose(areApart, turns, 1);
   task.panels = mod(panels, taskPanels) == 0
                     ? taskPanels
-                    : count(choose(isFew, ceilDiv(panels - turn, turns),
+                    : count(choose(areApart, ceilDiv(panels - turn, turns),
                                    min(panels - turn * taskPanels, taskPanels)),
                             taskPanels);
 

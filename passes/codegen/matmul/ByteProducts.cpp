@@ -1,6 +1,5 @@
 #include "passes/codegen/matmul/ByteProducts.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -13,14 +12,6 @@ static Lanes asParts(Lanes words, unsigned bits, bool isUnsigned) {
       VectorType::get(code.lanes * 32 / bits, code.getIntegerType(bits));
   return {code, vector::BitCastOp::create(code, type, words.value()),
           isUnsigned};
-}
-
-static Lanes callIntrinsic(Lanes like, StringRef name, ValueRange operands) {
-  FunctionBuilder &code = like.code();
-  return like.with(LLVM::CallIntrinsicOp::create(code, like.value().getType(),
-                                                 code.getStringAttr(name),
-                                                 operands)
-                       .getResults());
 }
 
 static Lanes pairsOf(FunctionBuilder &code, int16_t value) {

@@ -1,0 +1,112 @@
+#include "passes/codegen/forest/Walker.h"
+
+#include "dialects/nn/Forest.h"
+#include "passes/codegen/builder/Conversions.h"
+
+namespace oc::codegen {
+
+using namespace nn;
+using namespace nn::forest;
+
+Walker::Walker(ForestBlock &block)
+    : block(block), space(block.kernel.space), code(block.kernel.code),
+      columns(block.kernel, block.op.getColumns()),
+      steps(block.kernel, block.op.getSteps()),
+      pitch(int64_t(llvm::alignTo(columns.rows + 1, code.lanes))),
+      together(block.kernel.schedule.getRows()),
+      word(code.getIntegerType(
+          block.op.getSteps().getType().getElementTypeBitWidth(),
+          /*isSigned=*/false)),
+      keys(block.kernel.allocateScratch(
+          word,
+          min(block.kernel.domain().size(0), block.kernel.schedule.getBlock()) *
+              pitch)) {}
+
+void Walker::storeKeys(const Dim &row, const Dim &source) {
+  int64_t missing =
+      Forest::missingKey(Tensor(block.op.getInput()).elementType());
+  space.vectorLoop(columns.rows, {}, [&](const Dim &i, Mask mask) {
+    Lanes column = columns.buffer.load(i, mask),
+          key = block.readKeys(source, column >> 1, mask),
+          shifted =
+              castTo(key, word) ^ llvm::minIntN(word.getIntOrFloatBitWidth());
+    keys.store(row * pitch + i,
+               select((key == missing) & ((column & 1) != 0), 0, shifted));
+  });
+  keys.store(row * pitch + columns.rows, Lanes::of(code, word, 0));
+}
+
+void Walker::walk(ArrayRef<Walk> walks, const Dim &first) {
+  auto read = [&](Lanes step, StepField field) {
+    return castTo(
+        steps.buffer.load(space.name(step, steps.rows) * StepFields + field),
+        word);
+  };
+  int64_t half = word.getIntOrFloatBitWidth() / 2;
+  SmallVector<Lanes> state;
+  for (const Walk &walk : walks)
+    state.push_back(
+        space.evaluate(block.trees.at(walk.tree, RootStep, steps.rows)));
+  // The union of the distances just gone, which is 0 once all are at leaves.
+  Lanes &moved = state.emplace_back(space.evaluate(1));
+  code.loopWhile(
+      state, [&] { return moved != 0; },
+      [&] {
+        moved = space.evaluate(0);
+        for (auto [walk, step] : llvm::zip(walks, state)) {
+          Lanes link = read(step, StepLink), distance = toIndex(link >> half);
+          Dim column = space.name(toIndex(link & llvm::maxUIntN(half)), pitch);
+          Lanes key = keys.load(walk.row * pitch + column);
+          step = step + distance + toIndex(key > read(step, StepBound));
+          moved = moved | distance;
+        }
+      });
+  for (auto [walk, step] : llvm::zip(walks, state))
+    block.addLeaf(first + walk.row,
+                  space.name(toIndex(read(step, StepBound)), block.leafCount),
+                  block.startOf(walk.tree));
+}
+
+void Walker::walkRows(const Dim &first, const Dim &count) {
+  space.loop(count, {}, [&](const Dim &row) { storeKeys(row, first + row); });
+  auto walkAll = [&](int64_t number, function_ref<Walk(int64_t)> nth) {
+    if (number > 0)
+      walk(llvm::map_to_vector(llvm::seq(number), nth), first);
+  };
+  int64_t trees = block.trees.rows;
+  Dim groups = floorDiv(count, together);
+  space.when(isLess(0, groups), {}, [&] {
+    space.loops({trees, groups}, {}, [&](Index at) {
+      walkAll(together,
+              [&](int64_t i) { return Walk{at[1] * together + i, at[0]}; });
+    });
+  });
+
+  // A group of trees stays in the cache for all the rows that are left.
+  Dim left = count - groups * together;
+  auto walkTrees = [&](const Dim &tree, int64_t number) {
+    space.loop(left, {}, [&](const Dim &row) {
+      walkAll(number, [&](int64_t i) {
+        return Walk{groups * together + row, tree + i};
+      });
+    });
+  };
+  space.when(isLess(0, left), {}, [&] {
+    space.loop(trees / together, {}, [&](const Dim &group) {
+      walkTrees(group * together, together);
+    });
+    walkTrees(trees / together * together, trees % together);
+  });
+}
+
+void Walker::emit() {
+  int64_t most = block.kernel.schedule.getBlock();
+  if (block.count.bounds().high <= most)
+    return walkRows(0, block.count);
+  space.loop(ceilDiv(block.count, most), {}, [&](const Dim &part) {
+    walkRows(part * most,
+             space.pin(min(block.count - part * most, most), most + 1));
+  });
+}
+
+} // namespace oc::codegen
