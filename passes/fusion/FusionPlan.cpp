@@ -86,6 +86,16 @@ static Access gatherAccess(GatherOp gather, bool isInput) {
              : Access::Repeated;
 }
 
+/// A table's columns would be computed an element at a time where they are
+/// joined. On their own they have whole vectors.
+static Access concatAccess(ConcatOp concat, Tensor part) {
+  bool isColumn = part.rank() == 2 && concat.getAxis() == 1 &&
+                  part.size(1) == 1 && part.size(0) != 1;
+  return isColumn && std::ssize(concat.getInputs()) > tuning::panelWidth / 4
+             ? Access::Repeated
+             : Access::Once;
+}
+
 static Access anchorAccess(AnchorOpInterface anchor, OpOperand &operand) {
   Access access = anchor.getAccess(operand.getOperandNumber());
   // A product reads more than a picture's channels faster from rows.
@@ -102,6 +112,8 @@ static Access operandAccess(OpOperand &operand) {
         return anchorAccess(anchor, operand);
       })
       .Case([&](GatherOp gather) { return gatherAccess(gather, isFirst); })
+      .Case(
+          [&](ConcatOp concat) { return concatAccess(concat, operand.get()); })
       .Case([&](PReluOp) { return isFirst ? Access::Once : Access::Repeated; })
       .Case<BroadcastOp, FieldsOp>([](auto) { return Access::Repeated; })
       .Case([](UnpackOp) { return Access::Memory; })

@@ -75,6 +75,9 @@ Chooser::Chooser(KernelOp kernel, const Cpu &target, bool plain)
 SmallVector<Emitter, 3> Chooser::rankEmitters() {
   if (!anchor)
     return {Emitter::Transposition, Emitter::Loops};
+  // Vectors then run across the rows, and need not be reduced themselves.
+  if (isa<ReduceOp>(anchor) && anchor.getTerms().bounds().high <= lanes / 4)
+    return {Emitter::Loops};
   SmallVector<Emitter> possible = anchor.getEmitters();
   if (plain || !isa<MatMulOp, ConvOp>(anchor))
     return {plain ? possible.front() : possible.back(), possible.front()};

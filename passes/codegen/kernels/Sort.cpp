@@ -1,5 +1,6 @@
 // A task is a row. A heap holds the smallest elements so far, with the last of
-// them on top, and in the end is emptied from there.
+// them on top, and in the end is emptied from there. Few elements enter it, so
+// a whole vector of them is tested first.
 
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/kernels/Emitters.h"
@@ -72,6 +73,7 @@ void emitSort(KernelEmitter &kernel, SortOp op) {
   Tensor input = op.getInput();
   Dim rows = input.size(0), length = input.size(1),
       kept = kernel.domain().size(1);
+  int64_t lanes = kernel.code.lanes;
   Heap heap(kernel, input.elementType(), kept);
   kernel.forEachTask(
       rows, rows * (2 * length + 200 * kept), [&](const Dim &row) {
@@ -85,10 +87,20 @@ void emitSort(KernelEmitter &kernel, SortOp op) {
           });
         };
         downward([&](const Dim &i) { heap.sink(read(i), i, kept); });
-        space.loop(length - kept, {}, [&](const Dim &i) {
-          Entry entry = read(kept + i);
+        auto offer = [&](const Dim &i) {
+          Entry entry = read(space.pin(i, length));
           kernel.code.when(entry.key < heap.load(0).key, {},
                            [&] { heap.sink(entry, 0, kept); });
+        };
+        space.loop(ceilDiv(length - kept, lanes), {}, [&](const Dim &block) {
+          Dim first = kept + block * lanes, count = min(length - first, lanes);
+          Mask mask = space.below(space.lane(), count);
+          Lanes enters = kernel.elements.get(input, {row, first + space.lane()},
+                                             mask) < heap.load(0).key;
+          kernel.code.when(
+              enters.isVector() ? anyLane(enters) : enters, {}, [&] {
+                space.loop(count, {}, [&](const Dim &i) { offer(first + i); });
+              });
         });
         downward([&](const Dim &i) {
           kernel.finish({row, i}, heap.load(0).position, {});
