@@ -104,6 +104,7 @@ oc_add_component(
   ops/ml/LinearModels.cpp
   ops/ml/Lookup.cpp
   ops/ml/Maps.cpp
+  ops/ml/PerfectHash.cpp
   ops/ml/Preprocessing.cpp
   ops/ml/Scores.cpp
   ops/ml/SupportVectors.cpp

@@ -10,15 +10,13 @@
 
 namespace oc::frontend {
 
-/// Gauss-Jordan elimination of each matrix, with the identity beside it.
-static void convertInverse(Node &node, GraphBuilder &b) {
-  Tensor input = node.floatInput(0, /*minRank=*/2),
-         x = squareMatrices(b, input);
-  Dim size = x.size(2);
-  Tensor rows = b.positions(x.shape(), 1),
-         identity = b.cast(b.equal(rows, b.iota(size)), x.elementType());
+/// Gauss-Jordan elimination of each of `[count, size, size]`, with one of
+/// `[count, size, columns]` beside it.
+static Tensor solveSystems(GraphBuilder &b, Tensor matrices, Tensor sides) {
+  Dim size = matrices.size(2);
+  Tensor rows = b.positions(matrices.shape(), 1);
   Tensors end = repeat(
-      b, size, b.concat({x, b.broadcast(identity, x.shape())}, 2),
+      b, size, b.concat({matrices, sides}, 2),
       [&](const Dim &step, ArrayRef<Tensor> state) {
         Pivoting pivoting(b, state[0], step);
         Tensor unit = b.div(pivoting.row, b.slice(pivoting.row, 2, step, 1)),
@@ -26,9 +24,32 @@ static void convertInverse(Node &node, GraphBuilder &b) {
         return Tensors{b.select(b.equal(rows, b.index(step)), unit,
                                 b.sub(pivoting.others, excess))};
       });
+  return b.slice(end[0], 2, size, sides.size(2));
+}
+
+static void convertInverse(Node &node, GraphBuilder &b) {
+  Tensor input = node.floatInput(0, /*minRank=*/2),
+         x = squareMatrices(b, input);
+  Tensor identity =
+             b.cast(b.equal(b.positions(x.shape(), 1), b.iota(x.size(2))),
+                    x.elementType()),
+         inverse = solveSystems(b, x, b.broadcast(identity, x.shape()));
   node.setOutput(
-      b.cast(b.reshape(b.slice(end[0], 2, size, size), input.shape()),
-             input.elementType()));
+      b.cast(b.reshape(inverse, input.shape()), input.elementType()));
+}
+
+/// SciPy's `solve`, as skl2onnx writes it for a GaussianProcessClassifier.
+static void convertSolve(Node &node, GraphBuilder &b) {
+  Tensor matrix = node.floatInput(0), sides = node.floatInput(1);
+  b.require(matrix.rank() == 2 && sides.rank() == 2,
+            "shapes {} and {} must both be matrices",
+            {matrix.shape(), sides.shape()});
+  node.ignore("lower"); // It concerns only a matrix that is declared symmetric.
+  Tensor x = squareMatrices(
+      b, node.flag("transposed") ? b.transpose(matrix, {1, 0}) : matrix);
+  Tensor y = b.cast(b.requireSize(sides, 0, x.size(2), "Y"), x.elementType());
+  node.setOutput(b.cast(b.pick(solveSystems(b, x, b.insertAxis(y, 0)), 0, 0),
+                        sides.elementType()));
 }
 
 static void convertCDist(Node &node, GraphBuilder &b) {
@@ -36,9 +57,13 @@ static void convertCDist(Node &node, GraphBuilder &b) {
   b.require(lhs.rank() == 2 && rhs.rank() == 2,
             "shapes {} and {} must both be matrices",
             {lhs.shape(), rhs.shape()});
+  rhs = b.requireSize(rhs, 1, lhs.size(1), "B");
+  // Vectors run along the last axis, which should be the longer one.
+  int64_t axis = nn::isLess(rhs.size(1), rhs.size(0)) == 1 ? 1 : 2;
   Tensor differences =
-      b.sub(b.insertAxis(lhs, 1), b.requireSize(rhs, 1, lhs.size(1), "B"));
-  Tensor squares = b.pick(b.sum(b.mul(differences, differences), 2), 2, 0);
+      b.sub(b.insertAxis(lhs, 3 - axis), b.moveAxis(rhs, 1, axis - 1));
+  Tensor squares =
+      b.pick(b.sum(b.mul(differences, differences), axis), axis, 0);
   bool isSquared =
       node.choice("metric", {"sqeuclidean", "euclidean"}) == "sqeuclidean";
   node.setOutput(isSquared ? squares : b.sqrt(squares));
@@ -167,6 +192,7 @@ void registerMicrosoftNumeric(Registry &registry) {
   registry.add("com.microsoft.DynamicTimeWarping", 1,
                convertDynamicTimeWarping);
   registry.add("com.microsoft.Inverse", 1, convertInverse);
+  registry.add("com.microsoft.Solve", 1, convertSolve);
   registry.add("com.microsoft.UnfoldTensor", 1, convertUnfoldTensor);
 }
 

@@ -114,7 +114,8 @@ void registerEncoders(Registry &registry) {
   registry.add("ai.onnx.ml.LabelEncoder", 1, convertClassEncoder);
   registry.add("ai.onnx.ml.LabelEncoder", 2, convertLabelEncoder,
                "Both zeros are one key, and so are all NaNs.");
-  registry.add("ai.onnx.ml.OneHotEncoder", 1, convertOneHotEncoder);
+  registry.add("ai.onnx.ml.OneHotEncoder", 1, convertOneHotEncoder,
+               "NaN is no category.");
 }
 
 } // namespace oc::frontend

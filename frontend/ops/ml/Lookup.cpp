@@ -1,10 +1,11 @@
 // Keys of every type are compared as integers. Those that lie close together
-// index a table, and the others are searched in a complete binary tree.
+// index a table, and the others have a perfect hash function.
 
 #include "frontend/ops/ml/Lookup.h"
 
 #include "frontend/ops/Selections.h"
 #include "frontend/ops/ml/Features.h"
+#include "frontend/ops/ml/PerfectHash.h"
 
 namespace oc::frontend {
 
@@ -112,39 +113,19 @@ static Tensor readTable(GraphBuilder &b, Tensor x, ArrayRef<KeyEntry> entries,
   return b.gather(values.take(b, table), b.sub(b.clamp(x, low, high), low), 0);
 }
 
-/// For each of `x`, the position of the last of `keys` that is not greater, or
-/// else 0. Their number is a power of two. Node `n` of the tree has the
-/// children `2n` and `2n + 1`, so that every step is the same code.
-static Tensor searchTree(GraphBuilder &b, Tensor x, ArrayRef<int64_t> keys) {
-  SmallVector<int64_t> pivots{0};
-  for (size_t span = keys.size(); span > 1; span /= 2)
-    for (size_t start = 0; start < keys.size(); start += span)
-      pivots.push_back(keys[start + span / 2]);
-  Tensor tree = b.cast(constantVector(b, pivots), x.elementType()),
-         node = b.full(x.shape(), b.int32Type(), 1);
-  for (size_t span = keys.size(); span > 1; span /= 2) {
-    Tensor goesRight = b.lessEqual(b.gather(tree, node, 0), x);
-    node = b.add(b.add(node, node), b.cast(goesRight, b.int32Type()));
+static Tensor readByHash(GraphBuilder &b, Tensor x, ArrayRef<KeyEntry> entries,
+                         const Elements &values, int64_t fallback) {
+  PerfectHash hash(llvm::map_to_vector(entries, std::mem_fn(&KeyEntry::key)));
+  SmallVector<int64_t> keys(hash.size()), positions(hash.size() + 1, fallback);
+  for (auto [key, position] : entries) {
+    keys[hash.slotOf(key)] = key;
+    positions[hash.slotOf(key)] = position;
   }
-  return b.sub(node, static_cast<double>(keys.size()));
-}
-
-static Tensor readBySearch(GraphBuilder &b, Tensor x,
-                           ArrayRef<KeyEntry> entries, const Elements &values,
-                           int64_t fallback) {
-  SmallVector<int64_t> keys, positions;
-  for (size_t leaf : llvm::seq(std::bit_ceil(entries.size()))) {
-    auto [key, position] = entries[std::min(leaf, entries.size() - 1)];
-    keys.push_back(key);
-    positions.push_back(position);
-  }
-  positions.push_back(fallback);
-  Tensor leaf = searchTree(b, x, keys),
-         found = b.gather(b.cast(constantVector(b, keys), x.elementType()),
-                          leaf, 0);
-  return b.gather(
-      values.take(b, positions),
-      b.select(b.equal(found, x), leaf, static_cast<double>(keys.size())), 0);
+  x = b.cast(x, b.int64Type());
+  Tensor slots = hash.slotsOf(b, x),
+         isFound = b.equal(b.gather(constantVector(b, keys), slots, 0), x);
+  return b.gather(values.take(b, positions),
+                  b.select(isFound, slots, b.index(hash.size())), 0);
 }
 
 Tensor lookUp(GraphBuilder &b, Tensor x, Tensor keys, Tensor values,
@@ -158,7 +139,7 @@ Tensor lookUp(GraphBuilder &b, Tensor x, Tensor keys, Tensor values,
   Elements results(values);
   results.append(fallback);
   x = comparable(b, x);
-  return (suitsTable(entries, x.elementType()) ? readTable : readBySearch)(
+  return (suitsTable(entries, x.elementType()) ? readTable : readByHash)(
       b, x, entries, results, values.type().getNumElements());
 }
 

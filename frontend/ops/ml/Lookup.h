@@ -1,5 +1,5 @@
 // Looking elements up among constant keys, in time that does not depend on how
-// many there are, or only by its logarithm. No lookup can fail.
+// many there are. No lookup can fail.
 
 #pragma once
 

@@ -59,8 +59,12 @@ static void convertCastMap(Node &node, GraphBuilder &b) {
 }
 
 void registerMaps(Registry &registry) {
-  registry.add("ai.onnx.ml.CastMap", 1, convertCastMap);
-  registry.add("ai.onnx.ml.DictVectorizer", 1, convertDictVectorizer);
+  registry.add(
+      "ai.onnx.ml.CastMap", 1, convertCastMap,
+      "Values are converted as by Cast, and a missing string is empty.");
+  registry.add("ai.onnx.ml.DictVectorizer", 1, convertDictVectorizer,
+               "Keys outside the vocabulary are dropped. A sequence of maps "
+               "gives a row for each.");
   registry.add("ai.onnx.ml.ZipMap", 1, convertZipMap);
 }
 

@@ -126,8 +126,9 @@ static void convertArrayFeatureExtractor(Node &node, GraphBuilder &b) {
 
 void registerPreprocessing(Registry &registry) {
   registry.add("ai.onnx.ml.ArrayFeatureExtractor", 1,
-               convertArrayFeatureExtractor);
-  registry.add("ai.onnx.ml.Binarizer", 1, convertBinarizer);
+               convertArrayFeatureExtractor,
+               "A negative index counts from the end.");
+  registry.add("ai.onnx.ml.Binarizer", 1, convertBinarizer, "NaN gives 0.");
   registry.add("ai.onnx.ml.FeatureVectorizer", 1, convertFeatureVectorizer);
   registry.add("ai.onnx.ml.Imputer", 1, convertImputer);
   registry.add("ai.onnx.ml.Normalizer", 1, convertNormalizer);

@@ -6,6 +6,10 @@
 
 namespace oc::frontend {
 
+/// The kernel of `nn.softmax` runs its vectors along a row, and would leave
+/// most of their lanes idle with so few classes.
+constexpr int64_t fewClasses = 4;
+
 PostTransform readPostTransform(Node &node) {
   static constexpr StringRef names[] = {"NONE", "SOFTMAX", "LOGISTIC",
                                         "SOFTMAX_ZERO", "PROBIT"};
@@ -14,7 +18,11 @@ PostTransform readPostTransform(Node &node) {
 }
 
 static Tensor softmaxOfRows(GraphBuilder &b, Tensor scores) {
-  return b.create<nn::SoftmaxOp>(scores, Axes{1});
+  if (scores.size(1).bounds().high > fewClasses)
+    return b.create<nn::SoftmaxOp>(scores, Axes{1});
+  Tensor weights =
+      b.exp(b.sub(scores, b.reduce(nn::Reduction::Max, scores, 1)));
+  return b.div(weights, b.sum(weights, 1));
 }
 
 /// Scores that are all but zero take no part, and give zero.

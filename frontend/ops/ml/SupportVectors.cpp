@@ -1,7 +1,7 @@
 // Support vector machines, as LIBSVM lays them out.
 //
-// A decision is a small difference of long sums, and a distance is one of large
-// products. So both are computed in f64.
+// A distance is a small difference of large products, and a classifier's
+// decision is one of long sums. So both are computed in f64.
 
 #include "frontend/graph/Registry.h"
 #include "frontend/ops/Bounds.h"
@@ -43,8 +43,10 @@ SvmKernel::SvmKernel(Node &node)
 
 /// Measuring from the vectors' center keeps a feature such as a date exact.
 static Tensor squaredDistances(GraphBuilder &b, Tensor x, Tensor vectors) {
+  x = b.cast(b.clamp(x, -FLT_MAX, FLT_MAX), b.doubleType());
+  vectors = b.cast(vectors, b.doubleType());
   Tensor center = b.mean(vectors, 1);
-  x = b.sub(b.clamp(x, -FLT_MAX, FLT_MAX), b.flatten(center));
+  x = b.sub(x, b.flatten(center));
   vectors = b.sub(vectors, center);
   Tensor squares = b.sum(b.mul(x, x), 1),
          lengths = b.sum(b.mul(vectors, vectors), 0);
@@ -52,30 +54,31 @@ static Tensor squaredDistances(GraphBuilder &b, Tensor x, Tensor vectors) {
 }
 
 Tensor SvmKernel::apply(GraphBuilder &b, Tensor x, Tensor vectors) const {
-  auto inFloats = [&](Tensor y) { return b.cast(y, b.floatType()); };
   if (kind == "RBF")
-    return b.exp(inFloats(b.mul(squaredDistances(b, x, vectors), -gamma)));
+    return b.exp(
+        b.cast(b.mul(squaredDistances(b, x, vectors), -gamma), b.floatType()));
   Tensor affine = b.add(b.mul(matMul(b, x, vectors), gamma), offset);
-  if (kind == "SIGMOID")
-    return b.create<nn::TanhOp>(inFloats(affine));
-  return b.apply<nn::PowOp>(affine, degree);
+  return kind == "SIGMOID" ? b.create<nn::TanhOp>(affine)
+                           : b.apply<nn::PowOp>(affine, degree);
 }
 
 /// `weigh` is a linear map of rows that have an element for each of the `count`
 /// support vectors. This applies it to the kernel's values, and adds `rho`.
 static Tensor decide(Node &node, GraphBuilder &b, int64_t count,
                      function_ref<Tensor(Tensor)> weigh) {
-  auto inDoubles = [&](Tensor y) { return b.cast(y, b.doubleType()); };
   SvmKernel kernel(node);
-  Tensor vectors = inDoubles(
-      b.transpose(constantRows(node, b, "support_vectors", count), {1, 0}));
-  Tensor x = inDoubles(featureRows(node, b, vectors.size(0)));
-  // With a linear kernel, the vectors are summed at compile time.
-  Tensor sums = kernel.kind == "LINEAR"
-                    ? matMul(b, x, weigh(vectors))
-                    : weigh(inDoubles(kernel.apply(b, x, vectors)));
+  Tensor vectors = b.transpose(constantRows(node, b, "support_vectors", count),
+                               {1, 0}),
+         x = featureRows(node, b, vectors.size(0)), sums;
+  if (kernel.kind == "LINEAR") {
+    // The vectors are summed at compile time.
+    Tensor weights = weigh(b.cast(vectors, b.doubleType()));
+    sums = matMul(b, b.cast(x, b.doubleType()), weights);
+  } else {
+    sums = weigh(kernel.apply(b, x, vectors));
+  }
   Tensor rho = constantList(node, b, "rho", sums.type().getDimSize(1));
-  return b.cast(b.add(sums, inDoubles(rho)), b.floatType());
+  return b.cast(b.add(sums, b.cast(rho, sums.elementType())), b.floatType());
 }
 
 /// A machine without support vectors has `count` rows of weights, and one bias.
@@ -92,7 +95,8 @@ static void convertSvmRegressor(Node &node, GraphBuilder &b) {
   int64_t count = integerIn(node, "n_supports", 0, nn::maxAxisSize, 0);
   auto weigh = [&](Tensor values) {
     Tensor weights = constantList(node, b, "coefficients", count);
-    return matMul(b, values, b.cast(b.insertAxis(weights, 1), b.doubleType()));
+    return matMul(b, values,
+                  b.cast(b.insertAxis(weights, 1), values.elementType()));
   };
   Tensor y =
       count == 0 ? decideLinearly(node, b, 1) : decide(node, b, count, weigh);
@@ -137,6 +141,7 @@ static Tensor decidePairs(Node &node, GraphBuilder &b,
   // This bounds the number of pairs by the size of the file.
   constantList(node, b, "rho", classes * others / 2);
   return decide(node, b, total, [&](Tensor values) {
+    values = b.cast(values, b.doubleType());
     if (classes == 2)
       return matMul(b, values, coefficients);
     SmallVector<int64_t> firsts, seconds;

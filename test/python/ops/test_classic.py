@@ -163,7 +163,9 @@ def test_linear_classifier(transform):
     weights = random(3, 5) * floats([1], [0], [1])
     attributes = {"intercepts": [0.5, 0.0, -1.0], "classlabels_ints": [9, -1, 4]}
     attributes |= {"coefficients": weights.ravel(), "post_transform": transform}
-    check(node("LinearClassifier", "float[n, 5] x", "y, z", **attributes), *rows(5))
+    # ONNX Runtime's logistic function is accurate only in its absolute error.
+    terms = 1.0 if transform == "LOGISTIC" else 0.0
+    check(node("LinearClassifier", "float[n, 5] x", "y, z", **attributes), *rows(5), terms=terms)
 
 
 def test_one_score_for_two_classes():

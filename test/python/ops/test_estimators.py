@@ -75,6 +75,15 @@ def test_estimator(name):
     compare(to_onnx(estimator.fit(X[:100], y), X[:1]), {"X": X})
 
 
+def test_a_gaussian_process_classifier_which_onnx_runtime_refuses():
+    x = X.astype(np.float64)
+    model = gaussian_process.GaussianProcessClassifier(optimizer=None).fit(x[:100], TARGET > 0)
+    session = compiled(to_onnx(model, x[:1], options={"zipmap": False}))
+    labels, probabilities = session.run(None, {"X": x[100:]})
+    np.testing.assert_array_equal(labels.ravel(), model.predict(x[100:]))
+    np.testing.assert_allclose(probabilities, model.predict_proba(x[100:]), atol=1e-5)
+
+
 def test_a_table_with_gaps_and_categories():
     colors = np.array(["red", "grün", "", "blue"], object)[np.arange(137) % 4]
     colors[-1] = "unseen"
