@@ -8,7 +8,8 @@ cmake_path(GET FILECHECK PARENT_PATH llvm_test_tools)
 add_executable(unit-tests unit/CancellationTest.cpp unit/CheckingTest.cpp
                           unit/CpusTest.cpp unit/DimPropertyTest.cpp
                           unit/DimTest.cpp unit/InterfaceTest.cpp unit/OperatorTest.cpp
-                          unit/RegexTest.cpp unit/StateTest.cpp unit/ThreadsTest.cpp)
+                          unit/RegexTest.cpp unit/StateTest.cpp unit/StringsTest.cpp
+                          unit/ThreadsTest.cpp)
 oc_use_mlir(unit-tests)
 target_link_libraries(unit-tests PRIVATE OCCompiler OCNNDialect OCRuntime
                                          OCFrontend re2::re2 GTest::gtest_main)

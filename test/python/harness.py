@@ -32,6 +32,10 @@ def ints(*values):
     return np.array(values, np.int64)
 
 
+def words(*values):
+    return np.array(values, object)
+
+
 def type_name(dtype):
     """As in ONNX's text syntax."""
     code = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))

@@ -52,8 +52,9 @@ def assert_close(actual, expected, rtol, atol):
     elif expected is None:
         assert actual is None
     else:
+        expected = expected.astype(object) if expected.dtype.kind == "U" else expected
         assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-        if expected.dtype.kind in "biu":
+        if expected.dtype.kind in "biuO":
             np.testing.assert_array_equal(actual, expected)
             return
         rtol = 2**-6 if expected.dtype.name == "bfloat16" else rtol

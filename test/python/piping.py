@@ -24,9 +24,16 @@ def program(for_aarch64=False):
     return path
 
 
+def encode(array):
+    """The elements as the program reads and writes them."""
+    if array.dtype != object:
+        return array.tobytes()
+    return b"".join(np.int64(len(text)).tobytes() + text for text in map(str.encode, array.flat))
+
+
 def pipe(library, feed, guard="after", command=None):
     """The finished process."""
-    data = b"".join(np.array(x.shape, np.int64).tobytes() + x.tobytes() for x in feed.values())
+    data = b"".join(np.array(x.shape, np.int64).tobytes() + encode(x) for x in feed.values())
     command = [*(command or [program()]), Path(library).absolute(), guard]
     return subprocess.run(command, input=data, capture_output=True, check=False)
 

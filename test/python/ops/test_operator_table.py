@@ -20,7 +20,7 @@ def types_of(name):
     schema = defs.get_schema(name, domain)
     allowed = [*schema.inputs, *schema.outputs][0].types
     names = {text.rstrip(")").rsplit("(")[-1] for text in allowed}
-    names -= {"string", "complex64", "complex128"}
+    names -= {"complex64", "complex128"}
     for family, members in FAMILIES.items():
         names = names - members | {family} if members <= names else names
     return ", ".join(sorted(names))

@@ -86,8 +86,8 @@ def test_the_newest_opset_is_the_last_that_is_accepted():
     assert f"the newest supported one is {newest}" in message
 
 
-def test_every_numeric_type_is_known():
-    others = {"UNDEFINED", "STRING", "COMPLEX64", "COMPLEX128"}
+def test_every_type_is_known():
+    others = {"UNDEFINED", "COMPLEX64", "COMPLEX128"}
     names = [name.lower() for name in onnx.TensorProto.DataType.keys() if name not in others]  # noqa: SIM118
     inputs, outputs = (", ".join(f"{name}[2] x_{name}" for name in names),) * 2
     assert emit(build(inputs, "", outputs), "nn").count("%arg") == 2 * len(names)

@@ -1,9 +1,9 @@
 // usage: pipe LIBRARY before|after < inputs > outputs
 //
 // Each input is its sizes as 64-bit integers and then its elements. Only the
-// outputs' elements are written. The inputs, the outputs and the context's
-// memory each have a page that cannot be touched, directly before or after
-// them.
+// outputs' elements are written. A string is its size and then its bytes. The
+// inputs, the outputs and the context's memory each have a page that cannot be
+// touched, directly before or after them.
 
 #define _GNU_SOURCE
 #include "onnx_compile/model.h"
@@ -46,6 +46,27 @@ static void *allocate_output(void *user, size_t number, size_t bytes) {
   return guarded(bytes);
 }
 
+static void read_strings(OcString *strings, size_t count) {
+  for (OcString *next = strings; next < strings + count; ++next) {
+    fread(&next->size, sizeof next->size, 1, stdin);
+    char *text = guarded(next->size);
+    fread(text, 1, next->size, stdin);
+    next->data = text;
+  }
+}
+
+static void write_output(const OcOutput *output) {
+  if (output->tensor.type != OC_STRING) {
+    fwrite(output->tensor.data, 1, output->size, stdout);
+    return;
+  }
+  const OcString *strings = output->tensor.data;
+  for (size_t i = 0; i < output->size / sizeof *strings; ++i) {
+    fwrite(&strings[i].size, sizeof strings[i].size, 1, stdout);
+    fwrite(strings[i].data, 1, strings[i].size, stdout);
+  }
+}
+
 static OcTensor read_input(const OcValueInfo *info) {
   int64_t *shape = guarded(info->rank * sizeof *shape);
   fread(shape, sizeof *shape, info->rank, stdin);
@@ -53,7 +74,10 @@ static OcTensor read_input(const OcValueInfo *info) {
   for (uint32_t axis = 0; axis < info->rank; ++axis)
     bytes *= (size_t)shape[axis];
   void *elements = guarded(bytes);
-  fread(elements, 1, bytes, stdin);
+  if (info->type == OC_STRING)
+    read_strings(elements, bytes / sizeof(OcString));
+  else
+    fread(elements, 1, bytes, stdin);
   return (OcTensor){info->type, info->rank, shape, NULL, elements};
 }
 
@@ -81,7 +105,7 @@ int main(int argc, char **argv) {
              model->output_count) != OC_OK)
     return fputs(oc_message(context), stderr), 1;
   for (size_t i = 0; i < model->output_count; ++i)
-    fwrite(outputs[i].tensor.data, 1, outputs[i].size, stdout);
+    write_output(&outputs[i]);
   fputs(context->cpu, stderr);
   oc_destroy(context);
   return 0;

@@ -21,7 +21,7 @@ def test_check_passes_a_good_model_and_writes_nothing():
 def test_check_reports_every_problem():
     body = """a = Frobnicate(x) b = Softmax<axis = 5>(a) c = Transpose<perm = [0, 0]>(x)
               d = Neg(c) y = Neg(x) z = Neg(words)"""
-    model = build("float[n,4] x, string[2] words", body, "b, d, y, z")
+    model = build("float[n,4] x, complex64[2] words", body, "b, d, y, z")
     model.graph.value_info.append(onnx.helper.make_tensor_value_info("a", 1, ["n", 4]))
     message = tool("onnx-compile", save(model), "--check", status=1)
     problems = ["Frobnicate", "input 'words'", "node 'b' (Softmax", "node 'c' (Transpose"]
