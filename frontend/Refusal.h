@@ -5,20 +5,10 @@
 #include "dialects/nn/Tensor.h"
 
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 #include <algorithm>
 #include <stdexcept>
-
-/// Messages call the element type of strings by that name.
-template <>
-struct llvm::format_provider<mlir::Type> {
-  static void format(mlir::Type type, raw_ostream &os, StringRef) {
-    if (oc::nn::isStringType(type))
-      os << "string";
-    else
-      os << type;
-  }
-};
 
 namespace oc::frontend {
 
@@ -34,10 +24,25 @@ struct TooComplex : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// An element type as users see it.
+inline std::string nameOfType(Type element) {
+  return element && nn::isStringType(element) ? "string"
+                                              : llvm::to_string(element);
+}
+
+template <typename T>
+decltype(auto) forMessage(T &&value) {
+  if constexpr (std::is_same_v<std::decay_t<T>, Type>)
+    return nameOfType(value);
+  else
+    return std::forward<T>(value);
+}
+
 /// `format` is as for `llvm::formatv`. Text from the model goes in `values`.
 template <typename... Values>
 [[noreturn]] void refuse(const char *format, Values &&...values) {
-  std::string text = llvm::formatv(format, std::forward<Values>(values)...);
+  std::string text =
+      llvm::formatv(format, forMessage(std::forward<Values>(values))...);
   // `what` would end the message at a NUL.
   std::ranges::replace(text, '\0', '?');
   throw Refusal(text);

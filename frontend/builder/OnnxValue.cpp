@@ -55,11 +55,12 @@ OnnxValue OnnxValue::narrowed(GraphBuilder &b) const {
 
 std::string OnnxValue::describe() const {
   if (map)
-    return llvm::formatv("a {0} from {1} to {2}",
-                         map->isSequence() ? "sequence of maps" : "map",
-                         map->keys.elementType(), elementType());
+    return llvm::formatv(
+        "a {0} from {1} to {2}", map->isSequence() ? "sequence of maps" : "map",
+        nameOfType(map->keys.elementType()), nameOfType(elementType()));
   return llvm::formatv("{0} {1} of {2}", presence ? "an optional" : "a",
-                       sequence ? "sequence" : "tensor", elementType());
+                       sequence ? "sequence" : "tensor",
+                       nameOfType(elementType()));
 }
 
 Tensors OnnxValue::flatten(GraphBuilder &b, Crossing crossing) const {

@@ -185,6 +185,8 @@ static void convertReciprocal(Node &node, GraphBuilder &b) {
 
 static void convertIsNaN(Node &node, GraphBuilder &b) {
   Tensor x = decode(b, node.input(0));
+  if (x.isString())
+    refuse("it takes only numbers, but is given strings");
   node.setOutput(b.create<nn::NotOp>(b.create<nn::EqualOp>(x, x)));
 }
 

@@ -2,6 +2,7 @@
 
 #include "dialects/nn/Ops.h"
 #include "dialects/nn/Queries.h"
+#include "frontend/Refusal.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/StringExtras.h"
@@ -63,7 +64,7 @@ size_t DotPrinter::printNode(StringRef shape, StringRef title,
 }
 
 static std::string describeType(nn::Tensor value) {
-  return llvm::formatv("{0} {1}", value.elementType(),
+  return llvm::formatv("{0} {1}", frontend::nameOfType(value.elementType()),
                        nn::toString(value.shape()));
 }
 

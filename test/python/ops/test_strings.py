@@ -195,7 +195,7 @@ def test_small_types_pass_through_strings():
 def test_no_operator_computes_with_the_numbers_of_strings():
     nodes = [
         *(f"{op}(x, x)" for op in ("Add", "Less", "Max", "Pow", "Mod", "BitwiseAnd", "MatMul")),
-        *(f"{op}(x)" for op in ("ArgMax", "ReduceMax", "ReduceSum", "Abs", "Sign", "Not", "Relu")),
+        *(f"{op}(x)" for op in ("ArgMax", "ReduceMax", "ReduceSum", "Abs", "Sign", "Not", "IsNaN")),
         *(f"{op}(x, one)" for op in ("TopK", "CumSum")),
         *(f"{op}(numbers, known)" for op in ("Reshape", "Gather", "Equal")),
         'ScatterND<reduction = "max">(x, one, known)',
