@@ -19,8 +19,11 @@ static bool convert_all(OcBuiltinCall *op, Conversion *convert) {
     return false;
   // This one is part of the C library, and needs no file.
   locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-  if (!plain)
-    return oc_out_of_memory(op->pool->call, sizeof plain);
+  if (!plain) {
+    oc_message_add(oc_fail_call(op->pool->call, OC_OUT_OF_MEMORY),
+                   "cannot allocate a locale");
+    return false;
+  }
   bool goes_on = true;
   for (int64_t i = 0; goes_on && i < op->inputs[0].count; ++i) {
     // The program's `poll` must find its own.
