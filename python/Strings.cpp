@@ -3,7 +3,7 @@
 #include "python/Array.h"
 #include "python/Errors.h"
 
-#include <array>
+#include <algorithm>
 
 namespace oc::python {
 
@@ -50,7 +50,9 @@ void borrowTexts(const Object &items, std::span<OcString> strings,
 void decodeTexts(std::span<const OcString> strings, PyObject **items) {
   // A library's equal strings have one address, so labels that repeat can share
   // an object.
-  std::array<std::pair<const char *, PyObject *>, 61> recent{};
+  constexpr size_t mostRemembered = 4093;
+  std::vector<std::pair<const char *, PyObject *>> recent(
+      std::min(strings.size(), mostRemembered));
   for (const auto &[data, size] : strings) {
     auto &[address, object] =
         recent[reinterpret_cast<uintptr_t>(data) % recent.size()];
