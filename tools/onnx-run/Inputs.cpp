@@ -262,12 +262,17 @@ Arguments gatherArguments(const Flags &flags, const CompileOptions &options,
                           const Model &model) {
   std::vector<Port> ports = Port::group(model.inputs());
   std::vector<Contents> given = readInputs(flags, options, ports);
+  bool readsTable = llvm::any_of(inputFiles(flags, model), isTable);
   return blaming(flags.model.getValue(), [&] {
     Arguments arguments{{}, seedStates(flags, options, model)};
     std::mt19937_64 generator(flags.seed);
     for (auto [port, contents] : llvm::zip_equal(ports, given)) {
-      if (!contents && !port.isOptional())
+      if (!contents && !port.isOptional()) {
         contents = seedInput(port, options, generator);
+        if (readsTable)
+          llvm::errs() << flags.model << ": note: no file gives input '"
+                       << printable(port.name()) << "', so it is random\n";
+      }
       std::ranges::move(port.pack(std::move(contents)),
                         std::back_inserter(arguments.inputs));
     }

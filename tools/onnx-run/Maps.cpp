@@ -1,5 +1,6 @@
 #include "tools/onnx-run/Maps.h"
 
+#include "llvm/ADT/Sequence.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include "onnx/onnx_pb.h"

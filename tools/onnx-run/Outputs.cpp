@@ -3,6 +3,8 @@
 #include "lib/output/StagedFile.h"
 #include "tools/onnx-run/Files.h"
 
+#include "llvm/ADT/Sequence.h"
+
 #include <list>
 
 namespace oc {

@@ -225,6 +225,11 @@ def test_one_column_of_text(echo):
     assert "could be the header or a row" in run(model, "red\nblue\nred\n", status=1)
 
 
+def test_a_matrix_of_text(echo):
+    run(echo("string[n,2] X"), "Survey\ncolor,size\nred,007\n")
+    assert_outputs([["red", "007"]])
+
+
 def test_one_column_of_numbers(echo):
     run(echo("double[n,1] x"), 'price\n1,5\n""\n0,1\n')
     assert_outputs([[1.5], [NAN], [0.1]])
@@ -239,6 +244,7 @@ def test_inputs_may_come_from_several_files(echo):
     Path("names.CSV").write_text("name\nBo\n")
     run(model, "3,5\n", "--input", "ids.tsv", "--input", "names.CSV")
     assert_outputs([[[3], [5]]], [2**64 - 1], [["Bo"]])
+    assert "no file gives input 'name'" in run(model, "3,5\n", "--input", "ids.tsv")
 
 
 def test_an_optional_input_takes_its_column_if_there_is_one():

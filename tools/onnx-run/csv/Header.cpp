@@ -3,6 +3,7 @@
 #include "lib/Errors.h"
 #include "tools/onnx-run/csv/Numbers.h"
 
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -185,9 +186,11 @@ static Top findAboveNumbers(ArrayRef<Record> sample, const Target &target) {
 
 /// Nothing sets a header apart from rows of text for sure. It is taken to be
 /// there, as pandas takes it, unless it looks like a row.
-static Top findAboveText(ArrayRef<Record> sample, const Options &options) {
+static Top findAboveText(ArrayRef<Record> sample, const Target &target,
+                         const Options &options) {
   const Record *first = sample.data();
-  if (first->filledCount() == 1 && first->fields.size() > 1)
+  if (first->filledCount() == 1 &&
+      (first->fields.size() > 1 || widthOf(target).value_or(1) > 1))
     first = findFullest(sample);
   bool isSentence =
       first->filledCount() == 1 && trimmed(first->fields[0].text).contains(' ');
@@ -212,8 +215,9 @@ static Top findTop(ArrayRef<Record> sample, ArrayRef<Target> targets,
     return {named, true};
   if (targets.size() > 1)
     return {findFullest(sample), true};
-  return targets[0].type == OC_STRING ? findAboveText(sample, options)
-                                      : findAboveNumbers(sample, targets[0]);
+  return targets[0].type == OC_STRING
+             ? findAboveText(sample, targets[0], options)
+             : findAboveNumbers(sample, targets[0]);
 }
 
 /// What stands above a table is a title if it is narrower than the table.

@@ -5,6 +5,7 @@
 #include "tools/onnx-run/csv/Sheet.h"
 #include "tools/onnx-run/csv/Table.h"
 
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
