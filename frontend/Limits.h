@@ -38,7 +38,8 @@ constexpr int64_t maxCrossTerms = 256;
 /// Of a regular expression. The states of its NFA bound the work for a
 /// character.
 constexpr int64_t maxPatternBytes = 100000, maxPatternStates = 100000;
-/// Its different `[...]` and `\p`, each of which may take a pass over Unicode.
+/// Its different `[...]` and `\p`, each of which RE2 runs on up to a million
+/// characters.
 constexpr int64_t maxPatternClasses = 1000;
 /// Together these bound the recursion over its terms.
 constexpr int64_t maxPatternDepth = 1000, maxStackedRepetitions = 8;

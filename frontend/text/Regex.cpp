@@ -22,6 +22,16 @@ static std::vector<uint32_t> sidesOf(const Pattern &pattern,
   return sides;
 }
 
+/// Whether a match may begin where a text has `byte`.
+static bool mayStartAt(uint32_t byte, const Dfa &dfa, const Words &letters) {
+  if (byte >= OC_ASCII)
+    return byte >= 0xC0;
+  return llvm::any_of(dfa.starts, [&](uint32_t row) {
+    return row < OC_DFA_FIRST_ROW ||
+           dfa.table[row + letters[byte]] != OC_DFA_DEAD;
+  });
+}
+
 /// Gives the offset of what it has added.
 template <typename T>
 static uint32_t appendTable(Words &words, const std::vector<T> &table) {
@@ -51,8 +61,9 @@ Words compileRegex(StringRef text) {
       state.set = setOffsets[state.set];
   Dfa dfa = buildDfa(forward, sets, sidesOf(pattern, alphabet));
 
-  Words words(sizeof(OcRegex) / sizeof(uint32_t));
-  OcRegex header{.letters = appendTable(words, alphabet.characterMap()),
+  Words letters = alphabet.characterMap(),
+        words(sizeof(OcRegex) / sizeof(uint32_t));
+  OcRegex header{.letters = appendTable(words, letters),
                  .dfa = appendTable(words, dfa.table),
                  .nfa = appendTable(words, backward.states),
                  .sets = appendTable(words, packedSets),
@@ -61,6 +72,8 @@ Words compileRegex(StringRef text) {
                      static_cast<uint32_t>(backward.states.size()),
                  .nfa_start = backward.start};
   llvm::copy(dfa.starts, header.dfa_starts);
+  for (auto [byte, mayStart] : llvm::enumerate(header.may_start))
+    mayStart = mayStartAt(byte, dfa, letters);
   std::memcpy(words.data(), &header, sizeof header);
   return words;
 }

@@ -51,6 +51,8 @@ typedef struct OcRegex {
   uint32_t letter_count, nfa_state_count, nfa_start;
   /// The first row, for each side before the match.
   uint32_t dfa_starts[OC_SIDES];
+  /// False for a byte at which no match begins, as inside a character.
+  bool may_start[UINT8_MAX + 1];
 } OcRegex;
 
 static inline const uint32_t *oc_regex_table(const OcRegex *regex,
@@ -67,7 +69,7 @@ static inline size_t oc_run_dfa(const OcRegex *regex, const char *text,
                                 size_t size, size_t start, size_t *work) {
   const uint32_t *letters = oc_regex_table(regex, regex->letters),
                  *dfa = oc_regex_table(regex, regex->dfa);
-  uint32_t row =
+  size_t row =
       regex->dfa_starts[start > 0 ? oc_side_of((unsigned char)text[start - 1])
                                   : (uint32_t)OC_EDGE];
   size_t end = OC_NO_MATCH, position = start;
@@ -77,7 +79,9 @@ static inline size_t oc_run_dfa(const OcRegex *regex, const char *text,
         here < size
             ? oc_map_character(letters, oc_read_character(text, &position))
             : regex->letter_count;
-    uint32_t entry = dfa[row + letter];
+    // Only the load and the shift wait for the last character.
+    const uint32_t *column = dfa + letter;
+    uint32_t entry = column[row];
     if (entry & 1)
       end = here;
     row = entry >> 1;

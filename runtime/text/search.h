@@ -28,6 +28,15 @@ typedef struct OcSearch {
 /// Sets `ends` from `start` on, or fails the call.
 bool oc_sweep_rest(OcSearch *search, size_t start);
 
+/// The first position from `start` on at which a match may begin, or the text's
+/// size.
+static inline size_t oc_next_start(const OcSearch *search, size_t start) {
+  const unsigned char *bytes = (const unsigned char *)search->text.data;
+  while (start < search->text.size && !search->regex->may_start[bytes[start]])
+    ++start;
+  return start;
+}
+
 /// The end of the longest match from `start`, or `OC_NO_MATCH`, or
 /// `OC_UNDECIDED` after failing the call. `start` must not be before an earlier
 /// one.
@@ -47,7 +56,7 @@ static inline size_t oc_longest_match(OcSearch *search, size_t start) {
 /// Counts the work of a search that is over, as `oc_builtin_goes_on` does.
 static inline bool oc_end_search(const OcSearch *search) {
   enum { WORK_PER_SEARCH = 20, WORK_PER_BYTE = 8 };
-  return oc_builtin_goes_on(search->op,
-                            WORK_PER_SEARCH +
-                                WORK_PER_BYTE * (int64_t)search->bytes_read);
+  size_t work =
+      WORK_PER_SEARCH + search->text.size + WORK_PER_BYTE * search->bytes_read;
+  return oc_builtin_goes_on(search->op, (int64_t)work);
 }

@@ -66,7 +66,7 @@ static bool add_piece(OcBuiltinCall *op, Pieces *pieces, OcString piece) {
 static bool cut_at_matches(OcSearch search, Pieces *pieces) {
   OcString text = search.text;
   size_t kept = 0;
-  for (size_t start = 0; start < text.size;) {
+  for (size_t start = 0; (start = oc_next_start(&search, start)) < text.size;) {
     size_t end = oc_longest_match(&search, start),
            next = oc_next_character(text.data, start);
     if (end == OC_NO_MATCH) {

@@ -115,6 +115,8 @@ public:
               : OC_NO_MATCH;
       ASSERT_EQ(oc_step_back(&sweep, true, &work), end) << "from " << start;
       size_t quick = oc_run_dfa(regex, text.data(), text.size(), start, &work);
+      if (start < text.size() && end != OC_NO_MATCH)
+        ASSERT_TRUE(regex->may_start[uint8_t(text[start])]) << "from " << start;
       undecided += quick == OC_UNDECIDED;
       matches += end != OC_NO_MATCH && end > start;
       ASSERT_TRUE(quick == end || quick == OC_UNDECIDED) << "from " << start;
@@ -186,8 +188,9 @@ TEST(Regex, TheNfaAnswersWhereTheDfaWouldExplode) {
 }
 
 TEST(Regex, AnAtomHasEachCharacterThatRe2Gives) {
-  for (const char *atom : {"(?i)k", "(?i)\\W", "[^\\pL\\d]", "(?i)𐐀", "[^😀]",
-                           "\\x{10FFFF}", "[\\x{D000}-\\x{E000}]"}) {
+  for (const char *atom :
+       {"(?i)k", "(?i)\\W", "[^\\pL\\d]", "(?i)𐐀", "[^😀\\x{50001}-\\x{70002}]",
+        "\\p{C}", "\\x{10FFFF}", "[\\x{D000}-\\x{E000}]"}) {
     RE2 peer(atom);
     Bounds bounds = membersOf(atom);
     for (uint32_t c = 0; c < codePointCount; c = c == 0xD7FF ? 0xE000 : c + 1) {

@@ -9,7 +9,8 @@ import onnx
 import pytest
 from onnx import helper
 
-from harness import compiled, library, peer, refusal
+from harness import build, compiled, ints, library, peer, refusal
+from piping import arrays_like, emulate
 
 TEXTS = [
     "",
@@ -272,3 +273,20 @@ def test_a_model_has_only_the_tables_that_it_needs():
     assert size(matcher(r"\pL+")) > plain + 20_000
     exact = size(normalizer({"stopwords": ["a"], "is_case_sensitive": 1}))
     assert size(normalizer({"stopwords": ["a"]})) > exact + 10_000
+
+
+def test_on_aarch64():
+    body = """
+        texts = Gather(all, x)
+        lower = StringNormalizer<case_change_action="LOWER", stopwords=[" "], locale="C.UTF-8">(texts)
+        words = com.microsoft.Tokenizer<mark=0, mincharnum=2, pad_value="#", tokenexp="[^ ]+">(lower)
+        rests = com.microsoft.Tokenizer<mark=1, mincharnum=1, pad_value="", separators=["a*b|a"]>(lower)
+        parts, y = StringSplit<delimiter="aa">(lower)
+        all_tokens = Concat<axis=1>(words, rests, parts)
+        z = RegexFullMatch<pattern="größe|(?:σ.*)|.*a.{30}|c+">(all_tokens)
+    """
+    texts = strings(*TEXTS[:-1], "a" * 99 + "cc" + "ab" * 40)
+    model, feed = build("int64[n] x", body, "y, z", opset=20, all=texts), {"x": ints(*range(7))}
+    expected = peer(model).run(None, feed)
+    done = emulate(library(model, "--target", "aarch64-linux-gnu"), feed)
+    assert [y.tolist() for y in arrays_like(expected, done)] == [y.tolist() for y in expected]
