@@ -104,11 +104,13 @@ oc_add_component(
   ops/ml/LinearModels.cpp
   ops/ml/Lookup.cpp
   ops/ml/Maps.cpp
+  ops/ml/NumberedTrees.cpp
   ops/ml/PerfectHash.cpp
   ops/ml/Preprocessing.cpp
   ops/ml/Scores.cpp
   ops/ml/SupportVectors.cpp
-  ops/ml/Trees.cpp
+  ops/ml/TreeAttributes.cpp
+  ops/ml/TreeEnsemble.cpp
   text/Alphabet.cpp
   text/CharacterMap.cpp
   text/CharacterSet.cpp

@@ -101,7 +101,8 @@ static StringRef findFault(const Forest &forest, int64_t features) {
                      : parent < child && child < std::ssize(forest.nodes);
   };
   for (auto [number, node] : llvm::enumerate(forest.nodes)) {
-    if (node.feature < 0 || node.feature >= features)
+    if (node.feature < 0 ||
+        node.feature >= std::min(features, forest::maxFeatures))
       return "a feature is not in the input";
     if (node.firstBound < 0 || node.firstBound > node.endBound ||
         node.endBound > std::ssize(forest.bounds) ||
@@ -193,6 +194,8 @@ LogicalResult PackedForestOp::verify() {
   if (byteWidth(getSteps().getType().getElementType()) <
       byteWidth(getInput().getType().getElementType()))
     return emitOpError("expected steps that hold a key");
+  if (getCategories() > uint64_t(getColumns().getType().getDimSize(0)))
+    return emitOpError("expected no more columns with categories than columns");
   if (getSets() > maxSets || (getSets() != 0 && getLeaves() > maxSets))
     return emitOpError("expected at most ") << maxSets << " sets";
   return verifyTables(*this, getKind(), getCuts(), getValues());

@@ -9,7 +9,7 @@ def NN_ForestOp : NN_AnchorOp<"forest", [],
   let summary = "Combines the leaves that each row reaches in some trees";
   let description = [{
     `input` is `[rows, features]` and the result is `[rows, targets]`. The other
-    operands depend on constants alone.
+    operands are constants.
 
     A row starts at each of `roots`. A row of `nodes` is a feature, the start and the
     end of an increasing run of `bounds`, and two children. The row goes to the first
@@ -45,8 +45,8 @@ def NN_PackedForestOp : NN_AnchorOp<"packed_forest", ["getAccess", "getTerms"],
                        1DTensorOf<[I32]>:$starts, 1DTensorOf<[I32]>:$columns,
                        2DTensorOf<[I32, I64]>:$steps, 2DTensorOf<[I32]>:$searches,
                        1DTensorOf<[I32, I64]>:$cuts, 1DTensorOf<[I32]>:$parities,
-                       2DTensorOf<[UI16, I32]>:$splits, I64Attr:$leaves,
-                       I64Attr:$sets, I64Attr:$depth);
+                       2DTensorOf<[UI16]>:$splits, I64Attr:$categories,
+                       I64Attr:$leaves, I64Attr:$sets, I64Attr:$depth);
   let results = (outs 2DTensorOf<[F32, F64]>:$result);
   let assemblyFormat = [{
     $kind operands attr-dict `:` functional-type(operands, results)

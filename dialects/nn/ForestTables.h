@@ -29,15 +29,27 @@ enum TreeField : uint8_t {
   TreeFields
 };
 
-/// Walks compare unsigned numbers: keys, plus 2^(n - 1) for steps of `n` bits.
-/// An element of `columns` is twice a feature, plus one if NaN is to be 0
-/// rather than the largest. After those, a row has one more column, which is
+/// An element of `columns` is a feature, shifted left by `formBits`, plus the
+/// form in which walks read it. After those columns a row has one that is
 /// always 0.
 ///
+/// The first two forms are keys plus 2^(n - 1), as unsigned numbers for steps
+/// of `n` bits. NaN is the largest of those, or 0. Any other form `f` gives a
+/// category below 2^f: an integer plus `FirstInteger`, or else one of the two
+/// before that.
+enum ColumnForm : uint8_t { MissingIsHigh, MissingIsLow };
+constexpr int64_t formBits = 5, maxFeatures = 1 << (31 - formBits);
+enum Category : uint8_t { OtherValue, MissingValue, FirstInteger };
+
 /// A step's link has a column in its lower half and a distance in the upper
 /// one. The next step is that far ahead, or one further if the column exceeds
 /// the bound. A leaf is a step that stays, and its bound is its row of
 /// `values`.
+///
+/// The op's first `categories` columns have categories. There the bound,
+/// without its top bit, is the element of `steps` at which a table of bits
+/// begins, and a step goes one further if the category's bit is set. Those
+/// tables follow the last step.
 enum StepField : uint8_t { StepBound, StepLink, StepFields };
 
 /// The sets of a sieve begin with these. Fence `j` is set `AllRows + j`.

@@ -37,6 +37,7 @@ const Registry &Registry::get() {
     registerMicrosoftQuantized(all);
     registerMicrosoftStandard(all);
     registerNormalizations(all);
+    registerNumberedTrees(all);
     registerPacking(all);
     registerPad(all);
     registerPools(all);
@@ -57,7 +58,7 @@ const Registry &Registry::get() {
     registerText(all);
     registerTfIdfVectorizer(all);
     registerTranscendentals(all);
-    registerTrees(all);
+    registerTreeEnsemble(all);
     return all;
   }();
   return registry;

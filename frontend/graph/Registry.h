@@ -73,6 +73,7 @@ void registerMicrosoftPositions(Registry &registry);
 void registerMicrosoftQuantized(Registry &registry);
 void registerMicrosoftStandard(Registry &registry);
 void registerNormalizations(Registry &registry);
+void registerNumberedTrees(Registry &registry);
 void registerPacking(Registry &registry);
 void registerPad(Registry &registry);
 void registerPools(Registry &registry);
@@ -93,6 +94,6 @@ void registerSupportVectors(Registry &registry);
 void registerText(Registry &registry);
 void registerTfIdfVectorizer(Registry &registry);
 void registerTranscendentals(Registry &registry);
-void registerTrees(Registry &registry);
+void registerTreeEnsemble(Registry &registry);
 
 } // namespace oc::frontend

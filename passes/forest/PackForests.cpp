@@ -101,6 +101,7 @@ static LogicalResult pack(ForestOp op, bool plain) {
       makeTable(b, sieve.splits, builder.getIntegerType(16, /*isSigned=*/false),
                 SplitFields)};
   PackedForestOp::Properties properties{
+      .categories = builder.getI64IntegerAttr(walk.categories),
       .depth = builder.getI64IntegerAttr(walk.depth),
       .kind = op.getKindAttr(),
       .leaves = builder.getI64IntegerAttr(leaves.mostLeaves),

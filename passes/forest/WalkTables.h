@@ -13,6 +13,8 @@ struct WalkTables {
   /// The width of a number in `steps`.
   unsigned bits = 0;
   std::vector<int64_t> rootSteps, columns, steps;
+  /// The number of columns that have categories.
+  int64_t categories = 0;
   /// About how many steps a row takes through all trees.
   int64_t depth = 0;
 };

@@ -131,6 +131,9 @@ constexpr int64_t walksTogether = 8;
 constexpr int64_t mostWalkedRows = 512;
 /// Fewer rows are cut into this many blocks, down to blocks of the second size.
 constexpr int64_t walkedBlocks = 8, leastWalkedRows = 32;
+/// A set of categories is a table of up to this many bits for each member: a
+/// cache line, of which a search would read several.
+constexpr int64_t bitsPerCategory = 512;
 /// No CPU looks up more leaves in its registers.
 constexpr int64_t maxPermutedLeaves = 256;
 /// That needs totals for a whole block of rows, however few a call has.

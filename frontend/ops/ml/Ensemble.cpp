@@ -1,6 +1,7 @@
 #include "frontend/ops/ml/Ensemble.h"
 
 #include "dialects/nn/Forest.h"
+#include "dialects/nn/ForestTables.h"
 #include "frontend/Limits.h"
 #include "frontend/ops/ml/KeySet.h"
 
@@ -265,7 +266,7 @@ static void requireFeatures(GraphBuilder &b, const Ensemble &ensemble,
   auto describe = [&](auto branch) {
     return ensemble.describe(int32_t(branch - ensemble.branches.begin()));
   };
-  if (lowest->feature < 0 || highest->feature >= INT32_MAX / 2) {
+  if (lowest->feature < 0 || highest->feature >= nn::forest::maxFeatures) {
     auto wrong = lowest->feature < 0 ? lowest : highest;
     refuse("{0} tests feature {1}, which is out of range", describe(wrong),
            wrong->feature);

@@ -75,11 +75,10 @@ void ForestBlock::finish() {
   });
 }
 
-Lanes ForestBlock::readKeys(const Dim &row, Lanes features, Mask mask) {
+Lanes ForestBlock::readFeatures(const Dim &row, Lanes features, Mask mask) {
   Tensor input = op.getInput();
-  return keyOf(kernel.elements.get(
-      input, {first + row, space.name(toIndex(features), input.size(1))},
-      mask));
+  return kernel.elements.get(
+      input, {first + row, space.name(toIndex(features), input.size(1))}, mask);
 }
 
 Dim ForestBlock::startOf(const Dim &tree) const {

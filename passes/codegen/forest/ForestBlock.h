@@ -38,8 +38,8 @@ public:
   /// Takes the totals through the epilogue.
   void finish();
 
-  /// The keys of a row of the block, for features that may differ by lane.
-  Lanes readKeys(const Dim &row, Lanes features, Mask mask);
+  /// Elements of a row of the block. `features` may differ by lane.
+  Lanes readFeatures(const Dim &row, Lanes features, Mask mask);
   /// The first target of a tree's leaves, unless each leaf has its own.
   Dim startOf(const Dim &tree) const;
   /// Combines a leaf's values with the totals of a row.

@@ -65,8 +65,9 @@ void Sieve::fillBins() {
         min(group * lanes + space.lane(), searches.rows - 1) * SearchFields +
         Feature);
     space.loop(ceilDiv(block.count, words) * words, {}, [&](const Dim &row) {
-      keys.store(row * lanes + space.lane(),
-                 block.readKeys(min(row, block.count - 1), features, {}));
+      keys.store(
+          row * lanes + space.lane(),
+          keyOf(block.readFeatures(min(row, block.count - 1), features, {})));
     });
     space.loop(
         min(searches.rows - group * lanes, lanes), {},

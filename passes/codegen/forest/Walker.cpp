@@ -1,6 +1,5 @@
 #include "passes/codegen/forest/Walker.h"
 
-#include "dialects/nn/Forest.h"
 #include "passes/codegen/builder/Conversions.h"
 
 namespace oc::codegen {
@@ -12,7 +11,7 @@ Walker::Walker(ForestBlock &block)
     : block(block), space(block.kernel.space), code(block.kernel.code),
       columns(block.kernel, block.op.getColumns()),
       steps(block.kernel, block.op.getSteps()),
-      pitch(int64_t(llvm::alignTo(columns.rows + 1, code.lanes))),
+      categories(int64_t(block.op.getCategories())), pitch(columns.rows + 1),
       together(block.kernel.schedule.getRows()),
       word(code.getIntegerType(
           block.op.getSteps().getType().getElementTypeBitWidth(),
@@ -22,18 +21,45 @@ Walker::Walker(ForestBlock &block)
           min(block.kernel.domain().size(0), block.kernel.schedule.getBlock()) *
               pitch)) {}
 
+Lanes Walker::categoryOf(Lanes x, Lanes form) {
+  Lanes limit = (form.literal(1) << form) - int64_t(FirstInteger),
+        integer = castTo(x, code.getI32Type()),
+        isOne = (integer >= 0) & (integer < limit) &
+                (keyOf(castTo(integer, x.type())) == keyOf(x));
+  return castTo(select(isOne, integer + int64_t(FirstInteger),
+                       select(isNan(x), form.literal(int64_t(MissingValue)),
+                              int64_t(OtherValue))),
+                word);
+}
+
 void Walker::storeKeys(const Dim &row, const Dim &source) {
-  int64_t missing =
-      Forest::missingKey(Tensor(block.op.getInput()).elementType());
-  space.vectorLoop(columns.rows, {}, [&](const Dim &i, Mask mask) {
-    Lanes column = columns.buffer.load(i, mask),
-          key = block.readKeys(source, column >> 1, mask),
-          shifted =
-              castTo(key, word) ^ llvm::minIntN(word.getIntOrFloatBitWidth());
-    keys.store(row * pitch + i,
-               select((key == missing) & ((column & 1) != 0), 0, shifted));
+  auto store = [&](int64_t first, int64_t end,
+                   function_ref<Lanes(Lanes, Lanes)> convert) {
+    space.vectorLoop(end - first, {}, [&](const Dim &i, Mask mask) {
+      Lanes column = columns.buffer.load(first + i, mask);
+      keys.store(row * pitch + first + i,
+                 convert(block.readFeatures(source, column >> formBits, mask),
+                         column & llvm::maxUIntN(formBits)));
+    });
+  };
+  store(0, categories,
+        [&](Lanes x, Lanes form) { return categoryOf(x, form); });
+  store(categories, columns.rows, [&](Lanes x, Lanes form) {
+    Lanes shifted =
+        castTo(keyOf(x), word) ^ llvm::minIntN(word.getIntOrFloatBitWidth());
+    return select(isNan(x) & (form == int64_t(MissingIsLow)), 0, shifted);
   });
   keys.store(row * pitch + columns.rows, Lanes::of(code, word, 0));
+}
+
+/// It masks rather than selects, which might become a branch.
+Lanes Walker::isInSet(Lanes column, Lanes key, Lanes bound) {
+  int64_t bits = word.getIntOrFloatBitWidth();
+  Lanes isCategory = (column - categories) >> (bits - 1),
+        place = (bound + (key >> llvm::Log2_64(bits))) & (-isCategory >> 1),
+        set = steps.buffer.load(
+            space.name(toIndex(place), steps.rows * StepFields));
+  return isCategory & (set >> (key & (bits - 1)));
 }
 
 void Walker::walk(ArrayRef<Walk> walks, const Dim &first) {
@@ -55,9 +81,13 @@ void Walker::walk(ArrayRef<Walk> walks, const Dim &first) {
         moved = space.evaluate(0);
         for (auto [walk, step] : llvm::zip(walks, state)) {
           Lanes link = read(step, StepLink), distance = toIndex(link >> half);
-          Dim column = space.name(toIndex(link & llvm::maxUIntN(half)), pitch);
-          Lanes key = keys.load(walk.row * pitch + column);
-          step = step + distance + toIndex(key > read(step, StepBound));
+          Lanes column = link & llvm::maxUIntN(half),
+                bound = read(step, StepBound),
+                key = keys.load(walk.row * pitch +
+                                space.name(toIndex(column), pitch));
+          step = step + distance + toIndex(key > bound);
+          if (categories > 0)
+            step = step + toIndex(isInSet(column, key, bound));
           moved = moved | distance;
         }
       });

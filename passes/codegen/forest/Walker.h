@@ -22,7 +22,12 @@ private:
     Dim row, tree;
   };
 
+  Lanes categoryOf(Lanes x, Lanes form);
+  /// Fills a row's columns from a row of the block. Each vector that it stores
+  /// may reach into the columns that come next.
   void storeKeys(const Dim &row, const Dim &source);
+  /// 1 if a step is for a set of categories that has `key`, and else 0.
+  Lanes isInSet(Lanes column, Lanes key, Lanes bound);
   /// Adds each walk's leaf, in their order. Row `first` of the block is the
   /// first that has keys.
   void walk(ArrayRef<Walk> walks, const Dim &first);
@@ -32,8 +37,8 @@ private:
   IndexSpace &space;
   FunctionBuilder &code;
   const ForestTable columns, steps;
-  /// The keys of a row, with the column of zeros and room for a whole vector.
-  const int64_t pitch;
+  /// The columns that have categories, and all with the one of zeros.
+  const int64_t categories, pitch;
   const int64_t together;
   Type word;
   Buffer keys;

@@ -103,6 +103,23 @@ def test_sets_of_values_in_each_type(dtype, aggregate):
     assert_follows([session], trees, grower.rows(max(ROWS)), 4, aggregate)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("largest", [5, 62, 700])
+def test_sets_of_integers_are_tables_of_bits(dtype, largest):
+    integers = np.unique(np.linspace(0, largest, 30).round()).astype(dtype)
+    grower = Grower(integers, modes=["BRANCH_LEQ", "BRANCH_MEMBER", "BRANCH_MEMBER"])
+    trees = [grower.tree(12, lambda rng: [0]) for _ in range(11)]
+    model = model_of(
+        [tree_node("TreeEnsemble", indexed(trees, dtype) | {"n_targets": 1})], dtype=dtype
+    )
+    assert not re.search(r"categories = 0\b", emit(model, "optimized"))
+    others = [-1, -2, 0.5, 61, 62, 63, 64, 1021, 1022, 1024, 2.0**31, 2.0**32, 2.0**32 + 1]
+    near = np.nextafter(integers[:4], dtype(np.inf))
+    values = np.concatenate([integers, integers, near, awkward(dtype), others]).astype(dtype)
+    x = grower.rng.choice(values, (max(ROWS), 5))
+    assert_follows([compiled(model), compiled(model, "-O0")], trees, x, 1)
+
+
 def test_f64_thresholds_between_the_values_of_an_f32_input():
     values = awkward(np.float32)
     nudged = [np.nextafter(values.astype(np.float64), way) for way in (-np.inf, np.inf)]

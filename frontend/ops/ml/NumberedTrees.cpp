@@ -1,75 +1,16 @@
-// TreeEnsemble, TreeEnsembleClassifier and TreeEnsembleRegressor.
+// TreeEnsembleClassifier and TreeEnsembleRegressor.
 
 #include "dialects/nn/Forest.h"
-#include "frontend/Limits.h"
 #include "frontend/graph/Registry.h"
-#include "frontend/ops/ml/Ensemble.h"
-#include "frontend/ops/ml/Features.h"
 #include "frontend/ops/ml/Scores.h"
+#include "frontend/ops/ml/TreeAttributes.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
 namespace oc::frontend {
 
 using nn::Forest;
-using nn::Reduction;
 using Mode = Ensemble::Mode;
-
-namespace {
-
-/// A list of floats, or a tensor, as an attribute gives it.
-struct Numbers {
-  std::vector<double> values;
-  bool areDoubles = false;
-};
-
-/// In the order in which TreeEnsemble numbers them.
-enum class Aggregate : uint8_t { Average, Sum, Min, Max };
-
-/// Attributes that have an element for each of the same things.
-class Columns {
-public:
-  /// The attribute `first` decides how many those are.
-  Columns(Node &node, const std::string &first)
-      : node(node), first(first), size(node.integers(first).size()) {
-    if (size > 2 * maxTreeValues)
-      refuse("attribute '{0}' has more than {1} elements", first,
-             2 * maxTreeValues);
-  }
-
-  void requireSize(StringRef attribute, size_t given) const {
-    if (given != size)
-      refuse("attribute '{0}' has {1} elements, but '{2}' has {3}", attribute,
-             given, first, size);
-  }
-  Axes integers(const std::string &attribute, bool isOptional = false) const {
-    Axes values = node.integers(attribute);
-    if (isOptional && values.empty())
-      values.resize(size);
-    requireSize(attribute, values.size());
-    return values;
-  }
-
-  Node &node;
-  std::string first;
-  size_t size;
-};
-
-} // namespace
-
-static Numbers readTensorAttribute(Node &node, const std::string &attribute) {
-  Tensor tensor = node.tensor(attribute);
-  auto constant = tensor.getDefiningOp<nn::ConstantOp>();
-  Type element = tensor.elementType();
-  if (!element.isF16() && !element.isF32() && !element.isF64() &&
-      !element.isUnsignedInteger(8))
-    refuse("attribute '{0}' has elements of type {1}", attribute, element);
-  Numbers numbers{.areDoubles = element.isF64()};
-  if (llvm::Error error =
-          nn::readFloats(constant.getValue()).moveInto(numbers.values))
-    refuse("{0}", llvm::toString(std::move(error)));
-  return numbers;
-}
 
 /// The attribute or its twin, whose name ends in "_as_tensor".
 static Numbers readEitherForm(Node &node, const std::string &attribute) {
@@ -82,27 +23,6 @@ static Numbers readEitherForm(Node &node, const std::string &attribute) {
   if (!numbers.values.empty())
     refuse("it has both '{0}' and '{1}'", attribute, twin);
   return {{list.begin(), list.end()}};
-}
-
-/// The input as a matrix of f32 or f64. A vector is one row.
-static Tensor readFeatureRows(Node &node, GraphBuilder &b, bool hasDoubles) {
-  Tensor x = asRows(b, numericInput(node));
-  if (!x.isFloat())
-    return b.cast(x, hasDoubles ? b.doubleType() : b.floatType());
-  // A half float must be compared as it is rounded.
-  return x.elementType().isF64() ? x : b.roundTo(x, x.elementType());
-}
-
-static Tensor aggregateVotes(GraphBuilder &b, const Ensemble &ensemble,
-                             Tensor x, Aggregate aggregate, Type element) {
-  Tensor totals = combineVotes(b, ensemble, x,
-                               aggregate == Aggregate::Min   ? Reduction::Min
-                               : aggregate == Aggregate::Max ? Reduction::Max
-                                                             : Reduction::Sum,
-                               element);
-  if (aggregate != Aggregate::Average || ensemble.roots.empty())
-    return totals;
-  return b.div(totals, double(ensemble.roots.size()));
 }
 
 static Mode parseBranchMode(StringRef name) {
@@ -307,95 +227,7 @@ static void convertTreeClassifier(Node &node, GraphBuilder &b) {
                  1);
 }
 
-/// An integer attribute that numbers the values of an enumeration up to `last`.
-template <typename Enum>
-static Enum readNumbered(Node &node, StringRef attribute, Enum fallback,
-                         Enum last) {
-  int64_t number = node.integer(attribute, int64_t(fallback));
-  if (number < 0 || number > int64_t(last))
-    refuse("attribute '{0}' is {1}, but must be from 0 to {2}", attribute,
-           number, int64_t(last));
-  return Enum(number);
-}
-
-/// Takes the next set from `members`, where each ends with NaN.
-static ArrayRef<double> takeMembers(ArrayRef<double> &members, size_t branch) {
-  if (members.empty())
-    refuse("attribute 'membership_values' has no set for node {0}", branch);
-  ArrayRef<double> set =
-      members.take_until([](double x) { return std::isnan(x); });
-  members = members.drop_front(std::min(set.size() + 1, members.size()));
-  return set;
-}
-
-static void convertTreeEnsemble(Node &node, GraphBuilder &b) {
-  Type type = node.floatInput(0).elementType();
-  node.ignore("nodes_hitrates");
-  Columns nodes(node, "nodes_featureids"), leaves(node, "leaf_targetids");
-  Numbers modes = readTensorAttribute(node, "nodes_modes"),
-          thresholds = readTensorAttribute(node, "nodes_splits"),
-          weights = readTensorAttribute(node, "leaf_weights"), allMembers;
-  if (node.has("membership_values"))
-    allMembers = readTensorAttribute(node, "membership_values");
-  nodes.requireSize("nodes_modes", modes.values.size());
-  nodes.requireSize("nodes_splits", thresholds.values.size());
-  leaves.requireSize("leaf_weights", weights.values.size());
-  Axes features = nodes.integers("nodes_featureids"),
-       missing = nodes.integers("nodes_missing_value_tracks_true",
-                                /*isOptional=*/true),
-       children[] = {nodes.integers("nodes_falsenodeids"),
-                     nodes.integers("nodes_truenodeids")},
-       areLeaves[] = {nodes.integers("nodes_falseleafs"),
-                      nodes.integers("nodes_trueleafs")};
-
-  Ensemble ensemble{.leaves = int64_t(leaves.size),
-                    .targets = node.integer("n_targets"),
-                    .describe = [](int32_t branch) {
-                      return "node " + std::to_string(branch);
-                    }};
-  ArrayRef<double> members = allMembers.values;
-  for (size_t i = 0; i < nodes.size; ++i) {
-    if (!(modes.values[i] >= 0 && modes.values[i] <= int(Mode::Member)))
-      refuse("node {0} has the unknown mode {1:f0}", i, modes.values[i]);
-    auto mode = Mode(modes.values[i]);
-    ensemble.branches.push_back({mode, missing[i] != 0, features[i],
-                                 mode == Mode::Member
-                                     ? takeMembers(members, i)
-                                     : ArrayRef(thresholds.values[i])});
-    for (int side : {0, 1}) {
-      bool isLeaf = areLeaves[side][i] != 0;
-      int64_t child = children[side][i];
-      if (child < 0 || size_t(child) >= (isLeaf ? leaves : nodes).size)
-        refuse("node {0} has the child {1} {2}, which is missing", i,
-               isLeaf ? "leaf" : "node", child);
-      ensemble.branches.back().children[side] =
-          isLeaf ? Forest::flip(int32_t(child)) : int32_t(child);
-    }
-  }
-  if (!members.empty())
-    refuse("attribute 'membership_values' has more sets than nodes use");
-  for (int64_t root : node.integers("tree_roots")) {
-    if (root < 0 || size_t(root) >= nodes.size)
-      refuse("a tree has the root {0}, which is missing", root);
-    ensemble.roots.push_back(int32_t(root));
-  }
-  for (auto [leaf, target] : llvm::enumerate(leaves.integers("leaf_targetids")))
-    ensemble.votes.push_back({int32_t(leaf), target, weights.values[leaf]});
-
-  Tensor x = readFeatureRows(node, b, /*hasDoubles=*/false);
-  Tensor scores = aggregateVotes(
-      b, ensemble, x,
-      readNumbered(node, "aggregate_function", Aggregate::Sum, Aggregate::Max),
-      x.elementType());
-  node.setOutput(b.cast(
-      transformScores(b, scores,
-                      readNumbered(node, "post_transform", PostTransform::None,
-                                   PostTransform::Probit)),
-      type));
-}
-
-void registerTrees(Registry &registry) {
-  registry.add("ai.onnx.ml.TreeEnsemble", 5, convertTreeEnsemble);
+void registerNumberedTrees(Registry &registry) {
   registry.add("ai.onnx.ml.TreeEnsembleClassifier", 1, convertTreeClassifier);
   registry.add("ai.onnx.ml.TreeEnsembleRegressor", 1, convertTreeRegressor);
 }
