@@ -24,7 +24,7 @@ def make_customers(count: int) -> tuple[pd.DataFrame, list[str]]:
     leaves = fee - months + generator.normal(0, 8, count) > 35
     upgrades = (plan == "basic") & (months + 20 * (city == "Zürich") > 30)
     outcome = np.select([leaves, upgrades], ["leaves", "upgrades"], "stays")
-    months[generator.random(count) < 0.1] = np.nan
+    months[7::10] = np.nan
     columns = {"plan": plan, "city": city, "monthly fee": fee, "months": months}
     return pd.DataFrame(columns), list(outcome)
 
