@@ -19,7 +19,8 @@ Walker::Walker(ForestBlock &block)
       keys(block.kernel.allocateScratch(
           word,
           min(block.kernel.domain().size(0), block.kernel.schedule.getBlock()) *
-              pitch + code.lanes)) {}
+                  pitch +
+              code.lanes)) {}
 
 Lanes Walker::categoryOf(Lanes x, Lanes form) {
   Lanes limit = (form.literal(1) << form) - int64_t(FirstInteger),
