@@ -60,6 +60,9 @@ struct Flags {
       "empty-rows", category, cl::desc("What CSV rows without a value are"),
       cl::values(clEnumValN(csv::EmptyRows::Keep, "keep", "rows of gaps"),
                  clEnumValN(csv::EmptyRows::Skip, "skip", "no rows"))};
+  cl::opt<std::string> emptyText{
+      "empty-text", cl::value_desc("text"), category,
+      cl::desc("What an empty CSV cell gives an input of text")};
   cl::opt<double> relative{"rtol", cl::init(1e-3), category,
                            cl::desc("The relative tolerance (default 1e-3)")};
   cl::opt<double> absolute{"atol", cl::init(1e-5), category,

@@ -205,6 +205,8 @@ static csv::Options tableOptions(const Flags &flags, const fs::path &path) {
   }
   if (flags.decimal.getNumOccurrences())
     options.decimalMark = static_cast<char>(flags.decimal.getValue());
+  if (flags.emptyText.getNumOccurrences())
+    options.emptyText = flags.emptyText;
   for (StringRef list : flags.droppedColumns)
     appendNames(options.droppedColumns, list);
   options.note = [path](const std::string &text) {

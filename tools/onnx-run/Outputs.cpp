@@ -54,13 +54,17 @@ void printSummary(raw_ostream &os, const Result &result) {
       printArray(os, array);
 }
 
+static bool savesTabs(const Flags &flags) {
+  return StringRef(flags.saveOutputs).ends_with_insensitive(".tsv");
+}
+
 /// Whether `--save-outputs` names one table for all outputs, and no folder.
 static bool savesOneTable(const Flags &flags) {
   const std::string &path = flags.saveOutputs;
   bool isCsv = flags.saveFormat == Format::Csv;
   if (isStream(path))
     return isCsv;
-  return StringRef(path).ends_with_insensitive(".csv") &&
+  return (StringRef(path).ends_with_insensitive(".csv") || savesTabs(flags)) &&
          (isCsv || !flags.saveFormat.getNumOccurrences()) &&
          !llvm::sys::fs::is_directory(path);
 }
@@ -79,7 +83,8 @@ static void printCsv(raw_ostream &os, const Flags &flags,
       outputs.push_back(
           {&contents->front(), port.isMap() ? &contents->back() : nullptr});
   }
-  csv::printTable(os, outputs, static_cast<char>(flags.saveDecimal.getValue()));
+  csv::printTable(os, outputs, static_cast<char>(flags.saveDecimal.getValue()),
+savesOneTable(flags) && savesTabs(flags));
 }
 
 namespace {

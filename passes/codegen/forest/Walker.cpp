@@ -1,6 +1,8 @@
 #include "passes/codegen/forest/Walker.h"
 
 #include "passes/codegen/builder/Conversions.h"
+#include "passes/schedule/AccessAnalysis.h"
+#include "passes/target/Tuning.h"
 
 namespace oc::codegen {
 
@@ -98,6 +100,27 @@ void Walker::walk(ArrayRef<Walk> walks, const Dim &first) {
                   block.startOf(walk.tree));
 }
 
+void Walker::prefetch(const Dim &tree, const Dim &share, const Dim &shares) {
+  auto fetch = [&](const Buffer &table, Type element, const Dim &first,
+                   const Dim &count) {
+    int64_t line = tuning::cacheLineBytes / byteWidth(element);
+    // A tree that is larger than its walks is mostly not visited.
+    Dim lines = space.pin(min(floorDiv(count, line * shares) + 1, 2 * together),
+                          2 * together + 1);
+    space.loop(lines, {}, [&](const Dim &i) {
+      table.prefetch(first + (share * lines + i) * line);
+    });
+  };
+  Dim leaves = block.trees.at(tree, LeafCount, block.leafCount + 1);
+  fetch(steps.buffer, word,
+        block.trees.at(tree, RootStep, steps.rows) * StepFields,
+        2 * leaves * StepFields);
+  Tensor values = block.op.getValues();
+  fetch(block.values, values.elementType(),
+        block.trees.at(tree, FirstLeaf, block.leafCount) * values.size(1),
+        leaves * values.size(1));
+}
+
 void Walker::walkRows(const Dim &first, const Dim &count) {
   space.loop(count, {}, [&](const Dim &row) { storeKeys(row, first + row); });
   auto walkAll = [&](int64_t number, function_ref<Walk(int64_t)> nth) {
@@ -108,6 +131,8 @@ void Walker::walkRows(const Dim &first, const Dim &count) {
   Dim groups = floorDiv(count, together);
   space.when(isLess(0, groups), {}, [&] {
     space.loops({trees, groups}, {}, [&](Index at) {
+      if (outgrowsCache(block.op.getSteps(), code.target))
+        prefetch(space.pin(min(at[0] + 1, trees - 1), trees), at[1], groups);
       walkAll(together,
               [&](int64_t i) { return Walk{at[1] * together + i, at[0]}; });
     });

@@ -31,6 +31,8 @@ private:
   /// Adds each walk's leaf, in their order. Row `first` of the block is the
   /// first that has keys.
   void walk(ArrayRef<Walk> walks, const Dim &first);
+  /// Asks for one of `shares` equal parts of a tree's steps and values.
+  void prefetch(const Dim &tree, const Dim &share, const Dim &shares);
   void walkRows(const Dim &first, const Dim &count);
 
   ForestBlock &block;

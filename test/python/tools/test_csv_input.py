@@ -139,6 +139,31 @@ def test_what_is_left_out_is_noted(echo):
     assert_outputs([*MATRIX, [NAN] * 3])
 
 
+@pytest.mark.parametrize("first", ["12%", "#DIV/0!", "?"])
+def test_a_bad_first_value_is_not_taken_for_a_header(echo, first):
+    report = run(echo("float[n] x"), first + "\n1\n2\n", status=1)
+    assert "could be the header or a row" in report
+
+
+def test_a_guess_at_the_first_line_is_noted(echo):
+    assert "line 1 is taken as the header" in run(echo("float[n] x"), "oops\n1\n")
+    assert "line 1 is taken as a row" in run(echo("float[n,3] X"), "400,410.5,450\n3,1,2\n")
+    assert_outputs([[400, 410.5, 450], [3, 1, 2]])
+
+
+@pytest.mark.parametrize("number", ["1.23457E+11", "1.2E+07", "1E+12"])
+def test_an_integer_that_a_spreadsheet_has_rounded_is_refused(echo, number):
+    assert "has rounded" in run(echo("int64[n] x"), f"x\n{number}\n", status=1)
+
+
+def test_an_empty_cell_of_text_can_be_a_word(echo):
+    model, text = echo("string[n,2] X"), "a,b\n,x\n"
+    assert "--empty-text=nan" in run(model, text)
+    assert_outputs([["", "x"]])
+    run(model, text, "--empty-text=nan")
+    assert_outputs([["nan", "x"]])
+
+
 def test_a_matrix_takes_the_columns_that_are_chosen(echo):
     model, text = echo("float[n,3] X"), 'id,a,"b,c",d\nfirst,1,2,4\n'
     report = run(model, text, status=1)

@@ -27,6 +27,8 @@ def test_outputs_stand_side_by_side_or_in_a_file_each():
     assert tool(*run, "-", "--save-format=csv") == table
     tool(*run, "out", "--save-format=csv")
     assert read("out/output_1.csv") == [row[1:] for row in read("out.csv")]
+    tool(*run, "out.tsv")
+    assert Path("out.tsv").read_text() == table.replace(",", "\t")
     tool(*run, "out.csv", "--save-decimal=comma")
     assert Path("out.csv").read_text().startswith("z;y[0];y[1]\n1;-0,1;-2\n")
 

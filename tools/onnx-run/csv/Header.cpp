@@ -167,18 +167,54 @@ struct Top {
 };
 } // namespace
 
-static Top findAboveNumbers(ArrayRef<Record> sample, const Target &target) {
+/// Whether all that it has are values which are no numbers, as "12%" or "#REF!".
+static bool hasNoName(const Record &record) {
+  auto isLetter = [](char c) { return llvm::isAlpha(c) || !llvm::isASCII(c); };
+  return llvm::all_of(record.fields, [&](const Field &field) {
+    StringRef text = trimmed(field.text);
+    return llvm::none_of(text, isLetter) ||
+           (text.starts_with('#') && StringRef("!?").contains(text.back()));
+  });
+}
+
+/// As wavelengths and depths do, which often name columns.
+static bool rises(const Record &record) {
+  SmallVector<double> values;
+  for (const Field &field : record.fields)
+    if (trimmed(field.text).getAsDouble(values.emplace_back()))
+      return false;
+  return values.size() >= 3 &&
+         std::ranges::adjacent_find(values, std::greater_equal()) == values.end();
+}
+
+static void noteHeader(const Record &record, const Options &options) {
+  options.note(llvm::formatv("line {0} is taken as the header; if it is a "
+                             "row, give --header=none",
+                             record.line));
+}
+
+static Top findAboveNumbers(ArrayRef<Record> sample, const Target &target,
+                            const Options &options) {
   ArrayRef<Record> texts = sample.take_until(isRowOfNumbers),
                    rows = sample.drop_front(texts.size());
   if (!texts.empty()) {
     const Record *fullest = findFullest(texts);
     bool isTitle = !rows.empty() && fullest->filledCount() == 1 &&
                    widthOf(target) != 1 && rows[0].filledCount() > 1;
+    if (!isTitle && hasNoName(*fullest))
+      refuseAsUnclear(*fullest);
+    if (!isTitle && fullest->fields.size() == 1)
+      noteHeader(*fullest, options);
     if (!isTitle)
       return {fullest, true};
   }
-  if (!mayBeHeader(rows[0], rows.drop_front()))
+  if (!mayBeHeader(rows[0], rows.drop_front())) {
+    if (rows.size() > 1 && rises(rows[0]) && !rises(rows[1]))
+      options.note(llvm::formatv("line {0} is taken as a row; if it is the "
+                                 "header, give --header={0}",
+                                 rows[0].line));
     return {rows.data(), false};
+  }
   if (!isHeaderWithIndex(rows[0], rows.drop_front(), target))
     refuseAsUnclear(rows[0]);
   return {rows.data(), true};
@@ -202,9 +238,7 @@ static Top findAboveText(ArrayRef<Record> sample, const Target &target,
   };
   if (isSentence || std::any_of(first + 1, sample.end(), repeatsAValue))
     refuseAsUnclear(*first);
-  options.note(llvm::formatv("line {0} is taken as the header; if it is a "
-                             "row, give --header=none",
-                             first->line));
+  noteHeader(*first, options);
   return {first, true};
 }
 
@@ -217,7 +251,7 @@ static Top findTop(ArrayRef<Record> sample, ArrayRef<Target> targets,
     return {findFullest(sample), true};
   return targets[0].type == OC_STRING
              ? findAboveText(sample, targets[0], options)
-             : findAboveNumbers(sample, targets[0]);
+             : findAboveNumbers(sample, targets[0], options);
 }
 
 /// What stands above a table is a title if it is narrower than the table.

@@ -134,11 +134,14 @@ static uint64_t integerBits(const Array &array, const char *plain) {
   return value < 0 ? uint64_t(int64_t(value)) : uint64_t(value);
 }
 
-/// A spreadsheet saves 123456789012 as it shows it, as 1.23457E+11.
+/// A spreadsheet saves 123456789012 as it shows it: as 1.23457E+11, or in a
+/// narrow column as 1.2E+11. R writes a round number in full, as 1E+05.
 static bool hasLostDigits(StringRef text) {
   auto [digits, exponent] = trimmed(text).ltrim('-').split("E+");
   unsigned power = 0;
-  return digits.size() == 7 && !exponent.getAsInteger(10, power) && power >= 11;
+  size_t decimals = std::max<size_t>(digits.size(), 2) - 2;
+  return !exponent.getAsInteger(10, power) && power > decimals &&
+         (decimals > 0 || power >= 11);
 }
 
 static std::string whyNoNumber(StringRef text, char mark) {

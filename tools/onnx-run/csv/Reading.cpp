@@ -150,6 +150,12 @@ private:
 
   void appendText(Array &array, const Record &row, size_t column) {
     const Field &field = row.fields[column];
+    if (field.text.empty() && options.emptyText)
+      return array.appendString(*options.emptyText);
+    if (field.text.empty() && !std::exchange(sawEmptyText, true))
+      options.note(describeCell(layout, row, column) +
+                   " and others like it are the empty string; if the model "
+                   "knows gaps by a word, give it as in --empty-text=nan");
     if (field.isQuoted)
       return array.appendString(field.value());
     StringRef bare = trimmed(field.text);
@@ -173,7 +179,10 @@ private:
 
   std::string hintAtHeader(const Record &row, size_t column) const {
     StringRef text = row.fields[column].text;
-    if (rowCount > 0 || options.headerLine || isNumber(text) || isGap(text))
+    bool hasNumbers = llvm::any_of(
+        row.fields, [](const Field &field) { return isNumber(field.text); });
+    if (rowCount > 0 || options.headerLine || isNumber(text) || isGap(text) ||
+        (layout.header && hasNumbers))
       return "";
     return llvm::formatv(". If this line is the header, give --header={0}",
                          row.line);
@@ -184,7 +193,7 @@ private:
   char decimalMark;
   /// The empty rows that have been passed over, and the line of the first.
   size_t emptyCount = 0, emptyLine = 0;
-  bool sawPadding = false;
+  bool sawPadding = false, sawEmptyText = false;
 };
 } // namespace
 

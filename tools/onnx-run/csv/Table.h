@@ -31,6 +31,8 @@ struct Options {
   EmptyRows emptyRows = EmptyRows::Refuse;
   /// The names or numbers of columns that a matrix does not take.
   std::vector<std::string> droppedColumns;
+  /// What an empty cell gives an input of text.
+  std::optional<std::string> emptyText;
   /// Is told of what is left out, or taken in one of two ways.
   std::function<void(const std::string &)> note = [](const std::string &) {};
 };
@@ -48,7 +50,9 @@ struct Columns {
 };
 
 /// Writes the outputs side by side, under a header. A spreadsheet that opens
-/// the file takes all text as text. With a decimal comma, semicolons separate.
-void printTable(raw_ostream &os, ArrayRef<Columns> outputs, char decimalMark);
+/// the file takes all text as text. Tabs separate if `hasTabs`, and else commas,
+/// or semicolons beside a decimal comma.
+void printTable(raw_ostream &os, ArrayRef<Columns> outputs, char decimalMark,
+                bool hasTabs);
 
 } // namespace oc::csv

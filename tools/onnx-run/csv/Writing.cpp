@@ -128,8 +128,9 @@ static bool isAllASCII(const Array &array) {
          });
 }
 
-void printTable(raw_ostream &os, ArrayRef<Columns> outputs, char decimalMark) {
-  StringRef separator = decimalMark == ',' ? ";" : ",";
+void printTable(raw_ostream &os, ArrayRef<Columns> outputs, char decimalMark,
+                bool hasTabs) {
+  StringRef separator = hasTabs ? "\t" : decimalMark == ',' ? ";" : ",";
   int64_t rows = outputs.empty() ? 0 : countRows(outputs[0]);
   std::vector<std::string> titles;
   bool isASCII = true;
