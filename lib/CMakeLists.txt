@@ -1,5 +1,6 @@
 oc_add_component(
   OCCompiler
+  backend/CodeGenerator.cpp
   backend/Descriptor.cpp
   backend/Embedded.cpp
   backend/Jit.cpp

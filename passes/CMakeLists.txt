@@ -34,6 +34,7 @@ oc_add_component(
   codegen/kernels/DirectAttention.cpp
   codegen/kernels/LoopNest.cpp
   codegen/kernels/NonMaxSuppression.cpp
+  codegen/kernels/NonZero.cpp
   codegen/kernels/PackedAttention.cpp
   codegen/kernels/RowReductions.cpp
   codegen/kernels/Scan.cpp
@@ -49,11 +50,13 @@ oc_add_component(
   codegen/matmul/ByteMultiplier.cpp
   codegen/matmul/ByteProducts.cpp
   codegen/matmul/FloatMultiplier.cpp
+  codegen/matmul/HalfProducts.cpp
   codegen/matmul/LongSums.cpp
   codegen/matmul/MatMulOperands.cpp
   codegen/matmul/NarrowMatMul.cpp
   codegen/matmul/RegisterTile.cpp
   codegen/matmul/SaturationRepair.cpp
+  codegen/matmul/ThinMatMul.cpp
   codegen/matmul/TiledMatMul.cpp
   forest/FoldIntoLeaves.cpp
   forest/MergeForests.cpp
@@ -65,10 +68,12 @@ oc_add_component(
   fusion/FusionPlan.cpp
   graph/BoundWeights.cpp
   graph/ChooseConvolutions.cpp
+  graph/ChoosePools.cpp
   graph/EvaluateConstants.cpp
   graph/ExpandComposites.cpp
   graph/ExpandGroupNorm.cpp
   graph/FoldBatchNorm.cpp
+  graph/FormBands.cpp
   graph/LayOutStates.cpp
   graph/MarkCountingFilters.cpp
   graph/NarrowProducts.cpp
@@ -78,10 +83,14 @@ oc_add_component(
   graph/PropagateLayout.cpp
   graph/RecognizeComposites.cpp
   graph/Repetition.cpp
+  graph/RoundFactors.cpp
   graph/SinkWidening.cpp
   graph/SplitAttention.cpp
+  graph/SplitGathers.cpp
   graph/SplitReductions.cpp
+  graph/SwapFactors.cpp
   graph/ZeroDenormalWeights.cpp
+  llvm/ConvertFunctions.cpp
   llvm/LowerRuntime.cpp
   llvm/Strings.cpp
   memory/Arena.cpp
@@ -93,10 +102,12 @@ oc_add_component(
   schedule/AccessAnalysis.cpp
   schedule/ChooseSchedules.cpp
   schedule/MatMulForm.cpp
+  schedule/RowLayout.cpp
   schedule/Schedules.cpp
   schedule/Traffic.cpp
   target/Cpu.cpp
   target/Platform.cpp
+  target/TypicalSizes.cpp
   LINK OCNNDialect OCRTDialect)
 add_dependencies(OCPasses OCPassesGenerated)
 

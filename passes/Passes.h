@@ -21,6 +21,8 @@ struct PipelineOptions {
   bool optimize = true;
   /// Allows Winograd's form of convolutions.
   bool winograd = true;
+  /// Lets products round their factors to bf16.
+  bool bf16 = false;
 };
 
 /// Adds the passes that take a module from `current` to `last`.
@@ -32,7 +34,7 @@ void buildPipeline(OpPassManager &pm, const PipelineOptions &options,
 Stage findStage(ModuleOp module);
 
 /// Adds the passes that take an imported module to the LLVM dialect for the
-/// evaluation of constants: fused, but scalar and the same on every host.
+/// evaluation of constants: fused, and with the same results on every host.
 void buildEvaluationPipeline(OpPassManager &pm);
 
 /// Makes the passes and pipelines known by name, with the upstream ones that

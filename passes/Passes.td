@@ -27,6 +27,15 @@ def ExpandGroupNorm : OC_FunctionPass<"nn-expand-group-norm",
 def PropagateLayout : OC_FunctionPass<"nn-propagate-layout",
     "Keep data channels-last between convolutions">;
 
+def SplitGathers : OC_FunctionPass<"nn-split-gathers",
+    "Copy the consecutive elements that a gather takes from each row">;
+
+def ChoosePools : OC_FunctionPass<"nn-choose-pools",
+    "Pool few channels as planes, and large windows an axis at a time">;
+
+def SwapFactors : OC_FunctionPass<"nn-swap-factors",
+    "Transpose the products whose weights are on the left">;
+
 def MarkCountingFilters : OC_FunctionPass<"nn-mark-counting-filters",
     "Mark the convolutions whose sums a model may expect to be exact">;
 
@@ -48,7 +57,19 @@ def NarrowScales : OC_FunctionPass<"nn-narrow-scales",
 def ChooseConvolutions : OC_FunctionPass<"nn-choose-convolutions",
     "Use Winograd's form of a convolution, or pad its input, where that is faster"> {
   let options = [Option<"winograd", "winograd", "bool", "true",
-                        "Allow Winograd's form">];
+                        "Allow Winograd's form">,
+                 Option<"bf16", "bf16", "bool", "false",
+                        "Expect the direct form to multiply in bf16">];
+}
+
+def RoundFactors : OC_FunctionPass<"nn-round-factors",
+    "Multiply by weights in bf16, and sum in f32">;
+
+def FormBands : OC_FunctionPass<"nn-form-bands",
+    "Run chains of layers on bands of rows that stay in the cache"> {
+  let options = [
+    Option<"minBytes", "min-bytes", "int64_t", "0",
+           "The least size of a tensor that is cut, if not the tuned one">];
 }
 
 def FoldIntoLeaves : OC_FunctionPass<"nn-fold-into-leaves",
@@ -99,7 +120,9 @@ def ChooseSchedules : OC_FunctionPass<"nn-choose-schedules",
     "Give each kernel an emitter and its sizes, unless it has them"> {
   let options = [
     Option<"cpu", "cpu", "std::string", "\"host\"", "The CPU to choose for">,
-    Option<"plain", "plain", "bool", "false", "Choose scalar, untiled loops">];
+    Option<"plain", "plain", "bool", "false", "Choose scalar, untiled loops">,
+    Option<"exact", "exact", "bool", "false",
+           "Choose loops that give the same bits as those">];
 }
 
 def OutlineKernels : Pass<"nn-outline-kernels", "::mlir::ModuleOp"> {
@@ -134,4 +157,9 @@ def LowerRuntime : Pass<"rt-lower", "::mlir::ModuleOp"> {
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
     "::mlir::LLVM::LLVMDialect"];
+}
+
+def ConvertFunctions : Pass<"loops-convert-functions", "::mlir::ModuleOp"> {
+  let summary = "Convert the functions to the LLVM dialect, on all cores";
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }

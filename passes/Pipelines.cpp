@@ -39,6 +39,9 @@ static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createSplitAttention());
   pm.addPass(createExpandComposites());
   addCleanup(pm);
+  pm.addPass(createSplitGathers());
+  pm.addPass(createChoosePools());
+  pm.addPass(createSwapFactors());
   pm.addPass(createSinkWidening());
   addCleanup(pm);
   pm.addPass(createNarrowProducts());
@@ -46,7 +49,10 @@ static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createNarrowScales());
   pm.addPass(createMarkCountingFilters());
   pm.addPass(createFoldBatchNorm());
-  pm.addPass(createChooseConvolutions({.winograd = options.winograd}));
+  pm.addPass(createChooseConvolutions(
+      {.winograd = options.winograd, .bf16 = options.bf16}));
+  if (options.bf16)
+    pm.addPass(createRoundFactors());
   pm.addPass(createSplitReductions());
   pm.addPass(createPackWeights());
   addCleanup(pm);
@@ -55,14 +61,13 @@ static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
   addCleanup(pm);
   pm.addPass(createZeroDenormalWeights());
   pm.addPass(createBoundWeights());
+  pm.addPass(createFormBands());
 }
 
 static void addLLVMPasses(OpPassManager &pm) {
-  pm.addPass(createSCFToControlFlowPass());
+  pm.addNestedPass<func::FuncOp>(createSCFToControlFlowPass());
   pm.addPass(createLowerRuntime());
-  pm.addPass(createConvertVectorToLLVMPass());
-  pm.addPass(createConvertToLLVMPass());
-  pm.addPass(createReconcileUnrealizedCastsPass());
+  pm.addPass(createConvertFunctions());
 }
 
 static void addFusion(OpPassManager &pm, const PipelineOptions &options) {
@@ -135,7 +140,10 @@ void buildEvaluationPipeline(OpPassManager &pm) {
   PipelineOptions plain{.cpu = Cpu::baseline().name.str(), .optimize = false};
   addStage(pm, plain, Stage::Optimized);
   pm.addNestedPass<func::FuncOp>(createFuse());
-  buildPipeline(pm, plain, Stage::Fused);
+  addStage(pm, plain, Stage::Planned);
+  pm.addNestedPass<func::FuncOp>(
+      createChooseSchedules({.cpu = plain.cpu, .exact = true}));
+  buildPipeline(pm, plain, Stage::Scheduled);
 }
 
 namespace {
@@ -151,13 +159,15 @@ struct PipelineFlags : PassPipelineOptions<PipelineFlags<After, Last>> {
       cpu.emplace(*this, "cpu", desc("The CPU to generate for"), init("host"));
     if (After < Stage::Scheduled)
       plain.emplace(*this, "plain", desc("The pipeline of -O0"));
-    if (After < Stage::Optimized)
+    if (After < Stage::Optimized) {
       winograd.emplace(*this, "winograd", desc("Allow Winograd's convolutions"),
                        init(true));
+      bf16.emplace(*this, "bf16", desc("Multiply by weights in bf16"));
+    }
   }
 
   Flag<std::string> cpu;
-  Flag<bool> plain, winograd;
+  Flag<bool> plain, winograd, bf16;
 };
 } // namespace
 
@@ -169,7 +179,8 @@ static void registerStages(StringRef name, StringRef doc) {
         buildPipeline(pm,
                       {.cpu = flags.cpu ? flags.cpu->getValue() : "",
                        .optimize = !(flags.plain && *flags.plain),
-                       .winograd = flags.winograd && *flags.winograd},
+                       .winograd = flags.winograd && *flags.winograd,
+                       .bf16 = flags.bf16 && *flags.bf16},
                       After, Last);
       });
 }

@@ -17,6 +17,7 @@
 namespace oc {
 
 namespace cl = llvm::cl;
+using onnx_compile::Precision;
 
 cl::OptionCategory &toolCategory() {
   static cl::OptionCategory category("Options");
@@ -90,6 +91,9 @@ struct CompileFlags {
   cl::list<std::string> dims{"dim", cl::value_desc("name=size"),
                              cl::cat(toolCategory()),
                              cl::desc("Fix a named dimension of the inputs")};
+  cl::list<std::string> typicalDims{
+      "typical-dim", cl::value_desc("name=size"), cl::cat(toolCategory()),
+      cl::desc("Tune for this size of a dimension, which stays dynamic")};
   cl::list<std::string> shapes{"shape", cl::value_desc("input=1x3x224x224"),
                                cl::cat(toolCategory()),
                                cl::desc("Give the shape of an input; in "
@@ -106,6 +110,13 @@ struct CompileFlags {
   cl::opt<bool> noWinograd{
       "no-winograd", cl::cat(toolCategory()),
       cl::desc("Compute every convolution directly, which is slower")};
+  cl::opt<Precision> precision{
+      "precision", cl::init(Precision::F32), cl::cat(toolCategory()),
+      cl::desc("What products with weights multiply in"),
+      cl::values(
+          clEnumValN(Precision::F32, "f32", "as the model says (the default)"),
+          clEnumValN(Precision::BF16, "bf16",
+                     "less exact, with half the weights"))};
   cl::opt<unsigned> level{
       "O",
       cl::Prefix,
@@ -126,12 +137,17 @@ struct CompileFlags {
         .dataFolders = {dataFolders.begin(), dataFolders.end()},
         .operators = {operators.begin(), operators.end()},
         .overrides = {overrides.begin(), overrides.end()},
-        .states = {states.begin(), states.end()}};
+        .states = {states.begin(), states.end()},
+        .precision = precision};
     for (StringRef argument : states)
       splitAssignment(argument, "--state 'present.*=past.*'");
     for (StringRef argument : dims) {
       auto [name, size] = splitAssignment(argument, "--dim batch=1");
       setOnce(options.dims, name, parseSize(size, argument));
+    }
+    for (StringRef argument : typicalDims) {
+      auto [name, size] = splitAssignment(argument, "--typical-dim batch=8");
+      setOnce(options.typicalDims, name, parseSize(size, argument));
     }
     for (StringRef argument : shapes)
       parseShape(argument, options);

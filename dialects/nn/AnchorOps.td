@@ -4,7 +4,8 @@
 // does not depend on the number of threads.
 //
 // The operands of a matmul or convolution have the result's element type, or
-// are `ui8` and `i8` for a result of `i32`.
+// are `ui8` and `i8` for a result of `i32`, or are `bf16` for one of `f32`. In
+// that last form, denormal factors and sums may count as zero.
 
 // `methods` are those of the interface that the op answers for itself.
 class NN_AnchorOp<string mnemonic, list<string> methods,
@@ -33,13 +34,16 @@ def NN_PoolOp : NN_AnchorOp<"pool", ["getAccess", "getTerms"]> {
     `input` is `[batch, spatial..., channels]`. On each spatial axis, tap `t` of
     the window for position `i` is at `i * stride + t * dilation - pad`. Taps
     outside `input` are skipped, so the result's type implies the far padding.
+    `unpadded` promises that there are none, which dynamic sizes can make hard to
+    prove.
 
     `argmax` gives the row-major spatial position of the first largest tap, as
     `i64`.
   }];
   let arguments = (ins NN_Pooling:$kind, NN_NumberTensor:$input,
                        DenseI64ArrayAttr:$window, DenseI64ArrayAttr:$strides,
-                       DenseI64ArrayAttr:$dilations, NN_DimsAttr:$pads);
+                       DenseI64ArrayAttr:$dilations, NN_DimsAttr:$pads,
+                       UnitAttr:$unpadded);
   let results = (outs NN_NumberTensor:$result);
   let assemblyFormat = [{
     $kind $input `window` $window `strides` $strides `dilations` $dilations
@@ -52,9 +56,11 @@ def NN_MatMulOp : NN_AnchorOp<"matmul", NN_ProductMethods, [InferTypeOpAdaptor]>
   let summary = "Multiplies matrices";
   let description = [{
     `lhs` is `[batch..., m, k]`. `rhs` is `[batch..., k, n]`, or `[k, n]` to use
-    one matrix for the whole batch.
+    one matrix for the whole batch. With `widens`, the result of `bf16` operands
+    is `f32`.
   }];
-  let arguments = (ins NN_NumberTensor:$lhs, NN_NumberTensor:$rhs);
+  let arguments = (ins NN_NumberTensor:$lhs, NN_NumberTensor:$rhs,
+                       UnitAttr:$widens);
   let results = (outs NN_NumberTensor:$result);
   let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs)";
 }
@@ -97,9 +103,8 @@ def NN_ConvOp : NN_AnchorOp<"conv", NN_ProductMethods> {
   let description = [{
     `input` is `[batch, spatial..., channels]` and `filter` is
     `[window..., channels / groups, features]`. Each of `groups` equal runs of
-    features reads its own run of channels. Taps are placed as in `nn.pool`, and
-    those outside `input` read `fill`, or else zero. `unpadded` promises that
-    there are none, which dynamic sizes can make hard to prove.
+    features reads its own run of channels. Taps and `unpadded` are as in `nn.pool`,
+    but a tap outside `input` reads `fill`, or else zero.
 
     `counts` asks that the sums be exact wherever the products are small
     integers, which rules out any rewrite that changes the filter's values.

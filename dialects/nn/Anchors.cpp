@@ -29,11 +29,14 @@ Emitters PoolOp::getEmitters() {
   return {Emitter::Loops, Emitter::Stencil};
 }
 
-/// Bytes are read a word at a time.
+/// Factors that are narrower than their sums are read a word at a time.
+static bool readsWords(Operation *product) {
+  return Tensor(product->getOperand(0)).elementType() !=
+         Tensor(product->getResult(0)).elementType();
+}
+
 Access MatMulOp::getAccess(unsigned operand) {
-  bool isBytes =
-      getLhs().getType().getElementType() != getType().getElementType();
-  return operand == 0 && isBytes ? Access::Address : Access::Repeated;
+  return operand == 0 && readsWords(*this) ? Access::Address : Access::Repeated;
 }
 
 Dim MatMulOp::getTerms() { return Tensor(getLhs()).size(-1); }
@@ -60,7 +63,8 @@ Access ConvOp::getAccess(unsigned operand) {
   auto groups = static_cast<int64_t>(getGroups());
   if (operand != 0 || (groups > 1 && Tensor(getResult()).size(-1) == groups))
     return Access::Repeated;
-  return getUnpadded() && groups == 1 && Tensor(getInput()).isFloat()
+  return getUnpadded() && groups == 1 && Tensor(getInput()).isFloat() &&
+                 !readsWords(*this)
              ? Access::Singly
              : Access::Address;
 }
@@ -145,11 +149,17 @@ bool ScatterOp::allowsEpilogue() { return false; }
 
 Emitters ScatterOp::getEmitters() { return {Emitter::Scatter}; }
 
-Access SortOp::getAccess(unsigned) { return Access::Singly; }
+Access SortOp::getAccess(unsigned operand) {
+  return operand == 0 ? Access::Once : Access::Singly;
+}
 
 Emitters SortOp::getEmitters() { return {Emitter::Sort}; }
 
-Access SuppressOp::getAccess(unsigned) { return Access::Singly; }
+Emitters NonZeroOp::getEmitters() { return {Emitter::NonZero}; }
+
+Access SuppressOp::getAccess(unsigned operand) {
+  return operand < 2 ? Access::Once : Access::Singly;
+}
 
 Dim SuppressOp::getTerms() { return Tensor(getResult()).size(1); }
 

@@ -118,8 +118,7 @@ std::optional<double> matchUniform(Value tensor) {
 /// one build machine to the next.
 static bool usesLibm(Operation *op) {
   return isa<SinOp, CosOp>(op) ||
-         (isa<PowOp, ExpOp, LogOp, AtanOp, SigmoidOp, TanhOp, ErfOp, GeluOp,
-              SoftmaxOp, AttentionOp, PartialAttentionOp>(op) &&
+         (isa<PowOp, AtanOp, ErfOp, GeluOp>(op) &&
           Tensor(op->getResult(0)).elementType().isF64());
 }
 

@@ -96,6 +96,17 @@ LogicalResult NNDialect::verifyOperationAttribute(Operation *op,
                ? success()
                : op->emitError("expected metadata to be pairs of strings");
   }
+  if (attribute.getName() == typicalAttrName) {
+    auto isSize = [](NamedAttribute entry) {
+      auto size = dyn_cast<IntegerAttr>(entry.getValue());
+      return size && size.getValue().isStrictlyPositive() &&
+             size.getValue().ule(maxAxisSize);
+    };
+    auto sizes = dyn_cast<DictionaryAttr>(attribute.getValue());
+    return sizes && llvm::all_of(sizes, isSize)
+               ? success()
+               : op->emitError("expected a positive size for each name");
+  }
   if (attribute.getName() == stringsAttrName)
     return verifyStrings(op, attribute.getValue());
   if (attribute.getName() == stageAttrName)

@@ -32,6 +32,8 @@ def NN_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral metadataAttrName = "nn.metadata";
     /// On the module: the strings that have the first numbers in every call.
     static constexpr ::llvm::StringLiteral stringsAttrName = "nn.strings";
+    /// On the module: what the cost models take dynamic sizes to be, by name.
+    static constexpr ::llvm::StringLiteral typicalAttrName = "nn.typical_sizes";
     /// Gives the model's name for an argument or result of its function.
     static constexpr ::llvm::StringLiteral nameAttrName = "nn.name";
 
@@ -106,7 +108,8 @@ def NN_Emitter : I32EnumAttr<"Emitter", "the form of a kernel's loops", [
     I32EnumAttrCase<"Suppress", 11, "suppress">,
     I32EnumAttrCase<"Blocks", 12, "blocks">,
     I32EnumAttrCase<"Append", 13, "append">,
-    I32EnumAttrCase<"Forest", 14, "forest">]> {
+    I32EnumAttrCase<"Forest", 14, "forest">,
+    I32EnumAttrCase<"NonZero", 15, "nonzero">]> {
   let cppNamespace = "::oc::nn";
   let genSpecializedAttr = 0;
 }

@@ -40,6 +40,11 @@ bool isStoredNarrow(Value value) {
            isStoredNarrow(op->getOperand(0))));
 }
 
+bool isStoredAsHalves(Value value) {
+  auto cast = stripViews(value).getDefiningOp<CastOp>();
+  return cast && isStoredNarrow(value) && Tensor(cast.getInput()).isFloat();
+}
+
 Tensor weightsOf(Operation *op) {
   auto anchor = dyn_cast<AnchorOpInterface>(op);
   return anchor ? anchor.getWeights() : Value();

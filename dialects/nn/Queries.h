@@ -22,6 +22,9 @@ bool isWidening(Operation *op);
 /// True for a view of weights that are widened as they are read.
 bool isStoredNarrow(Value value);
 
+/// True for those of them that are f16 or bf16.
+bool isStoredAsHalves(Value value);
+
 /// The right factors if `op` is a sum of products, else null.
 Tensor weightsOf(Operation *op);
 

@@ -43,6 +43,7 @@ static SizeLimits limitsOf(Emitter emitter) {
     return {rows, vectors};
   case Emitter::Forest:
     return {rows, vectors, /*depth=*/many, /*block=*/many};
+  case Emitter::NonZero:
   case Emitter::Sort:
   case Emitter::Suppress:
     break;

@@ -29,12 +29,27 @@ def NN_SortOp : NN_AnchorOp<"sort", ["getAccess"]> {
   let summary = "The positions of each row's smallest elements, in their order";
   let description = [{
     Equal elements keep their order. The result's rows may be shorter than the
-    input's, but not longer.
+    input's, but not longer. `counts` says how many of each row's results are
+    needed, and the others may then be any of its positions.
   }];
-  let arguments = (ins 2DTensorOf<NN_Integers>:$input);
+  let arguments = (ins 2DTensorOf<NN_Integers>:$input,
+                       Optional<1DTensorOf<[I64]>>:$counts);
   let results = (outs 2DTensorOf<[I64]>:$result);
-  let assemblyFormat = "$input attr-dict `:` type($input) `to` type($result)";
+  let assemblyFormat = [{
+    $input (`counts` $counts^)? attr-dict `:` type($input) (`,` type($counts)^)?
+    `to` type($result)
+  }];
   let hasVerifier = 1;
+}
+
+def NN_NonZeroOp : NN_AnchorOp<"nonzero", []> {
+  let summary = "The positions at which a vector is true, in their order";
+  let description = [{
+    The result has as many of them as fit, and is filled up with zeros.
+  }];
+  let arguments = (ins 1DTensorOf<[I1]>:$input);
+  let results = (outs 1DTensorOf<[I64]>:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input) `to` type($result)";
 }
 
 def NN_SuppressOp : NN_AnchorOp<"suppress", ["getAccess", "getTerms"]> {

@@ -64,6 +64,13 @@ Tensor TensorBuilder::transpose(Tensor x, ArrayRef<int64_t> order) {
   return create<TransposeOp>(x, order);
 }
 
+Tensor TensorBuilder::moveAxis(Tensor x, int64_t from, int64_t to) {
+  Axes order = axisRange(0, x.rank());
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + to, from);
+  return transpose(x, order);
+}
+
 Tensor TensorBuilder::broadcast(Tensor x, ArrayRef<Dim> shape) {
   x = reshape(x, join(Shape(shape.size() - x.rank(), 1), x.shape()));
   return create<BroadcastOp>(tensorType(shape, x.elementType()), x);

@@ -49,6 +49,7 @@ public:
   Tensor cast(Tensor x, Type elementType);
   Tensor reshape(Tensor x, ArrayRef<Dim> shape);
   Tensor transpose(Tensor x, ArrayRef<int64_t> order);
+  Tensor moveAxis(Tensor x, int64_t from, int64_t to);
   /// Repeats `x`, whose axes line up with the last ones of `shape`.
   Tensor broadcast(Tensor x, ArrayRef<Dim> shape);
   /// Reshapes a vector to `rank` axes, so that it lies along `axis`.

@@ -107,7 +107,10 @@ LogicalResult MatMulOp::inferReturnTypes(MLIRContext *,
   Type element = productType(lhs, rhs);
   if (!element)
     return emitOptionalError(loc, "expected one element type, or ui8 and i8");
-  types.push_back(tensorType(*shape, element));
+  if (adaptor.getWidens() && !element.isBF16())
+    return emitOptionalError(loc, "only a product of bf16 widens");
+  types.push_back(
+      tensorType(*shape, adaptor.getWidens() ? computeType(element) : element));
   return success();
 }
 

@@ -113,6 +113,8 @@ LogicalResult SortOp::verify() {
   if (input.size(0) != result.size(0) ||
       isLess(input.size(1), result.size(1)) == 1)
     return emitOpError("expected the same rows, and no longer ones");
+  if (getCounts() && Tensor(getCounts()).size(0) != input.size(0))
+    return emitOpError("expected a count for each row");
   return success();
 }
 
@@ -233,7 +235,9 @@ LogicalResult ConvOp::verify() {
   Tensor input = getInput(), filter = getFilter(), result = getResult();
   if (failed(verifyWindow(*this, filter.rank() - 2)))
     return failure();
-  if (productType(input, filter) != result.elementType() ||
+  Type product = productType(input, filter);
+  bool widens = product && product.isBF16() && result.elementType().isF32();
+  if ((product != result.elementType() && !widens) ||
       (getFill() && Tensor(getFill()).elementType() != input.elementType()))
     return emitOpError("has element types that do not fit together");
   auto groups = static_cast<int64_t>(getGroups());

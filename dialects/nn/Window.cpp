@@ -8,6 +8,8 @@ Window::Window(Op op, Shape windowTaps)
       inputSizes(spatialPart(Tensor(op.getInput()).shape())),
       strides(op.getStrides()), dilations(op.getDilations()),
       pads(op.getPads().getValues()) {
+  if (op.getUnpadded())
+    return;
   Shape counts(spatialPart(Tensor(op.getResult()).shape()));
   for (auto [axis, count] : llvm::enumerate(counts)) {
     Dim last = (count - 1) * strides[axis] + (taps[axis] - 1) * dilations[axis];
@@ -18,10 +20,7 @@ Window::Window(Op op, Shape windowTaps)
 
 Window::Window(ConvOp conv)
     : Window(conv,
-             Shape(ArrayRef(Tensor(conv.getFilter()).shape()).drop_back(2))) {
-  if (conv.getUnpadded())
-    paddedAxes.clear();
-}
+             Shape(ArrayRef(Tensor(conv.getFilter()).shape()).drop_back(2))) {}
 
 Window::Window(PoolOp pool)
     : Window(pool, llvm::to_vector_of<Dim, 4>(pool.getWindow())) {}

@@ -289,6 +289,10 @@ Dim GraphBuilder::shorten(const Dim &size) {
     if (symbols <= (size.dependsOnData() ? 2 : 32))
       return size;
   }
+  return bindOnce(size);
+}
+
+Dim GraphBuilder::bindOnce(const Dim &size) {
   auto [known, isNew] = scope.abbreviations.try_emplace(size);
   if (isNew)
     known->second = bind(index(size));
@@ -305,6 +309,7 @@ static Dim broadcastsTo(const Dim &from, const Dim &to) {
 }
 
 Shape GraphBuilder::broadcastShapes(ArrayRef<Dim> a, ArrayRef<Dim> b) {
+  constexpr size_t maxBroadcastSizes = 8;
   size_t rank = std::max(a.size(), b.size());
   Shape shape;
   for (auto [x, y] : llvm::zip(join(Shape(rank - a.size(), 1), a),
@@ -312,7 +317,13 @@ Shape GraphBuilder::broadcastShapes(ArrayRef<Dim> a, ArrayRef<Dim> b) {
     expectEqual(x, y);
     require(nn::max(broadcastsTo(x, y), isEqual(y, 1)),
             "shapes {} and {} do not broadcast", {Shape(a), Shape(b)});
-    shape.push_back(broadcastSize(x, y));
+    // A sum of many inputs would list them all in each of its sizes.
+    Dim size = broadcastSize(x, y);
+    if (const Atom *atom = size.asAtom();
+        atom && atom->kind == Atom::Broadcast &&
+        atom->operands.size() > maxBroadcastSizes)
+      size = nn::max(bindOnce(size), 0);
+    shape.push_back(size);
   }
   return shape;
 }
@@ -383,13 +394,6 @@ Tensor GraphBuilder::pick(Tensor x, int64_t axis, const Dim &position) {
   Shape shape = x.shape();
   shape.erase(shape.begin() + axis);
   return reshape(slice(x, axis, position, 1), shape);
-}
-
-Tensor GraphBuilder::moveAxis(Tensor x, int64_t from, int64_t to) {
-  Axes order = axisRange(0, x.rank());
-  order.erase(order.begin() + from);
-  order.insert(order.begin() + to, from);
-  return transpose(x, order);
 }
 
 Tensor GraphBuilder::globalConstant(Block &body, TypedAttr value) {

@@ -209,7 +209,6 @@ public:
   Tensor insertAxis(Tensor x, int64_t axis);
   /// Takes one position on an axis, and leaves the axis out.
   Tensor pick(Tensor x, int64_t axis, const Dim &position);
-  Tensor moveAxis(Tensor x, int64_t from, int64_t to);
   Tensor reverse(Tensor x, int64_t axis) {
     return slice(x, axis, x.size(axis) - 1, x.size(axis), -1);
   }
@@ -267,6 +266,8 @@ private:
 
   std::pair<Tensor, Tensor> align(const Operand &lhs, const Operand &rhs);
   Dim bind(Tensor scalar);
+  /// A symbol for `size`, which is the same one each time.
+  Dim bindOnce(const Dim &size);
   Shape bindElements(Tensor x);
   DenseElementsAttr evaluate(Tensor x);
 

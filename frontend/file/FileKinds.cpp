@@ -11,22 +11,30 @@
 
 namespace oc::frontend {
 
-void forEachField(StringRef message, int number,
-                  function_ref<void(StringRef)> visit) {
+void forEachWholeField(StringRef message, int number,
+                       function_ref<void(StringRef, StringRef)> visit) {
   using Wire = google::protobuf::internal::WireFormatLite;
   google::protobuf::io::CodedInputStream stream(
       message.bytes_begin(), static_cast<int>(message.size()));
-  while (uint32_t tag = stream.ReadTag()) {
+  for (int start = 0; uint32_t tag = stream.ReadTag();
+       start = stream.CurrentPosition()) {
     int length = 0;
     if (tag != Wire::MakeTag(number, Wire::WIRETYPE_LENGTH_DELIMITED)) {
       if (!Wire::SkipField(&stream, tag))
         return;
     } else if (stream.ReadVarintSizeAsInt(&length) && stream.Skip(length)) {
-      visit(message.substr(stream.CurrentPosition() - length, length));
+      visit(message.substr(stream.CurrentPosition() - length, length),
+            message.slice(start, stream.CurrentPosition()));
     } else {
       return;
     }
   }
+}
+
+void forEachField(StringRef message, int number,
+                  function_ref<void(StringRef)> visit) {
+  forEachWholeField(message, number,
+                    [&](StringRef payload, StringRef) { visit(payload); });
 }
 
 static void countNodes(StringRef owner, int field, int64_t depth,

@@ -14,6 +14,11 @@ namespace oc::frontend {
 void forEachField(StringRef message, int number,
                   function_ref<void(StringRef)> visit);
 
+/// The same, and also gives all of the field's bytes, from its tag on.
+void forEachWholeField(
+    StringRef message, int number,
+    function_ref<void(StringRef payload, StringRef whole)> visit);
+
 /// Refuses a model that would take the parser too much memory or stack.
 void checkBinaryLimits(StringRef model);
 

@@ -18,12 +18,50 @@ namespace oc::frontend {
 
 namespace fs = std::filesystem;
 
+/// Parses `bytes` into `message`, but leaves each field of that `number` to
+/// `take`. Both return false for bytes that are not valid.
+static bool parseAround(google::protobuf::MessageLite &message, StringRef bytes,
+                        int number, function_ref<bool(StringRef)> take) {
+  const char *next = bytes.begin();
+  auto parseUpTo = [&](const char *end) {
+    return next == end || message.MergeFromString({next, size_t(end - next)});
+  };
+  bool isValid = true;
+  forEachWholeField(bytes, number, [&](StringRef payload, StringRef whole) {
+    isValid = isValid && parseUpTo(whole.begin()) && take(payload);
+    next = whole.end();
+  });
+  return isValid && parseUpTo(bytes.end());
+}
+
 void ModelFile::parseBinary(StringRef bytes) {
   if (bytes.size() > INT_MAX)
     refuse(
         "an ONNX file holds at most 2 GiB; save the weights as external data");
   checkBinaryLimits(bytes);
-  if (!model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+  // Weights stay in the file until they are needed. A pipe cannot be read
+  // twice.
+  bool canReadAgain = llvm::sys::fs::is_regular_file(path);
+  auto parseInitializer = [&](StringRef encoded) {
+    onnx::TensorProto *tensor = model->mutable_graph()->add_initializer();
+    return parseAround(*tensor, encoded, onnx::TensorProto::kRawDataFieldNumber,
+                       [&](StringRef raw) {
+                         rawData.erase(tensor);
+                         if (canReadAgain && raw.size() > nn::maxInlineBytes)
+                           rawData[tensor] = {
+                               uint64_t(raw.data() - bytes.data()), raw.size()};
+                         else
+                           tensor->set_raw_data(raw.str());
+                         return true;
+                       });
+  };
+  auto parseGraph = [&](StringRef graph) {
+    return parseAround(*model->mutable_graph(), graph,
+                       onnx::GraphProto::kInitializerFieldNumber,
+                       parseInitializer);
+  };
+  if (!parseAround(*model, bytes, onnx::ModelProto::kGraphFieldNumber,
+                   parseGraph) ||
       !model->has_graph()) {
     refuseKnownKind(bytes);
     if (bytes.take_front(256).contains("ir_version"))
@@ -34,29 +72,6 @@ void ModelFile::parseBinary(StringRef bytes) {
                ? "the model is truncated or corrupt"
                : "this is not an ONNX model, or it is corrupt");
   }
-
-  // Weights are read from the file when they are needed, so the parsed copies
-  // can go. A pipe cannot be read twice.
-  if (!llvm::sys::fs::is_regular_file(path))
-    return;
-  int next = 0;
-  auto leaveInFile = [&](StringRef encoded) {
-    onnx::TensorProto *tensor =
-        model->mutable_graph()->mutable_initializer(next++);
-    if (tensor->raw_data().size() <= nn::maxInlineBytes)
-      return;
-    forEachField(
-        encoded, onnx::TensorProto::kRawDataFieldNumber, [&](StringRef raw) {
-          rawData[tensor] = {uint64_t(raw.data() - bytes.data()), raw.size()};
-        });
-    if (rawData.contains(tensor))
-      delete tensor->release_raw_data();
-  };
-  forEachField(bytes, onnx::ModelProto::kGraphFieldNumber,
-               [&](StringRef graph) {
-                 forEachField(graph, onnx::GraphProto::kInitializerFieldNumber,
-                              leaveInFile);
-               });
 }
 
 void ModelFile::parseText(StringRef text) {
@@ -76,7 +91,8 @@ void ModelFile::parseText(StringRef text) {
 ModelFile::ModelFile(StringRef givenPath, ArrayRef<std::string> dataFolders)
     : path(fs::absolute(givenPath.str()).string()), dataFolders(dataFolders),
       model(std::make_unique<onnx::ModelProto>()) {
-  auto file = llvm::MemoryBuffer::getFile(path);
+  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
+                                          /*RequiresNullTerminator=*/false);
   if (!file)
     refuse("cannot read the model: {0}", file.getError().message());
   StringRef extension = llvm::sys::path::extension(path);

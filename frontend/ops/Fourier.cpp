@@ -1,6 +1,6 @@
-// A fixed length with small factors takes Cooley and Tukey's steps, each a
-// matrix product. Any other becomes Bluestein's convolution, whose length is a
-// power of two, and for a dynamic one of those the steps are a loop.
+// A length with small factors takes Cooley and Tukey's steps, each a matrix
+// product. For a dynamic length they are a loop. Any other length becomes
+// Bluestein's convolution, whose own is a power of two.
 
 #include "frontend/ops/Fourier.h"
 
@@ -11,21 +11,14 @@
 namespace oc::frontend {
 
 /// The longest transform that is one matrix product, by choice and at all.
-constexpr int64_t usualRadix = 32, maxRadix = 128;
+constexpr int64_t usualRadix = 16, maxRadix = 128;
 
-static Complex multiply(GraphBuilder &b, const Complex &x, const Complex &y,
-                        function_ref<Tensor(Tensor, Tensor)> times) {
-  if (!x.imaginary)
-    return y.map([&](Tensor part) { return times(x.real, part); });
-  if (!y.imaginary)
-    return x.map([&](Tensor part) { return times(part, y.real); });
-  return {b.sub(times(x.real, y.real), times(x.imaginary, y.imaginary)),
-          b.add(times(x.real, y.imaginary), times(x.imaginary, y.real))};
-}
-
+/// `y` has both parts.
 static Complex multiply(GraphBuilder &b, const Complex &x, const Complex &y) {
-  return multiply(
-      b, x, y, [&](Tensor left, Tensor right) { return b.mul(left, right); });
+  if (!x.imaginary)
+    return y.map([&](Tensor part) { return b.mul(x.real, part); });
+  return {b.sub(b.mul(x.real, y.real), b.mul(x.imaginary, y.imaginary)),
+          b.add(b.mul(x.real, y.imaginary), b.mul(x.imaginary, y.real))};
 }
 
 /// sin(2 pi k / n), by Taylor's series so that no libm decides the last bit.
@@ -75,62 +68,104 @@ static int64_t chooseRadix(int64_t length) {
   return rest == 1 ? std::max<int64_t>(radix, 1) : 0;
 }
 
-static Complex transformByProducts(GraphBuilder &b, const Complex &x) {
-  Dim outer = x.real.size(0), inner = x.real.size(2);
-  int64_t length = x.real.size(1).getOffset(), radix = chooseRadix(length),
-          rest = length / radix;
-  Type type = x.real.elementType();
-  auto reshape = [&](const Complex &y, ArrayRef<Dim> shape) {
-    return y.map([&](Tensor part) { return b.reshape(part, shape); });
-  };
-  Complex y = multiply(
-      b, reshape(x, {outer, radix, rest * inner}),
-      rootsOfUnity(b, radix, radix, radix, type),
-      [&](Tensor data, Tensor roots) {
-        if (rest * inner == 1)
-          return b.create<nn::MatMulOp>(b.reshape(data, {outer, radix}), roots);
-        return b.create<nn::MatMulOp>(b.broadcast(roots, {outer, radix, radix}),
-                                      data);
-      });
-  if (rest > 1) {
-    y = multiply(
-        b, reshape(y, {outer, radix, rest, inner}),
-        reshape(rootsOfUnity(b, radix, rest, length, type), {radix, rest, 1}));
-    y = reshape(
-        transformByProducts(b, reshape(y, {outer * radix, rest, inner})),
-        {outer, radix, rest, inner});
-    y = y.map([&](Tensor part) { return b.transpose(part, {0, 2, 1, 3}); });
+/// Whether no prime factor of `length` is above `maxRadix`.
+static Dim hasSmallFactors(GraphBuilder &b, const Dim &length) {
+  Shape primes, powers;
+  for (int64_t prime = 2; prime <= maxRadix; ++prime) {
+    if (llvm::any_of(primes,
+                     [&](const Dim &p) { return prime % p.getOffset() == 0; }))
+      continue;
+    for (int64_t power = prime; power <= INT32_MAX; power *= prime) {
+      primes.push_back(prime);
+      powers.push_back(power);
+    }
   }
-  return reshape(y, x.real.shape());
+  Tensor divides =
+      b.equal(b.apply<nn::RemOp>(b.index(length), b.vectorOf(powers)), 0.0);
+  Tensor smallPart = b.reduce(nn::Reduction::Product,
+                              b.select(divides, b.vectorOf(primes), 1.0), 0);
+  return b.readFlag(b.equal(smallPart, b.index(length)), "the length");
 }
 
-/// Stockham's steps for a length of 2 to the power of `steps`.
-static Complex transformByLoop(GraphBuilder &b, const Complex &x,
-                               const Dim &steps) {
-  Dim half = nn::floorDiv(x.real.size(1), 2);
-  Complex roots = rotation(b, b.iota(half), half, x.real.elementType());
-  Tensors end = repeat(
-      b, steps, {x.real, x.imaginary},
-      [&](const Dim &step, ArrayRef<Tensor> state) {
-        Tensor j = b.iota(x.real.size(1)),
-               stride = b.apply<nn::ShiftLeftOp>(b.index(1), b.index(step));
-        Tensor block = b.both(b.div(j, 2.0), b.neg(stride)),
-               source = b.add(block, b.both(j, b.sub(stride, 1.0)));
-        Tensor isOdd = b.insertAxis(b.less(0.0, b.both(j, stride)), 1);
-        auto combined = [&](Tensor part) {
-          Tensor first = b.gather(part, source, 1),
-                 second = b.gather(part, b.add(source, b.index(half)), 1);
-          return b.select(isOdd, b.sub(first, second), b.add(first, second));
-        };
-        Tensor turn = b.select(b.flatten(isOdd), block, 0.0);
-        Complex next =
-            multiply(b, Complex{state[0], state[1]}.map(combined),
-                     roots.map([&](Tensor part) {
-                       return b.insertAxis(b.gather(part, turn, 0), 1);
-                     }));
-        return Tensors{next.real, next.imaginary};
-      });
-  return {end[0], end[1]};
+/// The largest factor of `length` that is usual, or else its smallest.
+static Dim chooseRadix(GraphBuilder &b, const Dim &length) {
+  Tensor factors = b.add(b.iota(maxRadix - 1), 2.0),
+         divides = b.equal(b.apply<nn::RemOp>(b.index(length), factors), 0.0);
+  // The usual ones rank above the others, which rank in reverse.
+  Tensor ranks = b.select(b.lessEqual(factors, double(usualRadix)), factors,
+                          b.neg(factors));
+  Tensor best = b.reduce(nn::Reduction::Max,
+                         b.select(divides, ranks, b.index(-length)), 0);
+  return nn::max(b.readIntegers(b.abs(best)).front(), 1);
+}
+
+/// One of Stockham's steps on `[2, radix, rest, columns]`, which has the real
+/// parts and then the imaginary ones. The result is `[2, rest, radix,
+/// columns]`.
+static Tensor takeStep(GraphBuilder &b, Tensor x) {
+  Dim radix = x.size(1), rest = x.size(2);
+  auto roots = [&](const Dim &columns, const Dim &n) {
+    if (n.isConstant())
+      return rootsOfUnity(b, radix.getOffset(), columns.getOffset(),
+                          n.getOffset(), x.elementType());
+    Tensor turns = b.mul(b.alongAxis(b.iota(radix), 0, 2), b.iota(columns));
+    return rotation(b, b.mul(b.apply<nn::RemOp>(turns, b.index(n)), 2.0), n,
+                    x.elementType());
+  };
+  auto [cosines, sines] = roots(radix, radix);
+  Tensor matrix = b.concat(
+      {b.concat({cosines, b.neg(sines)}, 1), b.concat({sines, cosines}, 1)}, 0);
+  Tensor y = b.reshape(b.create<nn::MatMulOp>(
+                           matrix, b.reshape(x, {2 * radix, rest * x.size(3)})),
+                       x.shape());
+  if (rest == 1)
+    return y;
+  Complex twiddles = roots(rest, radix * rest).map([&](Tensor part) {
+    return b.reshape(part, {1, radix, rest, 1});
+  });
+  y = b.add(
+      b.mul(y, twiddles.real),
+      b.mul(b.reverse(y, 0),
+            b.concat({b.neg(twiddles.imaginary), twiddles.imaginary}, 0)));
+  return b.transpose(y, {0, 2, 1, 3});
+}
+
+/// For a length that has only small factors. All signals are columns of one
+/// matrix, so that even the first step has rows for vectors.
+static Complex transformInSteps(GraphBuilder &b, const Complex &x) {
+  Dim outer = x.real.size(0), length = x.real.size(1), inner = x.real.size(2);
+  auto asColumns = [&](Tensor part) {
+    return b.insertAxis(
+        b.transpose(part ? part : b.fullLike(x.real, 0), {1, 0, 2}), 0);
+  };
+  Tensor all = b.concat({asColumns(x.real), asColumns(x.imaginary)}, 0);
+  // `left` is the length that is still to be transformed.
+  auto step = [&](Tensor y, const Dim &left, const Dim &radix,
+                  const Dim &rest) {
+    Dim columns = outer * inner * b.nameSize(nn::floorDiv(length, left));
+    return b.reshape(takeStep(b, b.reshape(y, {2, radix, rest, columns})),
+                     all.shape());
+  };
+  auto body = [&](const Dim &, const OnnxValues &state) {
+    Dim left = nn::max(b.readIntegers(state[1].tensor).front(), 1),
+        radix = chooseRadix(b, left),
+        rest = b.nameSize(nn::floorDiv(left, radix));
+    return Iteration{nn::isLess(1, rest),
+                     {step(state[0].tensor, left, radix, rest), b.index(rest)}};
+  };
+  Tensor end = all;
+  if (!length.isConstant())
+    end = loop(b, std::nullopt, {nn::isLess(1, length), {all, b.index(length)}},
+               body)
+              .state[0]
+              .tensor;
+  for (int64_t left = length.asConstant().value_or(1), radix = 1; left > 1;
+       left /= radix) {
+    radix = chooseRadix(left);
+    end = step(end, left, radix, left / radix);
+  }
+  return Complex{b.pick(end, 0, 0), b.pick(end, 0, 1)}.map(
+      [&](Tensor part) { return b.transpose(part, {1, 0, 2}); });
 }
 
 static Complex transformByConvolution(GraphBuilder &b, const Complex &x) {
@@ -142,11 +177,7 @@ static Complex transformByConvolution(GraphBuilder &b, const Complex &x) {
                    b.int64Type()),
             0);
   Dim padded = b.readShape(b.apply<nn::ShiftLeftOp>(b.index(1), steps)).front();
-  auto transform = [&](const Complex &y) {
-    return padded.isConstant()
-               ? transformByProducts(b, y)
-               : transformByLoop(b, y, b.readIntegers(steps).front());
-  };
+  auto transform = [&](const Complex &y) { return transformInSteps(b, y); };
   auto chirp = [&](Tensor k) {
     k = b.alongAxis(k, 1, 3);
     return rotation(b, b.apply<nn::RemOp>(b.mul(k, k), b.index(2 * length)),
@@ -173,9 +204,15 @@ Complex fourierTransform(GraphBuilder &b, const Complex &x) {
   b.require(nn::isLess(0, length) *
                 (length.isConstant() ? nn::isLess(length, maxTabulated) : 1),
             "a transform cannot have length {}", {length});
-  return length.isConstant() && chooseRadix(length.getOffset())
-             ? transformByProducts(b, x)
-             : transformByConvolution(b, x);
+  if (length.isConstant())
+    return chooseRadix(length.getOffset()) ? transformInSteps(b, x)
+                                           : transformByConvolution(b, x);
+  auto parts = [](const Complex &y) { return OnnxValues{y.real, y.imaginary}; };
+  OnnxValues y = branch(
+      b, hasSmallFactors(b, length),
+      [&] { return parts(transformInSteps(b, x)); },
+      [&] { return parts(transformByConvolution(b, x)); });
+  return {y[0].tensor, y[1].tensor};
 }
 
 } // namespace oc::frontend

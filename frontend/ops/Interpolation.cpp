@@ -31,16 +31,18 @@ Tensor interpolate(GraphBuilder &b, Tensor x, Tensor sample,
   auto perChannel = [&](Tensor value) {
     return b.insertAxis(value, value.rank());
   };
-  auto sumFrom = [&](auto &self, Tensors coordinates) -> Tensor {
-    auto axis = std::ssize(coordinates);
+  // With one index for a pixel, little is left to do for each of its vectors.
+  Tensor pixels =
+      b.reshape(x, {nn::product(ArrayRef(x.shape()).drop_back()), x.size(-1)});
+  auto sumFrom = [&](auto &self, int64_t axis, Tensor outer) -> Tensor {
     if (axis > std::ssize(axes))
-      return b.gather(x, coordinates, 0);
-    Tensor total;
-    coordinates.emplace_back();
+      return b.gather(pixels, outer, 0);
+    Tensor total, start = b.mul(outer, b.index(x.size(axis)));
     for (const Tap &tap : axes[axis - 1]) {
-      coordinates.back() = b.clamp(b.cast(tap.position, b.int64Type()), 0.0,
-                                   b.index(x.size(axis) - 1));
-      Tensor term = self(self, coordinates);
+      Tensor term =
+          self(self, axis + 1,
+               b.add(start, b.clamp(b.cast(tap.position, b.int64Type()), 0.0,
+                                    b.index(x.size(axis) - 1))));
       if (tap.weight)
         term = b.mul(term, perChannel(b.cast(tap.weight, x.elementType())));
       if (tap.isInside)
@@ -52,7 +54,7 @@ Tensor interpolate(GraphBuilder &b, Tensor x, Tensor sample,
     }
     return total;
   };
-  return sumFrom(sumFrom, {sample});
+  return sumFrom(sumFrom, 1, b.cast(sample, b.int64Type()));
 }
 
 } // namespace oc::frontend

@@ -4,14 +4,15 @@
 
 namespace oc::frontend {
 
-/// The position in an axis of `size` that each padded position repeats.
+/// The positions in an axis of `size` that are repeated by `count` more, which
+/// begin `before` its first.
 static Tensor repeatedPositions(GraphBuilder &b, StringRef mode,
                                 const Dim &size, const Dim &before,
-                                const Dim &padded) {
+                                const Dim &count) {
   auto number = [&](const Dim &value) {
     return b.scalar(value, b.int64Type());
   };
-  Tensor positions = b.iota(padded);
+  Tensor positions = b.iota(count);
   if (mode == "edge")
     return b.min(b.max(b.sub(positions, number(before)), 0.0),
                  number(size - 1));
@@ -52,7 +53,11 @@ static Tensor padAxis(GraphBuilder &b, Tensor x, int64_t axis, Dim before,
   b.require(nn::max(nn::isLess(0, size), nn::isEqual(padded, 0)),
             "mode {} cannot pad an empty axis", {mode});
   return b.gather(
-      x, repeatedPositions(b, mode, size, before, size + before + after), axis);
+      x,
+      b.concat({repeatedPositions(b, mode, size, before, before), b.iota(size),
+                repeatedPositions(b, mode, size, -size, after)},
+               0),
+      axis);
 }
 
 static void convertPad(Node &node, GraphBuilder &b) {

@@ -28,7 +28,8 @@ static Tensor pool(GraphBuilder &b, nn::Pooling kind, Tensor x,
   return channelsFirst(
       b, b.create<nn::PoolOp>(at.resultType(x.size(0), x.size(1), element),
                               kind, channelsLast(b, x), window, at.strides,
-                              at.dilations, b.dimsAttr(at.leadingPads)));
+                              at.dilations, b.dimsAttr(at.leadingPads),
+                              /*unpadded=*/false));
 }
 
 /// Turns row-major positions within one channel of `x` into MaxPool's indices.
@@ -121,6 +122,44 @@ static void convertMaxUnpool(Node &node, GraphBuilder &b) {
   node.setOutput(b.reshape(y, shape));
 }
 
+/// The windows that overlap on an axis, or 0 if `sumShifted` cannot take it.
+static int64_t countOverlaps(const Placement &at, size_t axis) {
+  constexpr int64_t most = 16;
+  int64_t taps = at.window[axis].asConstant().value_or(0),
+          stride = at.strides[axis],
+          overlaps = llvm::divideCeilSigned(taps, stride);
+  return overlaps <= most &&
+                 (stride == 1 || (at.dilations[axis] == 1 && stride <= taps))
+             ? overlaps
+             : 0;
+}
+
+/// Puts the windows of `[planes, window..., counts...]` back, an axis at a
+/// time. Tap `q * stride + r` of window `i` lands on `(i + q) * stride + r`, so
+/// the taps of each `q` are a shifted copy.
+static Tensor sumShifted(GraphBuilder &b, Tensor x, const Placement &at,
+                         ArrayRef<Dim> sizes) {
+  for (auto [axis, size] : llvm::enumerate(sizes)) {
+    int64_t overlaps = countOverlaps(at, axis), stride = at.strides[axis],
+            step = at.dilations[axis], along = std::ssize(sizes) + 1;
+    x = b.pad(x, 1, 0, overlaps * stride - x.size(1));
+    Tensor sum;
+    for (int64_t q : llvm::seq(overlaps)) {
+      Tensor shifted = b.pad(b.slice(x, 1, q * stride, stride), along, q * step,
+                             (overlaps - 1 - q) * step);
+      sum = sum ? b.add(sum, shifted) : shifted;
+    }
+    x = b.moveAxis(sum, 1, along--);
+    Shape shape = x.shape();
+    shape[along] *= stride;
+    shape.erase(shape.begin() + along + 1);
+    Dim end = at.leadingPads[axis] + size;
+    x = b.pad(b.reshape(x, shape), along, 0, nn::max(end - shape[along], 0));
+    x = b.slice(x, along, at.leadingPads[axis], size);
+  }
+  return x;
+}
+
 static void convertCol2Im(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   Shape sizes = b.readShape(node.input(1));
@@ -133,6 +172,19 @@ static void convertCol2Im(Node &node, GraphBuilder &b) {
       channels = b.abbreviate(nn::floorDiv(x.size(1), taps)),
       blocks = nn::product(at.counts);
   x = b.requireShape(x, {x.size(0), channels * taps, blocks}, "the input");
+  Dim planes = x.size(0) * channels;
+  Shape shape = nn::join({x.size(0), channels}, sizes);
+  if (x.isFloat() && llvm::all_of(llvm::seq(sizes.size()), [&](size_t axis) {
+        return countOverlaps(at, axis) > 0;
+      })) {
+    for (Dim &count : at.counts) {
+      b.require(nn::isLess(-1, count),
+                "a block of {} does not fit image shape {}", {window, sizes});
+      count = nn::max(count, 0);
+    }
+    x = b.reshape(x, nn::join(nn::join(planes, window), at.counts));
+    return node.setOutput(b.reshape(sumShifted(b, x, at, sizes), shape));
+  }
 
   Tensor pixels = b.index(0), isInside = b.full({}, b.boolType(), 1);
   for (int64_t axis : axisRange(0, std::ssize(sizes))) {
@@ -140,14 +192,12 @@ static void convertCol2Im(Node &node, GraphBuilder &b) {
     pixels = b.add(b.mul(pixels, b.index(sizes[axis])), positions);
     isInside = b.both(isInside, b.isInside(positions, sizes[axis]));
   }
-  Dim planes = x.size(0) * channels;
   Tensor y =
       b.scatter(b.full({nn::product(sizes), planes}, x.elementType(), 0),
                 b.flatten(b.select(isInside, pixels, -1.0)),
                 b.transpose(b.reshape(x, {planes, taps * blocks}), {1, 0}),
                 nn::Reduction::Sum);
-  node.setOutput(b.reshape(b.transpose(y, {1, 0}),
-                           nn::join({x.size(0), channels}, sizes)));
+  node.setOutput(b.reshape(b.transpose(y, {1, 0}), shape));
 }
 
 void registerPools(Registry &registry) {

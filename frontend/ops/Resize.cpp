@@ -7,6 +7,8 @@
 #include "frontend/graph/Registry.h"
 #include "frontend/ops/Interpolation.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
 namespace oc::frontend {
 namespace {
 struct ResizedAxis {
@@ -34,6 +36,10 @@ private:
   void ignoreScalesWithoutEffect();
   Tensor unscale(const ResizedAxis &resized, Tensor length);
   Tensor coordinates(const ResizedAxis &resized);
+  int64_t countRepeats(const ResizedAxis &resized);
+  Tensor repeatPixels(Tensor x);
+  void orderAxes();
+  Tensor filteredAlongRows(Tensor x, const ResizedAxis &resized, Tensor at);
   Tensor sample(Tensor x, const ResizedAxis &resized, Tensor positions);
   Tensor nearest(Tensor x, const ResizedAxis &resized, Tensor at);
   Tensor linear(Tensor x, const ResizedAxis &resized, Tensor at);
@@ -201,6 +207,58 @@ Tensor Resizer::coordinates(const ResizedAxis &resized) {
                   b.mul(b.mul(b.add(start, end), 0.5), lastFrom));
 }
 
+/// How often the nearest mode takes each pixel, if it takes all equally often.
+/// Otherwise 0.
+int64_t Resizer::countRepeats(const ResizedAxis &resized) {
+  int64_t times =
+      nn::floorDiv(resized.to, resized.from).asConstant().value_or(0);
+  if (times < 2 || resized.to != times * resized.from ||
+      !(resized.isRatio || nn::matchUniform(resized.scale) == double(times)))
+    return 0;
+  bool roundsDown = node.opset() < 11 || rounding == "floor";
+  if (transform == "half_pixel" || transform == "pytorch_half_pixel")
+    return rounding.starts_with("round") ? times : 0;
+  if (transform == "asymmetric" && times == 2)
+    roundsDown |= rounding == "round_prefer_floor";
+  return roundsDown && (transform == "asymmetric" ||
+                        transform == "tf_half_pixel_for_nn")
+             ? times
+             : 0;
+}
+
+/// Resizes all such axes with one broadcast, and takes them out of the plan.
+Tensor Resizer::repeatPixels(Tensor x) {
+  Shape times(x.rank(), 1), single, spread, merged;
+  llvm::erase_if(plan, [&](const ResizedAxis &resized) {
+    int64_t count = countRepeats(resized);
+    times[resized.axis] = std::max<int64_t>(count, 1);
+    return count > 0;
+  });
+  for (auto [size, count] : llvm::zip_equal(x.shape(), times)) {
+    single.append(count == 1 ? Shape{size} : Shape{size, 1});
+    spread.append(count == 1 ? Shape{size} : Shape{size, count});
+    merged.push_back(size * count);
+  }
+  return b.reshape(b.broadcast(b.reshape(x, single), spread), merged);
+}
+
+/// An inner axis costs most for each element, so it should see the fewest: it
+/// comes last if the picture shrinks, and first if that grows.
+void Resizer::orderAxes() {
+  // Where each axis rounds, their order shows, and is ONNX Runtime's.
+  bool eachRounds = !input.isFloat() && (antialias || mode == "cubic" ||
+                                         transform == "tf_crop_and_resize"),
+       grows = llvm::all_of(plan, [](const ResizedAxis &resized) {
+         // Sizes that a call gives are mostly those of an earlier, larger
+         // layer.
+         return (resized.to.dependsOnData() && resized.isRatio) ||
+                nn::provablyAtMost(resized.from, resized.to);
+       });
+  llvm::sort(plan, [&](const ResizedAxis &one, const ResizedAxis &other) {
+    return eachRounds || grows ? one.axis > other.axis : one.axis < other.axis;
+  });
+}
+
 /// Reads `x` at whole `positions`, and at the edge for those beyond it.
 Tensor Resizer::sample(Tensor x, const ResizedAxis &resized, Tensor positions) {
   Tensor inside = b.min(b.max(b.cast(positions, b.int64Type()), 0.0),
@@ -281,6 +339,32 @@ Tensor Resizer::filtered(Tensor x, const ResizedAxis &resized, Tensor at) {
                 y.elementType());
 }
 
+/// Many taps along a picture's rows pay for turning it, so that they read whole
+/// vectors.
+Tensor Resizer::filteredAlongRows(Tensor x, const ResizedAxis &resized,
+                                  Tensor at) {
+  constexpr int64_t maxChannels = 4, minRows = 16;
+  Shape shape = x.shape();
+  ArrayRef<Dim> outer = ArrayRef(shape).take_front(resized.axis);
+  if (!antialias || outer.empty() ||
+      nn::product(outer.drop_front()).bounds().high < minRows ||
+      nn::product(ArrayRef(shape).drop_front(resized.axis + 1)).bounds().high >
+          maxChannels)
+    return filtered(x, resized, at);
+  // Integers are turned before they are widened, and after they are rounded.
+  auto turn = [&](Tensor y, ArrayRef<int64_t> order) {
+    auto widened = y.getDefiningOp<nn::CastOp>();
+    return b.cast(b.transpose(widened ? Tensor(widened.getInput()) : y, order),
+                  y.elementType());
+  };
+  ResizedAxis first = resized;
+  first.axis = 0;
+  Axes order = axisRange(resized.axis, x.rank());
+  order.append(axisRange(0, resized.axis));
+  return turn(filtered(turn(x, order), first, at),
+              invertPermutationVector(order));
+}
+
 Tensor Resizer::run() {
   Axes axes = node.has("axes")
                   ? normalizeAxes(node.integers("axes"), input.rank())
@@ -317,11 +401,9 @@ Tensor Resizer::run() {
             ? b.widen(x)
             : b.cast(x, nn::byteWidth(x.elementType()) < 4 ? b.floatType()
                                                            : b.doubleType());
-  // Where each axis rounds, their order shows.
-  if (x.isFloat() && !input.isFloat())
-    llvm::sort(plan, [](const ResizedAxis &one, const ResizedAxis &other) {
-      return one.axis > other.axis;
-    });
+  if (mode == "nearest")
+    x = repeatPixels(x);
+  orderAxes();
   for (const ResizedAxis &resized : plan) {
     if (resized.isUnchanged && !crops)
       continue;
@@ -332,7 +414,7 @@ Tensor Resizer::run() {
     if (mode == "nearest")
       x = nearest(x, resized, at);
     else
-      x = antialias || mode == "cubic" ? filtered(x, resized, at)
+      x = antialias || mode == "cubic" ? filteredAlongRows(x, resized, at)
                                        : linear(x, resized, at);
     if (crops)
       x = b.select(b.alongAxis(isOutside(resized, at), resized.axis, x.rank()),

@@ -20,11 +20,11 @@ Tensor sortKeys(GraphBuilder &b, Tensor x) {
 }
 
 Tensor sortedPositions(GraphBuilder &b, Tensor rows, const Dim &count,
-                       bool descending) {
+                       bool descending, Tensor needed) {
   Tensor keys = sortKeys(b, rows);
   return b.create<nn::SortOp>(
       nn::tensorType({rows.size(0), count}, b.int64Type()),
-      descending ? b.invert(keys) : keys);
+      descending ? b.invert(keys) : keys, needed);
 }
 
 static Tensor sortedPositions(GraphBuilder &b, Tensor vector) {
@@ -45,9 +45,13 @@ static Tensor runningCount(GraphBuilder &b, Tensor flags) {
 Tensor truePositions(GraphBuilder &b, Tensor flags) {
   Dim count = nn::max(
       b.readIntegers(b.sum(b.cast(flags, b.int64Type()), 0)).front(), 0);
-  Tensor places = b.select(flags, b.sub(runningCount(b, flags), 1.0), -1.0);
-  return b.flatten(b.scatter(b.full({count, 1}, b.int64Type(), 0), places,
-                             b.insertAxis(b.iota(flags.size(0)), 1)));
+  return b.create<nn::NonZeroOp>(nn::tensorType(count, b.int64Type()), flags);
+}
+
+/// Moves each element of a vector to its place, of which no two are the same.
+static Tensor moveTo(GraphBuilder &b, Tensor x, Tensor places) {
+  Tensor column = b.insertAxis(x, 1);
+  return b.flatten(b.scatter(b.fullLike(column, 0), places, column));
 }
 
 Tensor forEachGroup(GraphBuilder &b, Tensor choices, Tensor state,
@@ -167,13 +171,13 @@ static void convertUnique(Node &node, GraphBuilder &b) {
   Tensor counts = b.sub(
       b.slice(b.pad(starts, 0, 0, 1, b.index(count)), 0, 1, starts.size(0)),
       starts);
-  Tensor inverse = b.gather(b.sub(runningCount(b, isFirst), 1.0),
-                            sortedPositions(b, order), 0);
+  Tensor inverse = moveTo(b, b.sub(runningCount(b, isFirst), 1.0), order);
   if (!isSorted) {
     Tensor appearance = sortedPositions(b, firsts);
     firsts = b.gather(firsts, appearance, 0);
     counts = b.gather(counts, appearance, 0);
-    inverse = b.gather(sortedPositions(b, appearance), inverse, 0);
+    inverse =
+        b.gather(moveTo(b, b.iota(starts.size(0)), appearance), inverse, 0);
   }
   for (auto [number, output] : llvm::enumerate(
            Tensors{b.gather(x, firsts, axis), firsts, inverse, counts}))
@@ -217,8 +221,9 @@ static void convertNonMaxSuppression(Node &node, GraphBuilder &b) {
   Dim most = nn::max(
       b.readIntegers(b.reduce(nn::Reduction::Max, passing, 0)).front(), 0);
   Tensor keys = sortKeys(b, scores);
-  Tensor order = sortedPositions(b, b.select(passes, keys, double(INT32_MIN)),
-                                 most, /*descending=*/true);
+  Tensor order = sortedPositions(
+      b, b.select(b.equal(scores, scores), keys, double(INT32_MIN)), most,
+      /*descending=*/true, b.flatten(b.cast(passing, b.int64Type())));
 
   Tensor samples = b.div(b.positions(order.shape(), 0), b.index(classes));
   Tensor sorted =

@@ -11,9 +11,10 @@ namespace oc::frontend {
 Tensor sortKeys(GraphBuilder &b, Tensor x);
 
 /// The positions of the first `count` elements in each row of a matrix, once it
-/// is sorted. Equal elements keep their order.
+/// is sorted. Equal elements keep their order. `needed` may say how many of
+/// each row's positions will be used.
 Tensor sortedPositions(GraphBuilder &b, Tensor rows, const Dim &count,
-                       bool descending);
+                       bool descending, Tensor needed = {});
 
 /// Where a vector of booleans is true.
 Tensor truePositions(GraphBuilder &b, Tensor flags);

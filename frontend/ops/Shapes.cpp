@@ -173,17 +173,18 @@ static void convertSize(Node &node, GraphBuilder &b) {
   node.setOutput(b.index(node.input(0).numElements()));
 }
 
+/// From the last axis to the first, so that later steps copy long rows.
 static void convertTile(Node &node, GraphBuilder &b) {
   Tensor x = node.input(0);
   Shape repeats =
-            b.readShape(b.requireLength(node.input(1), x.rank(), "repeats")),
-        single, spread, tiled;
-  for (auto [times, size] : llvm::zip(repeats, x.shape())) {
-    single.append({1, size});
-    spread.append({times, size});
-    tiled.push_back(times * size);
+      b.readShape(b.requireLength(node.input(1), x.rank(), "repeats"));
+  for (int64_t axis = x.rank() - 1; axis >= 0; --axis) {
+    Shape tiled = x.shape(), spread = tiled;
+    tiled[axis] *= repeats[axis];
+    spread.insert(spread.begin() + axis, repeats[axis]);
+    x = b.reshape(b.broadcast(b.insertAxis(x, axis), spread), tiled);
   }
-  node.setOutput(b.reshape(b.broadcast(b.reshape(x, single), spread), tiled));
+  node.setOutput(x);
 }
 
 void registerShapes(Registry &registry) {

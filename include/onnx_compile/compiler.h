@@ -12,6 +12,9 @@
 
 namespace onnx_compile {
 
+/// What the factors of a product with weights are rounded to.
+enum class Precision : uint8_t { F32, BF16 };
+
 struct CompileOptions {
   /// "host", a level such as "x86-64-v3", or several of them with commas.
   std::string cpu = "host";
@@ -43,6 +46,10 @@ struct CompileOptions {
   /// The outputs that a context keeps as its next call's inputs, each as for
   /// `--state`: "present.*=past.*".
   std::vector<std::string> states;
+  /// With `BF16` the weights take half the room, and results are less exact.
+  Precision precision = Precision::F32;
+  /// What named dimensions will usually be. This steers speed, and fixes none.
+  std::map<std::string, int64_t> typicalDims;
 };
 
 /// Writes `library`, and beside it a C header whose name ends in `.h`. It is

@@ -11,8 +11,6 @@
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h"
 
-#include <sys/mman.h>
-
 namespace oc {
 
 using namespace llvm::orc;
@@ -26,13 +24,7 @@ struct LoadedModel {
 
 static std::unique_ptr<llvm::WritableMemoryBuffer>
 loadWeights(const Weights &weights) {
-  auto memory = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
-      weights.size(), "", llvm::Align(weights.alignment()));
-  if (!memory)
-    throw Error("cannot allocate " + std::to_string(weights.size()) +
-                " bytes of weights");
-  // The advice that a context gives comes too late for pages that are written.
-  madvise(memory->getBufferStart(), weights.size(), MADV_HUGEPAGE);
+  auto memory = allocateWeights(weights.size());
   weights.forEach([&](uint64_t offset, StringRef data) {
     llvm::copy(data, memory->getBufferStart() + offset);
   });
@@ -43,7 +35,7 @@ onnx_compile::Model jitCompile(ModuleOp lowered, const Cpu &target) {
   if (!target.runsOnHost())
     throw Error("this machine cannot run code for " + target.name.str());
   SmallVector<nn::Bytes> objects =
-      MachineCode(Variant{lowered, &target}, {OC_MODEL_SYMBOL}).emitObjects();
+      emitObjects(Variant{lowered, &target}, {OC_MODEL_SYMBOL});
   auto addRuntime = [&](StringRef object) {
     objects.push_back(llvm::MemoryBuffer::getMemBuffer(
         object, "runtime", /*RequiresNullTerminator=*/false));

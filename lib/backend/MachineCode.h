@@ -5,31 +5,16 @@
 #include "dialects/nn/Constants.h"
 #include "lib/backend/Variant.h"
 
-namespace llvm {
-class LLVMContext;
-class Module;
-} // namespace llvm
-
 namespace oc {
 
-/// A model as LLVM IR. Call one of its functions, once.
-class MachineCode {
-public:
-  /// A function of each of `exportedNames` will return the model's `OcModel`.
-  MachineCode(ArrayRef<Variant> variants, ArrayRef<std::string> exportedNames);
-  ~MachineCode();
+void printLLVM(raw_ostream &os, const Variant &variant);
+void printAssembly(raw_ostream &os, const Variant &variant);
 
-  /// These two print the first variant.
-  void printLLVM(raw_ostream &os);
-  void printAssembly(raw_ostream &os);
-  /// Relocatable objects that need only the runtime, the weights and libm. They
-  /// are generated on all cores, and do not depend on how many there are.
-  SmallVector<nn::Bytes> emitObjects();
-
-private:
-  SmallVector<Variant> variants;
-  std::unique_ptr<llvm::LLVMContext> context;
-  SmallVector<std::unique_ptr<llvm::Module>> modules;
-};
+/// Relocatable objects that need only the runtime, the weights and libm. They
+/// are generated on all cores, and do not depend on how many there are. A
+/// function of each of `exportedNames` returns the model's `OcModel`. The
+/// variants keep their attributes, but lose their kernels.
+SmallVector<nn::Bytes> emitObjects(ArrayRef<Variant> variants,
+                                   ArrayRef<std::string> exportedNames);
 
 } // namespace oc

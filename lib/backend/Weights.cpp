@@ -4,7 +4,25 @@
 #include "lib/Errors.h"
 #include "passes/target/Tuning.h"
 
+#include <sys/mman.h>
+
 namespace oc {
+
+static uint64_t alignmentFor(uint64_t bytes) {
+  constexpr uint64_t hugePage = 2 << 20;
+  return bytes >= 8 * hugePage ? hugePage : tuning::cacheLineBytes;
+}
+
+std::unique_ptr<llvm::WritableMemoryBuffer> allocateWeights(uint64_t bytes) {
+  auto memory = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+      bytes, "", llvm::Align(alignmentFor(bytes)));
+  if (!memory)
+    throw Error("cannot allocate " + std::to_string(bytes) +
+                " bytes of weights");
+  // The advice that a context gives comes too late for pages that are written.
+  madvise(memory->getBufferStart(), bytes, MADV_HUGEPAGE);
+  return memory;
+}
 
 Weights::Weights(ModuleOp lowered) {
   auto layout =
@@ -17,10 +35,7 @@ Weights::Weights(ModuleOp lowered) {
   }
 }
 
-uint64_t Weights::alignment() const {
-  constexpr uint64_t hugePage = 2 << 20;
-  return bytes >= 8 * hugePage ? hugePage : tuning::cacheLineBytes;
-}
+uint64_t Weights::alignment() const { return alignmentFor(bytes); }
 
 void Weights::forEach(function_ref<void(uint64_t, StringRef)> visit) const {
   for (auto [offset, constant] : constants)

@@ -8,6 +8,10 @@
 
 namespace oc {
 
+/// Memory that is aligned as `Weights::alignment` says, on huge pages if it is
+/// large. Throws if there is none.
+std::unique_ptr<llvm::WritableMemoryBuffer> allocateWeights(uint64_t bytes);
+
 class Weights {
 public:
   explicit Weights(ModuleOp lowered);

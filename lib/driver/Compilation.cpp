@@ -15,6 +15,7 @@
 #include "lib/output/StagedFile.h"
 #include "passes/Remarks.h"
 #include "passes/export/Passes.h"
+#include "passes/target/TypicalSizes.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -29,19 +30,34 @@ static void require(bool succeeded) {
     throw Error("");
 }
 
+/// True if one of MLIR's options for debugging is given. Some need one thread,
+/// and the others print in a fixed order then.
+static bool isDebugged(const ToolOptions &tool) {
+  return tool.useMLIRFlags &&
+         llvm::any_of(llvm::cl::getRegisteredOptions(), [](const auto &entry) {
+           return entry.first().starts_with("mlir-p") &&
+                  entry.second->getNumOccurrences() > 0;
+         });
+}
+
 Compilation::Compilation(std::string modelPath,
                          onnx_compile::CompileOptions givenOptions,
                          ToolOptions givenTool)
     : path(std::move(modelPath)), options(std::move(givenOptions)),
       tool(std::move(givenTool)),
-      context(makeRegistry(), MLIRContext::Threading::DISABLED) {
+      context(makeRegistry(), isDebugged(tool)
+                                  ? MLIRContext::Threading::DISABLED
+                                  : MLIRContext::Threading::ENABLED) {
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler(
       [this](Diagnostic &diagnostic) { note(diagnostic); });
   if (tool.useMLIRFlags)
     applyDefaultTimingManagerCLOptions(timers);
   timing = timers.getRootScope();
-  run("import", [&](TimingScope &) { read(); });
+  run("import", [&](TimingScope &) {
+    read();
+    require(succeeded(setTypicalSizes(*module, options.typicalDims)));
+  });
 }
 
 void Compilation::note(Diagnostic &diagnostic) {
@@ -90,7 +106,8 @@ void Compilation::run(StringRef name, function_ref<void(TimingScope &)> step) {
 }
 
 void Compilation::read() {
-  targets = valueOrThrow(Cpu::choose(options.target, options.cpu));
+  targets =
+      valueOrThrow(Cpu::choose(options.target, options.cpu, usesHalves()));
   if (!llvm::sys::path::extension(path).equals_insensitive(".mlir")) {
     frontend::ImportedModel imported =
         frontend::importModel(path,
@@ -150,7 +167,8 @@ void Compilation::lower(const Variant &variant, Stage current, Stage last) {
       buildPipeline(pm,
                     {.cpu = variant.target->name.str(),
                      .optimize = options.optimize,
-                     .winograd = options.winograd},
+                     .winograd = options.winograd,
+                     .bf16 = usesHalves()},
                     std::exchange(current, stage), stage);
       runPasses(pm, variant.module, scope);
     });
@@ -218,16 +236,14 @@ void Compilation::writeLinalg(StringRef output) {
 void Compilation::writeLLVM(StringRef output) {
   Variant variant = lowerTo(Stage::LLVM);
   run("generate code", [&](TimingScope &) {
-    MachineCode code(variant, {OC_MODEL_SYMBOL});
-    writeOutput(output, [&](raw_ostream &os) { code.printLLVM(os); });
+    writeOutput(output, [&](raw_ostream &os) { printLLVM(os, variant); });
   });
 }
 
 void Compilation::writeAssembly(StringRef output) {
   Variant variant = lowerTo(Stage::LLVM);
   run("generate code", [&](TimingScope &) {
-    MachineCode code(variant, {OC_MODEL_SYMBOL});
-    writeOutput(output, [&](raw_ostream &os) { code.printAssembly(os); });
+    writeOutput(output, [&](raw_ostream &os) { printAssembly(os, variant); });
   });
 }
 

@@ -50,6 +50,9 @@ public:
   onnx_compile::Model jit();
 
 private:
+  bool usesHalves() const {
+    return options.precision == onnx_compile::Precision::BF16;
+  }
   void read();
   void runPasses(PassManager &pm, ModuleOp ir, TimingScope &scope);
   void lower(const Variant &variant, Stage current, Stage last);

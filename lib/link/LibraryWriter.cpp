@@ -27,7 +27,7 @@ static std::string link(ArrayRef<Variant> variants,
                         ArrayRef<std::string> exported, StringRef soname) {
   bool isX86 = variants.front().target->platform.isX86();
   Linker linker(isX86);
-  for (const nn::Bytes &object : MachineCode(variants, exported).emitObjects())
+  for (const nn::Bytes &object : emitObjects(variants, exported))
     linker.addInput(object->getBuffer());
   linker.addInput(runtimeObject(isX86));
   if (needsTextRuntime(variants.front().module))

@@ -20,6 +20,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Threading.h"
 
 namespace oc {
 
@@ -60,6 +61,8 @@ static void emitTasks(KernelEmitter &kernel) {
     return emitScatter(kernel, cast<ScatterOp>(anchor));
   case Emitter::Append:
     return emitAppend(kernel, cast<AppendOp>(anchor));
+  case Emitter::NonZero:
+    return emitNonZero(kernel, cast<NonZeroOp>(anchor));
   case Emitter::Sort:
     return emitSort(kernel, cast<SortOp>(anchor));
   case Emitter::Suppress:
@@ -91,9 +94,10 @@ static Shape unboundedIntegers(KernelOp kernel) {
   return integers;
 }
 
-static void replaceByLoops(func::FuncOp outlined, KernelOp op,
-                           const Cpu &target) {
-  OpBuilder builder(outlined);
+/// The function is in no module yet, so that threads can each emit one.
+static func::FuncOp emitFunction(KernelOp op, const Cpu &target) {
+  OpBuilder builder(op.getContext());
+  auto outlined = op->getParentOfType<func::FuncOp>();
   SmallVector<Dim> sizes = usedSymbols(op);
   std::optional<unsigned> updated = findUpdatedOperand(op);
   if (updated)
@@ -120,7 +124,7 @@ static void replaceByLoops(func::FuncOp outlined, KernelOp op,
   if (updated)
     function->setAttr(rt::RTDialect::updatesAttrName,
                       builder.getI64IntegerAttr(*updated));
-  outlined.erase();
+  return function;
 }
 
 namespace {
@@ -131,8 +135,8 @@ struct EmitKernels : impl::EmitKernelsBase<EmitKernels> {
     const Cpu *target = findCpu(getOperation(), cpu);
     if (!target)
       return signalPassFailure();
-    for (auto function :
-         llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
+    SmallVector<std::pair<KernelOp, func::FuncOp>> kernels;
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
       if (function.isPublic() || function.isExternal())
         continue;
       auto kernel = dyn_cast<KernelOp>(function.front().front());
@@ -140,8 +144,16 @@ struct EmitKernels : impl::EmitKernelsBase<EmitKernels> {
         continue;
       if (failed(checkSchedule(kernel, *target)))
         return signalPassFailure();
-      replaceByLoops(function, kernel, *target);
+      kernels.emplace_back(kernel, nullptr);
     }
+    parallelForEach(&getContext(), kernels, [&](auto &entry) {
+      entry.second = emitFunction(entry.first, *target);
+    });
+    for (auto [kernel, function] : kernels) {
+      OpBuilder(kernel->getParentOp()).insert(function);
+      kernel->getParentOp()->erase();
+    }
+    declareCallees(getOperation());
   }
 };
 } // namespace

@@ -92,6 +92,7 @@ Array convert(LinalgBuilder &b, nn::ForestOp op);
 
 // Serial.cpp
 
+Array convert(LinalgBuilder &b, nn::NonZeroOp op);
 Array convert(LinalgBuilder &b, nn::ScanOp op);
 Array convert(LinalgBuilder &b, nn::ScatterOp op);
 Array convert(LinalgBuilder &b, nn::SortOp op);

@@ -55,9 +55,9 @@ static Value convertTensorOp(LinalgBuilder &b, Operation *op) {
     return convertPointwise(b, op).value;
   return TypeSwitch<Operation *, Value>(op)
       .Case<BroadcastOp, ConcatOp, ConvOp, DimOp, FieldsOp, ForestOp, GatherOp,
-            IotaOp, MatMulOp, PoolOp, ReduceOp, ReshapeOp, ScanOp, ScatterOp,
-            SliceOp, SortOp, SuppressOp, TransposeOp, UnpackOp, WinogradOp>(
-          [&](auto known) { return convert(b, known).value; })
+            IotaOp, MatMulOp, NonZeroOp, PoolOp, ReduceOp, ReshapeOp, ScanOp,
+            ScatterOp, SliceOp, SortOp, SuppressOp, TransposeOp, UnpackOp,
+            WinogradOp>([&](auto known) { return convert(b, known).value; })
       .Default([](Operation *) { return Value(); });
 }
 
@@ -220,6 +220,7 @@ struct NNToLinalg : impl::NNToLinalgBase<NNToLinalg> {
            failed(runPipeline(expansion, model))) ||
           failed(exporting::convertFunction(model)))
         return signalPassFailure();
+    codegen::declareCallees(module);
     for (NamedAttribute attribute : llvm::to_vector(module->getAttrs()))
       if (isa_and_present<NNDialect>(attribute.getNameDialect()))
         module->removeAttr(attribute.getName());

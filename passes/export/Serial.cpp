@@ -37,6 +37,26 @@ struct CarriedTensor {
 };
 } // namespace
 
+Array convert(LinalgBuilder &b, NonZeroOp op) {
+  Array flags = b.get(op.getInput());
+  Shape shape = shapeOf(op.getType());
+  Type word = b.code.getI64Type();
+  Lanes carried[2];
+  auto &[state, count] = carried;
+  CarriedTensor result(
+      b, b.full(shape, word, Lanes::of(b.code, word, 0).value()), state);
+  count = b.space.evaluate(0);
+  b.space.loop(flags.shape[0], carried, [&](const Dim &i) {
+    Lanes isKept = b.read(flags, i) & (count < b.space.evaluate(shape[0]));
+    b.code.when(isKept, carried, [&] {
+      result.write(b.space.name(count, shape[0]),
+                   fromIndex(b.space.evaluate(i), word));
+      count = count + 1;
+    });
+  });
+  return result.get();
+}
+
 Array convert(LinalgBuilder &b, ScanOp op) {
   Array input = b.get(op.getInput());
   Lanes carried[2];

@@ -7,6 +7,7 @@
 #include "dialects/nn/Ops.h"
 #include "dialects/nn/Queries.h"
 #include "passes/target/Tuning.h"
+#include "passes/target/TypicalSizes.h"
 
 #include <set>
 
@@ -72,18 +73,36 @@ static bool keepsRows(Operation *op) {
           [](Operation *view) { return isa<BroadcastOp, UnpackOp>(view); });
 }
 
+/// Guessing at dynamic sizes may cost time, but never a result.
+static int64_t typicalElements(Tensor x) {
+  return estimate(x, x.numElements(), tuning::typicalSize);
+}
+
 static Access gatherAccess(GatherOp gather, bool isInput) {
-  // Guessing at dynamic sizes may cost time, but never a result.
-  Dim results = Tensor(gather.getResult()).numElements();
+  Tensor input = gather.getInput(), result = gather.getResult();
   if (!isInput)
-    return Tensor(gather.getIndices()[0]).numElements() == results
+    return Tensor(gather.getIndices()[0]).numElements() == result.numElements()
                ? Access::Once
                : Access::Repeated;
-  int64_t available =
-      Tensor(gather.getInput()).numElements().estimate(tuning::typicalSize);
-  return results.estimate(tuning::typicalSize) <= available + available / 4
-             ? Access::Once
-             : Access::Repeated;
+  int64_t available = typicalElements(input), taken = typicalElements(result);
+  // Rows that are taken from a transpose would be read an element at a time.
+  auto transpose = stripReshapes(input).getDefiningOp<TransposeOp>();
+  if (transpose && !keepsRows(transpose) &&
+      gather.getAxis() + gather.getIndices().size() < size_t(input.rank()))
+    return taken < available / tuning::gatheredShare ? Access::Once
+                                                     : Access::Repeated;
+  return taken - available <= available / 4 ? Access::Once : Access::Repeated;
+}
+
+static bool isRightFactor(OpOperand &use) {
+  return isa<MatMulOp>(use.getOwner()) && use.getOperandNumber() == 1;
+}
+
+/// A product reads such a right operand a vector at a time, along the depth.
+static bool isTransposedFactor(Operation *op) {
+  auto transpose = dyn_cast_if_present<TransposeOp>(op);
+  return transpose && llvm::all_of(op->getUses(), isRightFactor) &&
+         transpose.getOrder().end()[-2] == transpose.getType().getRank() - 1;
 }
 
 /// A table's columns would be computed an element at a time where they are
@@ -98,6 +117,8 @@ static Access concatAccess(ConcatOp concat, Tensor part) {
 
 static Access anchorAccess(AnchorOpInterface anchor, OpOperand &operand) {
   Access access = anchor.getAccess(operand.getOperandNumber());
+  if (isTransposedFactor(operand.get().getDefiningOp()))
+    return Access::Singly;
   // A product reads more than a picture's channels faster from rows.
   if (access == Access::Singly && anchor.getWeights() &&
       Tensor(operand.get()).size(-1).bounds().high > tuning::maxPictureChannels)
@@ -131,9 +152,11 @@ static bool isCheap(Operation *op) {
 }
 
 /// True if the readers of `op` take it a vector at a time.
-static bool isReadInVectors(Operation *op) {
-  return llvm::all_of(op->getUses(), [](OpOperand &use) {
-    return !isa<MatMulOp, BroadcastOp, ViewOpInterface>(use.getOwner());
+static bool isReadInVectors(Operation *op, Access access) {
+  return llvm::all_of(op->getUses(), [&](OpOperand &use) {
+    return isRightFactor(use) || isTransposedFactor(use.getOwner()) ||
+           (access == Access::Repeated &&
+            !isa<MatMulOp, BroadcastOp, ViewOpInterface>(use.getOwner()));
   });
 }
 
@@ -231,8 +254,8 @@ StringRef Planner::whyStored(Operation *op, ArrayRef<Use> readers) {
         readers.size() == 1 ||
             (std::ssize(readers) <= tuning::maxCheapCopies && isCheap(op)),
         "it has several readers");
-  return unless(isa<DequantizeOp>(op) && access == Access::Repeated &&
-                    isReadInVectors(op),
+  return unless((isa<DequantizeOp>(op) || isWidening(op)) &&
+                    isReadInVectors(op, access),
                 "a reader takes each element many times");
 }
 

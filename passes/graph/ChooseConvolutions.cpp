@@ -1,21 +1,24 @@
 // Gives each convolution the form that runs fastest: Winograd's for 3x3
-// filters, or explicit padding for a picture's few channels.
+// filters. A picture's few channels get explicit padding, and if the result has
+// as few, each of those is a convolution of its own.
 //
 // The choice is the same for every CPU, so that their code can share weights.
 //
 // Requires: channels-last layout; scales are folded into the filters.
 // Ensures:  results change within the bound in `docs/numerics.md`.
-// Skips:    Winograd's form for a convolution that `counts`, for weights that
-//           are stored narrow, and where reading its larger filter costs more
-//           than its products save.
+// Skips:    Winograd's form for a convolution that `counts`, for quantized
+//           weights, and where reading its larger filter costs more than its
+//           products save.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Queries.h"
 #include "dialects/nn/TensorBuilder.h"
+#include "dialects/nn/Window.h"
 #include "dialects/nn/Winograd.h"
 #include "passes/Passes.h"
 #include "passes/Remarks.h"
 #include "passes/target/Tuning.h"
+#include "passes/target/TypicalSizes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -31,11 +34,11 @@ static double estimateCycles(ConvOp conv, int64_t tile) {
   auto channels = static_cast<double>(filter.size(2).getOffset());
   auto features = static_cast<double>(
       llvm::alignTo(filter.size(3).getOffset(), tuning::panelWidth));
-  auto tiles =
-      static_cast<double>(result.size(0).estimate(tuning::typicalBatch));
+  auto tiles = static_cast<double>(
+      estimate(result, result.size(0), tuning::typicalBatch));
   for (int64_t axis : {1, 2})
-    tiles *= static_cast<double>(
-        ceilDiv(result.size(axis), tile).estimate(tuning::typicalSide));
+    tiles *= static_cast<double>(estimate(
+        result, ceilDiv(result.size(axis), tile), tuning::typicalSide));
   auto planes = static_cast<double>((tile + 2) * (tile + 2));
 
   double weights = planes * channels * features;
@@ -59,7 +62,7 @@ static bool fitsWinograd(ConvOp conv, const ConstantValues &constants) {
          conv.getGroups() == 1 && !conv.getFill() && !conv.getCounts() &&
          filter.elementType().isF32() && filter.size(0) == 3 &&
          filter.size(1) == 3 && constants.contains(filter) &&
-         !isStoredNarrow(filter) &&
+         (!isStoredNarrow(filter) || isStoredAsHalves(filter)) &&
          filter.size(2).getOffset() > tuning::maxPictureChannels &&
          filter.size(3).getOffset() > tuning::maxDotColumns;
 }
@@ -80,9 +83,11 @@ static Tensor transformFilter(TensorBuilder &b, Tensor filter, int64_t tile) {
                    {side, side, channels, features});
 }
 
-static void tryWinograd(ConvOp conv) {
-  int64_t tile = std::ranges::min(
-      {1, 2, 4}, {}, [&](int64_t side) { return estimateCycles(conv, side); });
+/// In bf16 the direct form has half the weights, and twice the rate.
+static void tryWinograd(ConvOp conv, bool bf16) {
+  int64_t tile = std::ranges::min({1, 2, 4}, {}, [&](int64_t side) {
+    return estimateCycles(conv, side) / (bf16 && side == 1 ? 2 : 1);
+  });
   if (tile == 1)
     return remark(conv, "it stays direct, as Winograd's form would be slower");
   remark(conv, "it takes Winograd's form, with tiles of side " + Twine(tile));
@@ -120,6 +125,34 @@ static void padExplicitly(ConvOp conv) {
   conv.setUnpadded(true);
 }
 
+/// Vectors then run along the rows of planes.
+static void splitFeatures(ConvOp conv) {
+  Tensor x = conv.getInput(), filter = conv.getFilter();
+  int64_t last = x.rank() - 1,
+          features = filter.size(-1).asConstant().value_or(0);
+  if (features < 2 || features > tuning::maxPictureChannels ||
+      !conv.getUnpadded() || !x.isFloat() ||
+      (x.size(last) != 1 && !x.getDefiningOp<TransposeOp>()))
+    return;
+  OpBuilder builder(conv);
+  TensorBuilder b(builder, conv.getLoc());
+  Shape shape = shapeOf(conv.getType());
+  shape.back() = 1;
+  SmallVector<Tensor> planes;
+  for (int64_t feature : llvm::seq(features)) {
+    Dim depth = filter.size(-2);
+    int64_t group = feature * int64_t(conv.getGroups()) / features;
+    Tensor y =
+        b.create<ConvOp>(tensorType(shape, x.elementType()),
+                         b.slice(x, last, group * depth, depth),
+                         b.slice(filter, last, feature, 1), /*fill=*/nullptr,
+                         conv.getStrides(), conv.getDilations(), conv.getPads(),
+                         /*groups=*/1, /*unpadded=*/true, conv.getCounts());
+    planes.push_back(b.reshape(y, join({shape[0], 1}, spatialPart(shape))));
+  }
+  conv.replaceAllUsesWith(b.moveAxis(b.concat(planes, 1), 1, last));
+}
+
 namespace {
 struct ChooseConvolutions : impl::ChooseConvolutionsBase<ChooseConvolutions> {
   using Base::Base;
@@ -130,11 +163,13 @@ struct ChooseConvolutions : impl::ChooseConvolutionsBase<ChooseConvolutions> {
       auto conv = dyn_cast<ConvOp>(op);
       if (!conv)
         continue;
-      if (winograd && fitsWinograd(conv, constants))
-        tryWinograd(conv);
-      else if (Tensor(conv.getInput()).size(-1).bounds().high <=
-               tuning::maxPictureChannels)
+      if (winograd && fitsWinograd(conv, constants)) {
+        tryWinograd(conv, bf16);
+      } else if (Tensor(conv.getInput()).size(-1).bounds().high <=
+                 tuning::maxPictureChannels) {
         padExplicitly(conv);
+        splitFeatures(conv);
+      }
     }
     eraseDeadOps(body);
   }

@@ -5,7 +5,8 @@
 //
 // Requires: views are under the dequantizations.
 // Ensures:  floats change by rounding only, and integers not at all.
-// Skips:    weights that are not constant; parameters that vary along the sum;
+// Skips:    weights that are not constant, unless the product is a matmul of
+// integers; parameters that vary along the sum;
 //           sums of floats that could overflow 32 bits; and groups too narrow
 //           for a register tile.
 
@@ -136,12 +137,14 @@ static void narrow(Operation *op, const ConstantValues &constants) {
   Tensor left = op->getOperand(0), right = op->getOperand(1);
   int64_t groups = conv ? static_cast<int64_t>(conv.getGroups()) : 1;
   auto weights = right.getDefiningOp<DequantizeOp>();
-  if (!weights || !constants.contains(weights.getInput()) ||
-      (conv ? bool(conv.getFill()) : right.rank() != 2) ||
+  bool isExactMatMul = !conv && !right.isFloat();
+  if (!weights ||
+      !(isExactMatMul || (constants.contains(weights.getInput()) &&
+                          (conv ? !conv.getFill() : right.rank() == 2))) ||
       (groups > 1 && mod(right.size(-1), groups * tuning::panelWidth) != 0 &&
        right.isFloat()))
     return;
-  Axes depthAxes = axisRange(0, right.rank() - 1);
+  Axes depthAxes = axisRange(conv ? 0 : right.rank() - 2, right.rank() - 1);
   if (right.isFloat() &&
       product(ArrayRef(right.shape()).drop_back()).getOffset() > maxExactDepth)
     return;

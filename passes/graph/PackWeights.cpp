@@ -1,7 +1,9 @@
 // Stores the constant right operand of each product in panels of columns, so
-// that a register tile reads it as a few sequential streams. Bytes are
-// interleaved into words, and a few columns are each stored by themselves. A
-// stack from which a call picks the operand, such as experts, is packed whole.
+// that a register tile reads it as a few sequential streams. Factors that
+// are narrower than their sums are interleaved into words, and a few columns
+// are each stored by themselves. A stack from which a call picks the operand,
+// such as experts, is packed whole. Words have no other form, so if they are
+// not constant, each call packs them.
 //
 // Requires: views are under the ops that widen weights.
 // Ensures:  the packing is ordinary ops, left for `nn-evaluate-constants`,
@@ -101,6 +103,11 @@ static Tensor pack(OpBuilder &builder, Location loc, Tensor weights,
                             interleave);
 }
 
+static bool multipliesWords(Operation *product) {
+  return weightsOf(product).elementType() !=
+         Tensor(product->getResult(0)).elementType();
+}
+
 static std::optional<Packing> choosePacking(Operation *op, Tensor weights) {
   int64_t axis = isa<MatMulOp>(op) ? weights.rank() - 2 : 0;
   int64_t columns = weights.size(-1).getOffset(),
@@ -110,8 +117,9 @@ static std::optional<Packing> choosePacking(Operation *op, Tensor weights) {
       columns % (static_cast<int64_t>(conv.getGroups()) * tuning::panelWidth) !=
           0)
     return std::nullopt;
-  if (weights.elementType() != Tensor(op->getOperand(0)).elementType())
-    return Packing{axis, tuning::panelWidth, tuning::wordBytes};
+  if (multipliesWords(op))
+    return Packing{axis, tuning::panelWidth,
+                   tuning::wordBytes / byteWidth(weights.elementType())};
   if (matchUniform(weights))
     return std::nullopt;
   bool isNarrow = columns <= tuning::maxDotColumns &&
@@ -157,7 +165,8 @@ struct PackWeights : impl::PackWeightsBase<PackWeights> {
       if (!constants.contains(weights) && isa<MatMulOp>(op))
         if (Tensor packed = packPicked(op, operand, constants))
           op->setOperand(1, packed);
-      if (!constants.contains(weights) || weights.numElements() == 0)
+      if (!(constants.contains(weights) || multipliesWords(op)) ||
+          weights.numElements() == 0)
         continue;
       if (std::optional<Packing> packing = choosePacking(op, weights)) {
         OpBuilder builder(op);

@@ -10,6 +10,7 @@
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
 #include "passes/target/Tuning.h"
+#include "passes/target/TypicalSizes.h"
 
 namespace oc {
 #define GEN_PASS_DEF_SPLITREDUCTIONS
@@ -20,12 +21,13 @@ using namespace nn;
 static int64_t typicalProduct(Tensor x, ArrayRef<int64_t> axes) {
   int64_t count = 1;
   for (int64_t axis : axes)
-    count = std::min(count * std::min<int64_t>(x.size(axis).estimate(
-                                                   axis == 0 && x.rank() > 1
-                                                       ? tuning::typicalBatch
-                                                       : tuning::typicalLength),
-                                               1 << 20),
-                     int64_t(1) << 40);
+    count = std::min(
+        count * std::min<int64_t>(estimate(x, x.size(axis),
+                                           axis == 0 && x.rank() > 1
+                                               ? tuning::typicalBatch
+                                               : tuning::typicalLength),
+                                  1 << 20),
+        int64_t(1) << 40);
   return count;
 }
 

@@ -20,6 +20,7 @@
 #include "passes/memory/InPlace.h"
 #include "passes/memory/KernelEditing.h"
 #include "passes/target/Tuning.h"
+#include "passes/target/TypicalSizes.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -216,8 +217,25 @@ static bool isLongCopy(ArrayRef<Part> parts, RankedTensorType whole) {
              parts,
              [](const Part &part) { return isa<BlockArgument>(part.value); }) &&
          llvm::any_of(parts, [&](const Part &part) {
-           return runLength(part.box.shape, shapeOf(whole))
-                      .estimate(tuning::typicalSize) >= tuning::taskElements;
+           Dim length = runLength(part.box.shape, shapeOf(whole));
+           return estimate(part.value, length, tuning::typicalSize) >=
+                  tuning::taskElements;
+         });
+}
+
+/// True if a large whole's vectors would straddle its parts, as with padding.
+/// Each would then have to test all of them.
+static bool isStraddled(ArrayRef<Part> parts, RankedTensorType whole) {
+  auto lengths = llvm::map_to_vector(parts, [&](const Part &part) {
+    return runLength(part.box.shape, shapeOf(whole));
+  });
+  return product(shapeOf(whole)).bounds().high >= 4 * tuning::taskElements &&
+         llvm::any_of(lengths,
+                      [](const Dim &length) {
+                        return mod(length, tuning::panelWidth) != 0;
+                      }) &&
+         llvm::any_of(lengths, [](const Dim &length) {
+           return length.bounds().high >= 2 * tuning::panelWidth;
          });
 }
 
@@ -270,7 +288,7 @@ void Placer::takeApart(KernelOp kernel) {
     places[producer.getResult()] = {whole, part.box};
   }
   if (!state && others.size() == parts.size() &&
-      !isLongCopy(parts, whole->type))
+      !isLongCopy(parts, whole->type) && !isStraddled(parts, whole->type))
     return;
   for (const Part &part : others)
     places[extract(kernel, part.value).getResult()] = {whole, part.box};

@@ -62,7 +62,7 @@ SmallVector<Dim> findReads(Tensor tensor, ArrayRef<Dim> index) {
   return std::move(finder.reads);
 }
 
-static Index anyIndex(ArrayRef<Dim> shape) {
+Index anyIndex(ArrayRef<Dim> shape) {
   Index index;
   for (auto [axis, size] : llvm::enumerate(shape))
     index.push_back(
@@ -108,6 +108,12 @@ bool isEvenAlong(Tensor tensor, int64_t firstAxis, int64_t endAxis,
   return true;
 }
 
+bool isTransposedInMemory(Tensor matrix) {
+  int64_t last = matrix.rank() - 1;
+  return !isEvenAlong(matrix, last, last + 1, 1) &&
+         isEvenAlong(matrix, last - 1, last, 1);
+}
+
 /// The first axis of the longest even range that ends before `endAxis`.
 static int64_t firstEvenAxis(Tensor tensor, int64_t endAxis) {
   int64_t axis = std::max<int64_t>(endAxis - 1, 0);
@@ -116,9 +122,7 @@ static int64_t firstEvenAxis(Tensor tensor, int64_t endAxis) {
   return axis;
 }
 
-/// The same for the domain of a kernel without an anchor, and for its result
-/// too.
-static int64_t firstEvenlyStoredAxis(KernelOp kernel, int64_t endAxis) {
+int64_t firstEvenlyStoredAxis(KernelOp kernel, int64_t endAxis) {
   Tensor part = kernel.getStored(), whole = kernel.getResult();
   int64_t first = firstEvenAxis(part, endAxis);
   for (int64_t axis : axisRange(first, std::max(first, endAxis)))
@@ -130,15 +134,6 @@ static int64_t firstEvenlyStoredAxis(KernelOp kernel, int64_t endAxis) {
 bool outgrowsCache(Tensor weights, const Cpu &target) {
   return byteSize(weights.getType()).estimate(tuning::typicalSize) >
          3 * target.residentBytes;
-}
-
-int64_t firstRowAxis(KernelOp kernel) {
-  Tensor domain = kernel.getDomain();
-  int64_t end = domain.rank();
-  while (end > 1 && domain.size(end - 1) == 1)
-    --end;
-  return kernel.getAnchor() ? std::max<int64_t>(end - 1, 0)
-                            : firstEvenlyStoredAxis(kernel, end);
 }
 
 std::optional<TransposedAxes> findTransposedAxes(KernelOp kernel,

@@ -8,6 +8,9 @@
 
 namespace oc::codegen {
 
+/// A symbol for the position on each axis of `shape`.
+nn::Index anyIndex(ArrayRef<nn::Dim> shape);
+
 /// The expressions that decide where the element of `tensor` at `index` comes
 /// from: offsets into the kernel's operands, and positions that are compared or
 /// used as values. It does not look inside an anchor.
@@ -22,12 +25,15 @@ bool isEvenAlong(nn::Tensor tensor, int64_t firstAxis, int64_t endAxis,
 /// in memory.
 bool isContiguousAlong(nn::Tensor tensor, int64_t axis);
 
+/// True for a matrix whose vectors are best read down its columns.
+bool isTransposedInMemory(nn::Tensor matrix);
+
 /// True for weights that do not stay in the L2 cache between their uses.
 bool outgrowsCache(nn::Tensor weights, const Cpu &target);
 
-/// The first of the domain's trailing axes that a loop nest takes as one row:
-/// as many as can be stepped through without a division.
-int64_t firstRowAxis(nn::KernelOp kernel);
+/// For a kernel without an anchor: the first axis of the longest range before
+/// `endAxis` along which its sources and its result are even.
+int64_t firstEvenlyStoredAxis(nn::KernelOp kernel, int64_t endAxis);
 
 /// The range of axes along which a kernel's operands are contiguous, and the
 /// first of those along which its result is.

@@ -6,14 +6,17 @@
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Queries.h"
+#include "dialects/nn/Window.h"
 #include "passes/Passes.h"
 #include "passes/Remarks.h"
 #include "passes/forest/ForestCost.h"
 #include "passes/schedule/AccessAnalysis.h"
 #include "passes/schedule/BlockForm.h"
 #include "passes/schedule/MatMulForm.h"
+#include "passes/schedule/RowLayout.h"
 #include "passes/schedule/Schedules.h"
 #include "passes/target/Tuning.h"
+#include "passes/target/TypicalSizes.h"
 
 #define DEBUG_TYPE "nn-choose-schedules"
 ALWAYS_ENABLED_STATISTIC(chosenSchedules, "Schedules that were chosen");
@@ -39,10 +42,17 @@ class Chooser {
 public:
   Chooser(KernelOp kernel, const Cpu &target, bool plain);
   ScheduleAttr choose();
+  ScheduleAttr chooseExact();
 
 private:
   SmallVector<Emitter, 3> rankEmitters();
+  bool runsAlongPixels();
   bool hasShortUnevenRows();
+  /// `size` if it is known and not 0, else `typical`.
+  int64_t knownOr(const Dim &size, int64_t typical) const {
+    return std::max<int64_t>(
+        withTypicalSizes(domain, size).asConstant().value_or(typical), 1);
+  }
   Sizes chooseSizes(Emitter emitter);
   Sizes chooseTile(const Dim &rows, const Dim &columns, bool inWords = false);
   Sizes sizeLoops();
@@ -63,26 +73,48 @@ private:
 
 } // namespace
 
+static int64_t lanesFor(Tensor x, const Cpu &target) {
+  return target.vectorBytes /
+         std::max(byteWidth(x.elementType()), tuning::wordBytes);
+}
+
 Chooser::Chooser(KernelOp kernel, const Cpu &target, bool plain)
     : kernel(kernel), anchor(kernel.getAnchor()), domain(kernel.getDomain()),
       target(target), plain(plain),
-      lanes(plain
-                ? 1
-                : target.vectorBytes / std::max(byteWidth(domain.elementType()),
-                                                tuning::wordBytes)) {}
+      lanes(plain ? 1 : lanesFor(domain, target)) {}
+
+/// True for a window whose results have too few channels to fill vectors, and
+/// whose taps need no tests along a row.
+bool Chooser::runsAlongPixels() {
+  if (auto pool = dyn_cast<PoolOp>(*anchor))
+    return domain.size(-1).bounds().high <= tuning::maxPictureChannels &&
+           !llvm::is_contained(Window(pool).paddedAxes,
+                               pool.getWindow().size() - 1);
+  auto conv = dyn_cast<ConvOp>(*anchor);
+  return conv && !Window(conv).isPadded() &&
+         Tensor(conv.getInput()).size(-1).bounds().high <=
+             tuning::maxPictureChannels &&
+         domain.size(-1).bounds().high <= int64_t(conv.getGroups());
+}
 
 /// The best comes first.
 SmallVector<Emitter, 3> Chooser::rankEmitters() {
   if (!anchor)
     return {Emitter::Transposition, Emitter::Loops};
   // Vectors then run across the rows, and need not be reduced themselves.
-  if (isa<ReduceOp>(anchor) && anchor.getTerms().bounds().high <= lanes / 4)
+  if (isa<ReduceOp>(anchor) && anchor.getTerms().bounds().high <= lanes)
+    return {Emitter::Loops};
+  if (runsAlongPixels())
     return {Emitter::Loops};
   SmallVector<Emitter> possible = anchor.getEmitters();
   if (plain || !isa<MatMulOp, ConvOp>(anchor))
     return {plain ? possible.front() : possible.back(), possible.front()};
 
   MatMulForm form(anchor, target, lanes);
+  if (isa<MatMulOp>(anchor) && !form.inWords &&
+      max(form.columns, form.depth.back()).bounds().high <=
+          tuning::maxPictureChannels)
+    return {Emitter::Loops};
   // Then the channels that a vector of features reads are close together.
   if (std::optional<int64_t> features = form.columns.asConstant();
       isa<ConvOp>(anchor) && form.batches != 1 && features > 0 &&
@@ -96,7 +128,7 @@ SmallVector<Emitter, 3> Chooser::rankEmitters() {
 
 /// Gathering a few lanes of a vector costs more than loading them one by one.
 bool Chooser::hasShortUnevenRows() {
-  int64_t axis = firstRowAxis(kernel);
+  int64_t axis = findRowLayout(kernel, lanes).firstAxis;
   return product(ArrayRef(domain.shape()).drop_front(axis)).bounds().high <=
              std::max<int64_t>(lanes / 4, 1) &&
          !isEvenAlong(domain, axis, domain.rank(), 1);
@@ -105,11 +137,12 @@ bool Chooser::hasShortUnevenRows() {
 /// The register tile that covers a result of this size with the least waste.
 Sizes Chooser::chooseTile(const Dim &rows, const Dim &columns, bool inWords) {
   // Without an instruction for them, words are taken apart in registers.
-  int64_t accumulators = inWords && target.byteDot.empty()
+  int64_t accumulators = inWords && !target.multipliesWords(domain.isFloat())
                              ? target.accumulators * 2 / 3
                              : target.accumulators;
   int64_t best = target.tileVectors;
-  if (std::optional<int64_t> needed = ceilDiv(columns, lanes).asConstant()) {
+  if (std::optional<int64_t> needed =
+          ceilDiv(withTypicalSizes(domain, columns), lanes).asConstant()) {
     // A vector that is not needed costs as much as one that is, and each block
     // of columns loads the left operand again.
     auto cost = [&](int64_t vectors) {
@@ -122,11 +155,6 @@ Sizes Chooser::chooseTile(const Dim &rows, const Dim &columns, bool inWords) {
   int64_t most = std::min(accumulators / best, tuning::maxTileRows);
   return {.rows = std::clamp<int64_t>(rows.bounds().high, 1, most),
           .vectors = best};
-}
-
-/// `size` if it is known and not 0, else `typical`.
-static int64_t knownOr(const Dim &size, int64_t typical) {
-  return std::max<int64_t>(size.asConstant().value_or(typical), 1);
 }
 
 Sizes Chooser::sizeLoops() {
@@ -146,11 +174,13 @@ Sizes Chooser::sizeTiles() {
                       (staged ? staged * byteWidth(form.sumType) : bytes);
   // Each pass finds its rows again, so for a window it should be longer.
   int64_t slab = (form.hasEvenRows ? 1 : 2) * tuning::nearBytes / stepBytes;
-  if (form.rows.bounds().high > sizes.rows && form.splitDepth(slab).count > 1)
+  if (form.rows.bounds().high > sizes.rows && form.splitDepth(slab).count != 1)
     sizes.depth = slab;
 
   int64_t steps = knownOr(product(form.depth), tuning::typicalDepth);
-  sizes.grain = sizes.depth || staged
+  sizes.grain = sizes.depth && staged && !form.inWords
+                    ? tuning::tilesPerStagedSlab
+                : sizes.depth || staged
                     ? tuning::tilesPerSlab
                     : std::min(llvm::divideCeilSigned(tuning::runSteps, steps),
                                tuning::tilesPerSlab);
@@ -262,7 +292,12 @@ Sizes Chooser::chooseSizes(Emitter emitter) {
     return {.grain = tuning::streamedElements};
   case Emitter::Forest:
     return sizeForest();
-  case Emitter::Sort:
+  case Emitter::NonZero: // Its vectors are of bytes.
+    lanes = plain ? 1 : tuning::panelWidth;
+    break;
+  case Emitter::Sort: // Its vectors are of keys.
+    lanes = plain ? 1 : lanesFor(anchor->getOperand(0), target);
+    break;
   case Emitter::Suppress:
     break;
   }
@@ -284,10 +319,22 @@ ScheduleAttr Chooser::choose() {
   }
   if (emitter == Emitter::Loops && hasShortUnevenRows())
     lanes = 1;
+  // One sum for each vector would wait for its own additions.
+  else if (emitter == Emitter::Loops && !plain && anchor &&
+           isa<ConvOp>(anchor) && runsAlongPixels())
+    lanes = std::min(2 * lanes, tuning::panelWidth);
   Sizes sizes = chooseSizes(emitter);
   return ScheduleAttr::get(kernel.getContext(), emitter, lanes, sizes.rows,
                            sizes.vectors, sizes.depth, sizes.block,
                            sizes.grain);
+}
+
+/// Vectors change no bit where each lane computes an element by itself.
+ScheduleAttr Chooser::chooseExact() {
+  if (domain.numElements().bounds().high >= tuning::minVectorizedConstant &&
+      (!anchor || anchor.getEmitters().front() == Emitter::Loops))
+    lanes = lanesFor(domain, target);
+  return choose();
 }
 
 namespace {
@@ -303,8 +350,11 @@ struct ChooseSchedules : impl::ChooseSchedulesBase<ChooseSchedules> {
       if (!kernel || kernel.getFunction())
         continue;
       tally(kernel.getSchedule() ? keptSchedules : chosenSchedules, kernel);
-      if (!kernel.getSchedule())
-        kernel.setScheduleAttr(Chooser(kernel, *target, plain).choose());
+      if (!kernel.getSchedule()) {
+        Chooser chooser(kernel, *target, plain || exact);
+        kernel.setScheduleAttr(exact ? chooser.chooseExact()
+                                     : chooser.choose());
+      }
       if (failed(checkSchedule(kernel, *target)))
         return signalPassFailure();
     }

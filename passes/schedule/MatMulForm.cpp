@@ -30,15 +30,22 @@ MatMulForm::MatMulForm(Operation *anchor, const Cpu &target, int64_t lanes)
                     llvm::none_of(ops, llvm::IsaPred<DequantizeOp>);
   Dim length = right.size(-2);
   // The instructions for words fill the CPU's own vectors.
-  inWords = packed && packed.getInterleave() == tuning::wordBytes &&
+  int64_t perWord = tuning::wordBytes / byteWidth(left.elementType());
+  inWords = packed && int64_t(packed.getInterleave()) == perWord &&
             lanes * tuning::wordBytes == target.vectorBytes &&
-            left.elementType() != right.elementType() &&
+            left.elementType() != result.elementType() &&
             isa<BlockArgument>(stripViews(right)) &&
             isContiguousAlong(left, left.rank() - 1) &&
-            mod(length, tuning::wordBytes) == 0;
-  splitsWords = inWords && target.byteDot.empty() && !target.pairDot.empty() &&
-                (target.bytePairDot.empty() || !packed.getSmallPairs());
-  depth = {inWords ? floorDiv(length, tuning::wordBytes) : length};
+            mod(length, perWord) == 0;
+  if (inWords) {
+    elementsPerStep = perWord;
+    splitsWords =
+        left.isFloat()
+            ? target.halfDot.empty()
+            : target.byteDot.empty() && !target.pairDot.empty() &&
+                  (target.bytePairDot.empty() || !packed.getSmallPairs());
+  }
+  depth = {floorDiv(length, elementsPerStep)};
 
   rowShape = result.shape();
   columns = rowShape.pop_back_val();
@@ -54,12 +61,22 @@ MatMulForm::MatMulForm(Operation *anchor, const Cpu &target, int64_t lanes)
     // A batch that shares its right operand is one tall matrix.
     batchShape = Shape(ArrayRef(rowShape).take_front(right.rank() - 2));
     rowShape = Shape(ArrayRef(rowShape).drop_front(batchShape.size()));
+    if (!packed && fieldsPerWord == 1 && lanes > 1) {
+      isTransposed = isTransposedInMemory(right);
+      isStreamed = isa<FloatType>(sumType) &&
+                   (isTransposed ||
+                    (isEvenAlong(right, right.rank() - 1, right.rank(), 1) &&
+                     columns.bounds().high >=
+                         tuning::minStagedPitchBytes / byteWidth(sumType)));
+    }
   }
   batches = product(batchShape);
   rows = product(rowShape);
 }
 
 int64_t MatMulForm::countStagedParts(int64_t tileRows) const {
+  if (isStreamed)
+    return 1;
   if (rows.bounds().high <= tileRows)
     return 0;
   if (inWords)
@@ -70,8 +87,19 @@ int64_t MatMulForm::countStagedParts(int64_t tileRows) const {
   return isPlain ? 0 : 1;
 }
 
+Dim MatMulForm::isThin(int64_t tileRows) const {
+  // Those loops add up several terms at a time, but set no sums aside.
+  return isStreamed ? isLess(rows, tileRows + 1) *
+                          isLess(depth.back(), 4 * tuning::longSumLength + 1)
+                    : 0;
+}
+
 Passes MatMulForm::splitDepth(int64_t steps) const {
   Passes passes{Shape(depth.size(), 1), depth};
+  if (steps != 0 && !packed && depth.size() == 1 && !depth[0].isConstant()) {
+    passes.count = max(ceilDiv(depth[0], steps), 1);
+    return {{passes.count}, {steps}, passes.count};
+  }
   if (steps == 0 || !product(depth).isConstant() || product(depth) == 0)
     return passes;
   for (auto [parts, length] :

@@ -9,10 +9,10 @@
 namespace oc::codegen {
 
 /// A sum that is taken in several passes: a grid of them, each of shape
-/// `depth`.
+/// `depth`. Where the whole is dynamic, the last may be shorter.
 struct Passes {
   nn::Shape grid, depth;
-  int64_t count = 1;
+  nn::Dim count = 1;
 };
 
 struct MatMulForm {
@@ -22,20 +22,28 @@ struct MatMulForm {
   /// A right operand that takes work to read is staged: a slab of it is put in
   /// scratch memory, each vector in this many parts. Otherwise there are none.
   int64_t countStagedParts(int64_t tileRows) const;
+  /// Whether a call has so few rows that `right`, which is then not packed, is
+  /// best read once, in the order in which it lies.
+  nn::Dim isThin(int64_t tileRows) const;
   /// Makes each pass a run of about `steps` consecutive steps, if the sizes
-  /// have such divisors. With 0, or a dynamic depth, there is one pass.
+  /// have such divisors. With 0, or a dynamic window, there is one pass.
   Passes splitDepth(int64_t steps) const;
 
   nn::Tensor left, right;
   /// The view of packed weights that `right` is or is widened from, or null.
   nn::UnpackOp packed;
+  /// True for a large matrix of floats that is not packed, and whose rows, or
+  /// else columns, are contiguous.
+  bool isStreamed = false, isTransposed = false;
   /// True if a vector of `right` may be read past its last column.
   bool hasWholeVectors = false;
   /// What the products are added in.
   Type sumType;
-  /// If set, a step along the depth is a 32-bit word of four bytes.
+  /// If set, a step along the depth is a 32-bit word: four bytes, or two bf16.
   bool inWords = false;
-  /// If set, those of `right` are first split into two words of 16-bit pairs.
+  int64_t elementsPerStep = 1;
+  /// If set, those of `right` are first split in two: into words of 16-bit
+  /// pairs, or into floats.
   bool splitsWords = false;
   /// The steps along the depth that take their weights from the same word.
   int64_t fieldsPerWord = 1;

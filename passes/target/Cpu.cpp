@@ -24,6 +24,14 @@ static constexpr Cpu withOneStream(Cpu cpu) {
   return cpu;
 }
 
+static constexpr Cpu withHalves(Cpu cpu, StringRef name, StringRef features,
+                                StringRef halfDot) {
+  cpu.name = name;
+  cpu.features = features;
+  cpu.halfDot = halfDot;
+  return cpu;
+}
+
 constexpr Cpu sse2{.name = "x86-64",
                    .platform = x86Linux,
                    .llvmName = "x86-64",
@@ -77,6 +85,11 @@ constexpr Cpu neon{.name = "armv8-a",
                    .accumulators = 20,
                    .tileVectors = 4,
                    .residentBytes = 128 << 10};
+constexpr Cpu avx512Vnni = withOneStream(
+    extend(avx512, "x86-64-v4-vnni", avx512.llvmName,
+           "+avx512bw,+avx512vl,+avx512vnni", "llvm.x86.avx512.vpdpbusd.512"));
+constexpr Cpu neonI8mm = extend(neon, "armv8-a-i8mm", neon.llvmName,
+                                "+neon,+i8mm", "llvm.aarch64.neon.usdot");
 
 /// Of those that a machine can run, the last is the best.
 constexpr Cpu targets[] = {
@@ -86,14 +99,16 @@ constexpr Cpu targets[] = {
     extend(avx2, "x86-64-v3-vnni", avx2.llvmName, "+avx2,+avxvnni",
            "llvm.x86.avx512.vpdpbusd.256"),
     avx512,
-    withOneStream(extend(avx512, "x86-64-v4-vnni", avx512.llvmName,
-                         "+avx512bw,+avx512vl,+avx512vnni",
-                         "llvm.x86.avx512.vpdpbusd.512")),
+    avx512Vnni,
+    withHalves(avx512Vnni, "x86-64-v4-bf16",
+               "+avx512bw,+avx512vl,+avx512vnni,+avx512bf16",
+               "llvm.x86.avx512bf16.dpbf16ps.512"),
     neon,
     extend(neon, "armv8-a-dotprod", neon.llvmName, "+neon,+dotprod", "",
            "llvm.aarch64.neon.sdot"),
-    extend(neon, "armv8-a-i8mm", neon.llvmName, "+neon,+i8mm",
-           "llvm.aarch64.neon.usdot"),
+    neonI8mm,
+    withHalves(neonI8mm, "armv8-a-bf16", "+neon,+i8mm,+bf16",
+               "llvm.aarch64.neon.bfdot"),
 };
 
 std::string Cpu::listNames() {
@@ -113,9 +128,11 @@ const Cpu &Cpu::baseline() {
                         [](const Cpu &cpu) { return cpu.platform.isHost(); });
 }
 
-const Cpu *Cpu::find(StringRef name) {
+const Cpu *Cpu::find(StringRef name, bool usesHalves) {
   for (const Cpu &target : llvm::reverse(targets))
-    if (name == "host" ? target.runsOnHost() : name == target.name)
+    if (name == "host"
+            ? target.runsOnHost() && (usesHalves || target.halfDot.empty())
+            : name == target.name)
       return &target;
   return nullptr;
 }
@@ -127,8 +144,8 @@ static const Cpu *baselineFor(StringRef triple) {
                   : nullptr;
 }
 
-llvm::Expected<SmallVector<const Cpu *>> Cpu::choose(StringRef triple,
-                                                     StringRef names) {
+llvm::Expected<SmallVector<const Cpu *>>
+Cpu::choose(StringRef triple, StringRef names, bool usesHalves) {
   const Cpu *least = baselineFor(triple);
   if (!least && !triple.empty())
     return llvm::createStringError(
@@ -139,7 +156,7 @@ llvm::Expected<SmallVector<const Cpu *>> Cpu::choose(StringRef triple,
     name = name.trim();
     const Cpu *target = name == "host" && least && !least->platform.isHost()
                             ? least
-                            : find(name);
+                            : find(name, usesHalves);
     if (!target)
       return llvm::createStringError("unknown CPU '" + name +
                                      "'; choose host, " + listNames());

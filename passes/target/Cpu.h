@@ -30,6 +30,9 @@ struct Cpu {
   /// If set, that is used for any weights, and what it loses is added later.
   /// The wider a tile is, the more of its steps need that.
   bool repairsSaturation = false;
+  /// The intrinsic, if any, that adds the products of two pairs of bf16 to an
+  /// f32.
+  StringRef halfDot;
 
   /// The intrinsics, if any, with which each lane picks any f32 of one vector,
   /// and of two.
@@ -58,16 +61,21 @@ struct Cpu {
   bool copiesLines = false;
 
   bool runsOnHost() const;
+  /// True if one instruction multiplies words of bf16, or else of bytes.
+  bool multipliesWords(bool ofFloats) const {
+    return !(ofFloats ? halfDot : byteDot).empty();
+  }
 
   /// "x86-64, x86-64-v2, ..."
   static std::string listNames();
   /// The least capable CPU of the host's architecture.
   static const Cpu &baseline();
-  /// Null if unknown. "host" is the best one that this machine can run.
-  static const Cpu *find(StringRef name);
+  /// Null if unknown. "host" is the best one that this machine can run, which
+  /// asks for `halfDot` only if the model `usesHalves`.
+  static const Cpu *find(StringRef name, bool usesHalves = false);
   /// What `--target` and the list in `--cpu` ask for, with the best one last.
-  static llvm::Expected<SmallVector<const Cpu *>> choose(StringRef triple,
-                                                         StringRef names);
+  static llvm::Expected<SmallVector<const Cpu *>>
+  choose(StringRef triple, StringRef names, bool usesHalves = false);
 };
 
 } // namespace oc

@@ -22,7 +22,7 @@ constexpr int64_t wordBytes = 4;
 /// one does not move in every call. It is odd.
 constexpr int64_t leastStateRows = 33;
 
-// What a dynamic size is taken to be
+// What a dynamic size is taken to be, unless `--typical-dim` says
 
 /// A batch: a CPU mostly serves one request at a time.
 constexpr int64_t typicalBatch = 1;
@@ -43,6 +43,8 @@ constexpr int64_t alwaysAffordableBytes = 16 << 20,
                   totalAffordableBytes = 256 << 20;
 /// Beyond that it may be this many times its sources, as packed weights can be.
 constexpr int64_t affordableGrowth = 8;
+/// For fewer elements, vector code takes longer to compile than it saves.
+constexpr int64_t minVectorizedConstant = 128 << 10;
 
 // Fusion
 
@@ -56,6 +58,19 @@ constexpr int64_t maxPictureChannels = 4;
 /// The most parts of a concatenation that are written in place. Each needs a
 /// function of its own, even if the parts are computed alike.
 constexpr int64_t maxPlacedParts = 16;
+
+/// A gather that reads one part in this many of a transpose pays for storing
+/// it.
+constexpr int64_t gatheredShare = 16;
+/// Consecutive indices that pay for a loop of their own.
+constexpr int64_t minGatheredRun = 16;
+
+// Bands
+
+/// A tensor between two anchors that is larger than this leaves the caches.
+constexpr int64_t minBandedBytes = 8 << 20;
+/// What a band's largest tensor may take.
+constexpr int64_t bandBytes = 1 << 20;
 
 // Tasks
 
@@ -71,6 +86,15 @@ constexpr int64_t scanColumns = 512;
 constexpr int64_t maxScatterTasks = 64;
 /// The side of a transposition's block, whose lines all stay in the L1 cache.
 constexpr int64_t transposedBlock = 64;
+
+/// The most vectors after which the lanes of short rows fall as before.
+constexpr int64_t maxRowPeriod = 7;
+
+// Sorting
+
+/// A row is sorted whole, by digits, if one part in the first of these is
+/// needed, and at least the second number of elements.
+constexpr int64_t sortedShare = 8, minRadixSorted = 48;
 
 // Sums
 
@@ -94,6 +118,17 @@ constexpr int64_t maxDotColumns = 6;
 constexpr int64_t maxDotRows = 8;
 /// Its tiles are short, so a task takes several.
 constexpr int64_t dotTilesPerTask = 8;
+/// Few rows take this many rows of an unpacked operand at a time, and this many
+/// of its columns in a task.
+constexpr int64_t streamedRows = 8, streamedColumns = 1024;
+/// The tiles that share the work of staging a slab.
+constexpr int64_t tilesPerStagedSlab = 24;
+/// Rows of an unpacked operand that are this long evict each other.
+constexpr int64_t minStagedPitchBytes = 1024;
+/// A constant left operand with sides this long pays for two transposes.
+constexpr int64_t minSwappedSide = 128;
+/// A shorter sum gains too little from bf16 to pay for rounding its factors.
+constexpr int64_t minRoundedDepth = 16;
 /// About this many saturating steps on bytes save the time of one repair.
 constexpr int64_t stepsPerRepair = 6;
 
@@ -115,6 +150,9 @@ constexpr int64_t independentSums = 4;
 
 /// With fewer keys, looking for those that a mask hides costs what it saves.
 constexpr int64_t minSkippingKeys = 192;
+
+/// The keys whose panels stay in the L2 cache while this many strips take them.
+constexpr int64_t keysPerBlock = 256, stripsPerBlock = 8;
 
 // Forests
 
@@ -146,6 +184,10 @@ constexpr int64_t maxLeafTableElements = 1 << 20;
 /// A stencil's pixels that are computed together: enough to hide the latency of
 /// two multipliers.
 constexpr int64_t maxRunLength = 8;
+/// What storing and loading a pooling's partial result costs, in taps.
+constexpr int64_t storedPoolTaps = 8;
+/// The widest window whose padding is written out.
+constexpr int64_t maxPaddedSpan = 256;
 /// A stencil unrolls a row of its window.
 constexpr int64_t maxStencilTaps = 32;
 /// A width at which, with the next one, a stencil's padding is sampled. Strides

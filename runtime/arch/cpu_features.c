@@ -45,13 +45,15 @@ bool oc_can_run(const char *cpu) {
   bool v4 = v3 && has_all(state, AVX512_STATE) &&
             has_all(newer.b, bit_AVX512F | bit_AVX512BW | bit_AVX512CD |
                                  bit_AVX512DQ | bit_AVX512VL);
+  bool v4_vnni = v4 && has_all(newer.c, bit_AVX512VNNI);
   return !strcmp(cpu, "x86-64") || (v2 && !strcmp(cpu, "x86-64-v2")) ||
          (v3 && !strcmp(cpu, "x86-64-v3")) ||
          (v4 && !strcmp(cpu, "x86-64-v4")) ||
          (v3 && !strcmp(cpu, "x86-64-v3-vnni") &&
           has_all(read_leaf(7, 1).a, bit_AVXVNNI)) ||
-         (v4 && !strcmp(cpu, "x86-64-v4-vnni") &&
-          has_all(newer.c, bit_AVX512VNNI));
+         (v4_vnni && !strcmp(cpu, "x86-64-v4-vnni")) ||
+         (v4_vnni && !strcmp(cpu, "x86-64-v4-bf16") &&
+          has_all(read_leaf(7, 1).a, bit_AVX512BF16));
 }
 
 #else
@@ -59,11 +61,13 @@ bool oc_can_run(const char *cpu) {
 #include <sys/auxv.h>
 
 bool oc_can_run(const char *cpu) {
-  // HWCAP_ASIMDDP and HWCAP2_I8MM, which older headers lack
-  enum { DOTPROD = 1 << 20, I8MM = 1 << 13 };
+  // HWCAP_ASIMDDP, HWCAP2_I8MM and HWCAP2_BF16, which older headers lack
+  enum { DOTPROD = 1 << 20, I8MM = 1 << 13, BF16 = 1 << 14 };
+  unsigned long newer = getauxval(AT_HWCAP2);
   return !strcmp(cpu, "armv8-a") ||
          (!strcmp(cpu, "armv8-a-dotprod") && (getauxval(AT_HWCAP) & DOTPROD)) ||
-         (!strcmp(cpu, "armv8-a-i8mm") && (getauxval(AT_HWCAP2) & I8MM));
+         (!strcmp(cpu, "armv8-a-i8mm") && (newer & I8MM)) ||
+         (!strcmp(cpu, "armv8-a-bf16") && (newer & I8MM) && (newer & BF16));
 }
 
 #endif

@@ -84,7 +84,7 @@ static void printCsv(raw_ostream &os, const Flags &flags,
           {&contents->front(), port.isMap() ? &contents->back() : nullptr});
   }
   csv::printTable(os, outputs, static_cast<char>(flags.saveDecimal.getValue()),
-savesOneTable(flags) && savesTabs(flags));
+                  savesOneTable(flags) && savesTabs(flags));
 }
 
 namespace {

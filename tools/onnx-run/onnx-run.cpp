@@ -24,9 +24,11 @@ static void checkLibraryOptions(const Model &model,
                                 const CompileOptions &options) {
   if (!options.optimize || !options.winograd || !options.target.empty() ||
       !options.outputs.empty() || !options.overrides.empty() ||
-      !options.states.empty())
+      !options.states.empty() || !options.typicalDims.empty() ||
+      options.precision != onnx_compile::Precision::F32)
     throw UsageError(
-        "a library is already compiled, so -O0, --no-winograd, "
+        "a library is already compiled, so -O0, --no-winograd, --precision, "
+        "--typical-dim, "
         "--target, --override, --state and --outputs cannot apply");
   std::set<StringRef> names, symbols = dynamicSizes(model.inputs());
   symbols.merge(dynamicSizes(model.states()));

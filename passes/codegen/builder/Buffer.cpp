@@ -25,22 +25,43 @@ Value Buffer::laneOffsets(const LaneSplit &offset) const {
       .value();
 }
 
-/// The default value unless two vectors hold all the elements.
-Lanes Buffer::loadAndShuffle(const Dim &base, ArrayRef<int64_t> offsets) const {
-  int64_t lanes = space->code.lanes;
-  auto [low, high] = std::ranges::minmax(offsets);
-  if (high - low >= 2 * lanes)
-    return {};
-  Lanes first = loadLanes({base + low, 1, 0},
-                          space->below(space->lane(), high - low + 1));
-  Lanes second = high - low < lanes
-                     ? first
-                     : loadLanes({base + high - lanes + 1, 1, 0}, {});
-  return shuffle(first, second, [&](int64_t lane) {
-    int64_t offset = offsets[lane];
-    return offset - low < lanes ? offset - low
-                                : 2 * lanes - 1 - (high - offset);
-  });
+/// Covers the lanes' offsets with a few runs of adjacent elements, none of
+/// which reaches past them, and moves each element to its lanes.
+Lanes Buffer::loadAndShuffle(ArrayRef<Dim> offsets) const {
+  FunctionBuilder &code = space->code;
+  Type type = storageType(element);
+  // By the part of an offset that only a call shows, and then by the rest.
+  std::map<Dim, std::multimap<int64_t, int64_t>, nn::DimOrder> groups;
+  for (auto [lane, offset] : llvm::enumerate(offsets))
+    groups[offset - offset.getOffset()].emplace(offset.getOffset(), lane);
+  Lanes result = splat(Lanes::of(code, type, 0));
+  for (const auto &[base, places] : groups) {
+    int64_t last = places.rbegin()->first;
+    auto width = static_cast<int64_t>(llvm::bit_floor<uint64_t>(
+        std::min(last - places.begin()->first + 1,
+                 std::max(code.lanes, 16 / nn::byteWidth(element)))));
+    for (auto next = places.begin(); next != places.end();) {
+      int64_t start = std::min(next->first, last - width + 1);
+      auto end = places.lower_bound(start + width);
+      Lanes moved;
+      SmallVector<int64_t> sources(code.lanes, -1);
+      for (auto [position, lane] : llvm::make_range(next, end))
+        sources[lane] = position - start;
+      if (next->first == std::prev(end)->first) {
+        moved = splat(loadLanes({base + next->first, 0, 0}, {}));
+      } else {
+        Value run =
+            vector::LoadOp::create(code, VectorType::get(width, type), memref,
+                                   space->evaluate(base + start).value());
+        moved = {code, vector::ShuffleOp::create(code, run, run, sources)};
+      }
+      result = shuffle(result, moved, [&](int64_t lane) {
+        return sources[lane] < 0 ? lane : code.lanes + lane;
+      });
+      next = end;
+    }
+  }
+  return result;
 }
 
 Lanes Buffer::loadLanes(const LaneSplit &offset, Mask mask) const {
@@ -59,11 +80,6 @@ Lanes Buffer::loadLanes(const LaneSplit &offset, Mask mask) const {
                                                activeLanes(mask), zeros)};
   }
 
-  if (auto offsets =
-          space->laneValues(space->lane() * offset.stride + offset.irregular);
-      offsets && !mask)
-    if (Lanes shuffled = loadAndShuffle(offset.uniform, *offsets))
-      return shuffled;
   // A size that may be 1 at run time, and then broadcasts, gives such a stride.
   if (auto [low, high] = offset.stride.bounds();
       offset.irregular == 0 && low == 0 && high == 1) {
@@ -72,6 +88,11 @@ Lanes Buffer::loadLanes(const LaneSplit &offset, Mask mask) const {
                 [&] { result = loadLanes({offset.uniform, 1, 0}, mask); });
     return result;
   }
+  if (std::optional<Index> offsets =
+          mask ? std::nullopt
+               : space->perLane(offset.uniform + space->lane() * offset.stride +
+                                offset.irregular))
+    return loadAndShuffle(*offsets);
   return {code, vector::GatherOp::create(code, type, memref, base,
                                          laneOffsets(offset), activeLanes(mask),
                                          zeros)};
@@ -100,14 +121,15 @@ void Buffer::storeRun(const Dim &offset, Lanes run) const {
 Lanes Buffer::loadWords(const Dim &offset) const {
   FunctionBuilder &code = space->code;
   LaneSplit parts = space->split(offset);
+  int64_t perWord = tuning::wordBytes / nn::byteWidth(element);
   assert(parts.irregular == 0 &&
-         (parts.stride == 0 || parts.stride == tuning::wordBytes));
+         (parts.stride == 0 || parts.stride == perWord));
   int64_t count = parts.stride == 0 ? 1 : code.lanes;
-  Value bytes = vector::LoadOp::create(
-      code, VectorType::get(count * tuning::wordBytes, code.getI8Type()),
-      memref, space->evaluate(parts.uniform).value());
+  Value narrow = vector::LoadOp::create(
+      code, VectorType::get(count * perWord, storageType(element)), memref,
+      space->evaluate(parts.uniform).value());
   Value words = vector::BitCastOp::create(
-      code, VectorType::get(count, code.getI32Type()), bytes);
+      code, VectorType::get(count, code.getI32Type()), narrow);
   return {code, count == 1 ? vector::ExtractOp::create(code, words, 0) : words};
 }
 
@@ -169,6 +191,19 @@ void Buffer::prefetch(const Dim &offset, bool isSoon) const {
                              space->evaluate(offset).value(),
                              /*isWrite=*/false, /*localityHint=*/isSoon ? 3 : 2,
                              /*isDataCache=*/true);
+}
+
+SmallVector<Lanes> readTransposed(IndexSpace &space, const Buffer &square,
+                                  function_ref<Lanes(Dim)> read) {
+  int64_t lanes = space.code.lanes;
+  space.loop(lanes, {}, [&](const Dim &i) {
+    square.store(i * lanes + space.lane(), read(i));
+  });
+  SmallVector<Lanes> vectors;
+  for (int64_t i = 0; i < lanes; ++i)
+    vectors.push_back(square.load(i * lanes + space.lane()));
+  transposeLanes(vectors);
+  return vectors;
 }
 
 Address Address::orElse(Lanes condition, const Buffer &other) const {

@@ -26,7 +26,8 @@ public:
   /// `offset` is the same in all lanes, and the elements need no conversion.
   Lanes loadRun(const Dim &offset, int64_t count) const;
   void storeRun(const Dim &offset, Lanes run) const;
-  /// Reads bytes as 32-bit words, which are the same or adjacent in all lanes.
+  /// Reads narrow elements as 32-bit words, which are the same or adjacent in
+  /// all lanes.
   Lanes loadWords(const Dim &offset) const;
   /// Has the C library copy `count` elements to `offset`. They do not overlap.
   void copy(const Dim &offset, const Buffer &source, const Dim &origin,
@@ -38,7 +39,7 @@ public:
 private:
   friend struct Address;
 
-  Lanes loadAndShuffle(const Dim &base, ArrayRef<int64_t> offsets) const;
+  Lanes loadAndShuffle(ArrayRef<Dim> offsets) const;
   Lanes loadLanes(const LaneSplit &offset, Mask mask) const;
   Value activeLanes(Mask mask) const;
   Value laneOffsets(const LaneSplit &offset) const;
@@ -56,5 +57,10 @@ struct Address {
   /// This address if `condition` holds, else the start of `other`.
   Address orElse(Lanes condition, const Buffer &other) const;
 };
+
+/// The transpose of the square whose rows `read` gives. They go through
+/// `square`, so that `read` is generated once.
+SmallVector<Lanes> readTransposed(IndexSpace &space, const Buffer &square,
+                                  function_ref<Lanes(Dim)> read);
 
 } // namespace oc::codegen

@@ -100,22 +100,9 @@ void FunctionBuilder::keepOrder() {
   LLVM::FenceOp::create(*this, LLVM::AtomicOrdering::seq_cst, "singlethread");
 }
 
-func::FuncOp FunctionBuilder::external(StringRef name, FunctionType type) {
-  auto module = function->getParentOfType<ModuleOp>();
-  auto callee = module.lookupSymbol<func::FuncOp>(name);
-  if (!callee) {
-    InsertionGuard guard(*this);
-    setInsertionPointToStart(module.getBody());
-    callee = func::FuncOp::create(*this, name, type);
-    callee.setPrivate();
-  }
-  return callee;
-}
-
 Lanes FunctionBuilder::callLibm(StringRef name, Lanes x) {
-  func::FuncOp callee = external(name, getFunctionType(x.type(), x.type()));
   auto call = [&](Value argument) {
-    return func::CallOp::create(*this, callee, argument).getResult(0);
+    return func::CallOp::create(*this, name, x.type(), argument).getResult(0);
   };
   if (!x.isVector())
     return x.with(call(x.value()));
@@ -125,6 +112,18 @@ Lanes FunctionBuilder::callLibm(StringRef name, Lanes x) {
         *this, call(vector::ExtractOp::create(*this, x.value(), lane)), result,
         lane);
   return x.with(result);
+}
+
+void declareCallees(ModuleOp module) {
+  SymbolTable symbols(module);
+  module.walk([&](func::CallOp call) {
+    if (symbols.lookup(call.getCallee()))
+      return;
+    auto callee = func::FuncOp::create(module.getLoc(), call.getCallee(),
+                                       call.getCalleeType());
+    callee.setPrivate();
+    symbols.insert(callee, module.getBody()->begin());
+  });
 }
 
 } // namespace oc::codegen

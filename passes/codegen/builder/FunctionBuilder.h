@@ -39,7 +39,8 @@ public:
             function_ref<void()> body);
   /// Keeps loads and stores from moving past here. It costs no instruction.
   void keepOrder();
-  /// Calls a function of the C library on each lane of `x`.
+  /// Calls a function of the C library on each lane of `x`. `declareCallees`
+  /// must follow.
   Lanes callLibm(StringRef name, Lanes x);
 
   const Cpu &target;
@@ -47,10 +48,11 @@ public:
   const int64_t lanes;
 
 private:
-  /// Declares a function of the C library.
-  func::FuncOp external(StringRef name, FunctionType type);
   func::FuncOp function;
   DenseMap<Attribute, Value> constants;
 };
+
+/// Declares the functions that `module` calls and does not have.
+void declareCallees(ModuleOp module);
 
 } // namespace oc::codegen

@@ -60,15 +60,15 @@ void IndexSpace::redefine(const Dim &symbol, Lanes value) {
   define(symbol, value);
 }
 
-std::optional<SmallVector<int64_t>>
-IndexSpace::laneValues(const Dim &dim) const {
-  bool isKnown = true;
-  dim.forEachSymbol(
-      [&](const nn::AtomRef &symbol) { isKnown &= Dim(symbol) == laneNumber; });
-  if (!isKnown)
-    return std::nullopt;
-  return llvm::map_to_vector(llvm::seq(code.lanes),
-                             [&](int64_t lane) { return dim.estimate(lane); });
+std::optional<Index> IndexSpace::perLane(const Dim &dim) const {
+  Index values;
+  for (int64_t lane : llvm::seq(code.lanes))
+    if (varies(
+            values.emplace_back(dim.substitute([&](const nn::AtomRef &symbol) {
+              return Dim(symbol) == laneNumber ? lane : Dim(symbol);
+            }))))
+      return std::nullopt;
+  return values;
 }
 
 Dim IndexSpace::name(Lanes value, const Dim &limit) {

@@ -46,8 +46,8 @@ public:
   /// `limit`.
   Dim pin(const Dim &dim, const Dim &limit);
 
-  /// The value of `dim` in each lane, if it depends on nothing but the lane.
-  std::optional<SmallVector<int64_t>> laneValues(const Dim &dim) const;
+  /// `dim` for each lane by itself, unless it depends on a vector of data.
+  std::optional<Index> perLane(const Dim &dim) const;
 
   /// Computes `dim` once, outside the loops that it does not depend on.
   Lanes evaluate(const Dim &dim);

@@ -191,6 +191,20 @@ Lanes combineLanes(Lanes x, function_ref<Lanes(Lanes, Lanes)> combine) {
   return x.with(vector::ExtractOp::create(x.code(), x.value(), 0));
 }
 
+Lanes sumEach(MutableArrayRef<Lanes> vectors) {
+  int64_t lanes = std::ssize(vectors);
+  for (int64_t half = lanes / 2; half > 0; half /= 2)
+    for (int64_t i : llvm::seq(half)) {
+      auto picked = [&](int64_t flip) {
+        return shuffle(vectors[i], vectors[i + half], [&](int64_t lane) {
+          return (lane ^ flip) + (lane & half ? lanes : 0);
+        });
+      };
+      vectors[i] = picked(0) + picked(half);
+    }
+  return vectors.front();
+}
+
 Lanes anyLane(Lanes mask) {
   if (!mask.isVector())
     return mask;

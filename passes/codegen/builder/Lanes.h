@@ -103,6 +103,9 @@ Lanes floatFromBits(Lanes bits);
 Lanes shuffle(Lanes a, Lanes b, function_ref<int64_t(int64_t)> source);
 /// Combines the lanes of `x` into a scalar, pairwise and in a fixed order.
 Lanes combineLanes(Lanes x, function_ref<Lanes(Lanes, Lanes)> combine);
+/// The vector whose lane `i` is the sum of the lanes of `vectors[i]`. There is
+/// one for each lane, and they are used up.
+Lanes sumEach(MutableArrayRef<Lanes> vectors);
 /// True if any lane is.
 Lanes anyLane(Lanes mask);
 /// An i64 with a bit for each lane of a vector, the first lane's lowest.

@@ -150,9 +150,23 @@ Lanes ElementEmitter::computeConcat(ConcatOp op, ArrayRef<Dim> index,
     if (stride == 1 && irregular == 0 && mod(uniform, code.lanes) == 0 &&
         mod(size, code.lanes) == 0)
       inside = isLess(-1, uniform) * isLess(uniform, size);
-    if (inside != 0 && size != 0)
+    if (space.varies(inside) && stride == 1 && irregular == 0 && !mask) {
+      // Whether any lane is inside takes only scalars to find.
+      space.when(isLess(-code.lanes, uniform) * isLess(uniform, size) *
+                     isLess(0, size),
+                 result, [&] {
+                   Mask active = space.below(position, size);
+                   if (!provablyAtMost(0, position)) {
+                     Mask hasBegun = ~space.below(position, 0);
+                     active = active ? active & hasBegun : hasBegun;
+                   }
+                   Lanes x = get(input, source, active);
+                   result = active ? select(active, x, result) : x;
+                 });
+    } else if (inside != 0 && size != 0) {
       where(inside == 1 ? Lanes() : space.isTrue(inside), mask, result,
             [&](Mask active) { result = get(input, source, active); });
+    }
     position = position - size;
   }
   return result;

@@ -16,6 +16,9 @@ constexpr double roundingBias = 0x1.8p23;
 constexpr int64_t roundingBiasBits = 0x4b400000;
 /// The same for an f64.
 constexpr double wideRoundingBias = 0x1.8p52;
+constexpr int64_t wideRoundingBiasBits = 0x4338000000000000;
+constexpr double wideLn2High = 0x1.62e42feep-1,
+                 wideLn2Low = 0x1.a39ef35793c76p-33;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// The coefficients are in ascending order.
@@ -27,11 +30,13 @@ static Lanes polynomial(Lanes x, ArrayRef<double> coefficients) {
 }
 
 static Lanes copySign(Lanes magnitude, Lanes sign) {
-  return floatFromBits(bitsOf(magnitude) | (bitsOf(sign) & INT32_MIN));
+  int64_t signBit = llvm::minIntN(sign.type().getIntOrFloatBitWidth());
+  return floatFromBits(bitsOf(magnitude) | (bitsOf(sign) & signBit));
 }
 
 static Lanes powerOfTwo(Lanes exponent) {
-  return floatFromBits((exponent + 127) << 23);
+  return floatFromBits(exponent.type().isInteger(64) ? (exponent + 1023) << 52
+                                                     : (exponent + 127) << 23);
 }
 
 namespace {
@@ -51,9 +56,32 @@ static Scaled scaledExp(Lanes x) {
           bitsOf(biased) - roundingBiasBits};
 }
 
+/// For an f64, with 1 taken from the significand, which keeps it exact near 0.
+static Scaled scaledExpMinusOne(Lanes x) {
+  Lanes biased = multiplyAdd(x, std::numbers::log2e, wideRoundingBias);
+  Lanes n = biased - wideRoundingBias;
+  Lanes high = multiplyAdd(n, -wideLn2High, x), low = n * -wideLn2Low,
+        r = high + low;
+  // Taylor's series, for |r| <= ln(2) / 2
+  SmallVector<double> series{0.5};
+  for (int power = 3; power <= 13; ++power)
+    series.push_back(series.back() / power);
+  return {high + multiplyAdd(r * r, polynomial(r, series), low),
+          bitsOf(biased) - wideRoundingBiasBits};
+}
+
+static Lanes wideExp(Lanes x) {
+  Lanes vanishes = x < -746;
+  auto [rest, exponent] =
+      scaledExpMinusOne(select(vanishes, 0, atMost(x, 710)));
+  Lanes half = exponent >> 1;
+  return select(vanishes, 0,
+                (rest + 1) * powerOfTwo(half) * powerOfTwo(exponent - half));
+}
+
 Lanes exp(Lanes x) {
   if (x.type().isF64())
-    return x.apply<math::ExpOp>();
+    return wideExp(x);
   // Masks of -inf are common, and an underflow costs some CPUs 100 cycles.
   Lanes vanishes = x < -104;
   auto [significand, exponent] = scaledExp(select(vanishes, 0, atMost(x, 89)));
@@ -81,17 +109,39 @@ static Scaled splitExponent(Lanes x) {
           select(denormal, exponent - 23, exponent)};
 }
 
-Lanes log(Lanes x) {
-  if (x.type().isF64())
-    return x.apply<math::LogOp>();
+/// For a positive, finite f64. With s = f / (2 + f), log(1 + f) is 2 atanh(s).
+static Lanes wideLog(Lanes x) {
+  constexpr int64_t sqrtHalfBits = 0x3fe6a09e667f3bcd;
+  Lanes denormal = x < 0x1p-1022;
+  Lanes bits = bitsOf(select(denormal, x * 0x1p52, x)) - sqrtHalfBits;
+  Lanes exponent = (bits >> 52)
+                       .convert<arith::TruncIOp>(x.code().getI32Type())
+                       .convert<arith::SIToFPOp>(x.type());
+  exponent = select(denormal, exponent - 52, exponent);
+  Lanes f = floatFromBits((bits & llvm::maxUIntN(52)) + sqrtHalfBits) - 1,
+        s = f / (f + 2), halfSquare = f * f * 0.5;
+  SmallVector<double> series{0};
+  for (int power = 3; power <= 23; power += 2)
+    series.push_back(2.0 / power);
+  Lanes small = multiplyAdd(s, halfSquare + polynomial(s * s, series),
+                            exponent * wideLn2Low);
+  return multiplyAdd(exponent, wideLn2High, f - (halfSquare - small));
+}
+
+/// The same for an f32.
+static Lanes narrowLog(Lanes x) {
   auto [significand, exponent] = splitExponent(x);
   Lanes f = significand - 1;
   Lanes series = polynomial(f, {-0.499999881, 0.333333254, -0.250015825,
                                 0.200019762, -0.166090772, 0.141817793,
                                 -0.132429764, 0.129046917, -0.076221101});
-  Lanes result = multiplyAdd(exponent, ln2High,
-                             multiplyAdd(f * f, series, exponent * ln2Low) + f);
-  result = select(x < infinity, result, x);
+  return multiplyAdd(exponent, ln2High,
+                     multiplyAdd(f * f, series, exponent * ln2Low) + f);
+}
+
+Lanes log(Lanes x) {
+  Lanes result =
+      select(x < infinity, x.type().isF64() ? wideLog(x) : narrowLog(x), x);
   return select(x < 0, std::numeric_limits<double>::quiet_NaN(),
                 select(x == 0, -infinity, result));
 }
@@ -152,9 +202,19 @@ Lanes roundToInteger(Lanes x) {
   return bitsOf(x + roundingBias) - roundingBiasBits;
 }
 
+/// With t = exp(2 x) - 1, it is t / (t + 2), which is also 1 - 2 / (t + 2).
+static Lanes wideTanh(Lanes x) {
+  Lanes a = abs(x), isSmall = a < 1;
+  auto [rest, exponent] =
+      scaledExpMinusOne(select(isSmall, a * -2, atMost(a, 20) * 2));
+  Lanes power = powerOfTwo(exponent), t = multiplyAdd(rest, power, power - 1);
+  Lanes quotient = select(isSmall, t, 2) / (t + 2);
+  return copySign(select(isSmall, abs(quotient), 1 - quotient), x);
+}
+
 Lanes tanh(Lanes x) {
   if (x.type().isF64())
-    return x.code().callLibm("tanh", x);
+    return wideTanh(x);
   Lanes a = abs(x), square = x * x;
   // |x| < 0.6
   Lanes small =

@@ -1,5 +1,6 @@
-// Transcendental functions. For f32 they are vector code, right for all special
-// values and within the bounds in `docs/numerics.md`. For f64 they call libm.
+// Transcendental functions. They are vector code, right for all special values
+// and within the bounds in `docs/numerics.md`. For f64, all but the
+// exponentials, `log` and `tanh` call libm.
 
 #pragma once
 

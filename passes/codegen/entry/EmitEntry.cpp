@@ -79,6 +79,7 @@ struct EmitEntry : impl::EmitEntryBase<EmitEntry> {
     model.erase();
     module->removeAttr(NNDialect::versionAttrName);
     module->removeAttr(NNDialect::stageAttrName);
+    module->removeAttr(NNDialect::typicalAttrName);
     for (auto function : module.getOps<func::FuncOp>())
       function->setDiscardableAttrs(ArrayRef<NamedAttribute>());
   }

@@ -4,13 +4,16 @@
 #include "passes/codegen/kernels/DirectAttention.h"
 #include "passes/codegen/kernels/Emitters.h"
 #include "passes/codegen/kernels/PackedAttention.h"
+#include "passes/target/Tuning.h"
 
 namespace oc::codegen {
 
 using namespace nn;
 
 void emitAttention(KernelEmitter &kernel) {
-  AttentionHead head(kernel, std::max(kernel.schedule.getRows(), fewQueries));
+  AttentionHead head(
+      kernel,
+      std::max(kernel.schedule.getRows() * tuning::stripsPerBlock, fewQueries));
   Dim isDirect = DirectAttention::suits(head), tasks;
   std::optional<DirectAttention> direct;
   std::optional<PackedAttention> packed;

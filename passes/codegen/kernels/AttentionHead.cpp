@@ -36,8 +36,9 @@ AttentionHead::AttentionHead(KernelEmitter &kernel, int64_t maxRows)
       ceilDiv(query.size(-1), kernel.code.lanes) * kernel.code.lanes;
   queries.buffer = kernel.allocateScratch(type, maxRows * queries.pitch);
   sights = kernel.allocateScratch(kernel.code.getI64Type(), 2 * maxRows);
-  peaks = kernel.allocateScratch(type, maxRows);
+  peaks = kernel.allocateScratch(type, maxRows + kernel.code.lanes);
   totals = kernel.allocateScratch(type, maxRows);
+  corrections = kernel.allocateScratch(type, maxRows + kernel.code.lanes);
 }
 
 KeySpan AttentionHead::name(const Bounds &bounds) {
@@ -116,6 +117,8 @@ KeySpan AttentionHead::begin(const Strip &strip, const KeySpan &span,
       queries.buffer.store(row * queries.pitch + i,
                            mask ? select(mask, x, 0) : x);
     });
+    peaks.store(row, Lanes::of(kernel.code, type, lowestPeak(type)));
+    totals.store(row, Lanes::of(kernel.code, type, 0));
   });
   Dim skips =
       readsBias && bias ? isLess(tuning::minSkippingKeys - 1, key.size(-1)) : 0;
@@ -165,8 +168,7 @@ void AttentionHead::weigh(const Strip &strip, const KeySpan &span,
   space.loop(strip.count, {}, [&](const Dim &row) {
     KeySpan sight = sightAt(row, span);
     Dim start = row * scores.pitch + sight.first - origin;
-    Lanes peak = splat(
-        Lanes::of(kernel.code, type, isPartial ? lowestPeak(type) : -HUGE_VAL));
+    Lanes before = peaks.load(row), peak = splat(before);
     space.vectorLoop(sight.length(), peak, [&](const Dim &i, Mask mask) {
       Lanes x = score(buffer.load(start + i), strip.first + row,
                       sight.first + i, mask);
@@ -174,8 +176,15 @@ void AttentionHead::weigh(const Strip &strip, const KeySpan &span,
       // A NaN need not win here, since it spreads through the sum.
       peak = atLeast(peak, mask ? select(mask, x, peak) : x);
     });
-    peaks.store(row, combineLanes(peak, atLeast));
+    peak = combineLanes(peak, atLeast);
+    peaks.store(row, peak);
+    corrections.store(row, before - peak);
   });
+  space.loop(
+      ceilDiv(strip.count, kernel.code.lanes), {}, [&](const Dim &vector) {
+        Dim rows = vector * kernel.code.lanes + space.lane();
+        corrections.store(rows, expOfNonPositive(corrections.load(rows)));
+      });
   space.loop(strip.count, {}, [&](const Dim &row) {
     KeySpan sight = sightAt(row, span);
     Dim start = row * scores.pitch + sight.first - origin;
@@ -188,12 +197,7 @@ void AttentionHead::weigh(const Strip &strip, const KeySpan &span,
         });
     clear(row, {span.first, sight.first});
     clear(row, {sight.end, span.end});
-    if (zeroesNans)
-      kernel.code.when(isNan(total), total, [&] {
-        total = total.literal(0);
-        clear(row, sight);
-      });
-    totals.store(row, isPartial ? total : select(total == 0, 0, 1 / total));
+    totals.store(row, multiplyAdd(totals.load(row), correctionOf(row), total));
   });
 }
 
@@ -203,6 +207,9 @@ void AttentionHead::finish(const Strip &strip, const ScratchRows &sums,
   space.loop(strip.count, {}, [&](const Dim &row) {
     Index place = join(index, strip.first + row);
     Lanes total = totals.load(row);
+    // A row that sees nothing has the weights 0 / 0, unless it has none at all.
+    Lanes factor = 1 / total,
+          isZero = zeroesNans ? ~(total > 0) : ~space.isTrue(key.size(-1));
     auto store = [&](const Dim &i, Lanes x, double ifEmpty, Mask mask) {
       kernel.finish(join(place, {part, i}),
                     select(space.isTrue(isEmpty), ifEmpty, x), mask);
@@ -211,8 +218,9 @@ void AttentionHead::finish(const Strip &strip, const ScratchRows &sums,
       Lanes sum = sums.buffer.load(row * sums.pitch + i);
       if (isPartial)
         return store(i, sum, 0, mask);
-      kernel.finish(join(place, i), roundTo(sum * total, query.elementType()),
-                    mask);
+      kernel.finish(
+          join(place, i),
+          roundTo(select(isZero, 0, sum * factor), query.elementType()), mask);
     });
     if (isPartial) {
       store(size, total, 0, {});

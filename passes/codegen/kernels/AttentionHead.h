@@ -42,9 +42,11 @@ public:
   /// what the bias hides at either end of a long row.
   KeySpan begin(const Strip &strip, const KeySpan &span, bool readsBias);
   /// Turns the strip's products with the keys of `span` into weights. Column 0
-  /// is for the key `origin`, and each row has a vector to spare.
+  /// is for the key `origin`, and each row has a vector to spare. The weights
+  /// of any earlier span are then too large by `correctionOf` their row.
   void weigh(const Strip &strip, const KeySpan &span, const ScratchRows &scores,
              const Dim &origin);
+  Lanes correctionOf(const Dim &row) const { return corrections.load(row); }
   /// Takes the strip's weighted sums through the epilogue, as that `part`. If
   /// `isEmpty`, the part has no keys instead.
   void finish(const Strip &strip, const ScratchRows &sums, const Dim &part,
@@ -78,7 +80,7 @@ private:
   bool zeroesNans = false;
   /// If set, `sights` has the span of each query of the strip.
   bool hasSights = false;
-  Buffer sights, peaks, totals;
+  Buffer sights, peaks, totals, corrections;
 };
 
 } // namespace oc::codegen

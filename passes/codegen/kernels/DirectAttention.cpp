@@ -63,21 +63,6 @@ void DirectAttention::prefetch(Tensor cache, const Dim &row,
                                byteWidth(storedType(cache)));
 }
 
-/// The vector whose lane `i` is the sum of the lanes of `vectors[i]`.
-static Lanes sumEach(MutableArrayRef<Lanes> vectors) {
-  int64_t lanes = std::ssize(vectors);
-  for (int64_t half = lanes / 2; half > 0; half /= 2)
-    for (int64_t i : llvm::seq(half)) {
-      auto picked = [&](int64_t flip) {
-        return shuffle(vectors[i], vectors[i + half], [&](int64_t lane) {
-          return (lane ^ flip) + (lane & half ? lanes : 0);
-        });
-      };
-      vectors[i] = picked(0) + picked(half);
-    }
-  return vectors.front();
-}
-
 /// Keys that take work to read are copied first, once for all the queries.
 void DirectAttention::scoreRound(const Dim &round) {
   Dim size = head.query.size(-1);

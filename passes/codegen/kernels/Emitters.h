@@ -26,6 +26,7 @@ void emitWinograd(KernelEmitter &kernel, nn::WinogradOp op);
 void emitAttention(KernelEmitter &kernel);
 
 void emitAppend(KernelEmitter &kernel, nn::AppendOp op);
+void emitNonZero(KernelEmitter &kernel, nn::NonZeroOp op);
 void emitScan(KernelEmitter &kernel, nn::ScanOp op);
 void emitScatter(KernelEmitter &kernel, nn::ScatterOp op);
 void emitSort(KernelEmitter &kernel, nn::SortOp op);

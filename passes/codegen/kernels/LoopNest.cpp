@@ -2,7 +2,7 @@
 // rows, or a part of a long one.
 
 #include "passes/codegen/kernels/Emitters.h"
-#include "passes/schedule/AccessAnalysis.h"
+#include "passes/schedule/RowLayout.h"
 
 namespace oc::codegen {
 
@@ -12,12 +12,15 @@ void emitLoopNest(KernelEmitter &kernel) {
   IndexSpace &space = kernel.space;
   int64_t lanes = kernel.code.lanes;
   Shape shape = kernel.domain().shape();
-  int64_t axis = firstRowAxis(kernel.op);
+  auto [axis, period, joinsShortRows] = findRowLayout(kernel.op, lanes);
+  int64_t stepLength = period * lanes;
   ArrayRef<Dim> outer = ArrayRef(shape).take_front(axis);
   ArrayRef<Dim> inner = ArrayRef(shape).drop_front(axis);
   Dim rows = product(outer), length = product(inner);
 
-  int64_t taskLength = kernel.schedule.getGrain();
+  int64_t taskLength =
+      llvm::divideCeilSigned(kernel.schedule.getGrain(), stepLength) *
+      stepLength;
   Dim parts =
       length.bounds().high <= taskLength ? 1 : ceilDiv(length, taskLength);
   Dim rowsPerTask = max(floorDiv(taskLength, max(length, 1)), 1);
@@ -29,10 +32,16 @@ void emitLoopNest(KernelEmitter &kernel) {
       kernel.finish(index, kernel.elements.get(kernel.domain(), index, mask),
                     mask);
     };
-    if (length == 1)
-      space.loop(count, {}, [&](const Dim &i) { emit(i, {}); });
-    else
-      space.vectorLoop(count, {}, emit);
+    if (length != 1 && period == 1 && !joinsShortRows)
+      return space.vectorLoop(count, {}, emit);
+    // A masked vector would gather its lanes, so the rest is scalar.
+    Dim steps = length == 1 ? 0 : floorDiv(count, stepLength);
+    space.loop(steps, {}, [&](const Dim &step) {
+      for (int64_t vector : llvm::seq(period))
+        emit(step * stepLength + vector * lanes + space.lane(), {});
+    });
+    space.loop(count - steps * stepLength, {},
+               [&](const Dim &i) { emit(steps * stepLength + i, {}); });
   };
 
   AnchorOpInterface anchor = kernel.op.getAnchor();

@@ -1,8 +1,7 @@
 #include "passes/codegen/kernels/PackedAttention.h"
 
-#include "passes/codegen/kernels/Transposition.h"
-#include "passes/codegen/matmul/LongSums.h"
 #include "passes/schedule/AccessAnalysis.h"
+#include "passes/target/Tuning.h"
 
 namespace oc::codegen {
 
@@ -16,11 +15,19 @@ PackedAttention::PackedAttention(KernelEmitter &kernel, AttentionHead &head,
       keys(allocatePanels(head.key, isUsed)),
       values(allocatePanels(head.value, isUsed)),
       square(kernel.allocateScratch(head.type, lanes * lanes)) {
-  scores.pitch = (keys.count + 1) * width;
+  // Blocks are whole panels, and never so long that their sums drift.
+  int64_t blockPanels = llvm::divideCeilSigned(tuning::keysPerBlock, width);
+  Dim bytes = head.key.size(-1) * (keys.rows + head.value.size(-1)) *
+              byteWidth(head.type),
+      isLong = max(isLess(3 * kernel.code.target.residentBytes, bytes),
+                   isLess(tuning::longSumLength, head.key.size(-1)));
+  stripRows = max(isLong * tuning::stripsPerBlock, 1) * shape.rows;
+  blockKeys = max((1 - isLong) * keys.count, blockPanels) * width;
+  scores.pitch = min(blockKeys, keys.count * width) + width;
   sums.pitch = values.count * width;
   for (ScratchRows *rows : {&scores, &sums})
     rows->buffer =
-        kernel.allocateScratch(head.type, isUsed * shape.rows * rows->pitch);
+        kernel.allocateScratch(head.type, isUsed * stripRows * rows->pitch);
 }
 
 PackedAttention::Panels PackedAttention::allocatePanels(Tensor matrix,
@@ -91,47 +98,65 @@ void PackedAttention::packColumns(Tensor matrix, const Panels &panels,
 
 void PackedAttention::pack(Tensor matrix, const Panels &panels,
                            const Part &part) {
-  int64_t last = matrix.rank() - 1;
-  if (!isEvenAlong(matrix, last, last + 1, 1) &&
-      isEvenAlong(matrix, last - 1, last, 1))
+  if (isTransposedInMemory(matrix))
     packColumns(matrix, panels, part);
   else
     packRows(matrix, panels, part);
 }
 
-void PackedAttention::multiply(const Strip &strip, const ScratchRows &left,
-                               const Panels &panels, const Part &part,
-                               const ScratchRows &result) {
-  LongSums longSums(kernel, head.type, shape.rows * shape.vectors,
-                    part.rows.length());
+void PackedAttention::multiply(
+    const Strip &strip, const ScratchRows &left, const Dim &origin,
+    const Panels &panels, const Part &part,
+    function_ref<void(RegisterTile &, Dim, Dim)> finish) {
   auto emitTile = [&](const Dim &first, int64_t rows, const Dim &panel) {
     RegisterTile tile(space, {rows, shape.vectors}, head.type);
-    auto emitStep = [&](const Dim &k) {
+    tile.steps(part.rows.length(), [&](const Dim &i) {
+      Dim k = part.rows.first + i;
       tile.accumulate(
           [&](int64_t row) {
-            return left.buffer.load((first + row) * left.pitch + k);
+            return left.buffer.load((first + row) * left.pitch + k - origin);
           },
           [&](int64_t vector) {
             return Prepared{panels.buffer.load(offsetIn(
                 panels, k, panel * width + vector * lanes + space.lane()))};
           });
-    };
-    longSums.add(tile.sums, 0, 0, part.rows.length(),
-                 [&](const Dim &start, const Dim &count) {
-                   tile.steps(count, [&](const Dim &i) {
-                     emitStep(part.rows.first + start + i);
-                   });
-                 });
-    longSums.finish(tile.sums, 0);
-    tile.store(result.buffer, first * result.pitch + panel * width,
-               result.pitch);
+    });
+    finish(tile, first, panel * width);
   };
-  coverRows(space, strip.first, head.query.size(-2), shape.rows,
-            [&](const Dim &first, int64_t rows) {
-              space.loop(part.panels.length(), {}, [&](const Dim &panel) {
-                emitTile(first, rows, part.panels.first + panel);
+  space.loop(ceilDiv(strip.count, shape.rows), {}, [&](const Dim &number) {
+    Dim top = number * shape.rows;
+    coverRows(space, strip.first + top, head.query.size(-2), shape.rows,
+              [&](const Dim &first, int64_t rows) {
+                space.loop(part.panels.length(), {}, [&](const Dim &panel) {
+                  emitTile(top + first, rows, part.panels.first + panel);
+                });
               });
-            });
+  });
+}
+
+void PackedAttention::attend(const Strip &strip, const KeySpan &span,
+                             const Dim &isLater) {
+  Dim origin = floorDiv(span.first, width) * width;
+  multiply(strip, head.queries, 0, keys, keysIn(span),
+           [&](RegisterTile &tile, const Dim &row, const Dim &column) {
+             tile.store(scores.buffer, row * scores.pitch + column - origin,
+                        scores.pitch);
+           });
+  head.weigh(strip, span, scores, origin);
+  multiply(strip, scores, origin, values, valuesIn(span),
+           [&](RegisterTile &tile, const Dim &row, const Dim &column) {
+             Dim offset = row * sums.pitch + column;
+             space.when(isLater, tile.sums, [&] {
+               RegisterTile earlier(space, tile.shape, head.type);
+               earlier.load(sums.buffer, offset, sums.pitch);
+               for (auto [i, sum, before] :
+                    llvm::enumerate(tile.sums, earlier.sums))
+                 sum = multiplyAdd(
+                     before,
+                     head.correctionOf(row + int64_t(i) / shape.vectors), sum);
+             });
+             tile.store(sums.buffer, offset, sums.pitch);
+           });
 }
 
 void PackedAttention::emitTask(const Dim &task) {
@@ -144,13 +169,23 @@ void PackedAttention::emitTask(const Dim &task) {
     pack(head.value, values, valuesIn(all));
   });
 
-  Dim first = space.pin(task - number * strips, strips) * shape.rows;
-  Strip strip{first, space.pin(min(head.query.size(-2) - first, shape.rows),
-                               shape.rows + 1)};
+  Dim first = space.pin(task - number * strips, strips) * stripRows;
+  Strip strip{first, space.pin(min(head.query.size(-2) - first, stripRows),
+                               stripRows + 1)};
   KeySpan span = head.begin(strip, {0, head.key.size(-1)}, /*readsBias=*/true);
-  multiply(strip, head.queries, keys, keysIn(span), scores);
-  head.weigh(strip, span, scores, 0);
-  multiply(strip, scores, values, valuesIn(span), sums);
+  Dim limit = head.key.size(-1) + 1,
+      origin = floorDiv(span.first, width) * width;
+  Dim blocks = provablyAtMost(head.key.size(-1), blockKeys)
+                   ? 1
+                   : max(ceilDiv(span.end - origin, blockKeys), 1);
+  space.loop(blocks, {}, [&](const Dim &block) {
+    Dim start = space.pin(max(origin + block * blockKeys, span.first), limit),
+        end = min(origin + (block + 1) * blockKeys, span.end);
+    attend(strip,
+           blocks == 1 ? span
+                       : KeySpan{start, start + space.pin(end - start, limit)},
+           isLess(0, block));
+  });
   space.loop(head.parts, {}, [&](const Dim &part) {
     head.finish(strip, sums, part, isLess(0, part));
   });

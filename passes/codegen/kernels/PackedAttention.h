@@ -1,7 +1,8 @@
 // Attention for many queries. A task is a strip of them. A thread packs a
 // head's keys and values into panels when it comes to that head. For each strip
 // it computes the scores of the keys that the strip sees, turns them into
-// weights in place, and multiplies those by the values.
+// weights in place, and multiplies those by the values. Keys that outgrow the
+// cache are taken a block at a time, by a strip that is several tiles high.
 
 #pragma once
 
@@ -17,9 +18,7 @@ public:
                   const Dim &isUsed);
 
   /// The tasks of one head.
-  Dim countTasks() const {
-    return nn::ceilDiv(head.query.size(-2), shape.rows);
-  }
+  Dim countTasks() const { return nn::ceilDiv(head.query.size(-2), stripRows); }
   void emitTask(const Dim &task);
 
 private:
@@ -41,9 +40,14 @@ private:
   void pack(Tensor matrix, const Panels &panels, const Part &part);
   void packRows(Tensor matrix, const Panels &panels, const Part &part);
   void packColumns(Tensor matrix, const Panels &panels, const Part &part);
-  void multiply(const Strip &strip, const ScratchRows &left,
+  /// Column 0 of `left` is for the row `origin`. `finish` gets each tile, with
+  /// its first row and column.
+  void multiply(const Strip &strip, const ScratchRows &left, const Dim &origin,
                 const Panels &panels, const Part &part,
-                const ScratchRows &result);
+                function_ref<void(RegisterTile &, Dim, Dim)> finish);
+  /// Adds the keys of `span` to the strip's sums. Unless `isLater`, there are
+  /// none yet.
+  void attend(const Strip &strip, const KeySpan &span, const Dim &isLater);
 
   KernelEmitter &kernel;
   IndexSpace &space;
@@ -51,6 +55,7 @@ private:
   TileShape shape;
   int64_t lanes, width;
   Panels keys, values;
+  Dim stripRows, blockKeys;
   Buffer square;
   ScratchRows scores, sums;
 };

@@ -2,27 +2,12 @@
 // Vectors are computed along the former, and a square of them is transposed in
 // registers. A task is a block of such squares.
 
-#include "passes/codegen/kernels/Transposition.h"
-
 #include "passes/codegen/kernels/Emitters.h"
 #include "passes/schedule/AccessAnalysis.h"
 
 namespace oc::codegen {
 
 using namespace nn;
-
-SmallVector<Lanes> readTransposed(IndexSpace &space, const Buffer &square,
-                                  function_ref<Lanes(Dim)> read) {
-  int64_t lanes = space.code.lanes;
-  space.loop(lanes, {}, [&](const Dim &i) {
-    square.store(i * lanes + space.lane(), read(i));
-  });
-  SmallVector<Lanes> vectors;
-  for (int64_t i = 0; i < lanes; ++i)
-    vectors.push_back(square.load(i * lanes + space.lane()));
-  transposeLanes(vectors);
-  return vectors;
-}
 
 void emitTransposition(KernelEmitter &kernel) {
   auto [firstRead, endRead, firstWritten] =

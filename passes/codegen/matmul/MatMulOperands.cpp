@@ -2,7 +2,6 @@
 
 #include "dialects/nn/Window.h"
 #include "passes/codegen/builder/Conversions.h"
-#include "passes/target/Tuning.h"
 
 namespace oc::codegen {
 
@@ -16,7 +15,7 @@ Lanes MatMulOperands::read(Tensor tensor, Index index, int64_t depthAxis,
                            Mask mask) {
   if (!inWords)
     return castTo(kernel.elements.get(tensor, index, mask), sumType);
-  index[depthAxis] *= tuning::wordBytes;
+  index[depthAxis] *= elementsPerStep;
   auto [buffer, offset] = kernel.elements.locate(tensor, index);
   return buffer.loadWords(offset);
 }
@@ -64,6 +63,11 @@ class ConvOperands : public MatMulOperands {
 public:
   ConvOperands(KernelEmitter &kernel, ConvOp op)
       : MatMulOperands(kernel, op), window(op) {
+    // A dilated window lies in the padding for long stretches.
+    skipsPadding = !op.getFill() && isa<FloatType>(sumType) &&
+                   llvm::any_of(window.paddedAxes, [&](size_t axis) {
+                     return window.dilations[axis] > 1;
+                   });
     if (window.isPadded())
       padding = kernel.allocateFilled(left.elementType(), right.size(-2),
                                       kernel.elements.fillOf(op));
@@ -86,9 +90,16 @@ private:
             .orElse(inside, padding);
     return [=, this](const Dim &k, Mask mask) {
       if (inWords)
-        return start.buffer.loadWords(start.offset + k * tuning::wordBytes);
+        return start.buffer.loadWords(start.offset + k * elementsPerStep);
       return castTo(start.buffer.load(start.offset + k, mask), sumType);
     };
+  }
+  Lanes readsInput(const Dim &row, ArrayRef<Dim> tap) override {
+    if (!skipsPadding)
+      return {};
+    Index pixel = delinearize(row, rowShape);
+    return kernel.space.isInside(
+        window, window.source(ArrayRef(pixel).drop_front(), tap));
   }
   Index rightIndex(const Dim &group, ArrayRef<Dim> k,
                    const Dim &column) override {
@@ -101,6 +112,7 @@ private:
 
   Window window;
   Buffer padding;
+  bool skipsPadding = false;
 };
 
 } // namespace

@@ -22,10 +22,20 @@ public:
                             ArrayRef<Dim> outerDepth) = 0;
   Lanes readRight(const Dim &batch, ArrayRef<Dim> position, const Dim &column,
                   Mask mask);
+  /// Whether a row may read anything but zeros at a position on the outer
+  /// summed axes. Null where that is too often so to be worth testing.
+  virtual Lanes readsInput(const Dim &row, ArrayRef<Dim> outerDepth) {
+    return {};
+  }
   /// Takes a finished sum through the kernel's epilogue.
   void finish(const Dim &batch, const Dim &row, const Dim &column, Lanes sum,
               Mask mask);
 
+  /// Asks for the right operand's memory that is `ahead` of an element.
+  void prefetchRight(const Dim &batch, ArrayRef<Dim> position,
+                     const Dim &column, const Dim &ahead) {
+    kernel.elements.prefetch(right, rightIndex(batch, position, column), ahead);
+  }
   void prefetchFinish(const Dim &batch, const Dim &row, const Dim &column) {
     kernel.prefetchFinish(resultIndex(batch, row, column));
   }

@@ -1,6 +1,7 @@
 #include "passes/codegen/matmul/RegisterTile.h"
 
 #include "passes/codegen/matmul/ByteProducts.h"
+#include "passes/codegen/matmul/HalfProducts.h"
 
 namespace oc::codegen {
 
@@ -44,8 +45,9 @@ void RegisterTile::accumulate(function_ref<Lanes(int64_t)> left,
   for (int64_t row = 0; row < shape.rows; ++row) {
     Lanes factor = splat(left(row));
     for (const Prepared &vector : vectors) {
-      *sum = inWords ? addByteProducts(factor, vector, *sum)
-                     : multiplyAdd(factor, vector[0], *sum);
+      *sum = !inWords         ? multiplyAdd(factor, vector[0], *sum)
+             : sum->isFloat() ? addHalfProducts(factor, vector, *sum)
+                              : addByteProducts(factor, vector, *sum);
       ++sum;
     }
   }
@@ -54,8 +56,9 @@ void RegisterTile::accumulate(function_ref<Lanes(int64_t)> left,
 void RegisterTile::steps(const Dim &count, function_ref<void(Dim)> body) {
   // A core that runs two threads is bound by instructions, counters included.
   // Small tiles are for the edges of a matrix, or else bound by memory.
-  bool isLarge = std::ssize(sums) * 3 >= space.code.target.accumulators * 2 &&
-                 !(inWords && space.code.target.byteDot.empty());
+  bool isLarge =
+      std::ssize(sums) * 3 >= space.code.target.accumulators * 2 &&
+      (!inWords || space.code.target.multipliesWords(sums[0].isFloat()));
   if (!isLarge)
     return space.loop(count, sums, body);
   space.unrolledLoop(count, 4, sums, [&](const Dim &step) {

@@ -22,7 +22,7 @@ using Prepared = SmallVector<Lanes, 2>;
 class RegisterTile {
 public:
   /// The sums start at zero, in the type in which `element` is computed.
-  /// With `inWords`, the factors are words of four bytes.
+  /// With `inWords`, the factors are words of bytes, or of bf16 for floats.
   RegisterTile(IndexSpace &space, TileShape shape, Type element,
                bool inWords = false);
 

@@ -8,10 +8,12 @@
 // tile there are.
 
 #include "passes/codegen/matmul/ByteProducts.h"
+#include "passes/codegen/matmul/HalfProducts.h"
 #include "passes/codegen/matmul/LongSums.h"
 #include "passes/codegen/matmul/MatMul.h"
 #include "passes/codegen/matmul/RegisterTile.h"
 #include "passes/codegen/matmul/SaturationRepair.h"
+#include "passes/codegen/matmul/ThinMatMul.h"
 #include "passes/target/Tuning.h"
 
 namespace oc::codegen {
@@ -23,7 +25,9 @@ namespace {
 class TiledMatMul {
 public:
   TiledMatMul(KernelEmitter &kernel, MatMulOperands &factors);
-  void emit();
+  Dim countTasks() const { return factors.batches * tiles * columnBlocks; }
+  /// Takes up to `most` tasks from `task` on, and returns how many.
+  Dim emitTasks(const Dim &task, const Dim &most);
 
 private:
   /// Where a tile is.
@@ -47,6 +51,7 @@ private:
   };
 
   Index inDepth(const Dim &pass, Index step) const;
+  Dim stepsIn(const Dim &pass);
   Columns findColumns(const Place &place);
   SaturationRepair::Rows readRows(const Place &place, int64_t height,
                                   const Index &outer);
@@ -54,6 +59,7 @@ private:
                      int64_t vector);
   Dim stagedOffset(const Index &step, int64_t vector, int64_t part) const;
   void stageSlab(const Place &place);
+  void stageTransposed(const Place &place);
   void emitTile(const Place &place, int64_t height, const Dim &offset);
   Dim emitSaturatingTiles(Place start, const Dim &tiles);
   void emitRun(const Run &run);
@@ -68,6 +74,7 @@ private:
   const Dim &rows, &columns;
   TileShape shape;
   int64_t lanes, width;
+  Dim tiles, columnBlocks;
   Passes passes;
   int64_t tilesPerRun, tilesPerBlock;
   Buffer sums;
@@ -85,14 +92,15 @@ TiledMatMul::TiledMatMul(KernelEmitter &kernel, MatMulOperands &factors)
       columns(factors.columns),
       shape{kernel.schedule.getRows(), kernel.schedule.getVectors()},
       lanes(kernel.code.lanes), width(shape.vectors * lanes),
+      tiles(ceilDiv(rows, shape.rows)), columnBlocks(ceilDiv(columns, width)),
       passes(factors.splitDepth(kernel.schedule.getDepth())),
       tilesPerRun(kernel.schedule.getGrain()),
       tilesPerBlock(kernel.schedule.getBlock()),
       stagedParts(factors.countStagedParts(shape.rows)) {
   if (stagedParts)
-    staged = kernel.allocateScratch(factors.sumType, product(passes.depth) *
-                                                         stagedParts * width);
-  if (stagedParts && factors.splitsWords &&
+    staged = kernel.allocateScratch(
+        factors.sumType, (product(passes.depth) + lanes) * stagedParts * width);
+  if (stagedParts && factors.splitsWords && !factors.left.isFloat() &&
       kernel.code.target.repairsSaturation &&
       product(passes.depth).isConstant() &&
       passes.depth.back().getOffset() >= lanes)
@@ -127,6 +135,14 @@ Index TiledMatMul::inDepth(const Dim &pass, Index step) const {
   return step;
 }
 
+/// Along the last summed axis.
+Dim TiledMatMul::stepsIn(const Dim &pass) {
+  const Dim &steps = passes.depth.back();
+  if (passes.count.isConstant())
+    return steps;
+  return space.pin(min(factors.depth.back() - pass * steps, steps), steps + 1);
+}
+
 TiledMatMul::Columns TiledMatMul::findColumns(const Place &place) {
   bool isWhole = mod(columns, lanes) == 0 || factors.hasWholeVectors;
   Columns found{shape.columnsFrom(space, place.firstVector, columns), {}};
@@ -151,9 +167,10 @@ Prepared TiledMatMul::readRight(const Place &place, const Columns &at,
                                 const Index &step, int64_t vector) {
   Lanes x = factors.readRight(place.batch, inDepth(place.pass, step),
                               at.positions[vector], at.masks[vector]);
-  return factors.splitsWords && !place.saturates
-             ? splitPairs(splat(x), /*isUnsigned=*/false)
-             : Prepared{factors.inWords ? splat(x) : x};
+  if (!factors.splitsWords || place.saturates)
+    return {factors.inWords ? splat(x) : x};
+  return factors.left.isFloat() ? splitHalves(splat(x))
+                                : splitPairs(splat(x), /*isUnsigned=*/false);
 }
 
 Dim TiledMatMul::stagedOffset(const Index &step, int64_t vector,
@@ -165,11 +182,33 @@ Dim TiledMatMul::stagedOffset(const Index &step, int64_t vector,
          space.lane();
 }
 
+/// Reads squares down the columns. Those past the last one repeat it.
+void TiledMatMul::stageTransposed(const Place &place) {
+  Buffer square = kernel.allocateScratch(factors.sumType, lanes * lanes);
+  Dim depth = stepsIn(place.pass);
+  space.loop(shape.vectors, {}, [&](const Dim &vector) {
+    space.vectorLoop(depth, {}, [&](const Dim &step, Mask mask) {
+      auto rows = readTransposed(space, square, [&](const Dim &i) {
+        Dim column = min((place.firstVector + vector) * lanes + i, columns - 1);
+        return factors.readRight(place.batch, inDepth(place.pass, {step}),
+                                 space.pin(column, columns), mask);
+      });
+      // The slab has room for a last square that is not whole.
+      for (auto [i, x] : llvm::enumerate(rows))
+        staged.store(stagedOffset({step - space.lane() + int64_t(i)}, 0, 0) +
+                         vector * lanes,
+                     x);
+    });
+  });
+}
+
 void TiledMatMul::stageSlab(const Place &place) {
+  if (factors.isTransposed)
+    return stageTransposed(place);
   Columns at = findColumns(place);
   space.loops(ArrayRef(passes.depth).drop_back(), {}, [&](const Index &outer) {
     space.unrolledLoop(
-        passes.depth.back(), factors.fieldsPerWord, {}, [&](const Dim &inner) {
+        stepsIn(place.pass), factors.fieldsPerWord, {}, [&](const Dim &inner) {
           Index step = join(outer, inner);
           for (int64_t vector = 0; vector < shape.vectors; ++vector)
             for (auto [part, x] :
@@ -185,14 +224,14 @@ void TiledMatMul::accumulate(RegisterTile &tile, const Place &place,
   UnpackOp packed = factors.packed;
   Columns at = findColumns(place);
   // A short tile may be the only one, and then staging would not pay.
-  bool isStaged =
-      stagedParts && tile.shape.rows == shape.rows && !place.saturates;
+  bool isStaged = stagedParts &&
+                  (tile.shape.rows == shape.rows || factors.isStreamed) &&
+                  !place.saturates;
   bool prefetches = packed && packed.getAxis() == 0 &&
                     tile.shape.rows == shape.rows && shape.rows > 1 &&
                     isa<BlockArgument>(packed.getInput());
   Dim upcoming = prefetches ? upcomingWeights(place) : 0;
-  int64_t halfRow =
-      tuning::panelWidth / 2 * (factors.inWords ? tuning::wordBytes : 1);
+  int64_t halfRow = tuning::panelWidth / 2 * factors.elementsPerStep;
 
   tile.loops(ArrayRef(passes.depth).drop_back(), [&](const Index &outer) {
     SaturationRepair::Rows readers = readRows(place, tile.shape.rows, outer);
@@ -222,10 +261,20 @@ void TiledMatMul::accumulate(RegisterTile &tile, const Place &place,
       else
         tile.steps(count, emitNext);
     };
+    auto emitNeededSteps = [&](const Dim &first, const Dim &count) {
+      Lanes isNeeded;
+      for (int64_t row : llvm::seq(tile.shape.rows))
+        if (Lanes reads = factors.readsInput(place.firstRow + row,
+                                             inDepth(place.pass, outer)))
+          isNeeded = isNeeded ? isNeeded | reads : reads;
+      if (!isNeeded)
+        return emitSteps(first, count);
+      kernel.code.when(isNeeded, tile.sums, [&] { emitSteps(first, count); });
+    };
     longSums->add(tile.sums, offset,
                   place.pass * product(passes.depth) +
                       linearize(join(outer, Dim(0)), passes.depth),
-                  passes.depth.back(), emitSteps);
+                  stepsIn(place.pass), emitNeededSteps);
     if (saturation && place.saturates)
       saturation->repair(tile, outer, readers,
                          [&](const Index &step, int64_t vector) {
@@ -305,12 +354,19 @@ void TiledMatMul::emitRun(const Run &run) {
   auto emitPass = [&](const Dim &pass) {
     Place start{run.batch, run.firstTile * shape.rows,
                 run.columnBlock * shape.vectors, pass,
-                passes.count > 1 ? 0 : run.firstTurn};
+                passes.count == 1 ? run.firstTurn : 0};
     Dim done = emitSaturatingTiles(start, run.tiles);
-    if (stagedParts)
-      space.when(isLess(start.firstRow + shape.rows - 1, rows) *
-                     isEqual(done, 0),
-                 {}, [&] { stageSlab(start); });
+    Dim isRead =
+        factors.isStreamed
+            ? 1
+            : isLess(start.firstRow + shape.rows - 1, rows) * isEqual(done, 0);
+    // The slab of a single pass serves all the runs of a block.
+    space.when(stagedParts ? isRead : 0, {}, [&] {
+      if (passes.count != 1)
+        return stageSlab(start);
+      kernel.whenChanged(run.batch * columnBlocks + run.columnBlock,
+                         [&] { stageSlab(start); });
+    });
     space.loop(run.tiles - done, {}, [&](const Dim &next) {
       Dim number = space.pin(done + next, run.tiles);
       coverRows(space, start.firstRow + number * shape.rows, rows, shape.rows,
@@ -327,43 +383,51 @@ void TiledMatMul::emitRun(const Run &run) {
   finishRows(run);
 }
 
-void TiledMatMul::emit() {
+Dim TiledMatMul::emitTasks(const Dim &task, const Dim &most) {
   const Dim &batches = factors.batches;
-  Dim tiles = ceilDiv(rows, shape.rows), columnBlocks = ceilDiv(columns, width);
   Dim perBatch = tiles * columnBlocks;
-  Dim work = batches * rows * columnBlocks * shape.vectors *
-             (floorDiv(product(factors.depth), 2) + 4);
-  kernel.forEachRun(
-      batches * perBatch, work, [&](const Dim &task, const Dim &most) {
-        Run run;
-        run.batch =
-            batches == 1 ? 0 : space.pin(floorDiv(task, perBatch), batches);
-        Dim rest = space.pin(task - run.batch * perBatch, perBatch);
-        // The last block of rows may be short.
-        Dim first =
-            floorDiv(rest, columnBlocks * tilesPerBlock) * tilesPerBlock;
-        Dim height =
-            space.pin(min(tiles - first, tilesPerBlock), tilesPerBlock + 1);
-        Dim inBlock = space.pin(rest - first * columnBlocks, perBatch);
-        run.columnBlock =
-            columnBlocks == 1
-                ? 0
-                : space.pin(floorDiv(inBlock, height), columnBlocks);
-        run.firstTurn =
-            space.pin(inBlock - run.columnBlock * height, tilesPerBlock);
-        run.firstTile = space.pin(first + run.firstTurn, tiles);
-        run.tiles =
-            tilesPerRun == 1 || tiles == 1
-                ? 1
-                : space.pin(min(min(height - run.firstTurn, most), tilesPerRun),
-                            tilesPerRun + 1);
-        emitRun(run);
-        return run.tiles;
-      });
+  Run run;
+  run.batch = batches == 1 ? 0 : space.pin(floorDiv(task, perBatch), batches);
+  Dim rest = space.pin(task - run.batch * perBatch, perBatch);
+  // The last block of rows may be short.
+  Dim first = floorDiv(rest, columnBlocks * tilesPerBlock) * tilesPerBlock;
+  Dim height = space.pin(min(tiles - first, tilesPerBlock), tilesPerBlock + 1);
+  Dim inBlock = space.pin(rest - first * columnBlocks, perBatch);
+  run.columnBlock = columnBlocks == 1
+                        ? 0
+                        : space.pin(floorDiv(inBlock, height), columnBlocks);
+  run.firstTurn = space.pin(inBlock - run.columnBlock * height, tilesPerBlock);
+  run.firstTile = space.pin(first + run.firstTurn, tiles);
+  run.tiles =
+      tilesPerRun == 1 || tiles == 1
+          ? 1
+          : space.pin(min(min(height - run.firstTurn, most), tilesPerRun),
+                      tilesPerRun + 1);
+  emitRun(run);
+  return run.tiles;
 }
 
 void emitTiledMatMul(KernelEmitter &kernel) {
-  TiledMatMul(kernel, *MatMulOperands::of(kernel)).emit();
+  std::unique_ptr<MatMulOperands> factors = MatMulOperands::of(kernel);
+  IndexSpace &space = kernel.space;
+  TiledMatMul tiled(kernel, *factors);
+  ThinMatMul thin(kernel, *factors);
+  Dim isThin = factors->isThin(kernel.schedule.getRows());
+  int64_t vectors = kernel.schedule.getVectors();
+  Dim work = factors->batches * factors->rows *
+             ceilDiv(factors->columns, vectors * kernel.code.lanes) * vectors *
+             (floorDiv(product(factors->depth), 2) + 4);
+  kernel.forEachRun(choose(isThin, thin.countTasks(), tiled.countTasks()), work,
+                    [&](const Dim &task, const Dim &most) {
+                      if (isThin == 0)
+                        return tiled.emitTasks(task, most);
+                      Lanes taken = space.evaluate(1);
+                      space.when(isThin, {}, [&] { thin.emitTask(task); });
+                      space.when(1 - isThin, taken, [&] {
+                        taken = space.evaluate(tiled.emitTasks(task, most));
+                      });
+                      return space.name(taken, most + 1);
+                    });
 }
 
 } // namespace oc::codegen

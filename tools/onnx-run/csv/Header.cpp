@@ -167,7 +167,8 @@ struct Top {
 };
 } // namespace
 
-/// Whether all that it has are values which are no numbers, as "12%" or "#REF!".
+/// Whether all that it has are values which are no numbers, as "12%" or
+/// "#REF!".
 static bool hasNoName(const Record &record) {
   auto isLetter = [](char c) { return llvm::isAlpha(c) || !llvm::isASCII(c); };
   return llvm::all_of(record.fields, [&](const Field &field) {
@@ -184,7 +185,8 @@ static bool rises(const Record &record) {
     if (trimmed(field.text).getAsDouble(values.emplace_back()))
       return false;
   return values.size() >= 3 &&
-         std::ranges::adjacent_find(values, std::greater_equal()) == values.end();
+         std::ranges::adjacent_find(values, std::greater_equal()) ==
+             values.end();
 }
 
 static void noteHeader(const Record &record, const Options &options) {

@@ -50,8 +50,8 @@ struct Columns {
 };
 
 /// Writes the outputs side by side, under a header. A spreadsheet that opens
-/// the file takes all text as text. Tabs separate if `hasTabs`, and else commas,
-/// or semicolons beside a decimal comma.
+/// the file takes all text as text. Tabs separate if `hasTabs`, and else
+/// commas, or semicolons beside a decimal comma.
 void printTable(raw_ostream &os, ArrayRef<Columns> outputs, char decimalMark,
                 bool hasTabs);
 

@@ -1,0 +1,123 @@
+#include "lib/backend/CodeGenerator.h"
+
+#include "lib/Errors.h"
+
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/Passes.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/SmallVectorMemoryBuffer.h"
+#include "llvm/Support/TargetSelect.h"
+
+namespace oc {
+
+/// The loops are already tiled and vectorized, so little is left to do.
+constexpr StringLiteral llvmPipeline =
+    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion,loop-unroll-full),"
+    "early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
+    "simplifycfg)";
+
+static std::unique_ptr<llvm::TargetMachine> createMachine(const Cpu &target) {
+  static std::once_flag initialized;
+  std::call_once(initialized, [] {
+    for (auto initialize :
+         {LLVMInitializeX86TargetInfo, LLVMInitializeX86Target,
+          LLVMInitializeX86TargetMC, LLVMInitializeX86AsmPrinter,
+          LLVMInitializeAArch64TargetInfo, LLVMInitializeAArch64Target,
+          LLVMInitializeAArch64TargetMC, LLVMInitializeAArch64AsmPrinter})
+      initialize();
+  });
+  llvm::Triple triple(target.platform.triple);
+  std::string problem;
+  const llvm::Target *backend =
+      llvm::TargetRegistry::lookupTarget(triple, problem);
+  if (!backend)
+    throw Error(problem);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
+      triple, target.llvmName, target.features, options, llvm::Reloc::PIC_));
+}
+
+CodeGenerator::CodeGenerator(const Cpu &target, bool isHasty)
+    : target(target), isHasty(isHasty), machine(createMachine(target)) {
+  if (isHasty)
+    machine->setOptLevel(llvm::CodeGenOptLevel::None);
+}
+
+void CodeGenerator::adopt(llvm::Module &module) const {
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
+  std::string vectorBits = std::to_string(8 * target.vectorBytes);
+  for (llvm::Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    function.setDoesNotThrow();
+    // So that LLVM does not trade one function of libm for another.
+    function.addFnAttr("no-builtins");
+    function.addFnAttr("target-cpu", target.llvmName);
+    function.addFnAttr("target-features", target.features);
+    function.addFnAttr("prefer-vector-width", vectorBits);
+    function.addFnAttr("min-legal-vector-width", vectorBits);
+  }
+}
+
+void CodeGenerator::optimize(llvm::Module &module) const {
+  if (isHasty)
+    return;
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(machine.get());
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, llvmPipeline));
+  passes.run(module, modules);
+}
+
+/// LLVM's usual code generator, but for its scheduler. That moves the loads of
+/// an unrolled register tile up until they spill. On x86 the combiner goes too,
+/// which only turns a tile's chains of additions into trees that spill.
+static void addCodeGenerator(llvm::legacy::PassManager &passes,
+                             llvm::TargetMachine &machine,
+                             llvm::raw_pwrite_stream &os,
+                             llvm::CodeGenFileType type) {
+  llvm::TargetPassConfig *config = machine.createPassConfig(passes);
+  auto *info = new llvm::MachineModuleInfoWrapperPass(&machine);
+  passes.add(config);
+  passes.add(info);
+  config->setDisableVerify(true);
+  config->disablePass(&llvm::MachineSchedulerID);
+  if (machine.getTargetTriple().isX86())
+    config->disablePass(&llvm::MachineCombinerID);
+  config->addISelPasses();
+  config->addMachinePasses();
+  config->setInitialized();
+  machine.addAsmPrinter(passes, os, nullptr, type, info->getMMI().getContext());
+  passes.add(llvm::createFreeMachineFunctionPass());
+}
+
+nn::Bytes CodeGenerator::generate(llvm::Module &module,
+                                  llvm::CodeGenFileType type) const {
+  optimize(module);
+  SmallVector<char, 0> bytes;
+  llvm::raw_svector_ostream os(bytes);
+  llvm::legacy::PassManager passes;
+  addCodeGenerator(passes, *machine, os, type);
+  passes.run(module);
+  return std::make_unique<llvm::SmallVectorMemoryBuffer>(
+      std::move(bytes),
+      /*RequiresNullTerminator=*/false);
+}
+
+} // namespace oc

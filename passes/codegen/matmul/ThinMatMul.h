@@ -1,0 +1,35 @@
+// A few rows times a large matrix that is not packed. Reading that matrix is
+// the limit, so it is read once, in the order in which it lies. A task is a
+// block of columns.
+
+#pragma once
+
+#include "passes/codegen/matmul/MatMulOperands.h"
+
+namespace oc::codegen {
+
+class ThinMatMul {
+public:
+  ThinMatMul(KernelEmitter &kernel, MatMulOperands &factors);
+
+  Dim countTasks() const { return factors.batches * blocks; }
+  void emitTask(const Dim &task);
+
+private:
+  /// The columns of a task.
+  struct Block {
+    Dim batch, first, count;
+  };
+  /// Adds up the matrix's rows, each times its factor.
+  void addRows(const Block &block);
+  /// For a transposed one: takes the dot product with each of its columns.
+  void takeDots(const Block &block);
+
+  KernelEmitter &kernel;
+  IndexSpace &space;
+  MatMulOperands &factors;
+  int64_t lanes, width;
+  Dim blocks;
+};
+
+} // namespace oc::codegen
