@@ -9,6 +9,7 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/PassInfo.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/SmallVectorMemoryBuffer.h"
 #include "llvm/Support/TargetSelect.h"
@@ -18,9 +19,44 @@ namespace oc {
 /// The loops are already tiled and vectorized, so little is left to do.
 constexpr StringLiteral llvmPipeline =
     "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion,loop-unroll-full),"
-    "early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
-    "simplifycfg)";
+    "loop-mssa(loop-rotate,licm),loop(loop-unroll-full),early-cse,"
+    "instsimplify,simplifycfg)";
+
+/// The passes of LLVM's code generator that are left out.
+constexpr StringLiteral unwantedPasses[] = {
+    // It moves the loads of an unrolled register tile up until they spill.
+    "machine-scheduler",
+    // These look for what kernels never have.
+    "mergeicmps", "expand-memcmp", "partially-inline-libcalls",
+    "replace-with-veclib", "x86-partial-reduction", "consthoist",
+    "early-tailduplication", "early-ifcvt", "x86-avoid-SFB",
+    "x86-optimize-LEAs"};
+constexpr StringLiteral unwantedOnX86[] = {
+    // It only turns a tile's chains of additions into trees that spill.
+    "machine-combiner",
+    // It takes a sixth of the time, and x86 has scaled indices in its
+    // addresses.
+    "canon-freeze", "loop-reduce"};
+
+namespace {
+class SelectivePassManager : public llvm::legacy::PassManager {
+public:
+  explicit SelectivePassManager(bool isX86) : isX86(isX86) {}
+
+  void add(llvm::Pass *pass) override {
+    const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
+    StringRef name = info ? info->getPassArgument() : "";
+    if (llvm::is_contained(unwantedPasses, name) ||
+        (isX86 && llvm::is_contained(unwantedOnX86, name)))
+      delete pass;
+    else
+      PassManager::add(pass);
+  }
+
+private:
+  bool isX86;
+};
+} // namespace
 
 static std::unique_ptr<llvm::TargetMachine> createMachine(const Cpu &target) {
   static std::once_flag initialized;
@@ -85,9 +121,6 @@ void CodeGenerator::optimize(llvm::Module &module) const {
   passes.run(module, modules);
 }
 
-/// LLVM's usual code generator, but for its scheduler. That moves the loads of
-/// an unrolled register tile up until they spill. On x86 the combiner goes too,
-/// which only turns a tile's chains of additions into trees that spill.
 static void addCodeGenerator(llvm::legacy::PassManager &passes,
                              llvm::TargetMachine &machine,
                              llvm::raw_pwrite_stream &os,
@@ -97,9 +130,6 @@ static void addCodeGenerator(llvm::legacy::PassManager &passes,
   passes.add(config);
   passes.add(info);
   config->setDisableVerify(true);
-  config->disablePass(&llvm::MachineSchedulerID);
-  if (machine.getTargetTriple().isX86())
-    config->disablePass(&llvm::MachineCombinerID);
   config->addISelPasses();
   config->addMachinePasses();
   config->setInitialized();
@@ -112,7 +142,7 @@ nn::Bytes CodeGenerator::generate(llvm::Module &module,
   optimize(module);
   SmallVector<char, 0> bytes;
   llvm::raw_svector_ostream os(bytes);
-  llvm::legacy::PassManager passes;
+  SelectivePassManager passes(target.platform.isX86());
   addCodeGenerator(passes, *machine, os, type);
   passes.run(module);
   return std::make_unique<llvm::SmallVectorMemoryBuffer>(

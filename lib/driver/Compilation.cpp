@@ -164,6 +164,9 @@ void Compilation::lower(const Variant &variant, Stage current, Stage last) {
       continue;
     run(name, [&](TimingScope &scope) {
       PassManager pm(&context);
+      // All decisions are verified by then, and the loops are many times
+      // longer.
+      pm.enableVerifier(stage < Stage::Loops || isDebugged(tool));
       buildPipeline(pm,
                     {.cpu = variant.target->name.str(),
                      .optimize = options.optimize,

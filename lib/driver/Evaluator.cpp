@@ -7,6 +7,10 @@
 #include "passes/Passes.h"
 #include "passes/target/Tuning.h"
 
+#include "llvm/Support/Process.h"
+
+#include <sys/mman.h>
+
 namespace oc {
 
 namespace {
@@ -64,7 +68,14 @@ static void dropSources(void *user, const OcKernelRun *run) {
     return;
   evaluation.touchedBytes = 0;
   for (const nn::Bytes &source : evaluation.sources)
-    source->dontNeedIfMmap();
+    if (source->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap) {
+      // `dontNeedIfMmap` asks in POSIX's way, which glibc ignores.
+      const char *start = source->getBufferStart();
+      size_t before =
+          uintptr_t(start) % llvm::sys::Process::getPageSizeEstimate();
+      madvise(const_cast<char *>(start - before),
+              before + source->getBufferSize(), MADV_DONTNEED);
+    }
 }
 
 static SmallVector<TypedAttr>
@@ -96,6 +107,7 @@ FailureOr<SmallVector<TypedAttr>> evaluateByJit(ModuleOp module,
   FunctionType signature =
       (*module.getOps<func::FuncOp>().begin()).getFunctionType();
   PassManager pm(module.getContext());
+  pm.enableVerifier(false);
   buildEvaluationPipeline(pm);
   if (failed(pm.run(module)))
     return failure();

@@ -151,6 +151,9 @@ Sizes Chooser::chooseTile(const Dim &rows, const Dim &columns, bool inWords) {
     for (int64_t vectors = best - 1; vectors > 0; --vectors)
       if (cost(vectors) < cost(best))
         best = vectors;
+    // Three vectors and the factor that they share just fit the registers too.
+    if (!inWords && accumulators == 12 && *needed % 6 == 3)
+      best = 3;
   }
   int64_t most = std::min(accumulators / best, tuning::maxTileRows);
   return {.rows = std::clamp<int64_t>(rows.bounds().high, 1, most),

@@ -97,6 +97,16 @@ void coverRows(IndexSpace &space, const Dim &firstRow, const Dim &totalRows,
   space.when(isShort, {}, [&] {
     if (rest)
       return emitTile(0, *rest);
+    // Where each sample has many rows, the few that are left cost little one
+    // by one. A single sample gets a tile that fits.
+    if (int64_t each = totalRows.estimate(1);
+        each >= 8 * fullRows && nn::mod(totalRows, each) == 0) {
+      int64_t usual = each % fullRows;
+      Dim isUsual = usual > 1 ? nn::isEqual(count, usual) : 0;
+      space.when(isUsual, {}, [&] { emitTile(0, usual); });
+      return space.loop((1 - isUsual) * count, {},
+                        [&](const Dim &row) { emitTile(row, 1); });
+    }
     // One tile for each bit that is set in the count.
     for (auto rows =
              static_cast<int64_t>(llvm::bit_floor<uint64_t>(fullRows - 1));

@@ -415,7 +415,7 @@ def test_onnx_run_repeats_a_call_from_one_state():
         (["y=b"], "output 'y' is f32 [2], so it cannot be the next value of state 'b', which is"),
         (["y=i"], "which is i64 [2]"),
         (["y=s"], "input 's' is not a tensor"),
-        (["t=a"], "a sequence or an optional cannot be"),
+        (["t=a"], "a sequence, an optional or a map cannot be"),
         (["y=d"], "input 'd' has a default"),
     ],
 )

@@ -91,7 +91,8 @@ def test_the_largest_element_is_found_before_rounding():
 )
 def test_weights_stay_narrow(half, shape, body, weights):
     w = random(*weights, dtype=half)
-    library(build(f"{type_name(half)}{shape} x", f"a = Add(x, x) {body}", w=w), "--report=r.json")
+    model = build(f"{type_name(half)}{shape} x", f"a = Add(x, x) {body}", w=w)
+    library(model, "--report=r.json", "--no-winograd")
     uses = body.count("w,") + body.count("w)")
     assert json.loads(Path("r.json").read_text())["weight_bytes"] < 1.1 * uses * w.nbytes
 

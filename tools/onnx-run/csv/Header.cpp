@@ -173,7 +173,8 @@ static bool hasNoName(const Record &record) {
   auto isLetter = [](char c) { return llvm::isAlpha(c) || !llvm::isASCII(c); };
   return llvm::all_of(record.fields, [&](const Field &field) {
     StringRef text = trimmed(field.text);
-    return llvm::none_of(text, isLetter) ||
+    // Numbers with spaces between them have a message of their own.
+    return (llvm::none_of(text, isLetter) && text.count(' ') < 2) ||
            (text.starts_with('#') && StringRef("!?").contains(text.back()));
   });
 }

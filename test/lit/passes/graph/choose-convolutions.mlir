@@ -42,11 +42,11 @@ func.func @a_convolution_that_counts_stays(%x: !x) -> !x {
   return %0 : !x
 }
 
-// CHECK-LABEL: func @weights_that_are_stored_narrow_stay
+// CHECK-LABEL: func @integer_weights_stay
 // CHECK: nn.conv %arg0, {{.*}} pads <1, 1>
-func.func @weights_that_are_stored_narrow_stay(%x: !x) -> !x {
-  %c = nn.constant dense<0.3> : tensor<3x3x64x64xf16>
-  %w = nn.cast %c : tensor<3x3x64x64xf16> to !w
+func.func @integer_weights_stay(%x: !x) -> !x {
+  %c = nn.constant dense<3> : tensor<3x3x64x64xi8>
+  %w = nn.cast %c : tensor<3x3x64x64xi8> to !w
   %0 = nn.conv %x, %w strides [1, 1] dilations [1, 1] pads <1, 1>
       : !x, !w to !x
   return %0 : !x

@@ -19,8 +19,9 @@ func.func @producers_write_into_the_whole(%x: !part, %w: !square) -> tensor<?x64
 }
 
 // CHECK-LABEL: func @short_rows_are_copied
-// CHECK-NOT: nn.insert
-// CHECK: nn.concat
+// CHECK: %[[PRODUCT:.*]] = nn.matmul
+// CHECK-NEXT: nn.yield %[[PRODUCT]]
+// CHECK-COUNT-2: nn.insert
 func.func @short_rows_are_copied(%x: !part, %w: tensor<32x3xf32>) -> tensor<?x35xf32, #nn.dims<n>> {
   %0 = nn.matmul %x, %w : !part, tensor<32x3xf32>
   %1 = nn.concat %0, %x axis = 1 : tensor<?x3xf32, #nn.dims<n>>, !part
