@@ -25,7 +25,7 @@ struct LoadedModel {
 static std::unique_ptr<llvm::WritableMemoryBuffer>
 loadWeights(const Weights &weights) {
   auto memory = allocateWeights(weights.size());
-  weights.forEach([&](uint64_t offset, StringRef data) {
+  weights.consume([&](uint64_t offset, StringRef data) {
     llvm::copy(data, memory->getBufferStart() + offset);
   });
   return memory;

@@ -4,6 +4,8 @@
 #include "lib/Errors.h"
 #include "passes/target/Tuning.h"
 
+#include "llvm/Support/Process.h"
+
 #include <sys/mman.h>
 
 namespace oc {
@@ -37,9 +39,27 @@ Weights::Weights(ModuleOp lowered) {
 
 uint64_t Weights::alignment() const { return alignmentFor(bytes); }
 
-void Weights::forEach(function_ref<void(uint64_t, StringRef)> visit) const {
-  for (auto [offset, constant] : constants)
-    visit(offset, valueOrThrow(nn::readConstant(constant))->getBuffer());
+void dropPages(StringRef bytes) {
+  uintptr_t page = llvm::sys::Process::getPageSizeEstimate(),
+            skipped = -uintptr_t(bytes.data()) % page;
+  if (bytes.size() > skipped)
+    madvise(const_cast<char *>(bytes.data() + skipped),
+            llvm::alignDown(bytes.size() - skipped, page), MADV_DONTNEED);
+}
+
+void Weights::consume(function_ref<void(uint64_t, StringRef)> visit) const {
+  // Constants of several shapes may share their bytes.
+  DenseMap<const char *, size_t> readers;
+  for (TypedAttr constant : llvm::make_second_range(constants))
+    if (auto resource = dyn_cast<DenseResourceElementsAttr>(constant))
+      ++readers[resource.getData().data()];
+  for (auto [offset, constant] : constants) {
+    nn::Bytes bytes = valueOrThrow(nn::readConstant(constant));
+    visit(offset, bytes->getBuffer());
+    if (isa<DenseResourceElementsAttr>(constant) &&
+        --readers[bytes->getBufferStart()] == 0)
+      dropPages(bytes->getBuffer());
+  }
 }
 
 } // namespace oc

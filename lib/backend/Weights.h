@@ -12,6 +12,10 @@ namespace oc {
 /// large. Throws if there is none.
 std::unique_ptr<llvm::WritableMemoryBuffer> allocateWeights(uint64_t bytes);
 
+/// Lets the system take the whole pages in `bytes`. Those of a mapped file come
+/// back when they are read, and others as zeros.
+void dropPages(StringRef bytes);
+
 class Weights {
 public:
   explicit Weights(ModuleOp lowered);
@@ -21,8 +25,9 @@ public:
   /// Large weights start on a huge page. Reading them through small pages costs
   /// a tenth of the memory's speed in a virtual machine.
   uint64_t alignment() const;
-  /// Reads one constant at a time, in the order of their offsets.
-  void forEach(function_ref<void(uint64_t offset, StringRef data)> visit) const;
+  /// Reads one constant at a time, in the order of their offsets. Those that
+  /// were computed give their memory back, and cannot be read again.
+  void consume(function_ref<void(uint64_t offset, StringRef data)> visit) const;
 
 private:
   SmallVector<std::pair<uint64_t, TypedAttr>> constants;

@@ -164,9 +164,7 @@ void Compilation::lower(const Variant &variant, Stage current, Stage last) {
       continue;
     run(name, [&](TimingScope &scope) {
       PassManager pm(&context);
-      // All decisions are verified by then, and the loops are many times
-      // longer.
-      pm.enableVerifier(stage < Stage::Loops || isDebugged(tool));
+      pm.enableVerifier(isDebugged(tool));
       buildPipeline(pm,
                     {.cpu = variant.target->name.str(),
                      .optimize = options.optimize,
@@ -174,6 +172,8 @@ void Compilation::lower(const Variant &variant, Stage current, Stage last) {
                      .bf16 = usesHalves()},
                     std::exchange(current, stage), stage);
       runPasses(pm, variant.module, scope);
+      // All decisions are made by then, and the loops are many times longer.
+      require(stage >= Stage::Loops || succeeded(verify(variant.module)));
     });
     if (tool.report && variant.module == *module)
       tool.report->observe(stage, *module);

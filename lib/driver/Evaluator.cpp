@@ -7,10 +7,6 @@
 #include "passes/Passes.h"
 #include "passes/target/Tuning.h"
 
-#include "llvm/Support/Process.h"
-
-#include <sys/mman.h>
-
 namespace oc {
 
 namespace {
@@ -68,14 +64,8 @@ static void dropSources(void *user, const OcKernelRun *run) {
     return;
   evaluation.touchedBytes = 0;
   for (const nn::Bytes &source : evaluation.sources)
-    if (source->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap) {
-      // `dontNeedIfMmap` asks in POSIX's way, which glibc ignores.
-      const char *start = source->getBufferStart();
-      size_t before =
-          uintptr_t(start) % llvm::sys::Process::getPageSizeEstimate();
-      madvise(const_cast<char *>(start - before),
-              before + source->getBufferSize(), MADV_DONTNEED);
-    }
+    if (source->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap)
+      dropPages(source->getBuffer());
 }
 
 static SmallVector<TypedAttr>

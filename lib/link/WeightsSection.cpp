@@ -101,7 +101,7 @@ void writeWithWeights(raw_ostream &os, StringRef linked,
 
   os << StringRef(copy).take_front(start);
   uint64_t written = 0;
-  weights.forEach([&](uint64_t offset, StringRef data) {
+  weights.consume([&](uint64_t offset, StringRef data) {
     os.write_zeros(offset - written) << data;
     written = offset + data.size();
   });

@@ -50,6 +50,8 @@ constexpr int64_t minVectorizedConstant = 128 << 10;
 
 /// Caps a kernel's size, and so its register pressure and compile time.
 constexpr int64_t maxKernelOps = 48;
+/// An epilogue of this many quick ops is generated for each sum in registers.
+constexpr int64_t maxRepeatedOps = 3;
 /// The most places in which a cheap op is computed rather than stored.
 constexpr int64_t maxCheapCopies = 3;
 /// With this few channels, as a picture has, a convolution's input is not worth
@@ -110,6 +112,8 @@ constexpr int64_t longSumLength = 8192, longSumRunLength = 1024;
 constexpr int64_t maxTileRows = 12;
 /// Steps of a tile's inner loop that outweigh finding a run's place.
 constexpr int64_t runSteps = 512;
+/// Up to this many steps, taking sums through memory is a large part of a tile.
+constexpr int64_t shallowSteps = 64;
 /// Tiles that share a slab, if the sum takes several passes.
 constexpr int64_t tilesPerSlab = 12;
 /// Up to this many columns, a product's vectors run along its depth.
@@ -118,9 +122,9 @@ constexpr int64_t maxDotColumns = 6;
 constexpr int64_t maxDotRows = 8;
 /// Its tiles are short, so a task takes several.
 constexpr int64_t dotTilesPerTask = 8;
-/// Few rows take this many rows of an unpacked operand at a time, and this many
-/// of its columns in a task.
-constexpr int64_t streamedRows = 8, streamedColumns = 1024;
+/// Few rows take this many rows of an unpacked operand at a time, and up to
+/// this many of its columns, in tasks of the third size.
+constexpr int64_t streamedRows = 4, streamedColumns = 4096, streamedTask = 256;
 /// The tiles that share the work of staging a slab.
 constexpr int64_t tilesPerStagedSlab = 24;
 /// Rows of an unpacked operand that are this long evict each other.
@@ -152,7 +156,7 @@ constexpr int64_t independentSums = 4;
 constexpr int64_t minSkippingKeys = 192;
 
 /// The keys whose panels stay in the L2 cache while this many strips take them.
-constexpr int64_t keysPerBlock = 256, stripsPerBlock = 8;
+constexpr int64_t keysPerBlock = 256, stripsPerBlock = 16;
 
 // Forests
 

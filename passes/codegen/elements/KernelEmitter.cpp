@@ -149,6 +149,11 @@ void KernelEmitter::finish(ArrayRef<Dim> domainIndex, Lanes value, Mask mask) {
     buffer.store(offset, elements.get(yielded, index, mask), mask);
 }
 
+bool KernelEmitter::hasShortEpilogue() const {
+  return std::ssize(epilogue) <= tuning::maxRepeatedOps &&
+         llvm::all_of(epilogue, llvm::IsaPred<AddOp, MulOp, MinOp, MaxOp>);
+}
+
 Demands KernelEmitter::close() {
   func::ReturnOp::create(code);
   return demands;

@@ -46,6 +46,8 @@ public:
   /// Takes the elements of `domain()` at `index` through the epilogue, and
   /// stores them.
   void finish(ArrayRef<Dim> index, Lanes value, Mask mask);
+  /// True if the epilogue is so short that it may be generated for each sum.
+  bool hasShortEpilogue() const;
   /// Asks for the memory that `finish` will touch at `index`, which is the same
   /// in all lanes, except for operands that repeat.
   void prefetchFinish(ArrayRef<Dim> index);

@@ -25,12 +25,21 @@ void emitLoopNest(KernelEmitter &kernel) {
       length.bounds().high <= taskLength ? 1 : ceilDiv(length, taskLength);
   Dim rowsPerTask = max(floorDiv(taskLength, max(length, 1)), 1);
 
-  auto emitRow = [&](const Dim &row, const Dim &first, const Dim &count) {
+  // A masked store is slow on some CPUs. A whole vector will do where the same
+  // task overwrites the lanes that are too many.
+  bool mayOverrun = !kernel.op.getAnchor() && kernel.op.getNumResults() == 1 &&
+                    kernel.op.getStored() == kernel.op.getYielded() &&
+                    rows != 1 && length.bounds().low < 4 * lanes;
+  auto emitRow = [&](const Dim &row, const Dim &first, const Dim &count,
+                     const Dim &rowsAfter) {
     Index prefix = delinearize(row, outer);
     auto emit = [&](const Dim &i, Mask mask) {
       Index index = join(prefix, delinearize(first + i, inner));
-      kernel.finish(index, kernel.elements.get(kernel.domain(), index, mask),
-                    mask);
+      Lanes value = kernel.elements.get(kernel.domain(), index, mask);
+      Dim overruns = mask && mayOverrun ? isLess(lanes, rowsAfter * length) : 0;
+      space.when(overruns, {},
+                 [&] { kernel.result.store(row * length + first + i, value); });
+      space.when(1 - overruns, {}, [&] { kernel.finish(index, value, mask); });
     };
     if (length != 1 && period == 1 && !joinsShortRows)
       return space.vectorLoop(count, {}, emit);
@@ -55,10 +64,11 @@ void emitLoopNest(KernelEmitter &kernel) {
                         ? 0
                         : space.pin(task - block * parts, parts) * taskLength;
         Dim count = space.blockLength(length, first, taskLength);
-        space.loop(rowsPerTask == 1 ? 1 : min(rows - firstRow, rowsPerTask), {},
-                   [&](const Dim &row) {
-                     emitRow(space.pin(firstRow + row, rows), first, count);
-                   });
+        Dim height = rowsPerTask == 1 ? 1 : min(rows - firstRow, rowsPerTask);
+        space.loop(height, {}, [&](const Dim &row) {
+          emitRow(space.pin(firstRow + row, rows), first, count,
+                  height - row - 1);
+        });
       });
 }
 

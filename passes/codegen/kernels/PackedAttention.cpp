@@ -12,34 +12,33 @@ PackedAttention::PackedAttention(KernelEmitter &kernel, AttentionHead &head,
     : kernel(kernel), space(kernel.space), head(head),
       shape{kernel.schedule.getRows(), kernel.schedule.getVectors()},
       lanes(kernel.code.lanes), width(shape.vectors * lanes),
-      keys(allocatePanels(head.key, isUsed)),
-      values(allocatePanels(head.value, isUsed)),
       square(kernel.allocateScratch(head.type, lanes * lanes)) {
-  // Blocks are whole panels, and never so long that their sums drift.
-  int64_t blockPanels = llvm::divideCeilSigned(tuning::keysPerBlock, width);
-  Dim bytes = head.key.size(-1) * (keys.rows + head.value.size(-1)) *
-              byteWidth(head.type),
-      isLong = max(isLess(3 * kernel.code.target.residentBytes, bytes),
-                   isLess(tuning::longSumLength, head.key.size(-1)));
+  Dim length = head.key.size(-1), depth = head.key.size(-2),
+      size = head.value.size(-1);
+  isLong = max(isLess(3 * kernel.code.target.residentBytes,
+                      length * (depth + size) * byteWidth(head.type)),
+               isLess(tuning::longSumLength, length));
   stripRows = max(isLong * tuning::stripsPerBlock, 1) * shape.rows;
-  blockKeys = max((1 - isLong) * keys.count, blockPanels) * width;
-  scores.pitch = min(blockKeys, keys.count * width) + width;
+  // Blocks are whole panels, and never so long that their sums drift.
+  Dim blockPanels = max((1 - isLong) * ceilDiv(length, width),
+                        llvm::divideCeilSigned(tuning::keysPerBlock, width));
+  blockKeys = blockPanels * width;
+  keys = {.rows = depth, .count = min(blockPanels, ceilDiv(length, width))};
+  values = {.rows = min(blockKeys, length), .count = ceilDiv(size, width)};
+  for (Panels *panels : {&keys, &values})
+    panels->buffer = kernel.allocateScratch(
+        head.type, isUsed * panels->rows * panels->count * width);
+  scores.pitch = (keys.count + 1) * width;
   sums.pitch = values.count * width;
   for (ScratchRows *rows : {&scores, &sums})
     rows->buffer =
         kernel.allocateScratch(head.type, isUsed * stripRows * rows->pitch);
 }
 
-PackedAttention::Panels PackedAttention::allocatePanels(Tensor matrix,
-                                                        const Dim &isUsed) {
-  Dim rows = matrix.size(-2), count = ceilDiv(matrix.size(-1), width);
-  return {kernel.allocateScratch(head.type, isUsed * rows * count * width),
-          rows, count};
-}
-
 Dim PackedAttention::offsetIn(const Panels &panels, const Dim &row,
                               const Dim &column) const {
-  return linearize({floorDiv(column, width), row, mod(column, width)},
+  return linearize({floorDiv(column - panels.firstColumn, width),
+                    row - panels.firstRow, mod(column, width)},
                    {panels.count, panels.rows, width});
 }
 
@@ -104,6 +103,24 @@ void PackedAttention::pack(Tensor matrix, const Panels &panels,
     packRows(matrix, panels, part);
 }
 
+void PackedAttention::packBlock(const Dim &number, const KeySpan &span) {
+  Dim limit = head.key.size(-1) + 1;
+  keys.firstColumn = values.firstRow =
+      space.pin(isLong * floorDiv(span.first, width), limit) * width;
+  kernel.whenChanged(number, [&] {
+    KeySpan packed = span;
+    if (isLong != 1) {
+      KeySpan all = head.findAllKeys();
+      Dim first = space.pin(choose(isLong, span.first, all.first), limit);
+      packed = {first,
+                first + space.pin(choose(isLong, span.length(), all.length()),
+                                  limit)};
+    }
+    pack(head.key, keys, keysIn(packed));
+    pack(head.value, values, valuesIn(packed));
+  });
+}
+
 void PackedAttention::multiply(
     const Strip &strip, const ScratchRows &left, const Dim &origin,
     const Panels &panels, const Part &part,
@@ -163,12 +180,6 @@ void PackedAttention::emitTask(const Dim &task) {
   Dim strips = countTasks(), heads = product(head.batch),
       number = space.pin(floorDiv(task, strips), heads);
   head.moveTo(number);
-  kernel.whenChanged(number, [&] {
-    KeySpan all = head.findAllKeys();
-    pack(head.key, keys, keysIn(all));
-    pack(head.value, values, valuesIn(all));
-  });
-
   Dim first = space.pin(task - number * strips, strips) * stripRows;
   Strip strip{first, space.pin(min(head.query.size(-2) - first, stripRows),
                                stripRows + 1)};
@@ -181,10 +192,11 @@ void PackedAttention::emitTask(const Dim &task) {
   space.loop(blocks, {}, [&](const Dim &block) {
     Dim start = space.pin(max(origin + block * blockKeys, span.first), limit),
         end = min(origin + (block + 1) * blockKeys, span.end);
-    attend(strip,
-           blocks == 1 ? span
-                       : KeySpan{start, start + space.pin(end - start, limit)},
-           isLess(0, block));
+    KeySpan part = blocks == 1
+                       ? span
+                       : KeySpan{start, start + space.pin(end - start, limit)};
+    packBlock(choose(isLong, block * heads * strips + task, number), part);
+    attend(strip, part, isLess(0, block));
   });
   space.loop(head.parts, {}, [&](const Dim &part) {
     head.finish(strip, sums, part, isLess(0, part));

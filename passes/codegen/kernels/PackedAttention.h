@@ -2,7 +2,8 @@
 // head's keys and values into panels when it comes to that head. For each strip
 // it computes the scores of the keys that the strip sees, turns them into
 // weights in place, and multiplies those by the values. Keys that outgrow the
-// cache are taken a block at a time, by a strip that is several tiles high.
+// cache are packed and taken a block at a time, by a strip that is several
+// tiles high.
 
 #pragma once
 
@@ -27,13 +28,16 @@ private:
   struct Panels {
     Buffer buffer;
     Dim rows, count;
+    /// Where in the matrix they begin.
+    Dim firstRow, firstColumn;
   };
   /// The rows and the panels of such a matrix that are needed.
   struct Part {
     KeySpan rows, panels;
   };
 
-  Panels allocatePanels(Tensor matrix, const Dim &isUsed);
+  /// Packs `span`, or all keys unless `isLong`, if `number` has changed.
+  void packBlock(const Dim &number, const KeySpan &span);
   Dim offsetIn(const Panels &panels, const Dim &row, const Dim &column) const;
   Part keysIn(const KeySpan &span);
   Part valuesIn(const KeySpan &span) const { return {span, {0, values.count}}; }
@@ -55,7 +59,7 @@ private:
   TileShape shape;
   int64_t lanes, width;
   Panels keys, values;
-  Dim stripRows, blockKeys;
+  Dim isLong, stripRows, blockKeys;
   Buffer square;
   ScratchRows scores, sums;
 };

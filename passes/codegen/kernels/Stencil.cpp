@@ -41,6 +41,9 @@ private:
               MutableArrayRef<Lanes> sums);
   void computeRun(Run run, ArrayRef<Dim> row, const Dim &first,
                   const Dim &slot);
+  void finish(ArrayRef<Dim> index, Lanes sum, Mask mask) {
+    kernel.finish(index, roundTo(sum, kernel.domain().elementType()), mask);
+  }
 
   KernelEmitter &kernel;
   IndexSpace &space;
@@ -57,6 +60,9 @@ private:
   Reduction pooling = Reduction::Sum;
   Lanes identity, fill;
   bool skipsPadding = true;
+  /// If set, sums go from their registers through the epilogue, and else
+  /// through `results`. A run that is moved back then stores some values again.
+  bool finishesRuns = kernel.hasShortEpilogue();
   Buffer results;
 };
 
@@ -158,9 +164,11 @@ void Stencil::computeRun(Run run, ArrayRef<Dim> row, const Dim &first,
           position = clamp(position, 0, size - 1);
       add(inside);
     });
-    for (auto [pixel, sum] : llvm::enumerate(sums))
-      results.store((slot + static_cast<int64_t>(pixel)) * pitch + feature,
-                    sum);
+    for (auto [pixel, sum] : llvm::zip(llvm::seq(run.length), sums))
+      if (finishesRuns)
+        finish(join(row, {first + pixel, feature}), sum, mask);
+      else
+        results.store((slot + pixel) * pitch + feature, sum);
   });
 }
 
@@ -195,11 +203,10 @@ void Stencil::emit() {
         computeRun({1, columnsRead(1), 0}, row, first + i, i + run.length);
       });
     });
-    space.loop(count, {}, [&](const Dim &i) {
+    space.loop(finishesRuns ? 0 : count, {}, [&](const Dim &i) {
       space.vectorLoop(features, {}, [&](const Dim &feature, Mask mask) {
-        Lanes sum = results.load((i + run.length) * pitch + feature);
-        kernel.finish(join(row, {first + i, feature}),
-                      roundTo(sum, kernel.domain().elementType()), mask);
+        finish(join(row, {first + i, feature}),
+               results.load((i + run.length) * pitch + feature), mask);
       });
     });
   });

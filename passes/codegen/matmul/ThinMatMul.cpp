@@ -10,18 +10,19 @@ ThinMatMul::ThinMatMul(KernelEmitter &kernel, MatMulOperands &factors)
     : kernel(kernel), space(kernel.space), factors(factors),
       lanes(kernel.code.lanes),
       width(factors.isTransposed ? 4 * tuning::panelWidth
-                                 : tuning::streamedColumns),
+                                 : tuning::streamedTask),
       blocks(ceilDiv(factors.columns, width)) {}
 
 void ThinMatMul::addRows(const Block &block) {
+  constexpr int64_t pitch = tuning::streamedColumns;
   Buffer sums = kernel.allocateScratch(factors.sumType,
-                                       kernel.schedule.getRows() * width);
+                                       kernel.schedule.getRows() * pitch);
   auto forEachRow = [&](function_ref<void(Dim)> body) {
     space.loop(factors.rows, {}, body);
   };
   forEachRow([&](const Dim &row) {
     space.vectorLoop(block.count, {}, [&](const Dim &i, Mask) {
-      sums.store(row * width + i, Lanes::of(kernel.code, factors.sumType, 0));
+      sums.store(row * pitch + i, Lanes::of(kernel.code, factors.sumType, 0));
     });
   });
   auto add = [&](const Dim &first, int64_t count) {
@@ -37,7 +38,7 @@ void ThinMatMul::addRows(const Block &block) {
               factors.readRight(block.batch, first + k, block.first + i, mask);
           sum = sum ? multiplyAdd(left[k], x, sum) : left[k] * x;
         }
-        sums.store(row * width + i, sums.load(row * width + i) + sum);
+        sums.store(row * pitch + i, sums.load(row * pitch + i) + sum);
       });
     });
   };
@@ -51,7 +52,7 @@ void ThinMatMul::addRows(const Block &block) {
   forEachRow([&](const Dim &row) {
     space.vectorLoop(block.count, {}, [&](const Dim &i, Mask mask) {
       factors.finish(block.batch, row, block.first + i,
-                     sums.load(row * width + i), mask);
+                     sums.load(row * pitch + i), mask);
     });
   });
 }
@@ -93,12 +94,19 @@ void ThinMatMul::takeDots(const Block &block) {
       });
 }
 
-void ThinMatMul::emitTask(const Dim &task) {
+Dim ThinMatMul::emitTasks(const Dim &task, const Dim &most) {
   Index place = delinearize(task, {factors.batches, blocks});
-  Dim first = space.pin(place[1], blocks) * width;
-  Block block{space.pin(place[0], factors.batches), first,
-              space.blockLength(factors.columns, first, width)};
+  int64_t joined = tuning::streamedColumns / width;
+  Dim number = space.pin(place[1], blocks), first = number * width,
+      taken = space.pin(min(min(blocks - number, most), joined), joined + 1);
+  // In this form it shows if the columns are whole vectors.
+  int64_t unit = mod(factors.columns, lanes) == 0 ? lanes : 1;
+  Block block{
+      space.pin(place[0], factors.batches), first,
+      min(floorDiv(factors.columns - first, unit), taken * (width / unit)) *
+          unit};
   factors.isTransposed ? takeDots(block) : addRows(block);
+  return taken;
 }
 
 } // namespace oc::codegen

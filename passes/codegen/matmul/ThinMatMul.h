@@ -13,7 +13,8 @@ public:
   ThinMatMul(KernelEmitter &kernel, MatMulOperands &factors);
 
   Dim countTasks() const { return factors.batches * blocks; }
-  void emitTask(const Dim &task);
+  /// Takes up to `most` tasks from `task` on, and returns how many.
+  Dim emitTasks(const Dim &task, const Dim &most);
 
 private:
   /// The columns of a task.

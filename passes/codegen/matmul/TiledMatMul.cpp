@@ -5,7 +5,7 @@
 // row block's tiles; passes over the depth, each with a slab of the right
 // operand that stays in a cache; and the run's tiles. The sums go through
 // scratch memory, so that the epilogue is generated once however many shapes of
-// tile there are.
+// tile there are, unless both they and it are short.
 
 #include "passes/codegen/matmul/ByteProducts.h"
 #include "passes/codegen/matmul/HalfProducts.h"
@@ -78,6 +78,8 @@ private:
   Passes passes;
   int64_t tilesPerRun, tilesPerBlock;
   Buffer sums;
+  /// If set, the sums go from their registers through the epilogue.
+  bool finishesTiles = false;
   std::optional<LongSums> longSums;
   int64_t stagedParts;
   Buffer staged;
@@ -107,6 +109,10 @@ TiledMatMul::TiledMatMul(KernelEmitter &kernel, MatMulOperands &factors)
     saturation.emplace(kernel, passes.depth, shape);
   sums =
       kernel.allocateScratch(factors.sumType, tilesPerRun * shape.rows * width);
+  finishesTiles =
+      passes.count == 1 && mod(columns, width) == 0 &&
+      product(factors.depth).bounds().high <= tuning::shallowSteps &&
+      kernel.hasShortEpilogue();
   longSums.emplace(kernel, factors.sumType,
                    tilesPerRun * shape.rows * shape.vectors,
                    product(factors.depth));
@@ -320,7 +326,14 @@ void TiledMatMul::emitTile(const Place &place, int64_t height,
              [&] { tile.load(sums, offset, width); });
   accumulate(tile, place, offset);
   longSums->finish(tile.sums, offset, isEqual(place.pass, passes.count - 1));
-  tile.store(sums, offset, width);
+  if (!finishesTiles)
+    return tile.store(sums, offset, width);
+  for (auto [i, sum] : llvm::enumerate(tile.sums)) {
+    auto [row, vector] = std::div(static_cast<int64_t>(i), shape.vectors);
+    factors.finish(place.batch, place.firstRow + row,
+                   (place.firstVector + vector) * lanes + space.lane(), sum,
+                   {});
+  }
 }
 
 /// Takes the whole tiles from `start` on, unless the first one would need too
@@ -380,7 +393,8 @@ void TiledMatMul::emitRun(const Run &run) {
     });
   };
   space.loop(passes.count, {}, emitPass);
-  finishRows(run);
+  if (!finishesTiles)
+    finishRows(run);
 }
 
 Dim TiledMatMul::emitTasks(const Dim &task, const Dim &most) {
@@ -422,7 +436,9 @@ void emitTiledMatMul(KernelEmitter &kernel) {
                       if (isThin == 0)
                         return tiled.emitTasks(task, most);
                       Lanes taken = space.evaluate(1);
-                      space.when(isThin, {}, [&] { thin.emitTask(task); });
+                      space.when(isThin, taken, [&] {
+                        taken = space.evaluate(thin.emitTasks(task, most));
+                      });
                       space.when(1 - isThin, taken, [&] {
                         taken = space.evaluate(tiled.emitTasks(task, most));
                       });
