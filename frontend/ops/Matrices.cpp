@@ -12,7 +12,9 @@ namespace oc::frontend {
 /// Multiplies operands of rank 2 or more, whose batch axes broadcast.
 static Tensor multiply(GraphBuilder &b, Tensor lhs, Tensor rhs) {
   GraphBuilder::requireSameType(lhs, rhs);
-  Dim depth = lhs.size(-1).isConstant() ? lhs.size(-1) : rhs.size(-2);
+  // The left one may end a pattern, such as attention's, that a slice would
+  // hide.
+  Dim depth = rhs.size(-2).isConstant() ? rhs.size(-2) : lhs.size(-1);
   b.require(nn::isEqual(lhs.size(-1), rhs.size(-2)),
             "the inner sizes of shapes {} and {} differ",
             {lhs.shape(), rhs.shape()});

@@ -9,6 +9,7 @@
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Queries.h"
 #include "dialects/nn/TensorBuilder.h"
+#include "dialects/symbolic/Indexing.h"
 #include "passes/Passes.h"
 
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
@@ -189,11 +190,19 @@ static LogicalResult recognizeAttention(MatMulOp op,
       bias = sum->getOperand(1 - side);
     }
   }
-  if (!scores || Tensor(scores.getRhs()).rank() != rank ||
-      Tensor(op.getRhs()).rank() != rank)
+  // A matrix for the whole batch is mostly weights, which are better packed.
+  Shape shape = shapeOf(op.getType());
+  ArrayRef<Dim> batch = ArrayRef(shape).drop_back(2);
+  auto fits = [&](Tensor x) { return x.rank() == rank || product(batch) == 1; };
+  if (!scores || !fits(scores.getRhs()) || !fits(op.getRhs()))
     return failure();
-  rewriter.replaceOpWithNewOp<AttentionOp>(op, scores.getLhs(), scores.getRhs(),
-                                           op.getRhs(), bias, APFloat(scale),
+  TensorBuilder b(rewriter, op.getLoc());
+  auto withBatch = [&](Tensor x) {
+    return b.reshape(x, join(batch, {x.size(-2), x.size(-1)}));
+  };
+  Tensor key = withBatch(scores.getRhs()), value = withBatch(op.getRhs());
+  rewriter.replaceOpWithNewOp<AttentionOp>(op, scores.getLhs(), key, value,
+                                           bias, APFloat(scale),
                                            /*zero_nans=*/guarded != nullptr);
   return success();
 }

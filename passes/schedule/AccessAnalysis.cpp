@@ -151,8 +151,14 @@ std::optional<TransposedAxes> findTransposedAxes(KernelOp kernel,
   for (int64_t end = written; end > 0; --end) {
     if (shape[end - 1] == 1 || !isEvenAlong(domain, end - 1, end, 1))
       continue;
-    if (int64_t first = firstEvenAxis(domain, end); fillsVectors(first, end))
-      return TransposedAxes{first, end, written};
+    int64_t first = firstEvenAxis(domain, end);
+    if (!fillsVectors(first, end))
+      continue;
+    // Whole vectors are worth a division for each column that is read.
+    if (kernel.getStored() == kernel.getYielded() &&
+        product(ArrayRef(shape).drop_front(written)).bounds().high < 2 * lanes)
+      written = end;
+    return TransposedAxes{first, end, written};
   }
   return std::nullopt;
 }

@@ -20,7 +20,8 @@ from ._element_types import type_name
 from ._exceptions import Error
 from ._reference import Reference
 
-_TOLERANCES = {"float16": 1e-2, "bfloat16": 5e-2}
+BF16_TOLERANCE = 5e-2
+_TOLERANCES = {"float16": 1e-2, "bfloat16": BF16_TOLERANCE}
 _TRIALS = 12
 """Random changes can cancel too, but hardly this often."""
 _TERMS_PER_MOVE = 4

@@ -15,7 +15,7 @@ from onnx.external_data_helper import load_external_data_for_tensor
 from ._compiler import compile_library
 from ._divergence import Parts, Trial
 from ._element_types import type_name
-from ._error import Judge, tolerance_for
+from ._error import BF16_TOLERANCE, Judge, tolerance_for
 from ._exceptions import Error
 from ._feeds import gather_feeds
 from ._reference import Reference, saved
@@ -43,11 +43,20 @@ def _load(path: Path, flags: list[str]) -> onnx.ModelProto:
         raise Error(f"{path}: error: cannot read the model: {error}") from None
 
 
+def _tolerance(options: Namespace, expected: Any) -> float:
+    """Floats that come from products of bf16 are held to that type's tolerance."""
+    limit = tolerance_for(expected, options.tolerance)
+    known = ArgumentParser(add_help=False, allow_abbrev=False)
+    known.add_argument("--precision")
+    rounds = known.parse_known_args(options.flags)[0].precision == "bf16"
+    return max(limit, BF16_TOLERANCE) if rounds and limit and options.tolerance is None else limit
+
+
 def _judge(
     options: Namespace, judge: Judge, name: str, actual: Any, expected: Any
 ) -> tuple[float, float]:
     """The error and the tolerance."""
-    limit = tolerance_for(expected, options.tolerance)
+    limit = _tolerance(options, expected)
     return judge.error(name, actual, expected, limit, options.floor), limit
 
 
@@ -80,7 +89,7 @@ def _explain(options: Namespace, parts: Parts, output: str, cpu: str) -> None:
     folder = options.reproducer or Path(f"{options.model.stem}.mismatch")
     trial.save(folder)
     command = ["onnx-run", str(folder / "model.onnx"), "--test-data", str(folder), *flags]
-    limit = tolerance_for(trial.expected, options.tolerance)
+    limit = _tolerance(options, trial.expected)
     command += [f"--rtol={limit / 2:g}", f"--atol={limit / 2 * options.floor:g}"]
     print(f"{len(trial.model.graph.node)} node(s) reproduce it: {shlex.join(command)}")
 

@@ -1,0 +1,195 @@
+"""The forms that awkward shapes take give the values of the plain path and of ONNX Runtime."""
+
+import numpy as np
+import pytest
+
+from harness import build, check, compiled, emit, ints, random
+
+
+def floats(*values):
+    return np.float32(values)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64, np.int8, np.uint64, np.float64])
+def test_a_row_is_sorted_by_its_digits(dtype):
+    x = random(3, 700, dtype=dtype)
+    x[1], x[2] = x[1, 0], np.resize(x[2, :9], 700)
+    name = {"float32": "float", "float64": "double"}.get(x.dtype.name, x.dtype.name)
+    model = build(f"{name}[r,n] x, int64[1] k", "v, y = TopK<largest = 0>(x, k)")
+    feeds = [{"x": x, "k": ints(k)} for k in (0, 5, 87, 88, 700)]
+    check(model, *feeds, expected=lambda x, k: [np.argsort(x, kind="stable")[:, : k[0]]])
+
+
+def test_suppression_with_one_crowded_class():
+    corners = np.abs(random(1, 900, 2, 2, scale=20)).cumsum(2).reshape(1, 900, 4)
+    scores = random(1, 4, 900) + floats(3, -9, -2, 0)[:, None]
+    body = "y = NonMaxSuppression(b, s, most, overlap, least)"
+    model = build("float[1,n,4] b, float[1,c,n] s", body, most=ints(40), overlap=0.4, least=0.5)
+    check(model, {"b": corners, "s": scores})
+
+
+def test_true_positions_across_blocks():
+    feeds = [{"x": random(n) > share} for n in (0, 1, 63, 64, 65, 1000) for share in (-9, 1, 9)]
+    check(build("bool[n] x", "y = NonZero(x)"), *feeds)
+
+
+@pytest.mark.parametrize("width", [2, 3, 5, 6, 7, 12])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = Sub(x, w)",
+        "y = ReduceMax(x, one)",
+        "t = Unsqueeze(x, two) y = Expand(t, three)",
+        "y = Gather<axis = 0>(x, order)",
+        "y = Slice(x, back, far, one, back)",
+    ],
+)
+def test_short_rows_share_vectors(width, body):
+    lists = {"one": ints(1), "two": ints(2), "three": ints(3), "back": ints(-1), "far": ints(-99)}
+    model = build(f"float[n,{width}] x", body, w=random(width), order=np.arange(300) % 3, **lists)
+    check(model, *({"x": random(n, width)} for n in (3, 8, 61, 3001)))
+
+
+@pytest.mark.parametrize(
+    ("transform", "rounding"),
+    [
+        ("asymmetric", "floor"),
+        ("asymmetric", "round_prefer_floor"),
+        ("asymmetric", "ceil"),
+        ("half_pixel", "round_prefer_ceil"),
+        ("half_pixel", "floor"),
+        ("pytorch_half_pixel", "round_prefer_floor"),
+    ],
+)
+def test_nearest_pixels_repeat(transform, rounding):
+    how = f'coordinate_transformation_mode = "{transform}", nearest_mode = "{rounding}"'
+    body = f'r = Resize<{how}>(x, "", s) y = Add(r, r)'
+    model = build("float[1,2,h,w] x", body, s=floats(1, 1, 2, 3))
+    check(model, {"x": random(1, 2, 1, 1)}, {"x": random(1, 2, 5, 21)})
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", "edge", "wrap"])
+@pytest.mark.parametrize("shape", ["2,h,w", "2,90,101"])
+def test_padding_is_written_in_parts(mode, shape):
+    model = build(f"float[{shape}] x", f'y = Pad<mode = "{mode}">(x, p)', p=ints(0, 2, 3, 0, 1, 5))
+    margins = [(0, 0), (2, 1), (3, 5)]
+    check(model, {"x": random(2, 90, 101)}, expected=lambda x: [np.pad(x, margins, mode)])
+
+
+@pytest.mark.parametrize("channels", [1, 3, 9])
+@pytest.mark.parametrize("op", ["MaxPool", "AveragePool"])
+@pytest.mark.parametrize(
+    "window",
+    [
+        "kernel_shape = [7, 9], pads = [3, 4, 3, 4]",
+        "kernel_shape = [3, 3], strides = [2, 2], pads = [1, 0, 1, 1], ceil_mode = 1",
+        "kernel_shape = [2, 2], strides = [2, 3]",
+        'kernel_shape = [3, 4], strides = [2, 3], auto_pad = "SAME_LOWER"',
+    ],
+)
+def test_planes_are_pooled_along_their_rows(channels, op, window):
+    model = build(f"float[n,{channels},h,w] x", f"y = {op}<{window}>(x)")
+    check(model, *({"x": random(2, channels, *size)} for size in [(3, 4), (19, 70)]))
+
+
+@pytest.mark.parametrize(("channels", "features", "groups"), [(1, 1, 1), (3, 3, 3), (2, 4, 2)])
+def test_a_picture_is_filtered_along_its_rows(channels, features, groups):
+    body = f"y = Conv<group = {groups}, pads = [2, 1, 2, 1], strides = [1, 2]>(x, w, b)"
+    weights = {"w": random(features, channels // groups, 5, 3), "b": random(features)}
+    model = build(f"float[n,{channels},h,w] x", body, **weights)
+    check(model, *({"x": random(2, channels, *size)} for size in [(1, 1), (9, 75)]))
+
+
+def test_taps_in_the_padding_are_skipped():
+    body = "y = Conv<dilations = [9, 9], pads = [9, 9, 9, 9]>(x, w)"
+    model = build("float[n,24,13,13] x", body, w=random(32, 24, 3, 3))
+    check(model, *({"x": random(n, 24, 13, 13)} for n in (1, 2, 3)))
+
+
+@pytest.mark.parametrize("turned", [0, 1])
+def test_a_large_input_is_the_right_factor(turned):
+    model = build("float[m,k] a, float[p,q] b", f"g = Gemm<transB = {turned}>(a, b) y = Neg(g)")
+    sizes = [(1, 1, 1), (1, 37, 4200), (5, 64, 300), (7, 0, 9), (40, 700, 35), (2, 33000, 9)]
+    feeds = [{"a": random(m, k), "b": random(*((n, k) if turned else (k, n)))} for m, k, n in sizes]
+    check(model, *feeds, expected=lambda a, b: [-(a @ (b.T if turned else b))])
+
+
+def test_weights_on_the_left_are_packed():
+    model = build("float[b,130,n] x", "y = MatMul(w, x)", w=random(140, 130))
+    assert "nn.unpack" in emit(model, "optimized")
+    check(model, {"x": random(2, 130, 1)}, {"x": random(1, 130, 45)})
+
+
+def test_bytes_that_a_call_gives_are_multiplied_exactly():
+    body = "y = MatMulInteger(a, b, za, zb)"
+    model = build("uint8[h,m,k] a, int8[h,k,n] b", body, za=np.uint8(3), zb=np.int8(-5))
+    feeds = [
+        {"a": random(2, m, k, dtype=np.uint8), "b": random(2, k, n, dtype=np.int8)}
+        for m, k, n in [(1, 1, 1), (30, 70, 37), (3, 0, 2)]
+    ]
+    check(model, *feeds, expected=lambda a, b: [(np.int32(a) - 3) @ (np.int32(b) + 5)])
+
+
+@pytest.mark.parametrize("keys", [0, 300, 2300])
+def test_long_attention_takes_blocks_of_keys(keys):
+    body = "s = MatMul(q, k) m = Add(s, mask) p = Softmax(m) y = MatMul(p, v)"
+    model = build(
+        "float[1,1,130,48] q, float[1,1,48,n] k, float[1,1,n,40] v, float[130,n] mask", body
+    )
+    assert "attention" in emit(model, "optimized")
+    # Each query sees a stretch of its own, so whole blocks are hidden from some.
+    distance = np.abs(np.arange(keys) - np.linspace(0, keys, 130)[:, None])
+    feed = {
+        "q": random(1, 1, 130, 48),
+        "k": random(1, 1, 48, keys, scale=0.4),
+        "v": random(1, 1, keys, 40),
+        "mask": np.where(distance < 400, 0, -np.inf).astype(np.float32),
+    }
+    check(model, feed, expected=None if keys else lambda **_: [np.zeros((1, 1, 130, 40), "f")])
+
+
+def test_a_dynamic_transform_finds_its_factors():
+    session = compiled(build("float[b,n,2] x", "y = DFT(x)"))
+    for length in (1, 2, 96, 127, 131, 17 * 19, 1024, 2 * 257):
+        x = random(3, length, 2)
+        [y] = session.run(None, {"x": x})
+        exact = np.fft.fft(x.astype(float) @ [1, 1j])
+        np.testing.assert_allclose(y @ [1, 1j], exact, atol=2e-6 * np.abs(exact).max())
+
+
+@pytest.mark.parametrize(
+    ("how", "blocks"),
+    [
+        ("pads = [1, 2, 0, 1], dilations = [2, 1]", 8 * 11),
+        ("strides = [2, 3], pads = [1, 1, 1, 1]", 6 * 4),
+        ("strides = [3, 4]", 3 * 2),
+    ],
+)
+def test_windows_are_put_back_as_shifted_sums(how, blocks):
+    body = f"y = Col2Im<{how}>(x, size, window)"
+    model = build(f"float[n,24,{blocks}] x", body, size=ints(11, 11), window=ints(3, 4))
+    assert "nn.scatter" not in emit(model, "nn")
+    check(model, {"x": random(2, 24, blocks)})
+
+
+@pytest.mark.parametrize(
+    ("op", "exact", "ulps"), [("Exp", np.exp, 1), ("Log", np.log, 1), ("Tanh", np.tanh, 2.5)]
+)
+def test_functions_of_f64_are_accurate(op, exact, ulps):
+    anywhere = random(100_000, dtype=np.int64).view(float)
+    special = [0, -0.0, np.inf, -np.inf, np.nan, 5e-324, 709.78, 709.79, -745.1, -745.2, 1]
+    x = np.concatenate([special, anywhere, *(random(50_000, dtype=float) * s for s in (1, 300))])
+    [y] = compiled(build("double[n] x", f"y = {op}(x)")).run(None, {"x": x})
+    with np.errstate(all="ignore"):
+        wide = exact(x.astype(np.longdouble))
+        nearest = wide.astype(float)
+        is_close = np.abs(y - wide) <= ulps * np.spacing(np.abs(nearest))
+    assert np.all(is_close | (y == nearest) | (np.isnan(y) & np.isnan(nearest)))
+    assert np.array_equal(np.signbit(y[:2]), np.signbit(nearest[:2]))
+
+
+def test_a_sum_of_many_inputs_broadcasts():
+    names = [f"x{i}" for i in range(20)]
+    model = build(", ".join(f"float[?,?] {x}" for x in names), f"y = Sum({', '.join(names)})")
+    shapes = {"x3": (4, 1), "x17": (1, 9)}
+    check(model, {x: random(*shapes.get(x, (1, 1))) + i for i, x in enumerate(names)})
