@@ -19,11 +19,11 @@ IREE_FLAGS = [
 ]
 
 
-def onnx_compile_session(model: Path, library: Path, threads: int) -> Any:
+def onnx_compile_session(model: Path, library: Path, threads: int, *flags: str) -> Any:
     import onnx_compile
 
     if not library.exists():
-        subprocess.run(["onnx-compile", model, "-o", library], check=True)
+        subprocess.run(["onnx-compile", model, "-o", library, *flags], check=True)
     options = onnx_compile.SessionOptions()
     options.intra_op_num_threads = threads
     return onnx_compile.InferenceSession(library, options)
@@ -33,6 +33,11 @@ def open_onnx_compile(
     model: Path, feeds: dict[str, Any], threads: int, library_name: str = "model.so"
 ) -> Call:
     session = onnx_compile_session(model, model.with_name(library_name), threads)
+    return lambda: session.run(None, feeds)
+
+
+def open_in_bf16(model: Path, feeds: dict[str, Any], threads: int) -> Call:
+    session = onnx_compile_session(model, model.with_name("bf16.so"), threads, "--precision=bf16")
     return lambda: session.run(None, feeds)
 
 
@@ -50,16 +55,14 @@ def open_onnxruntime(model: Path, feeds: dict[str, Any], threads: int) -> Call:
     return lambda: session.run(None, feeds)
 
 
-def open_openvino(model: Path, feeds: dict[str, Any], threads: int) -> Call:
+def open_openvino(model: Path, feeds: dict[str, Any], threads: int, is_f32: bool = True) -> Call:
     # Without this, importing OpenVINO reports its use to its makers.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     import openvino
 
-    settings = {
-        "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "f32",
-        "INFERENCE_NUM_THREADS": threads,
-    }
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
+    if is_f32:
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
     request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
     return lambda: request.infer(feeds, share_inputs=True, share_outputs=True).to_tuple()
 
@@ -115,4 +118,8 @@ ENGINES: dict[str, Callable[[Path, dict[str, Any], int], Call]] = {
     "ONNX Runtime": open_onnxruntime,
     "OpenVINO": open_openvino,
     "IREE": open_iree,
+    "onnx-compile, bf16": open_in_bf16,
+    "OpenVINO, default": partial(open_openvino, is_f32=False),
 }
+LOSSY = ["onnx-compile, bf16", "OpenVINO, default"]
+"""The engines that may round to bf16. Their error is shown, and not judged."""

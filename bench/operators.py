@@ -229,10 +229,14 @@ _LINES = [op + arguments for arguments, ops in _BY_ARGUMENTS.items() for op in o
 CASES = {_name(line): line.split("  # ")[0] for line in _LINES + _NODES.strip().splitlines()}
 
 
+def tensors_of(name: str) -> list[str]:
+    return [w for w in re.findall(r"[(,] ?(\w+)(?=[,)])", CASES[name]) if w in TENSORS]
+
+
 def load(name: str) -> tuple[onnx.ModelProto, Feeds]:
     node, _, outputs = CASES[name].partition(" -> ")
     rng = np.random.default_rng(0)
-    tensors = {w: TENSORS[w](rng) for w in re.findall(r"[(,] ?(\w+)(?=[,)])", node) if w in TENSORS}
+    tensors = {word: TENSORS[word](rng) for word in tensors_of(name)}
 
     def add_list(match: re.Match[str]) -> str:
         values = np.array(match[1].split(","), np.float32 if "." in match[1] else np.int64)

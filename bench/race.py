@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 import worker
+from engines import LOSSY
 
 OURS, BASELINE, PEER = "onnx-compile", "baseline", "ONNX Runtime"
 QUANTILE = 0.1
@@ -73,11 +74,13 @@ class Runner:
         self.process.communicate()
 
 
-def _agrees(folder: Path, engine: str, tolerance: float) -> bool:
+def error_of(folder: Path, engine: str) -> float:
+    """The largest difference from the peer's first output, as a share of its largest element."""
     actual, expected = (np.load(folder / f"{name}.npy").astype(float) for name in (engine, PEER))
-    return actual.shape == expected.shape and bool(
-        np.abs(actual - expected).max() <= tolerance * np.abs(expected).max()
-    )
+    if actual.shape != expected.shape:
+        return float("nan")
+    difference = np.abs(actual - expected).max(initial=0)
+    return float(difference and difference / np.abs(expected).max())
 
 
 def race(
@@ -101,6 +104,6 @@ def race(
             for engine, runner in runners.items():
                 seconds[engine] += runner.take_turn()
     for engine, samples in seconds.items():
-        is_right = PEER not in seconds or _agrees(folder, engine, tolerance)
+        is_right = PEER not in seconds or engine in LOSSY or error_of(folder, engine) <= tolerance
         results[engine] = float(np.quantile(samples, QUANTILE)) if is_right else "differs"
     return results

@@ -9,15 +9,20 @@ import numpy as np
 
 import baseline
 import chart
+import compilation
 import generation.command
 import trees.command
-from engines import ENGINES
+from engines import ENGINES, LOSSY
 from environments import python_with
 from machine import cpu_name
-from race import BASELINE, OURS, PEER, Rules, race
+from race import BASELINE, OURS, PEER, Rules, error_of, race
 from suites import SUITES
 
-COMMANDS = {"generation": generation.command.main, "trees": trees.command.main}
+COMMANDS = {
+    "compile": compilation.main,
+    "generation": generation.command.main,
+    "trees": trees.command.main,
+}
 """The suites that have options of their own."""
 
 
@@ -27,7 +32,7 @@ def suite_parser() -> argparse.ArgumentParser:
         "--suite",
         choices=[*SUITES, *COMMANDS],
         default="zoo",
-        help="the default is zoo; generation and trees have options of their own",
+        help="the default is zoo; compile, generation and trees have options of their own",
     )
     return parser
 
@@ -49,6 +54,17 @@ def parse_arguments() -> argparse.Namespace:
     fewer = parser.add_mutually_exclusive_group().add_argument
     fewer("--peer-only", action="store_true", help="leave out OpenVINO and IREE")
     fewer("--builds-only", action="store_true", help="leave out ONNX Runtime too")
+    parser.add_argument(
+        "--bf16", action="store_true", help="add --precision bf16, and OpenVINO at its default"
+    )
+    parser.add_argument(
+        "--without",
+        nargs="+",
+        default=[],
+        choices=ENGINES,
+        metavar="ENGINE",
+        help="leave these out",
+    )
     parser.add_argument("--chart", type=Path, help="draw the first thread count in this SVG file")
     arguments = parser.parse_args()
     names = SUITES[arguments.suite].names
@@ -63,8 +79,9 @@ def choose_engines(arguments: argparse.Namespace) -> list[str]:
     builds = [OURS, BASELINE] if arguments.against else [OURS]
     if arguments.builds_only:
         return builds
-    others = [engine for engine in ENGINES if engine not in (OURS, BASELINE)]
-    return builds + ([PEER] if arguments.peer_only else others)
+    others = [PEER] if arguments.peer_only else [PEER, "OpenVINO", "IREE"]
+    lossy = LOSSY[: 1 if arguments.peer_only else None] if arguments.bf16 else []
+    return builds + [engine for engine in others + lossy if engine not in arguments.without]
 
 
 def cell(result: float | str, peer: float | str | None) -> str:
@@ -74,8 +91,11 @@ def cell(result: float | str, peer: float | str | None) -> str:
     return f"{1e3 * result:.4g}{ratio}"
 
 
-def row(engines: list[str], results: dict[str, float | str]) -> list[str]:
+def row(engines: list[str], results: dict[str, float | str], folder: Path) -> list[str]:
     cells = [cell(results[engine], results.get(PEER)) for engine in engines]
+    for number, engine in enumerate(engines):
+        if engine in LOSSY and all(isinstance(results.get(e), float) for e in (engine, PEER)):
+            cells[number] += f", error {error_of(folder, engine):.1%}"
     if BASELINE in engines:
         ours, theirs = results[OURS], results[BASELINE]
         are_timed = isinstance(ours, float) and isinstance(theirs, float)
@@ -87,7 +107,9 @@ def measure(arguments: argparse.Namespace, variables: dict[str, dict[str, str]])
     engines = choose_engines(arguments)
     requirements = Path(__file__).with_name("requirements.txt")
     pythons = {
-        engine: sys.executable if engine in (OURS, BASELINE, PEER) else python_with(requirements)
+        engine: python_with(requirements)
+        if engine.startswith(("OpenVINO", "IREE"))
+        else sys.executable
         for engine in engines
     }
     rules = Rules(pythons, variables, arguments.rounds, arguments.patience)
@@ -109,7 +131,8 @@ def measure(arguments: argparse.Namespace, variables: dict[str, dict[str, str]])
                 left = [engine for engine in engines if not isinstance(results.get(engine), str)]
                 results = results | race(folder, left, threads, tolerance, rules)
                 charted.setdefault(name, results)
-                print(f"| {name} | {threads} |", " | ".join(row(engines, results)), "|", flush=True)
+                cells = " | ".join(row(engines, results, folder))
+                print(f"| {name} | {threads} | {cells} |", flush=True)
     if arguments.chart:
         title = f"Speed beside {PEER}, {arguments.threads[0]} thread(s), {cpu_name()}"
         arguments.chart.write_text(chart.draw(charted, title))

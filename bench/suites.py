@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import onnx
 
-import operators
+import awkward
 import trained
 import zoo
 
@@ -28,7 +28,7 @@ def _prepare_zoo(name: str, path: Path) -> tuple[zoo.Feeds, float]:
 
 
 def _prepare_operator(name: str, path: Path) -> tuple[zoo.Feeds, float]:
-    model, feeds = operators.load(name)
+    model, feeds = awkward.load(name)
     onnx.save(model, path)
     if name.startswith(("Random", "Bernoulli", "Multinomial")):
         return feeds, float("inf")
@@ -42,6 +42,6 @@ def _prepare_trained(name: str, path: Path) -> tuple[zoo.Feeds, float]:
 
 SUITES = {
     "zoo": Suite(zoo.MODELS, _prepare_zoo),
-    "operators": Suite(operators.CASES, _prepare_operator),
+    "operators": Suite(awkward.names(), _prepare_operator),
     "trained": Suite(trained.MODELS, _prepare_trained),
 }

@@ -278,9 +278,12 @@ def test_a_model_has_only_the_tables_that_it_needs():
 def test_on_aarch64():
     body = """
         texts = Gather(all, x)
-        lower = StringNormalizer<case_change_action="LOWER", stopwords=[" "], locale="C.UTF-8">(texts)
-        words = com.microsoft.Tokenizer<mark=0, mincharnum=2, pad_value="#", tokenexp="[^ ]+">(lower)
-        rests = com.microsoft.Tokenizer<mark=1, mincharnum=1, pad_value="", separators=["a*b|a"]>(lower)
+        lower = StringNormalizer<case_change_action="LOWER", stopwords=[" "], locale="C.UTF-8">
+            (texts)
+        words = com.microsoft.Tokenizer<mark=0, mincharnum=2, pad_value="#", tokenexp="[^ ]+">
+            (lower)
+        rests = com.microsoft.Tokenizer<mark=1, mincharnum=1, pad_value="", separators=["a*b|a"]>
+            (lower)
         parts, y = StringSplit<delimiter="aa">(lower)
         all_tokens = Concat<axis=1>(words, rests, parts)
         z = RegexFullMatch<pattern="größe|(?:σ.*)|.*a.{30}|c+">(all_tokens)

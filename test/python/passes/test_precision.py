@@ -79,4 +79,5 @@ def test_what_would_lose_too_much_stays_f32():
 def test_verify_reports_the_error():
     model, *_ = product("matmul")
     report = tool(sys.executable, "-m", "onnx_compile", "verify", save(model), f"--flags={BF16}")
-    assert 1e-4 < float(report.split("error ")[1].split(",")[0]) < 2e-2
+    assert float(report.split("error ")[1].split(",")[0]) > 1e-3
+    assert "tolerance 5e-02: ok" in report
