@@ -19,6 +19,16 @@ file(GLOB programs CONFIGURE_DEPENDS python/programs/* releases/*/program.*)
 add_library(test-programs OBJECT ${programs})
 target_link_libraries(test-programs PRIVATE OCHeaders)
 
+# So is this, for which a pipeline must be trained and compiled.
+set(churn ${PROJECT_SOURCE_DIR}/examples/churn)
+add_custom_command(
+  OUTPUT libchurn.h
+  COMMAND Python::Interpreter ${churn}.py
+  COMMAND $<TARGET_FILE:onnx-compile> churn.onnx -o libchurn.so --name churn
+  DEPENDS ${churn}.py)
+add_library(churn-example OBJECT ${churn}.c libchurn.h)
+target_include_directories(churn-example SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 add_subdirectory(fuzz)
 
 add_test(NAME unit COMMAND unit-tests)

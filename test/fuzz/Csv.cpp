@@ -10,7 +10,7 @@ static void checkRoundTrip(const Array &array, char decimalMark) {
     std::abort();
   std::string file;
   llvm::raw_string_ostream os(file);
-  csv::printTable(os, {{&array}}, decimalMark);
+  csv::printTable(os, {{&array}}, decimalMark, /*hasTabs=*/false);
   std::optional<Array> again =
       csv::readTable(file, {{array.name, array.type, array.shape}},
                      {.headerLine = 1,
