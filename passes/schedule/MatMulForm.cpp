@@ -87,7 +87,15 @@ int64_t MatMulForm::countStagedParts(int64_t tileRows) const {
   return isPlain ? 0 : 1;
 }
 
-Dim MatMulForm::isThin(int64_t tileRows) const {
+Dim MatMulForm::isThin(int64_t tileRows, int64_t tileColumns) const {
+  // One row needs a wider tile, to have enough sums and streams.
+  if (packed && depth.size() == 1)
+    return hasWholeVectors && !inWords && isa<FloatType>(sumType) &&
+                   tileColumns < tuning::singleRowColumns &&
+                   columns.bounds().low >= tuning::singleRowColumns &&
+                   depth.back().bounds().high <= tuning::longSumLength
+               ? isLess(rows, 2)
+               : 0;
   // Those loops add up several terms at a time, but set no sums aside.
   return isStreamed ? isLess(rows, tileRows + 1) *
                           isLess(depth.back(), 4 * tuning::longSumLength + 1)

@@ -22,9 +22,9 @@ struct MatMulForm {
   /// A right operand that takes work to read is staged: a slab of it is put in
   /// scratch memory, each vector in this many parts. Otherwise there are none.
   int64_t countStagedParts(int64_t tileRows) const;
-  /// Whether a call has so few rows that `right`, which is then not packed, is
-  /// best read once, in the order in which it lies.
-  nn::Dim isThin(int64_t tileRows) const;
+  /// Whether a call has so few rows that reading `right` is the limit, and
+  /// tiles of that size would read it badly.
+  nn::Dim isThin(int64_t tileRows, int64_t tileColumns) const;
   /// Makes each pass a run of about `steps` consecutive steps, if the sizes
   /// have such divisors. With 0, or a dynamic window, there is one pass.
   Passes splitDepth(int64_t steps) const;

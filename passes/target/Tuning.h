@@ -125,6 +125,8 @@ constexpr int64_t dotTilesPerTask = 8;
 /// Few rows take this many rows of an unpacked operand at a time, and up to
 /// this many of its columns, in tasks of the third size.
 constexpr int64_t streamedRows = 4, streamedColumns = 4096, streamedTask = 256;
+/// One row takes this many columns of packed weights at a time: four streams.
+constexpr int64_t singleRowColumns = 4 * panelWidth;
 /// The tiles that share the work of staging a slab.
 constexpr int64_t tilesPerStagedSlab = 24;
 /// Rows of an unpacked operand that are this long evict each other.

@@ -1,5 +1,6 @@
 #include "passes/codegen/matmul/ThinMatMul.h"
 
+#include "passes/codegen/matmul/RegisterTile.h"
 #include "passes/target/Tuning.h"
 
 namespace oc::codegen {
@@ -9,9 +10,42 @@ using namespace nn;
 ThinMatMul::ThinMatMul(KernelEmitter &kernel, MatMulOperands &factors)
     : kernel(kernel), space(kernel.space), factors(factors),
       lanes(kernel.code.lanes),
-      width(factors.isTransposed ? 4 * tuning::panelWidth
-                                 : tuning::streamedTask),
+      width(factors.packed || factors.isTransposed ? tuning::singleRowColumns
+                                                   : tuning::streamedTask),
       blocks(ceilDiv(factors.columns, width)) {}
+
+void ThinMatMul::readPanels(const Block &block) {
+  constexpr int64_t mostSums = 8; // These fit the registers of every CPU.
+  TileShape shape{1, std::min(width / lanes, mostSums)};
+  int64_t step = shape.vectors * lanes,
+          ahead =
+              kernel.code.target.streamAheadBytes / byteWidth(factors.sumType);
+  Buffer sums = kernel.allocateScratch(factors.sumType, step);
+  space.loop(ceilDiv(block.count, step), {}, [&](const Dim &number) {
+    Dim first = block.first + number * step;
+    Index columns =
+        shape.columnsFrom(space, floorDiv(first, lanes), factors.columns);
+    RegisterTile tile(space, shape, factors.sumType);
+    auto read = factors.readRow(block.batch, 0, {});
+    tile.loops(factors.depth, [&](const Index &k) {
+      tile.accumulate([&](int64_t) { return read(k[0], {}); },
+                      [&](int64_t vector) {
+                        if (vector * lanes % tuning::panelWidth == 0)
+                          factors.prefetchRight(block.batch, k,
+                                                columns[vector] - space.lane(),
+                                                ahead);
+                        return Prepared{factors.readRight(block.batch, k,
+                                                          columns[vector], {})};
+                      });
+    });
+    tile.store(sums, 0, step);
+    space.vectorLoop(space.blockLength(factors.columns, first, step), {},
+                     [&](const Dim &i, Mask mask) {
+                       factors.finish(block.batch, 0, first + i, sums.load(i),
+                                      mask);
+                     });
+  });
+}
 
 void ThinMatMul::addRows(const Block &block) {
   constexpr int64_t pitch = tuning::streamedColumns;
@@ -105,7 +139,10 @@ Dim ThinMatMul::emitTasks(const Dim &task, const Dim &most) {
       space.pin(place[0], factors.batches), first,
       min(floorDiv(factors.columns - first, unit), taken * (width / unit)) *
           unit};
-  factors.isTransposed ? takeDots(block) : addRows(block);
+  if (factors.packed)
+    readPanels(block);
+  else
+    factors.isTransposed ? takeDots(block) : addRows(block);
   return taken;
 }
 

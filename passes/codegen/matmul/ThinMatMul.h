@@ -1,4 +1,4 @@
-// A few rows times a large matrix that is not packed. Reading that matrix is
+// A few rows times a large matrix. Reading that matrix is
 // the limit, so it is read once, in the order in which it lies. A task is a
 // block of columns.
 
@@ -21,6 +21,8 @@ private:
   struct Block {
     Dim batch, first, count;
   };
+  /// For one row and packed weights: takes several panels side by side.
+  void readPanels(const Block &block);
   /// Adds up the matrix's rows, each times its factor.
   void addRows(const Block &block);
   /// For a transposed one: takes the dot product with each of its columns.

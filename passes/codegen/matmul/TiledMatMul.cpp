@@ -426,8 +426,9 @@ void emitTiledMatMul(KernelEmitter &kernel) {
   IndexSpace &space = kernel.space;
   TiledMatMul tiled(kernel, *factors);
   ThinMatMul thin(kernel, *factors);
-  Dim isThin = factors->isThin(kernel.schedule.getRows());
   int64_t vectors = kernel.schedule.getVectors();
+  Dim isThin =
+      factors->isThin(kernel.schedule.getRows(), vectors * kernel.code.lanes);
   Dim work = factors->batches * factors->rows *
              ceilDiv(factors->columns, vectors * kernel.code.lanes) * vectors *
              (floorDiv(product(factors->depth), 2) + 4);
