@@ -66,8 +66,18 @@ private:
 };
 } // namespace
 
+/// False if padding alone might give the layer rows. A band reads at least one.
+static bool hasInputRows(Operation *layer) {
+  Dim size = Tensor(layer->getOperand(0)).size(1);
+  return size.bounds().low > 0 ||
+         (size.estimate(0) == 0 &&
+          Tensor(layer->getResult(0)).size(1).estimate(0) == 0);
+}
+
 /// Nothing for an op that is no layer: one whose rows each read a few others.
 static std::optional<Reach> reachOf(Operation *op) {
+  if (isa<ConvOp, PoolOp, WinogradOp>(op) && !hasInputRows(op))
+    return std::nullopt;
   auto ofWindow = [](const Window &window) -> std::optional<Reach> {
     if (!window.taps[0].isConstant() || window.taps.size() < 2)
       return std::nullopt;
@@ -93,10 +103,12 @@ static std::optional<Reach> reachOf(Operation *op) {
       .Default([](Operation *) { return std::nullopt; });
 }
 
-/// Views and widenings are fused only with readers in their own block.
+/// Broadcasts, and views of weights, are fused only with readers in their own
+/// block.
 Value BandBuilder::copyViews(Value x) {
   Operation *op = x.getDefiningOp();
-  if (!isa_and_present<ViewOpInterface, ConstantOp>(op) && !isStoredNarrow(x))
+  if (!isa_and_present<BroadcastOp>(op) && !isStoredNarrow(x) &&
+      !stripViews(x).getDefiningOp<ConstantOp>())
     return x;
   IRMapping mapping;
   for (Value operand : op->getOperands())
@@ -127,7 +139,7 @@ Tensor BandBuilder::buildOp(Operation *op, const Rows &rows) {
         top = rows.first * reach->stride - reach->pad;
     read = {top, (rows.count - 1) * reach->stride + reach->span};
     if (reach->isPadded) {
-      read.count = min(read.count, size);
+      read.count = max(min(read.count, size), 1);
       read.first = clamp(top, 0, size - read.count);
       pad = read.first - top;
     }

@@ -70,7 +70,7 @@ constexpr int64_t minGatheredRun = 16;
 // Bands
 
 /// A tensor between two anchors that is larger than this leaves the caches.
-constexpr int64_t minBandedBytes = 8 << 20;
+constexpr int64_t minBandedBytes = 16 << 20;
 /// What a band's largest tensor may take.
 constexpr int64_t bandBytes = 1 << 20;
 
