@@ -160,9 +160,26 @@ Lanes IndexSpace::compute(const Dim &dim) {
   auto frequency = [&](const auto &part) { return depthOf(home(Dim(part))); };
   ArrayRef<Dim::Term> terms = dim.getTerms();
   if (terms.size() > 1) {
-    Dim last(*std::ranges::max_element(terms, {}, frequency));
-    Lanes rest = evaluateWrapping(dim - last);
-    return rest + evaluateWrapping(last);
+    const Dim::Term &last = *std::ranges::max_element(terms, {}, frequency);
+    // A counter times a sum of sizes then takes one multiplication.
+    Dim counter(*std::ranges::max_element(last.factors, {}, frequency)), stride;
+    if (frequency(counter) > 0)
+      for (Dim::Term term : terms)
+        if (auto *factor = llvm::find_if(
+                term.factors,
+                [&](const nn::AtomRef &x) { return Dim(x) == counter; });
+            factor != term.factors.end()) {
+          term.factors.erase(factor);
+          stride += Dim(term);
+        }
+    bool isShared = stride.getTerms().size() + (stride.getOffset() != 0) > 1;
+    Dim part = isShared ? counter * stride : Dim(last);
+    if (part == dim) {
+      Lanes value = evaluateWrapping(counter);
+      return value * evaluateWrapping(stride);
+    }
+    Lanes rest = evaluateWrapping(dim - part);
+    return rest + evaluateWrapping(part);
   }
   if (const Atom *atom = dim.asAtom())
     return computeAtom(*atom);

@@ -2,6 +2,7 @@
 
 #include "dialects/nn/Window.h"
 #include "passes/codegen/builder/Conversions.h"
+#include "passes/target/Tuning.h"
 
 namespace oc::codegen {
 
@@ -63,11 +64,15 @@ class ConvOperands : public MatMulOperands {
 public:
   ConvOperands(KernelEmitter &kernel, ConvOp op)
       : MatMulOperands(kernel, op), window(op) {
-    // A dilated window lies in the padding for long stretches.
-    skipsPadding = !op.getFill() && isa<FloatType>(sumType) &&
-                   llvm::any_of(window.paddedAxes, [&](size_t axis) {
-                     return window.dilations[axis] > 1;
-                   });
+    // A widely dilated window lies in a picture's padding for long stretches.
+    skipsPadding =
+        !op.getFill() && isa<FloatType>(sumType) &&
+        llvm::any_of(window.paddedAxes, [&](size_t axis) {
+          int64_t side = window.inputSizes[axis].asConstant().value_or(
+              window.taps.size() > 1 ? tuning::typicalSize : maxAxisSize);
+          return window.dilations[axis] > 1 &&
+                 16 * window.dilations[axis] >= side;
+        });
     if (window.isPadded())
       padding = kernel.allocateFilled(left.elementType(), right.size(-2),
                                       kernel.elements.fillOf(op));

@@ -44,6 +44,9 @@ static SmallVector<Lanes> computeDots(KernelEmitter &kernel,
               ++sum;
             }
           }
+          // Once the loop is unrolled, LLVM would do all loads first, and
+          // spill.
+          kernel.code.keepOrder();
         };
         longSums.add(
             sums, 0, linearize(join(outer, Dim(0)), factors.depth),
