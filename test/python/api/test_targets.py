@@ -109,3 +109,13 @@ def test_a_library_that_cannot_be_loaded_says_why():
     os.truncate(path := library(model), 9000)
     with pytest.raises(Error, match="truncated"):
         InferenceSession(path)
+
+
+def test_a_long_entry_function_runs_on_both_architectures():
+    layers = " ".join(f"m{i} = MatMul(x{i}, w) x{i + 1} = Softmax(m{i})" for i in range(200))
+    model = build("float[n,16] x0", layers, "x200", w=random(16, 16))
+    feed = {"x0": random(3, 16)}
+    expected = peer(model).run(None, feed)
+    done = emulate(library(model, "--cpu", "armv8-a"), feed)
+    for actual in InferenceSession(library(model)).run(None, feed), arrays_like(expected, done):
+        np.testing.assert_allclose(actual[0], expected[0], rtol=1e-5)

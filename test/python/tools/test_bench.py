@@ -136,3 +136,15 @@ def test_q4_0_has_the_same_codes_and_scales():
 def test_only_the_rotated_heads_have_their_rows_paired():
     rows = gguf_file.pair_rotary_rows(np.arange(12), heads=2, head_size=4)
     assert rows.tolist() == [0, 2, 1, 3, 4, 6, 5, 7, 8, 9, 10, 11]
+
+
+def test_compiling_is_measured_beside_another_compiler():
+    flags = ["--suite", "compile", "--rounds", "1", "--against", "onnx-compile"]
+    table = tool(sys.executable, ROOT / "bench/run.py", "mlp", *flags)
+    assert "| mlp | " in table and "geometric mean" in table
+
+
+def test_an_operator_is_measured_at_awkward_shapes():
+    flags = ["--suite", "operators", "--peer-only", "--rounds", "1", "--threads", "1"]
+    table = tool(sys.executable, ROOT / "bench/run.py", "MaxPool, narrow", "Add, dynamic", *flags)
+    assert table.count("×") == 2
