@@ -39,6 +39,7 @@ private:
   Lanes computeConcat(nn::ConcatOp op, ArrayRef<Dim> index, Mask mask);
   Lanes computeFields(nn::FieldsOp op, ArrayRef<Dim> index, Mask mask);
   Lanes computeGather(nn::GatherOp op, ArrayRef<Dim> index, Mask mask);
+  Lanes gatherEach(nn::GatherOp op, ArrayRef<Dim> index, Mask mask);
   Lanes computeReduce(nn::ReduceOp op, ArrayRef<Dim> index, Mask mask);
   Lanes computePool(nn::PoolOp op, ArrayRef<Dim> index, Mask mask);
   Lanes computeMatMul(nn::MatMulOp op, ArrayRef<Dim> index, Mask mask);

@@ -68,6 +68,14 @@ def test_nearest_pixels_repeat(transform, rounding):
     check(model, {"x": random(1, 2, 1, 1)}, {"x": random(1, 2, 5, 21)})
 
 
+@pytest.mark.parametrize("length", [1, 7, 8, 16, 40])
+def test_close_indices_are_permuted(length):
+    rising = np.arange(200) * length // 200
+    orders = [rising, rising[::-1], rising - length, rising * 7 % length]
+    model = build("float[r,n] x, int64[m] i", "y = Gather<axis = 1>(x, i)")
+    check(model, *({"x": random(3, length), "i": order.copy()} for order in orders))
+
+
 @pytest.mark.parametrize("mode", ["constant", "reflect", "edge", "wrap"])
 @pytest.mark.parametrize("shape", ["2,h,w", "2,90,101"])
 def test_padding_is_written_in_parts(mode, shape):
