@@ -1,8 +1,8 @@
 // RUN: onnx-opt %s --nn-split-gathers --nn-choose-pools --nn-swap-factors | FileCheck %s
 
 // CHECK-LABEL: func @consecutive_indices_become_a_slice
-// CHECK: %[[RUN:.*]] = nn.slice %arg0
-// CHECK: nn.concat %{{.*}}, %[[RUN]] axis = 1
+// CHECK: %[[STRETCH:.*]] = nn.slice %arg0
+// CHECK: nn.concat %{{.*}}, %[[STRETCH]] axis = 1
 func.func @consecutive_indices_become_a_slice(%x: tensor<4x20xf32>) -> tensor<4x18xf32> {
   %i = nn.constant dense<[9, 7, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17]> : tensor<18xi64>
   %0 = nn.gather %x[%i] axis = 1 : tensor<4x20xf32>, tensor<18xi64>
