@@ -54,6 +54,7 @@ oc_add_component(
   codegen/matmul/LongSums.cpp
   codegen/matmul/MatMulOperands.cpp
   codegen/matmul/NarrowMatMul.cpp
+  codegen/matmul/NonzeroSteps.cpp
   codegen/matmul/RegisterTile.cpp
   codegen/matmul/SaturationRepair.cpp
   codegen/matmul/ThinMatMul.cpp
@@ -76,6 +77,7 @@ oc_add_component(
   graph/FormBands.cpp
   graph/LayOutStates.cpp
   graph/MarkCountingFilters.cpp
+  graph/MarkSparseProducts.cpp
   graph/NarrowProducts.cpp
   graph/NarrowScales.cpp
   graph/PackBlocks.cpp
@@ -91,6 +93,7 @@ oc_add_component(
   graph/SwapFactors.cpp
   graph/ZeroDenormalWeights.cpp
   llvm/ConvertFunctions.cpp
+  llvm/LowerAccesses.cpp
   llvm/LowerRuntime.cpp
   llvm/Strings.cpp
   memory/Arena.cpp

@@ -102,6 +102,9 @@ def ZeroDenormalWeights : OC_FunctionPass<"nn-zero-denormal-weights",
 def BoundWeights : OC_FunctionPass<"nn-bound-weights",
     "Mark packed bytes whose products cannot overflow 16 bits in pairs">;
 
+def MarkSparseProducts : OC_FunctionPass<"nn-mark-sparse-products",
+    "Mark products that may leave out the zeros after a ReLU">;
+
 def Fuse : OC_FunctionPass<"nn-fuse", "Group ops into kernels"> {
   let options = [Option<"plain", "plain", "bool", "false",
                         "Give each op a kernel of its own">];

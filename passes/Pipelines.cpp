@@ -61,6 +61,7 @@ static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
   addCleanup(pm);
   pm.addPass(createZeroDenormalWeights());
   pm.addPass(createBoundWeights());
+  pm.addPass(createMarkSparseProducts());
   pm.addPass(createFormBands());
 }
 

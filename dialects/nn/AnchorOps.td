@@ -58,9 +58,12 @@ def NN_MatMulOp : NN_AnchorOp<"matmul", NN_ProductMethods, [InferTypeOpAdaptor]>
     `lhs` is `[batch..., m, k]`. `rhs` is `[batch..., k, n]`, or `[k, n]` to use
     one matrix for the whole batch. With `widens`, the result of `bf16` operands
     is `f32`.
+
+    `sparse` says that `lhs` is likely to have many zeros, and promises that
+    `rhs` is finite, so that their terms may be left out.
   }];
   let arguments = (ins NN_NumberTensor:$lhs, NN_NumberTensor:$rhs,
-                       UnitAttr:$widens);
+                       UnitAttr:$widens, UnitAttr:$sparse);
   let results = (outs NN_NumberTensor:$result);
   let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs)";
 }
@@ -108,13 +111,14 @@ def NN_ConvOp : NN_AnchorOp<"conv", NN_ProductMethods> {
 
     `counts` asks that the sums be exact wherever the products are small
     integers, which rules out any rewrite that changes the filter's values.
+    `sparse` is as in `nn.matmul`.
   }];
   let arguments = (ins NN_NumberTensor:$input, NN_NumberTensor:$filter,
                        Optional<0DTensorOf<NN_Numbers>>:$fill,
                        DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations,
                        NN_DimsAttr:$pads,
                        DefaultValuedAttr<I64Attr, "1">:$groups,
-                       UnitAttr:$unpadded, UnitAttr:$counts);
+                       UnitAttr:$unpadded, UnitAttr:$counts, UnitAttr:$sparse);
   let results = (outs NN_NumberTensor:$result);
   let assemblyFormat = [{
     $input `,` $filter (`fill` $fill^)? `strides` $strides `dilations`

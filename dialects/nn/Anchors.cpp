@@ -44,7 +44,7 @@ Dim MatMulOp::getTerms() { return Tensor(getLhs()).size(-1); }
 Value MatMulOp::getWeights() { return getRhs(); }
 
 Emitters MatMulOp::getEmitters() {
-  return {Emitter::Loops, Emitter::Tiles, Emitter::Narrow};
+  return {Emitter::Loops, Emitter::Tiles, Emitter::Sparse, Emitter::Narrow};
 }
 
 /// A thread prepares each row of `lhs` once, and prefetches the codes.
@@ -76,7 +76,8 @@ Dim ConvOp::getTerms() {
 Value ConvOp::getWeights() { return getFilter(); }
 
 Emitters ConvOp::getEmitters() {
-  return {Emitter::Loops, Emitter::Tiles, Emitter::Narrow, Emitter::Stencil};
+  return {Emitter::Loops, Emitter::Tiles, Emitter::Sparse, Emitter::Narrow,
+          Emitter::Stencil};
 }
 
 Access WinogradOp::getAccess(unsigned operand) {

@@ -109,7 +109,8 @@ def NN_Emitter : I32EnumAttr<"Emitter", "the form of a kernel's loops", [
     I32EnumAttrCase<"Blocks", 12, "blocks">,
     I32EnumAttrCase<"Append", 13, "append">,
     I32EnumAttrCase<"Forest", 14, "forest">,
-    I32EnumAttrCase<"NonZero", 15, "nonzero">]> {
+    I32EnumAttrCase<"NonZero", 15, "nonzero">,
+    I32EnumAttrCase<"Sparse", 16, "sparse">]> {
   let cppNamespace = "::oc::nn";
   let genSpecializedAttr = 0;
 }

@@ -91,8 +91,10 @@ def NN_CastOp : NN_Op<"cast", [Pure, NN_Pointwise]> {
     Floats round to nearest, ties to even. A float becomes an integer by
     rounding toward zero and saturating, with 0 for NaN. Integers wrap.
     Anything but zero becomes true.
+
+    With `flushes`, a denormal `f32` may become a `bf16` zero.
   }];
-  let arguments = (ins NN_ValueTensor:$input);
+  let arguments = (ins NN_ValueTensor:$input, UnitAttr:$flushes);
   let results = (outs NN_ValueTensor:$result);
   let assemblyFormat = "$input attr-dict `:` type($input) `to` type($result)";
   let hasFolder = 1;

@@ -30,13 +30,16 @@ static SizeLimits limitsOf(Emitter emitter) {
     return {.block = many};
   case Emitter::Tiles:
     return {rows, vectors, /*depth=*/many, /*block=*/many, /*grain=*/tiles};
+  case Emitter::Sparse:
+    return {/*rows=*/0, 2 * vectors, /*depth=*/many, /*block=*/many,
+            /*grain=*/tiles};
   case Emitter::Blocks:
     return {rows, /*vectors=*/0, /*depth=*/many, /*block=*/tiles,
             /*grain=*/tiles};
   case Emitter::Narrow:
     return {.rows = rows, .grain = tiles};
   case Emitter::Stencil:
-    return {.rows = rows, .grain = many};
+    return {.rows = rows, .block = tiles, .grain = many};
   case Emitter::Winograd:
     return {rows, vectors, /*depth=*/many, /*block=*/tiles};
   case Emitter::Attention:
@@ -67,13 +70,18 @@ LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
     if (limit == 0 && size != 0)
       return emitError() << "'" << stringifyEmitter(emitter) << "' has no "
                          << name;
-    // Without a depth, a sum takes one pass.
-    if (limit != 0 && (size < (name != "depth") || size > limit))
+    // Without a depth, a sum takes one pass, and without a block, a stencil
+    // takes one row.
+    bool isOptional =
+        name == "depth" || (name == "block" && emitter == Emitter::Stencil);
+    if (limit != 0 && (size < !isOptional || size > limit))
       return emitError() << "'" << stringifyEmitter(emitter) << "' needs "
                          << name << " from 1 to " << limit;
   }
-  if (emitter == Emitter::Transposition && lanes == 1)
-    return emitError() << "'transposition' needs more than one lane";
+  if ((emitter == Emitter::Transposition || emitter == Emitter::Sparse) &&
+      lanes == 1)
+    return emitError() << "'" << stringifyEmitter(emitter)
+                       << "' needs more than one lane";
   if (emitter == Emitter::Transposition && block % lanes != 0)
     return emitError() << "'transposition' needs a block of whole vectors";
   if ((emitter == Emitter::Loops || emitter == Emitter::Scan) &&

@@ -2,6 +2,7 @@
 
 #include "lib/Errors.h"
 
+#include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/CodeGen/Passes.h"
@@ -13,13 +14,15 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/SmallVectorMemoryBuffer.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/Transforms/Scalar/LoopPassManager.h"
+#include "llvm/Transforms/Scalar/LoopUnrollPass.h"
 
 namespace oc {
 
 /// The loops are already tiled and vectorized, so little is left to do.
 constexpr StringLiteral llvmPipeline =
     "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(loop-rotate,licm),loop(loop-unroll-full),early-cse,"
+    "loop-mssa(loop-rotate,licm),loop(unroll-short),early-cse,"
     "instsimplify,simplifycfg)";
 
 /// The passes of LLVM's code generator that are left out.
@@ -38,7 +41,29 @@ constexpr StringLiteral unwantedOnX86[] = {
     // addresses.
     "canon-freeze", "loop-reduce"};
 
+/// A loop that would grow past this is not worth unrolling.
+constexpr uint64_t maxUnrolledInstructions = 400;
+
 namespace {
+/// LLVM's pass prices every instruction of every loop, even where the count of
+/// its iterations rules unrolling out. That would be a tenth of the time.
+struct UnrollShortLoops : llvm::PassInfoMixin<UnrollShortLoops> {
+  static llvm::PreservedAnalyses run(llvm::Loop &loop,
+                                     llvm::LoopAnalysisManager &analyses,
+                                     llvm::LoopStandardAnalysisResults &results,
+                                     llvm::LPMUpdater &updater) {
+    uint64_t size = 0;
+    for (llvm::BasicBlock *block : loop.blocks())
+      size += block->size();
+    uint64_t trips = 2 * size <= maxUnrolledInstructions
+                         ? results.SE.getSmallConstantTripCount(&loop)
+                         : 0;
+    if (trips == 0 || trips * size > maxUnrolledInstructions)
+      return llvm::PreservedAnalyses::all();
+    return llvm::LoopFullUnrollPass().run(loop, analyses, results, updater);
+  }
+};
+
 class SelectivePassManager : public llvm::legacy::PassManager {
 public:
   explicit SelectivePassManager(bool isX86) : isX86(isX86) {}
@@ -116,6 +141,12 @@ void CodeGenerator::optimize(llvm::Module &module) const {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  builder.registerPipelineParsingCallback(
+      [](StringRef name, llvm::LoopPassManager &passes, auto) {
+        if (name == "unroll-short")
+          passes.addPass(UnrollShortLoops());
+        return name == "unroll-short";
+      });
   llvm::ModulePassManager passes;
   llvm::cantFail(builder.parsePassPipeline(passes, llvmPipeline));
   passes.run(module, modules);

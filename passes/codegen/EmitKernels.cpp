@@ -44,6 +44,7 @@ static void emitTasks(KernelEmitter &kernel) {
   case Emitter::Rows:
     return emitRowReductions(kernel);
   case Emitter::Tiles:
+  case Emitter::Sparse:
     return emitTiledMatMul(kernel);
   case Emitter::Blocks:
     return emitBlockMatMul(kernel, cast<BlockMatMulOp>(anchor));

@@ -43,12 +43,12 @@ static void roundFactors(Operation *op) {
   TensorBuilder b(builder, op->getLoc());
   // A word holds two steps of the sum.
   Dim missing = mod(weightsOf(op).size(-2), 2);
-  auto rounded = [&](Tensor x, int64_t depthAxis) {
-    return b.pad(b.cast(x, builder.getBF16Type()), x.rank() + depthAxis, 0,
-                 missing);
-  };
-  op->setOperand(0, rounded(op->getOperand(0), -1));
-  op->setOperand(1, rounded(op->getOperand(1), -2));
+  Tensor left = op->getOperand(0), right = op->getOperand(1);
+  Type half = builder.getBF16Type();
+  left =
+      b.create<CastOp>(tensorType(left.shape(), half), left, /*flushes=*/true);
+  op->setOperand(0, b.pad(left, left.rank() - 1, 0, missing));
+  op->setOperand(1, b.pad(b.cast(right, half), right.rank() - 2, 0, missing));
   if (auto product = dyn_cast<MatMulOp>(op))
     product.setWidens(true);
 }

@@ -5,6 +5,7 @@
 // Ensures:  the module holds only the LLVM dialect.
 
 #include "passes/Passes.h"
+#include "passes/llvm/LowerAccesses.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -25,6 +26,7 @@ namespace oc {
 #include "passes/Passes.h.inc"
 
 static LogicalResult convertToLLVM(ModuleOp module) {
+  lowerAccesses(module);
   MLIRContext *context = module.getContext();
   LLVMTypeConverter converter(context);
   RewritePatternSet patterns(context);

@@ -18,6 +18,8 @@
 #include "passes/target/Tuning.h"
 #include "passes/target/TypicalSizes.h"
 
+#include <ranges>
+
 #define DEBUG_TYPE "nn-choose-schedules"
 ALWAYS_ENABLED_STATISTIC(chosenSchedules, "Schedules that were chosen");
 ALWAYS_ENABLED_STATISTIC(keptSchedules, "Schedules that were given");
@@ -48,6 +50,7 @@ private:
   SmallVector<Emitter, 3> rankEmitters();
   bool runsAlongPixels();
   bool hasShortUnevenRows();
+  bool gainsBySkipping(const MatMulForm &form);
   /// `size` if it is known and not 0, else `typical`.
   int64_t knownOr(const Dim &size, int64_t typical) const {
     return std::max<int64_t>(
@@ -57,6 +60,7 @@ private:
   Sizes chooseTile(const Dim &rows, const Dim &columns, bool inWords = false);
   Sizes sizeLoops();
   Sizes sizeTiles();
+  Sizes sizeSparse();
   Sizes sizeBlocks();
   Sizes sizeNarrow();
   Sizes sizeStencil();
@@ -97,6 +101,22 @@ bool Chooser::runsAlongPixels() {
          domain.size(-1).bounds().high <= int64_t(conv.getGroups());
 }
 
+/// Leaving out zeros needs enough sums in one row to keep the multipliers busy,
+/// a slab that fits the L1 cache, and rows enough to hide fetching it.
+bool Chooser::gainsBySkipping(const MatMulForm &form) {
+  if (!form.isSparse || !target.skipsZeros || !form.packed ||
+      !isContiguousAlong(form.left, form.left.rank() - 1) ||
+      form.columns.getOffset() < tuning::minSparseVectors * lanes)
+    return false;
+  if (outgrowsCache(form.right, target) &&
+      estimate(domain, form.rows, 1) < tuning::minSparseRows)
+    return false;
+  int64_t wanted = sizeSparse().depth;
+  Shape pass = form.splitDepth(wanted).depth;
+  return 2 * pass.back().getOffset() >= wanted &&
+         2 * product(pass).getOffset() <= 3 * wanted;
+}
+
 /// The best comes first.
 SmallVector<Emitter, 3> Chooser::rankEmitters() {
   if (!anchor)
@@ -123,6 +143,8 @@ SmallVector<Emitter, 3> Chooser::rankEmitters() {
   if ((form.columns == 1 || (form.packed && form.packed.getWidth() == 1)) &&
       form.depth.back().bounds().high >= lanes)
     return {Emitter::Narrow, Emitter::Tiles, Emitter::Loops};
+  if (gainsBySkipping(form))
+    return {Emitter::Sparse, Emitter::Tiles, Emitter::Loops};
   return {Emitter::Tiles, Emitter::Loops};
 }
 
@@ -176,17 +198,17 @@ Sizes Chooser::sizeTiles() {
   int64_t stepBytes = sizes.vectors * lanes *
                       (staged ? staged * byteWidth(form.sumType) : bytes);
   // Each pass finds its rows again, so for a window it should be longer.
-  int64_t slab = (form.hasEvenRows ? 1 : 2) * tuning::nearBytes / stepBytes;
+  int64_t slab = (form.hasEvenRows ? 1 : 2) * target.slabBytes / stepBytes;
   if (form.rows.bounds().high > sizes.rows && form.splitDepth(slab).count != 1)
     sizes.depth = slab;
 
   int64_t steps = knownOr(product(form.depth), tuning::typicalDepth);
-  sizes.grain = sizes.depth && staged && !form.inWords
-                    ? tuning::tilesPerStagedSlab
-                : sizes.depth || staged
-                    ? tuning::tilesPerSlab
-                    : std::min(llvm::divideCeilSigned(tuning::runSteps, steps),
-                               tuning::tilesPerSlab);
+  sizes.grain =
+      sizes.depth && staged && !form.inWords ? tuning::tilesPerStagedSlab
+      : sizes.depth || staged
+          ? tuning::tilesPerSlab * target.slabBytes / tuning::nearBytes
+          : std::min(llvm::divideCeilSigned(tuning::runSteps, steps),
+                     tuning::tilesPerSlab);
   // The taps of a window mostly read the same rows again.
   int64_t rowBytes = knownOr(form.depth.back(), tuning::typicalDepth) * bytes;
   // Weights that do not stay in the cache are read again for each block.
@@ -194,6 +216,29 @@ Sizes Chooser::sizeTiles() {
                            3 * tuning::tilesPerSlab);
   sizes.block = llvm::divideCeilSigned(tiles, sizes.grain) * sizes.grain;
   return sizes;
+}
+
+Sizes Chooser::sizeSparse() {
+  MatMulForm form(anchor, target, lanes);
+  int64_t needed = llvm::divideCeilSigned(form.columns.getOffset(), lanes);
+  // Each block of columns finds the zeros again, and wide ones are shallow.
+  int64_t vectors = std::ranges::min(
+      std::views::iota(int64_t(1), tuning::maxSparseVectors + 1), {},
+      [&](int64_t count) {
+        return llvm::divideCeilSigned(needed, count) *
+               (4 * count + 1 + std::abs(count - tuning::bestSparseVectors));
+      });
+  int64_t rowBytes =
+      knownOr(form.depth.back(), tuning::typicalDepth) * tuning::wordBytes;
+  int64_t grain = tuning::rowsPerSparseSlab;
+  return {.vectors = vectors,
+          .depth =
+              std::min(tuning::sparseSlabBytes / (vectors * target.vectorBytes),
+                       tuning::maxSparseSteps),
+          .block =
+              llvm::divideCeilSigned(target.residentBytes, rowBytes * grain) *
+              grain,
+          .grain = grain};
 }
 
 /// A tile is one panel wide.
@@ -229,8 +274,12 @@ Sizes Chooser::sizeNarrow() {
 Sizes Chooser::sizeStencil() {
   int64_t length = std::min(target.accumulators / 2, tuning::maxRunLength);
   int64_t pixels = knownOr(domain.size(-2), length);
-  return {.rows = llvm::divideCeilSigned(
-              pixels, llvm::divideCeilSigned(pixels, length)),
+  auto evenPart = [](int64_t whole, int64_t most) {
+    return llvm::divideCeilSigned(whole, llvm::divideCeilSigned(whole, most));
+  };
+  int64_t band = domain.rank() > 3 ? tuning::stencilRows : 1;
+  return {.rows = evenPart(pixels, length),
+          .block = evenPart(knownOr(domain.size(-3), band), band),
           .grain = tuning::taskElements};
 }
 
@@ -277,6 +326,8 @@ Sizes Chooser::chooseSizes(Emitter emitter) {
     return {.grain = tuning::taskElements / 4};
   case Emitter::Tiles:
     return sizeTiles();
+  case Emitter::Sparse:
+    return sizeSparse();
   case Emitter::Blocks:
     return sizeBlocks();
   case Emitter::Narrow:

@@ -51,6 +51,7 @@ MatMulForm::MatMulForm(Operation *anchor, const Cpu &target, int64_t lanes)
   columns = rowShape.pop_back_val();
   if (auto conv = dyn_cast<ConvOp>(anchor)) {
     Window window(conv);
+    isSparse = conv.getSparse();
     batchShape = {static_cast<int64_t>(conv.getGroups())};
     columns = floorDiv(columns, batchShape.front());
     depth = join(window.taps, depth);
@@ -58,6 +59,7 @@ MatMulForm::MatMulForm(Operation *anchor, const Cpu &target, int64_t lanes)
     hasEvenRows = product(window.taps) == 1 &&
                   (area.isConstant() || area == product(window.inputSizes));
   } else {
+    isSparse = cast<MatMulOp>(anchor).getSparse();
     // A batch that shares its right operand is one tall matrix.
     batchShape = Shape(ArrayRef(rowShape).take_front(right.rank() - 2));
     rowShape = Shape(ArrayRef(rowShape).drop_front(batchShape.size()));

@@ -35,6 +35,8 @@ struct MatMulForm {
   /// True for a large matrix of floats that is not packed, and whose rows, or
   /// else columns, are contiguous.
   bool isStreamed = false, isTransposed = false;
+  /// True if the terms whose left factor is zero may be left out.
+  bool isSparse = false;
   /// True if a vector of `right` may be read past its last column.
   bool hasWholeVectors = false;
   /// What the products are added in.

@@ -42,6 +42,11 @@ StringRef findObstacle(KernelOp kernel, Emitter emitter, int64_t lanes,
                  "vectors";
   case Emitter::Stencil:
     return findStencilObstacle(anchor);
+  case Emitter::Sparse:
+    if (MatMulForm form(anchor, target, lanes);
+        !form.isSparse || !form.left.elementType().isF32())
+      return "it is not a product of f32 that is marked as sparse";
+    return findObstacle(kernel, Emitter::Tiles, lanes, target);
   case Emitter::Narrow:
     if (MatMulForm form(anchor, target, lanes);
         form.inWords || !form.columns.isConstant() ||

@@ -18,7 +18,9 @@ static constexpr Cpu extend(Cpu base, StringRef name, StringRef llvmName,
   return base;
 }
 
-static constexpr Cpu withOneStream(Cpu cpu) {
+/// As measured on a Zen 5.
+static constexpr Cpu withWideCaches(Cpu cpu) {
+  cpu.slabBytes = 32 << 10;
   cpu.streams = 1;
   cpu.streamAheadBytes = 4096;
   return cpu;
@@ -57,7 +59,8 @@ constexpr Cpu avx2{.name = "x86-64-v3",
                    .permutedElements = 32,
                    .accumulators = 12,
                    .tileVectors = 2,
-                   .residentBytes = 128 << 10};
+                   .residentBytes = 128 << 10,
+                   .skipsZeros = true};
 constexpr Cpu avx512{.name = "x86-64-v4",
                      .platform = x86Linux,
                      .llvmName = "x86-64-v4",
@@ -74,7 +77,8 @@ constexpr Cpu avx512{.name = "x86-64-v4",
                      .accumulators = 24,
                      .tileVectors = 4,
                      .residentBytes = 256 << 10,
-                     .copiesLines = true};
+                     .copiesLines = true,
+                     .skipsZeros = true};
 constexpr Cpu neon{.name = "armv8-a",
                    .platform = aarch64Linux,
                    .llvmName = "generic",
@@ -85,7 +89,7 @@ constexpr Cpu neon{.name = "armv8-a",
                    .accumulators = 20,
                    .tileVectors = 4,
                    .residentBytes = 128 << 10};
-constexpr Cpu avx512Vnni = withOneStream(
+constexpr Cpu avx512Vnni = withWideCaches(
     extend(avx512, "x86-64-v4-vnni", avx512.llvmName,
            "+avx512bw,+avx512vl,+avx512vnni", "llvm.x86.avx512.vpdpbusd.512"));
 constexpr Cpu neonI8mm = extend(neon, "armv8-a-i8mm", neon.llvmName,

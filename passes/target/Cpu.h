@@ -50,6 +50,8 @@ struct Cpu {
   /// The bytes of one operand that can stay in the L2 cache while the other one
   /// streams through: a quarter of the smallest such cache that is common.
   int64_t residentBytes;
+  /// The weights that a tile takes before its sums go to memory.
+  int64_t slabBytes = 16 << 10;
 
   /// The streams that a task reads side by side where memory is its limit, and
   /// how far each is prefetched. A Zen 3 core reads 22 GB/s from one and 32
@@ -59,6 +61,9 @@ struct Cpu {
   /// True if `memcpy` writes whole cache lines without reading them first,
   /// which a loop of stores cannot.
   bool copiesLines = false;
+  /// True if it loads a vector for each product that it can add, so that tiles
+  /// of one row are quick.
+  bool skipsZeros = false;
 
   bool runsOnHost() const;
   /// True if one instruction multiplies words of bf16, or else of bytes.

@@ -51,7 +51,7 @@ constexpr int64_t minVectorizedConstant = 128 << 10;
 /// Caps a kernel's size, and so its register pressure and compile time.
 constexpr int64_t maxKernelOps = 48;
 /// An epilogue of this many quick ops is generated for each sum in registers.
-constexpr int64_t maxRepeatedOps = 3;
+constexpr int64_t maxRepeatedOps = 4;
 /// The most places in which a cheap op is computed rather than stored.
 constexpr int64_t maxCheapCopies = 3;
 /// With this few channels, as a picture has, a convolution's input is not worth
@@ -138,6 +138,19 @@ constexpr int64_t minRoundedDepth = 16;
 /// About this many saturating steps on bytes save the time of one repair.
 constexpr int64_t stepsPerRepair = 6;
 
+// Products that leave out zeros
+
+/// The vectors in a row of sums. Fewer wait for each other, and more do not fit
+/// the registers of AVX2.
+constexpr int64_t minSparseVectors = 6, bestSparseVectors = 8,
+                  maxSparseVectors = 12;
+/// Such a slab needs no room in the L1 cache beside it but for one row.
+constexpr int64_t sparseSlabBytes = 2 * nearBytes;
+/// Its steps have a bit each in one word.
+constexpr int64_t maxSparseSteps = 64;
+/// The rows that hide fetching it from memory, and those that outweigh it.
+constexpr int64_t minSparseRows = 16, rowsPerSparseSlab = 200;
+
 // Products of weights in blocks
 
 /// The heights of short tiles, each of which is code of its own.
@@ -190,6 +203,8 @@ constexpr int64_t maxLeafTableElements = 1 << 20;
 /// A stencil's pixels that are computed together: enough to hide the latency of
 /// two multipliers.
 constexpr int64_t maxRunLength = 8;
+/// The rows that a stencil takes together. Each is more streams to prefetch.
+constexpr int64_t stencilRows = 4;
 /// What storing and loading a pooling's partial result costs, in taps.
 constexpr int64_t storedPoolTaps = 8;
 /// The widest window whose padding is written out.

@@ -6,6 +6,8 @@
 #include "dialects/nn/Tensor.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
 
 namespace oc::codegen {
 
@@ -50,7 +52,22 @@ static Lanes narrowToF16(Lanes x) {
   return bits.convert<TruncIOp>(code.getI16Type());
 }
 
+/// The bits that `fromStorage` has made `x` of, or null.
+static Value storedBF16(Value x) {
+  auto cast = x.getDefiningOp<BitcastOp>();
+  auto shift = cast ? cast.getIn().getDefiningOp<ShLIOp>() : nullptr;
+  auto widened = shift ? shift.getLhs().getDefiningOp<ExtUIOp>() : nullptr;
+  APInt amount;
+  return widened && getElementTypeOrSelf(widened.getIn()).isInteger(16) &&
+                 matchPattern(shift.getRhs(), m_ConstantInt(&amount)) &&
+                 amount == 16
+             ? widened.getIn()
+             : Value();
+}
+
 static Lanes narrowToBF16(Lanes x) {
+  if (Value stored = storedBF16(x.value()))
+    return x.with(stored);
   Lanes bits = bitsOf(x);
   Lanes rounded = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
   return select(isNan(x), (bits >> 16) | 0x40, rounded)

@@ -157,7 +157,8 @@ Lanes atLeast(Lanes x, Lanes limit) { return select(limit > x, limit, x); }
 static Lanes keepNan(Lanes result, Lanes other) {
   if (!result.isFloat() || !other)
     return result;
-  return select(isNan(other), other, result);
+  // With `other` here, LLVM would join both selections into a slower one.
+  return select(isNan(other), std::numeric_limits<double>::quiet_NaN(), result);
 }
 
 Lanes minimum(Lanes a, Lanes b) { return keepNan(atMost(a, b), b); }

@@ -2,6 +2,7 @@
 
 #include "dialects/nn/Queries.h"
 #include "passes/codegen/builder/Conversions.h"
+#include "passes/codegen/elements/Pointwise.h"
 #include "passes/target/Tuning.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -151,7 +152,10 @@ void KernelEmitter::finish(ArrayRef<Dim> domainIndex, Lanes value, Mask mask) {
 
 bool KernelEmitter::hasShortEpilogue() const {
   return std::ssize(epilogue) <= tuning::maxRepeatedOps &&
-         llvm::all_of(epilogue, llvm::IsaPred<AddOp, MulOp, MinOp, MaxOp>);
+         llvm::all_of(epilogue, [&](Operation *inner) {
+           return isa<AddOp, MulOp, MinOp, MaxOp>(inner) ||
+                  isQuickRounding(inner, code.target);
+         });
 }
 
 Demands KernelEmitter::close() {

@@ -29,6 +29,16 @@ static Lanes polynomial(Lanes x, ArrayRef<double> coefficients) {
   return sum;
 }
 
+/// The same with half the latency, and a little more rounding error.
+static Lanes pairedPolynomial(Lanes x, ArrayRef<double> coefficients) {
+  Lanes square = x * x, sum;
+  for (size_t i = llvm::alignTo(coefficients.size(), 2); i > 0; i -= 2) {
+    Lanes pair = polynomial(x, coefficients.drop_front(i - 2).take_front(2));
+    sum = sum ? multiplyAdd(sum, square, pair) : x.literal(pair);
+  }
+  return sum;
+}
+
 static Lanes copySign(Lanes magnitude, Lanes sign) {
   int64_t signBit = llvm::minIntN(sign.type().getIntOrFloatBitWidth());
   return floatFromBits(bitsOf(magnitude) | (bitsOf(sign) & signBit));
@@ -248,12 +258,18 @@ Lanes gelu(Lanes x) {
     return x * 0.5 * (1 + erf(x * (std::numbers::sqrt2 / 2)));
   // log2 of the normal distribution's tail beyond |x|, for |x| <= 6
   Lanes a = abs(x);
-  Lanes logTail = polynomial(
+  Lanes logTail = pairedPolynomial(
       atMost(a, 6), {-0.99999994, -1.1511066, -0.45919767, -0.0525245741,
                      0.00709392829, -0.000144430771, -0.00019589813,
                      4.7314581e-05, -5.03940873e-06, 2.13820499e-07});
-  auto [significand, exponent] = scaledExp(logTail * std::numbers::ln2);
-  Lanes tail = select(a > 6, 0, significand * powerOfTwo(exponent));
+  Lanes biased = logTail + roundingBias;
+  // 2^r for |r| <= 1/2
+  Lanes power =
+      pairedPolynomial(logTail - (biased - roundingBias),
+                       {1, 0.693147181, 0.240226478, 0.0555036189,
+                        0.00961852754, 0.00133902751, 0.000153209927});
+  Lanes tail =
+      select(a > 6, 0, floatFromBits(bitsOf(power) + (bitsOf(biased) << 23)));
   return x * select(x < 0, tail, 1 - tail);
 }
 

@@ -39,6 +39,18 @@ static Lanes shiftAmount(Lanes y) {
   return y & (y.type().getIntOrFloatBitWidth() - 1);
 }
 
+bool isQuickRounding(Operation *op, const Cpu &target) {
+  auto cast = dyn_cast<nn::CastOp>(op);
+  return cast && cast.getFlushes() && !target.halfDot.empty() &&
+         cast.getInput().getType().getElementType().isF32() &&
+         cast.getType().getElementType().isBF16();
+}
+
+static Lanes roundQuickly(Lanes x) {
+  Type half = x.code().getBF16Type();
+  return fromStorage(bitsOf(x.convert<arith::TruncFOp>(half)), half);
+}
+
 Lanes computePointwise(Operation *op, ArrayRef<Lanes> operands) {
   Type element = nn::Tensor(op->getResult(0)).elementType();
   Lanes x = operands.front(), y = operands.back();
@@ -90,7 +102,10 @@ Lanes computePointwise(Operation *op, ArrayRef<Lanes> operands) {
       .Case([&](nn::LessOp) { return x < y; })
       .Case([&](nn::LessEqualOp) { return x <= y; })
       .Case([&](nn::SelectOp) { return select(x, operands[1], y); })
-      .Case([&](nn::CastOp) { return castTo(x, element); })
+      .Case([&](nn::CastOp cast) {
+        return isQuickRounding(cast, x.code().target) ? roundQuickly(x)
+                                                      : castTo(x, element);
+      })
       .Case([&](nn::PReluOp) { return select(x < 0, rounded(x * y), x); });
 }
 

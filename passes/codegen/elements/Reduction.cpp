@@ -58,10 +58,30 @@ Lanes reduceLoops(IndexSpace &space, Reduction kind, Lanes identity,
                      });
 }
 
+/// NaN is looked for on the side, so that each vector waits for one
+/// instruction.
+static Lanes findExtreme(IndexSpace &space, Reduction kind, Lanes identity,
+                         const Dim &count,
+                         function_ref<Lanes(Dim, Mask)> term) {
+  auto better = kind == Reduction::Max ? atLeast : atMost;
+  Lanes found[] = {identity, identity};
+  auto &[best, nans] = found;
+  space.vectorLoop(count, found, [&](const Dim &i, Mask mask) {
+    Lanes x = term(i, mask);
+    x = mask ? select(mask, x, identity) : x;
+    best = better(best, x);
+    nans = select(isNan(x), x, nans);
+  });
+  return select(anyLane(isNan(nans)), std::numeric_limits<double>::quiet_NaN(),
+                combineLanes(best, better));
+}
+
 Lanes reduceRow(IndexSpace &space, Reduction kind, Type element,
                 const Dim &count, function_ref<Lanes(Dim, Mask)> term) {
   int64_t lanes = space.code.lanes;
   Lanes identity = splat(identityOf(space.code, kind, element));
+  if (identity.isFloat() && (kind == Reduction::Max || kind == Reduction::Min))
+    return findExtreme(space, kind, identity, count, term);
   Dim whole = nn::floorDiv(count, lanes), rest = count - whole * lanes;
   Lanes total =
       reduceLoop(space, kind, identity, whole, [&](const Dim &vector) {

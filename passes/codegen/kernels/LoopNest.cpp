@@ -2,11 +2,23 @@
 // rows, or a part of a long one.
 
 #include "passes/codegen/kernels/Emitters.h"
+#include "passes/schedule/AccessAnalysis.h"
 #include "passes/schedule/RowLayout.h"
+#include "passes/target/Tuning.h"
 
 namespace oc::codegen {
 
 using namespace nn;
+
+/// True if rows from `axis` on are only copied, and `memcpy` does that faster.
+static bool copiesRows(KernelEmitter &kernel, int64_t axis) {
+  Tensor domain = kernel.domain();
+  return kernel.code.target.copiesLines && kernel.code.lanes > 1 &&
+         kernel.op.getNumResults() == 1 && !kernel.op.getReused() &&
+         kernel.op.getYielded() == domain && !domain.isBool() &&
+         domain.rank() > 0 && isContiguousAlong(domain, domain.rank() - 1) &&
+         isEvenAlong(domain, axis, domain.rank(), 1) && domain.size(-1) != 1;
+}
 
 void emitLoopNest(KernelEmitter &kernel) {
   IndexSpace &space = kernel.space;
@@ -52,6 +64,12 @@ void emitLoopNest(KernelEmitter &kernel) {
     space.loop(count - steps * stepLength, {},
                [&](const Dim &i) { emit(steps * stepLength + i, {}); });
   };
+  auto copyRow = [&](const Dim &row, const Dim &first, const Dim &count) {
+    auto [source, origin] = kernel.elements.locate(
+        kernel.domain(),
+        join(delinearize(row, outer), delinearize(first, inner)));
+    kernel.result.copy(row * length + first, source, origin, count);
+  };
 
   AnchorOpInterface anchor = kernel.op.getAnchor();
   Dim terms = anchor ? anchor.getTerms() : 1;
@@ -64,10 +82,15 @@ void emitLoopNest(KernelEmitter &kernel) {
                         ? 0
                         : space.pin(task - block * parts, parts) * taskLength;
         Dim count = space.blockLength(length, first, taskLength);
+        Dim isCopied = copiesRows(kernel, axis)
+                           ? isLess(tuning::taskElements - 1, count)
+                           : 0;
         Dim height = rowsPerTask == 1 ? 1 : min(rows - firstRow, rowsPerTask);
-        space.loop(height, {}, [&](const Dim &row) {
-          emitRow(space.pin(firstRow + row, rows), first, count,
-                  height - row - 1);
+        space.loop(height, {}, [&](const Dim &number) {
+          Dim row = space.pin(firstRow + number, rows);
+          space.when(isCopied, {}, [&] { copyRow(row, first, count); });
+          space.when(1 - isCopied, {},
+                     [&] { emitRow(row, first, count, height - number - 1); });
         });
       });
 }

@@ -1,9 +1,11 @@
 // Pooling, and convolution whose groups are narrower than a vector. Vectors run
 // along the channels. A run of neighbouring pixels is computed at once, so that
-// they share their loads and do not wait for each other.
+// they share their loads and do not wait for each other. The runs below it come
+// next, while most of what they read is in the L1 cache.
 //
 // Only the outer columns that a run reads are tested against the padding. For
-// that a row's last run is moved back until it fits.
+// that a row's last run is moved back until it fits, and so stores some values
+// again.
 
 #include "dialects/nn/Window.h"
 #include "passes/codegen/builder/Conversions.h"
@@ -30,6 +32,11 @@ private:
   struct Run {
     int64_t length, leading, trailing;
   };
+  /// Rows below one another.
+  struct Band {
+    Index top;
+    Dim height;
+  };
 
   int64_t columnsRead(int64_t length) const {
     return (length - 1) * stride + (taps - 1) * dilation + 1;
@@ -39,11 +46,9 @@ private:
   void addRow(Run run, ArrayRef<Dim> place, ArrayRef<Dim> tap, const Dim &first,
               const Dim &feature, Mask mask, Lanes rowInside,
               MutableArrayRef<Lanes> sums);
-  void computeRun(Run run, ArrayRef<Dim> row, const Dim &first,
-                  const Dim &slot);
-  void finish(ArrayRef<Dim> index, Lanes sum, Mask mask) {
-    kernel.finish(index, roundTo(sum, kernel.domain().elementType()), mask);
-  }
+  SmallVector<Lanes> sumRun(Run run, ArrayRef<Dim> row, const Dim &first,
+                            const Dim &feature, Mask mask);
+  void computeRuns(Run run, const Band &band, const Dim &first);
 
   KernelEmitter &kernel;
   IndexSpace &space;
@@ -53,16 +58,14 @@ private:
   Type type;
   /// Along the last spatial axis.
   int64_t taps, stride, dilation;
-  Dim width, features, pitch;
+  Dim width, features;
   /// Null for a pooling.
   Tensor filter;
   Dim depth = 1, featuresPerGroup = 1;
   Reduction pooling = Reduction::Sum;
   Lanes identity, fill;
   bool skipsPadding = true;
-  /// If set, sums go from their registers through the epilogue, and else
-  /// through `results`. A run that is moved back then stores some values again.
-  bool finishesRuns = kernel.hasShortEpilogue();
+  /// A run's sums, on their way to an epilogue that is too long to repeat.
   Buffer results;
 };
 
@@ -75,8 +78,7 @@ Stencil::Stencil(KernelEmitter &kernel, Op op)
       type(computeType(kernel.domain().elementType())),
       taps(window.taps.back().getOffset()), stride(window.strides.back()),
       dilation(window.dilations.back()), width(shape.end()[-2]),
-      features(shape.back()),
-      pitch(ceilDiv(features, kernel.code.lanes) * kernel.code.lanes) {
+      features(shape.back()) {
   if constexpr (std::is_same_v<Op, ConvOp>) {
     filter = op.getFilter();
     depth = filter.size(-2);
@@ -146,67 +148,88 @@ void Stencil::addRow(Run run, ArrayRef<Dim> place, ArrayRef<Dim> tap,
   });
 }
 
-void Stencil::computeRun(Run run, ArrayRef<Dim> row, const Dim &first,
-                         const Dim &slot) {
+SmallVector<Lanes> Stencil::sumRun(Run run, ArrayRef<Dim> row, const Dim &first,
+                                   const Dim &feature, Mask mask) {
+  SmallVector<Lanes> sums(run.length, splat(identity));
+  space.loops(ArrayRef(window.taps).drop_back(), sums, [&](const Index &tap) {
+    Index source = window.source(row.drop_front(), tap);
+    Lanes inside = space.isInside(window, source);
+    auto add = [&](Lanes rowInside) {
+      addRow(run, join(row.front(), source), tap, first, feature, mask,
+             rowInside, sums);
+    };
+    if (inside && skipsPadding)
+      return kernel.code.when(inside, sums, [&] { add({}); });
+    if (inside)
+      for (auto [position, size] : llvm::zip(source, window.inputSizes))
+        position = clamp(position, 0, size - 1);
+    add(inside);
+  });
+  return sums;
+}
+
+void Stencil::computeRuns(Run run, const Band &band, const Dim &first) {
   space.vectorLoop(features, {}, [&](const Dim &feature, Mask mask) {
-    SmallVector<Lanes> sums(run.length, splat(identity));
-    space.loops(ArrayRef(window.taps).drop_back(), sums, [&](const Index &tap) {
-      Index source = window.source(row.drop_front(), tap);
-      Lanes inside = space.isInside(window, source);
-      auto add = [&](Lanes rowInside) {
-        addRow(run, join(row.front(), source), tap, first, feature, mask,
-               rowInside, sums);
+    space.loop(band.height, {}, [&](const Dim &i) {
+      Index row = band.top;
+      row.back() = space.pin(row.back() + i, shape.end()[-3]);
+      SmallVector<Lanes> sums = sumRun(run, row, first, feature, mask);
+      auto finish = [&](const Dim &pixel, Lanes sum) {
+        kernel.finish(join(row, {first + pixel, feature}),
+                      roundTo(sum, kernel.domain().elementType()), mask);
       };
-      if (inside && skipsPadding)
-        return kernel.code.when(inside, sums, [&] { add({}); });
-      if (inside)
-        for (auto [position, size] : llvm::zip(source, window.inputSizes))
-          position = clamp(position, 0, size - 1);
-      add(inside);
+      auto placeOf = [&](const Dim &pixel) {
+        return pixel * kernel.code.lanes + space.lane();
+      };
+      bool isDirect = run.length == 1 || kernel.hasShortEpilogue();
+      for (auto [pixel, sum] : llvm::zip(llvm::seq(run.length), sums))
+        isDirect ? finish(pixel, sum) : results.store(placeOf(pixel), sum);
+      space.loop(isDirect ? 0 : run.length, {}, [&](const Dim &pixel) {
+        finish(pixel, results.load(placeOf(pixel)));
+      });
     });
-    for (auto [pixel, sum] : llvm::zip(llvm::seq(run.length), sums))
-      if (finishesRuns)
-        finish(join(row, {first + pixel, feature}), sum, mask);
-      else
-        results.store((slot + pixel) * pitch + feature, sum);
   });
 }
 
 void Stencil::emit() {
   Run run = planRun();
+  Dim pitch = ceilDiv(features, kernel.code.lanes) * kernel.code.lanes,
+      height = shape.end()[-3];
+  int64_t bandRows = std::max<int64_t>(kernel.schedule.getBlock(), 1);
   Dim runsPerTask =
       max(floorDiv(kernel.schedule.getGrain(), max(pitch * run.length, 1)), 1);
   Dim taskPixels = runsPerTask * run.length;
-  // A run that is moved back may start before its task's first pixel.
-  results = kernel.allocateScratch(type, (taskPixels + run.length) * pitch);
+  results = kernel.allocateScratch(type, run.length * kernel.code.lanes);
   Dim fits = isLess(run.length - 1, width) *
              isLess(window.pads.back(), run.leading + 1) *
              isLess(overhang(), run.trailing + 1);
 
-  Shape tasks = join(ArrayRef(shape).drop_back(2), ceilDiv(width, taskPixels));
+  Shape tasks = join(ArrayRef(shape).drop_back(3),
+                     {ceilDiv(height, bandRows), ceilDiv(width, taskPixels)});
   Dim work = product(ArrayRef(shape).drop_back()) *
              floorDiv(pitch, kernel.code.lanes) *
              (floorDiv(product(window.taps) * depth, 2) + 4);
   kernel.forEachTask(product(tasks), work, [&](const Dim &task) {
-    Index row = delinearize(task, tasks);
-    Dim first = space.pin(row.pop_back_val() * taskPixels, width);
+    Band band{delinearize(task, tasks), 1};
+    Dim first = space.pin(band.top.pop_back_val() * taskPixels, width);
     Dim count = space.pin(min(width - first, taskPixels), taskPixels + 1);
+    band.top.back() *= bandRows;
+    if (bandRows > 1)
+      band.height = mod(height, bandRows) == 0
+                        ? bandRows
+                        : space.pin(min(height - band.top.back(), bandRows),
+                                    bandRows + 1);
     space.when(fits, {}, [&] {
       space.loop(ceilDiv(count, run.length), {}, [&](const Dim &number) {
-        Dim start = space.pin(
-            min(first + number * run.length, width - run.length), width);
-        computeRun(run, row, start, start - first + run.length);
+        computeRuns(
+            run, band,
+            space.pin(min(first + number * run.length, width - run.length),
+                      width));
       });
     });
     space.when(1 - fits, {}, [&] {
       space.loop(count, {}, [&](const Dim &i) {
-        computeRun({1, columnsRead(1), 0}, row, first + i, i + run.length);
-      });
-    });
-    space.loop(finishesRuns ? 0 : count, {}, [&](const Dim &i) {
-      space.vectorLoop(features, {}, [&](const Dim &feature, Mask mask) {
-        finish(join(row, {first + i, feature}),
-               results.load((i + run.length) * pitch + feature), mask);
+        computeRuns({1, columnsRead(1), 0}, band, first + i);
       });
     });
   });

@@ -87,6 +87,9 @@ void Winograd::multiply(const Dim &plane, const Dim &pass, const Dim &firstTile,
                         const Dim &strip, const Dim &firstVector) {
   auto packed = filter.getDefiningOp<UnpackOp>();
   int64_t panels = llvm::divideCeilSigned(width, tuning::panelWidth);
+  int64_t fetched = packed && outgrowsCache(filter, kernel.code.target)
+                        ? std::min<int64_t>(panels, 2)
+                        : 0;
   Dim slot = strip * shape.rows;
   coverRows(space, firstTile + slot, count, shape.rows,
             [&](const Dim &first, int64_t height) {
@@ -98,14 +101,15 @@ void Winograd::multiply(const Dim &plane, const Dim &pass, const Dim &firstTile,
                          [&] { tile.load(products, offset, width); });
               tile.steps(slab, [&](const Dim &step) {
                 Dim k = pass * slab + step;
-                // Each strip fetches one panel of the next slab.
-                if (packed && outgrowsCache(filter, kernel.code.target)) {
+                // A small picture has few strips, so each fetches two panels of
+                // the slab after the next.
+                for (int64_t i : llvm::seq(fetched)) {
                   Dim panel =
                       floorDiv(firstVector * lanes, tuning::panelWidth) +
-                      min(strip, panels - 1);
+                      min(fetched * strip + i, panels - 1);
                   kernel.elements.bufferOf(packed.getInput())
                       .prefetch(((panel * side * side + plane) * channels +
-                                 slab + k) *
+                                 2 * slab + k) *
                                 tuning::panelWidth);
                 }
                 tile.accumulate(

@@ -46,6 +46,9 @@ private:
       return read(left, resultIndex(batch, row, k), left.rank() - 1, mask);
     };
   }
+  Index leftIndex(const Dim &batch, const Dim &row, ArrayRef<Dim> k) override {
+    return resultIndex(batch, row, k.front());
+  }
   Index rightIndex(const Dim &batch, ArrayRef<Dim> k,
                    const Dim &column) override {
     return join(delinearize(batch, batchShape), {k.front(), column});
@@ -105,6 +108,11 @@ private:
     Index pixel = delinearize(row, rowShape);
     return kernel.space.isInside(
         window, window.source(ArrayRef(pixel).drop_front(), tap));
+  }
+  Index leftIndex(const Dim &group, const Dim &row, ArrayRef<Dim> k) override {
+    Index pixel = delinearize(row, rowShape);
+    Index source = window.source(ArrayRef(pixel).drop_front(), k.drop_back());
+    return join(join(pixel.front(), source), group * depth.back() + k.back());
   }
   Index rightIndex(const Dim &group, ArrayRef<Dim> k,
                    const Dim &column) override {

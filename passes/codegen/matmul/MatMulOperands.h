@@ -36,6 +36,9 @@ public:
                      const Dim &column, const Dim &ahead) {
     kernel.elements.prefetch(right, rightIndex(batch, position, column), ahead);
   }
+  void prefetchLeft(const Dim &batch, const Dim &row, ArrayRef<Dim> position) {
+    kernel.elements.prefetch(left, leftIndex(batch, row, position), 0);
+  }
   void prefetchFinish(const Dim &batch, const Dim &row, const Dim &column) {
     kernel.prefetchFinish(resultIndex(batch, row, column));
   }
@@ -44,6 +47,9 @@ protected:
   MatMulOperands(KernelEmitter &kernel, Operation *anchor);
   Lanes read(Tensor tensor, Index index, int64_t depthAxis, Mask mask);
 
+  /// It may lie in the padding.
+  virtual Index leftIndex(const Dim &batch, const Dim &row,
+                          ArrayRef<Dim> position) = 0;
   virtual Index rightIndex(const Dim &batch, ArrayRef<Dim> position,
                            const Dim &column) = 0;
   virtual Index resultIndex(const Dim &batch, const Dim &row,

@@ -6,11 +6,14 @@
 // operand that stays in a cache; and the run's tiles. The sums go through
 // scratch memory, so that the epilogue is generated once however many shapes of
 // tile there are, unless both they and it are short.
+//
+// The emitter `sparse` has the same loops, around tiles of one row.
 
 #include "passes/codegen/matmul/ByteProducts.h"
 #include "passes/codegen/matmul/HalfProducts.h"
 #include "passes/codegen/matmul/LongSums.h"
 #include "passes/codegen/matmul/MatMul.h"
+#include "passes/codegen/matmul/NonzeroSteps.h"
 #include "passes/codegen/matmul/RegisterTile.h"
 #include "passes/codegen/matmul/SaturationRepair.h"
 #include "passes/codegen/matmul/ThinMatMul.h"
@@ -65,15 +68,22 @@ private:
   void emitRun(const Run &run);
   void prefetchResults(const Place &place, int64_t height);
   void accumulate(RegisterTile &tile, const Place &place, const Dim &offset);
+  bool hasPanelsInMemory() const {
+    return factors.packed && factors.packed.getAxis() == 0 &&
+           isa<BlockArgument>(factors.packed.getInput());
+  }
+  Dim nextSlab(const Place &place, const Dim &panel);
   Dim upcomingWeights(const Place &place);
+  void prefetchForRow(const Place &place);
   void finishRows(const Run &run);
 
   KernelEmitter &kernel;
   IndexSpace &space;
   MatMulOperands &factors;
   const Dim &rows, &columns;
+  bool skipsZeros;
   TileShape shape;
-  int64_t lanes, width;
+  int64_t lanes, width, panels;
   Dim tiles, columnBlocks;
   Passes passes;
   int64_t tilesPerRun, tilesPerBlock;
@@ -92,8 +102,11 @@ private:
 TiledMatMul::TiledMatMul(KernelEmitter &kernel, MatMulOperands &factors)
     : kernel(kernel), space(kernel.space), factors(factors), rows(factors.rows),
       columns(factors.columns),
-      shape{kernel.schedule.getRows(), kernel.schedule.getVectors()},
+      skipsZeros(kernel.schedule.getEmitter() == Emitter::Sparse),
+      shape{skipsZeros ? 1 : kernel.schedule.getRows(),
+            kernel.schedule.getVectors()},
       lanes(kernel.code.lanes), width(shape.vectors * lanes),
+      panels(llvm::divideCeilSigned(width, tuning::panelWidth)),
       tiles(ceilDiv(rows, shape.rows)), columnBlocks(ceilDiv(columns, width)),
       passes(factors.splitDepth(kernel.schedule.getDepth())),
       tilesPerRun(kernel.schedule.getGrain()),
@@ -118,19 +131,51 @@ TiledMatMul::TiledMatMul(KernelEmitter &kernel, MatMulOperands &factors)
                    product(factors.depth));
 }
 
+/// The row of the packed weights at which one of the next slab's panels starts.
+Dim TiledMatMul::nextSlab(const Place &place, const Dim &panel) {
+  Dim nextPass = place.pass + 1,
+      column = place.batch * columns + place.firstVector * lanes +
+               floorDiv(nextPass, passes.count) * width;
+  return space.pin((floorDiv(column, tuning::panelWidth) + panel) *
+                           passes.count +
+                       mod(nextPass, passes.count),
+                   maxAxisSize) *
+         product(passes.depth);
+}
+
 /// The step, in half rows of a panel, at which a tile starts to prefetch the
-/// next slab of packed weights. Each tile takes half a panel, so that the slab
-/// arrives at a steady pace.
+/// next slab. Each tile takes half a panel, so that the slab arrives at a
+/// steady pace.
 Dim TiledMatMul::upcomingWeights(const Place &place) {
-  int64_t panels = llvm::divideCeilSigned(width, tuning::panelWidth);
   Dim share = min(place.turn, 2 * panels - 1);
-  Dim nextPass = place.pass + 1, wraps = floorDiv(nextPass, passes.count);
-  Dim column =
-      place.batch * columns + place.firstVector * lanes + wraps * width;
-  Dim panel = floorDiv(column, tuning::panelWidth) + floorDiv(share, 2);
-  Dim halves =
-      (panel * passes.count + mod(nextPass, passes.count)) * 2 + mod(share, 2);
-  return space.pin(halves, maxAxisSize) * product(passes.depth);
+  return space.pin(2 * nextSlab(place, floorDiv(share, 2)) +
+                       mod(share, 2) * product(passes.depth),
+                   maxAxisSize);
+}
+
+/// Where zeros are left out, no stream is steady enough for the CPU to follow.
+/// A row fetches its share of the next slab, and the row after the next.
+void TiledMatMul::prefetchForRow(const Place &place) {
+  Dim steps = product(passes.depth);
+  if (hasPanelsInMemory()) {
+    Dim share =
+            ceilDiv(steps, max(min(rows, tilesPerRun), tuning::minSparseRows)),
+        first = space.pin(min(place.turn * share, steps), steps + 1),
+        start = nextSlab(place, 0) + first;
+    space.loop(min(share, steps - first), {}, [&](const Dim &i) {
+      for (int64_t panel : llvm::seq(panels))
+        kernel.elements.bufferOf(factors.packed.getInput())
+            .prefetch((start + i + panel * passes.count * steps) *
+                      tuning::panelWidth);
+    });
+  }
+  space.loop(ceilDiv(passes.depth.back(), tuning::panelWidth), {},
+             [&](const Dim &line) {
+               Index step(passes.depth.size(), 0);
+               step.back() = line * tuning::panelWidth;
+               factors.prefetchLeft(place.batch, place.firstRow + 2,
+                                    inDepth(place.pass, step));
+             });
 }
 
 /// The position in the whole depth of a step in a pass, or of its outer axes.
@@ -227,15 +272,13 @@ void TiledMatMul::stageSlab(const Place &place) {
 
 void TiledMatMul::accumulate(RegisterTile &tile, const Place &place,
                              const Dim &offset) {
-  UnpackOp packed = factors.packed;
   Columns at = findColumns(place);
   // A short tile may be the only one, and then staging would not pay.
   bool isStaged = stagedParts &&
                   (tile.shape.rows == shape.rows || factors.isStreamed) &&
                   !place.saturates;
-  bool prefetches = packed && packed.getAxis() == 0 &&
-                    tile.shape.rows == shape.rows && shape.rows > 1 &&
-                    isa<BlockArgument>(packed.getInput());
+  bool prefetches =
+      hasPanelsInMemory() && tile.shape.rows == shape.rows && shape.rows > 1;
   Dim upcoming = prefetches ? upcomingWeights(place) : 0;
   int64_t halfRow = tuning::panelWidth / 2 * factors.elementsPerStep;
 
@@ -244,7 +287,7 @@ void TiledMatMul::accumulate(RegisterTile &tile, const Place &place,
     auto emitStep = [&](const Dim &inner) {
       Index step = join(outer, inner);
       if (prefetches && mod(inner, 2) != 1)
-        kernel.elements.bufferOf(packed.getInput())
+        kernel.elements.bufferOf(factors.packed.getInput())
             .prefetch(
                 floorDiv((upcoming + linearize(step, passes.depth)) * halfRow,
                          factors.fieldsPerWord));
@@ -262,7 +305,14 @@ void TiledMatMul::accumulate(RegisterTile &tile, const Place &place,
     auto emitSteps = [&](const Dim &first, const Dim &count) {
       auto emitNext = [&](const Dim &i) { emitStep(first + i); };
       // Unrolled, a word is loaded once and its shifts are constants.
-      if (factors.fieldsPerWord > 1 && !isStaged)
+      if (skipsZeros)
+        forEachNonzero(
+            space, count,
+            [&](const Dim &i, Mask mask) {
+              return readers[0](first + i, mask);
+            },
+            tile.sums, emitNext);
+      else if (factors.fieldsPerWord > 1 && !isStaged)
         space.unrolledLoop(count, factors.fieldsPerWord, tile.sums, emitNext);
       else
         tile.steps(count, emitNext);
@@ -322,6 +372,8 @@ void TiledMatMul::emitTile(const Place &place, int64_t height,
   if (height == shape.rows && height > 1)
     space.when(isEqual(place.pass, passes.count - 1), {},
                [&] { prefetchResults(place, height); });
+  if (skipsZeros)
+    prefetchForRow(place);
   space.when(isLess(0, place.pass), tile.sums,
              [&] { tile.load(sums, offset, width); });
   accumulate(tile, place, offset);

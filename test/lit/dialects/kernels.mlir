@@ -326,7 +326,7 @@ func.func @reuse_by_a_pointwise_op(%in: !v) {
 
 !m = tensor<8x8xf32>
 func.func @an_emitter_for_another_anchor(%in: !m) {
-  // expected-error @+1 {{cannot have the emitter 'sort', only loops or tiles or narrow}}
+  // expected-error @+1 {{cannot have the emitter 'sort', only loops or tiles or sparse or narrow}}
   %k = nn.kernel(%in) {schedule = #nn.schedule<sort, lanes = 1>} : (!m) -> !m {
   ^bb0(%a: !m):
     %0 = nn.matmul %a, %a : !m, !m

@@ -31,7 +31,7 @@ def test_a_tile_stays_in_registers(cpu, dtype, instruction, sums):
     model = build(f"{kind}[120,256] x", f"y = {operator}(x, w)", w=random(256, 128, dtype=dtype))
     loop = busiest_loop(emit(model, "asm", "--cpu", cpu), instruction)
     assert loop.count(instruction) >= sums
-    assert not re.search(r"%rsp|\[sp|\[x29", loop), loop
+    assert not re.search(r"%rsp|\[sp|Spill|Reload", loop), loop
 
 
 @pytest.mark.parametrize(

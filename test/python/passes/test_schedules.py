@@ -23,7 +23,8 @@ SIZES = {
     },
     "blocks": {"rows": [1, 5, 16], "depth": [0, 1, 64], "block": [1, 7], "grain": [1, 2, 5]},
     "narrow": {"rows": [1, 3], "grain": [1, 2]},
-    "stencil": {"rows": [1, 3, 11], "grain": [1, 500]},
+    "sparse": {"vectors": [1, 3, 16], "depth": [0, 1, 8, 50], "block": [1, 5], "grain": [1, 3]},
+    "stencil": {"rows": [1, 3, 11], "block": [0, 2, 5], "grain": [1, 500]},
     "winograd": {"rows": [1, 5], "vectors": [1, 3], "depth": [0, 8, 7], "block": [1, 3]},
     "attention": {"rows": [1, 5], "vectors": [1, 3]},
     "scan": {"grain": [16, 32]},
@@ -35,6 +36,11 @@ ALTERNATIVES = [{"tiles", "narrow", "stencil", "loops"}, {"rows", "loops"}]
 BYTES = {"w": random(40, 37, dtype=np.int8)}
 MODELS = {
     "matmul": ((23, 48), "p = MatMul(x, w) y = Relu(p)", {"w": random(48, 37)}),
+    "sparse": (
+        (23, 48),
+        "h = MatMul(x, v) r = Relu(h) y = MatMul(r, w)",
+        {"v": random(48, 144), "w": random(144, 100)},
+    ),
     "narrow": ((23, 48), "y = MatMul(x, w)", {"w": random(48, 3)}),
     "bytes": ((23, 40), "q, s, z = DynamicQuantizeLinear(x) y = MatMulInteger(q, w, z)", BYTES),
     "blocks": (
