@@ -17,6 +17,7 @@ dependencies:
   - clangxx=21.1.8
   - sysroot_linux-64=2.28
   - sysroot_linux-aarch64=2.28
+  - onnxruntime-cpp=1.24.*=*cpu # Only its headers are used, by the plugin.
   - patchelf
   - cmake>=3.29
   - ninja
@@ -36,6 +37,7 @@ dependencies:
   - huggingface_hub
   - distributed
   - qemu-execve-aarch64
+  - nodejs>=22
   - make
   - actionlint
   - compiler-rt=21.1.8
@@ -46,6 +48,7 @@ dependencies:
   - pip:
       - onnx==1.24.0
       - onnxruntime==1.32.0
+      - wasmtime
       # What trains and converts the classic models of the tests
       - lightgbm==4.7.0
       - onnxmltools==1.16.0
