@@ -12,6 +12,7 @@ import chart
 import compilation
 import generation.command
 import trees.command
+import webassembly
 from engines import ENGINES, LOSSY
 from environments import python_with
 from machine import cpu_name
@@ -22,6 +23,7 @@ COMMANDS = {
     "compile": compilation.main,
     "generation": generation.command.main,
     "trees": trees.command.main,
+    "wasm": webassembly.main,
 }
 """The suites that have options of their own."""
 
@@ -32,7 +34,7 @@ def suite_parser() -> argparse.ArgumentParser:
         "--suite",
         choices=[*SUITES, *COMMANDS],
         default="zoo",
-        help="the default is zoo; compile, generation and trees have options of their own",
+        help="the default is zoo; compile, generation, trees and wasm have options of their own",
     )
     return parser
 

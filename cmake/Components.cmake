@@ -23,16 +23,17 @@ add_library(OCHeaders INTERFACE)
 add_library(OnnxCompile::headers ALIAS OCHeaders)
 target_include_directories(OCHeaders INTERFACE
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(OCHeaders INTERFACE ${CMAKE_DL_LIBS})
+target_link_libraries(OCHeaders INTERFACE $<$<PLATFORM_ID:Linux>:${CMAKE_DL_LIBS}>)
 
 # MLIR, LLD and LLVM as archives, of which the linker takes what is used. That is
 # half the size of their shared libraries, and starts sooner. MLIR's and LLD's are
 # named by file, since their targets would bring in the shared LLVM.
 llvm_map_components_to_libnames(
-  llvm_archives aarch64asmparser aarch64codegen x86asmparser x86codegen debuginfodwarf
-  dwp frontendopenmp lto objcopy option orcjit passes)
+  llvm_archives aarch64asmparser aarch64codegen webassemblyasmparser webassemblycodegen
+  x86asmparser x86codegen debuginfodwarf debuginfopdb dwp frontendopenmp libdriver lto objcopy
+  option orcjit passes windowsdriver)
 add_library(OCUpstream INTERFACE)
-foreach(name IN LISTS MLIR_EXPORTED_TARGETS ITEMS lldELF lldCommon)
+foreach(name IN LISTS MLIR_EXPORTED_TARGETS ITEMS lldCOFF lldELF lldWasm lldCommon)
   get_target_property(type ${name} TYPE)
   if(type STREQUAL STATIC_LIBRARY)
     get_target_property(file ${name} LOCATION)
@@ -41,15 +42,16 @@ foreach(name IN LISTS MLIR_EXPORTED_TARGETS ITEMS lldELF lldCommon)
 endforeach()
 # LLD initializes every target of LLVM's, which would link them all.
 set(unused ${LLVM_TARGETS_TO_BUILD})
-list(REMOVE_ITEM unused AArch64 X86)
+list(REMOVE_ITEM unused AArch64 WebAssembly X86)
 foreach(name IN LISTS unused)
   foreach(part AsmParser AsmPrinter Target TargetInfo TargetMC)
     string(APPEND initializers "void LLVMInitialize${name}${part}(void) {}\n")
   endforeach()
 endforeach()
 file(CONFIGURE OUTPUT UnusedTargets.c CONTENT "${initializers}")
-add_library(OCUnusedTargets STATIC ${PROJECT_BINARY_DIR}/UnusedTargets.c)
-target_link_libraries(OCUpstream INTERFACE OCUnusedTargets ${llvm_archives})
+add_library(OCUnusedParts STATIC ${PROJECT_BINARY_DIR}/UnusedTargets.c lib/link/NoManifests.cpp)
+target_include_directories(OCUnusedParts SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(OCUpstream INTERFACE OCUnusedParts ${llvm_archives})
 add_link_options(LINKER:--as-needed)
 
 add_library(OCOptions INTERFACE)

@@ -29,6 +29,7 @@ Requires-Dist: numpy>=1.23
 Requires-Dist: ml_dtypes>=0.5
 Provides-Extra: verify
 Requires-Dist: onnx; extra == "verify"
+Requires-Dist: wasmtime; extra == "verify"
 Description-Content-Type: text/markdown
 
 """

@@ -110,6 +110,7 @@ oc_add_component(
   schedule/Traffic.cpp
   target/Cpu.cpp
   target/Platform.cpp
+  target/Target.cpp
   target/TypicalSizes.cpp
   LINK OCNNDialect OCRTDialect)
 add_dependencies(OCPasses OCPassesGenerated)

@@ -1,5 +1,7 @@
 #include "runtime/call.h"
 
+#include <inttypes.h>
+
 void oc_clear_status(OcCall *call) {
   call->status = OC_OK;
   oc_message_clear(&call->message);
@@ -10,9 +12,9 @@ OcMessage *oc_fail_call(OcCall *call, OcStatus status) {
   return &call->message;
 }
 
-void *oc_out_of_memory(OcCall *call, size_t bytes) {
+void *oc_out_of_memory(OcCall *call, uint64_t bytes) {
   call->status = OC_OUT_OF_MEMORY;
-  oc_message_add(&call->message, "cannot allocate %zu bytes", bytes);
+  oc_message_add(&call->message, "cannot allocate %" PRIu64 " bytes", bytes);
   return NULL;
 }
 

@@ -15,6 +15,12 @@ static const int64_t OC_MAX_SIZE = INT64_C(1) << 48;
 
 typedef struct OcCall OcCall;
 
+/// An entry function passes lists as arrays of these, on every platform.
+typedef union OcWord {
+  void *pointer;
+  int64_t number;
+} OcWord;
+
 /// A model's entry function, which calls those in `services.h`.
 typedef void OcEntry(OcCall *call);
 
@@ -134,7 +140,7 @@ void oc_clear_status(OcCall *call);
 OcMessage *oc_fail_call(OcCall *call, OcStatus status);
 
 /// Fails the call, and returns null.
-void *oc_out_of_memory(OcCall *call, size_t bytes);
+void *oc_out_of_memory(OcCall *call, uint64_t bytes);
 
 /// Fails the call if it has been cancelled, and otherwise returns true.
 bool oc_heed_watch(OcCall *call);

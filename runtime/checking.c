@@ -35,8 +35,8 @@ static bool fail_check(OcCall *call, const char *fault) {
 static bool run_poisoned(OcCall *call, const OcLaunch *launch, uint32_t threads,
                          int poison) {
   unsigned char *scratch = call->scratch.data;
-  if (launch->kept_bytes == SIZE_MAX)
-    memset(launch->arguments[launch->first_result], poison,
+  if (launch->kept_bytes == UINT64_MAX)
+    memset(launch->arguments[launch->first_result].pointer, poison,
            *launch->result_bytes);
   memset(scratch, poison, threads * launch->scratch);
   if (launch->tasks > 0 && !oc_run_kernel(call, launch, threads))
@@ -54,27 +54,27 @@ static bool check_first_result(OcCall *call, OcLaunch launch,
   launch.scratch = (launch.tasks > 0 && launch.scratch > 0 ? launch.scratch
                                                            : OC_CACHE_LINE) +
                    GUARD_BYTES;
-  size_t bytes = *launch.result_bytes,
-         guarded = GUARD_BYTES + bytes + GUARD_BYTES;
+  uint64_t bytes = *launch.result_bytes,
+           guarded = GUARD_BYTES + bytes + GUARD_BYTES;
   if (!oc_reserve_scratch(call, threads, launch.scratch))
     return false;
   if (!oc_block_reserve(&call->trial, guarded))
     return oc_out_of_memory(call, guarded);
   memset(call->trial.data, FIRST_POISON, guarded);
   unsigned char *trial = (unsigned char *)call->trial.data + GUARD_BYTES,
-                *real = launch.arguments[launch.first_result];
+                *real = launch.arguments[launch.first_result].pointer;
 
-  if (launch.kept_bytes != SIZE_MAX) {
+  if (launch.kept_bytes != UINT64_MAX) {
     memset(real + launch.kept_bytes, FIRST_POISON, bytes - launch.kept_bytes);
     memcpy(trial, real, launch.kept_bytes);
   }
-  launch.arguments[launch.first_result] = trial;
+  launch.arguments[launch.first_result].pointer = trial;
   if (!run_poisoned(call, &launch, threads, FIRST_POISON))
     return false;
   if (!is_intact(trial - GUARD_BYTES, FIRST_POISON) ||
       !is_intact(trial + bytes, FIRST_POISON))
     return fail_check(call, "wrote outside its result");
-  launch.arguments[launch.first_result] = real;
+  launch.arguments[launch.first_result].pointer = real;
   if (!run_poisoned(call, &launch, threads, SECOND_POISON))
     return false;
   return memcmp(trial, real, bytes) == 0 ||

@@ -6,6 +6,7 @@
 #include "runtime/arch/float_mode.h"
 #include "runtime/checking.h"
 #include "runtime/inputs.h"
+#include "runtime/os/os.h"
 #include "runtime/os/thread_pool.h"
 #include "runtime/outputs.h"
 #include "runtime/state.h"
@@ -66,13 +67,14 @@ static OcCall *allocate_call(const OcModel *model) {
   if (!call)
     return NULL;
   call->context.model = model;
-  call->blocks = (OcBlock *)(call + 1);
+  // The sizes come first, since pointers may be less strictly aligned.
+  int64_t *next = (int64_t *)(call + 1);
+  call->blocks = (OcBlock *)(next + sizes);
   call->operators = (OcOperator *)(call->blocks + program->block_count);
   call->arguments =
       (OcArgument *)(call->operators + model->supplied_node_count);
   call->results = (OcResult *)(call->arguments + arguments);
   call->states = (OcState *)(call->results + results);
-  int64_t *next = (int64_t *)(call->states + states);
   for (size_t i = 0; i < results; ++i) {
     call->results[i] = (OcResult){.info = result_info(model, i), .shape = next};
     next += call->results[i].info->rank;

@@ -15,8 +15,8 @@ uint32_t oc_count_threads(const OcCall *call, const OcLaunch *launch) {
   return threads > 1 ? (uint32_t)threads : 1;
 }
 
-bool oc_reserve_scratch(OcCall *call, uint32_t threads, size_t bytes) {
-  size_t total = 0;
+bool oc_reserve_scratch(OcCall *call, uint32_t threads, uint64_t bytes) {
+  uint64_t total = 0;
   if (__builtin_mul_overflow(bytes, threads, &total))
     return oc_out_of_memory(call, bytes);
   return oc_block_reserve(&call->scratch, total) ||

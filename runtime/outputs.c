@@ -3,6 +3,7 @@
 #include "runtime/inputs.h"
 #include "runtime/state.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 void oc_accept_outputs(OcCall *call, OcOutput *outputs) {
@@ -14,12 +15,13 @@ void oc_accept_outputs(OcCall *call, OcOutput *outputs) {
   }
 }
 
-static void *use_buffer(OcCall *call, size_t number, size_t bytes) {
+static void *use_buffer(OcCall *call, size_t number, uint64_t bytes) {
   const OcResult *result = &call->results[number];
   const OcOutput *output = result->output;
   if (bytes > output->capacity) {
     oc_message_add(oc_fail_call(call, OC_BUFFER_TOO_SMALL),
-                   "output '%s' takes %zu bytes, but its buffer has %zu",
+                   "output '%s' takes %" PRIu64
+                   " bytes, but its buffer has %zu",
                    result->info->name, bytes, output->capacity);
     return NULL;
   }
@@ -32,7 +34,7 @@ static void *use_buffer(OcCall *call, size_t number, size_t bytes) {
   return output->buffer;
 }
 
-static void *find_memory(OcCall *call, size_t number, size_t bytes) {
+static void *find_memory(OcCall *call, size_t number, uint64_t bytes) {
   size_t output_count = call->context.model->output_count;
   if (number >= output_count)
     return oc_place_state(call, number - output_count, bytes);
@@ -43,16 +45,16 @@ static void *find_memory(OcCall *call, size_t number, size_t bytes) {
   if (!call->options.allocate_output) {
     if (oc_block_reserve(&result->elements, bytes))
       memory = result->elements.data;
-  } else if (bytes <= PTRDIFF_MAX / 2) {
+  } else if (bytes <= OC_MOST_BYTES) {
     memory = call->options.allocate_output(call->options.user, number, bytes);
   }
   return memory ? memory : oc_out_of_memory(call, bytes);
 }
 
-void *oc_place_output(OcCall *call, size_t number, size_t bytes) {
+void *oc_place_output(OcCall *call, size_t number, uint64_t bytes) {
   OcResult *result = &call->results[number];
   void *memory = find_memory(call, number, bytes);
-  result->output->size = bytes;
+  result->output->size = bytes < SIZE_MAX ? bytes : SIZE_MAX;
   result->output->tensor =
       (OcTensor){result->info->type, result->rank, result->shape, NULL, memory};
   return memory;

@@ -1,8 +1,6 @@
 #include "runtime/random.h"
 
-#include "runtime/os/clock.h"
-
-#include <unistd.h>
+#include "runtime/os/os.h"
 
 /// One step of the SplitMix64 generator, from the state `a ^ b`.
 static uint64_t mix(uint64_t a, uint64_t b) {
@@ -14,7 +12,7 @@ static uint64_t mix(uint64_t a, uint64_t b) {
 
 /// Differs between contexts, and between a process and one forked from it.
 static uint64_t new_seed(const OcDraws *draws) {
-  return mix(mix(mix(0, (uintptr_t)draws), (uint64_t)getpid()),
+  return mix(mix(mix(0, (uintptr_t)draws), oc_process_id()),
              (uint64_t)oc_nanoseconds());
 }
 

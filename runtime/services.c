@@ -1,7 +1,7 @@
 #include "runtime/services.h"
 
 #include "runtime/checking.h"
-#include "runtime/os/clock.h"
+#include "runtime/os/os.h"
 #include "runtime/outputs.h"
 #include "runtime/supplied.h"
 
@@ -11,24 +11,24 @@
 /// copies, and the bytes that are copied in a cycle.
 enum { WORK_PER_ITERATION = 32, BYTES_PER_CYCLE = 8 };
 
-static void *reserve(OcCall *call, OcBlock *block, size_t bytes) {
+static void *reserve(OcCall *call, OcBlock *block, uint64_t bytes) {
   return oc_block_reserve(block, bytes) ? block->data
                                         : oc_out_of_memory(call, bytes);
 }
 
-const void *oc_rt_input(OcCall *call, size_t number) {
+const void *oc_rt_input(OcCall *call, uint64_t number) {
   return call->arguments[number].data;
 }
 
-int64_t oc_rt_input_size(OcCall *call, size_t number, size_t axis) {
+int64_t oc_rt_input_size(OcCall *call, uint64_t number, uint64_t axis) {
   return call->arguments[number].shape[axis];
 }
 
-void *oc_rt_arena(OcCall *call, size_t *slots, size_t count) {
-  size_t end = 0;
-  for (size_t i = 0; i < count; ++i) {
-    size_t bytes = slots[i];
-    if (bytes > PTRDIFF_MAX / 2 || end > PTRDIFF_MAX / 2)
+void *oc_rt_arena(OcCall *call, uint64_t *slots, uint64_t count) {
+  uint64_t end = 0;
+  for (uint64_t i = 0; i < count; ++i) {
+    uint64_t bytes = slots[i];
+    if (bytes > OC_MOST_BYTES || end > OC_MOST_BYTES)
       return oc_out_of_memory(call, bytes > end ? bytes : end);
     slots[i] = end;
     end += oc_align(bytes, OC_CACHE_LINE);
@@ -36,18 +36,19 @@ void *oc_rt_arena(OcCall *call, size_t *slots, size_t count) {
   return reserve(call, &call->arena, end);
 }
 
-void *oc_rt_reserve(OcCall *call, size_t block, size_t bytes) {
+void *oc_rt_reserve(OcCall *call, uint64_t block, uint64_t bytes) {
   return reserve(call, &call->blocks[block], bytes);
 }
 
-void *oc_rt_extend(OcCall *call, size_t block, size_t kept, size_t bytes) {
+void *oc_rt_extend(OcCall *call, uint64_t block, uint64_t kept,
+                   uint64_t bytes) {
   OcBlock *target = &call->blocks[block];
-  if (bytes > PTRDIFF_MAX / 2 || !oc_block_extend(target, kept, kept + bytes))
+  if (bytes > OC_MOST_BYTES || !oc_block_extend(target, kept, kept + bytes))
     return oc_out_of_memory(call, kept + bytes);
   return (char *)target->data + kept;
 }
 
-void oc_rt_copy(OcCall *call, void *target, const void *source, size_t bytes,
+void oc_rt_copy(OcCall *call, void *target, const void *source, uint64_t bytes,
                 const char *nodes) {
   if (bytes == 0)
     return;
@@ -66,23 +67,23 @@ void oc_rt_copy(OcCall *call, void *target, const void *source, size_t bytes,
   call->options.observe(call->options.user, &run);
 }
 
-void oc_rt_swap(OcCall *call, size_t block) {
+void oc_rt_swap(OcCall *call, uint64_t block) {
   oc_block_swap(&call->blocks[block], &call->blocks[block - 1]);
 }
 
-void *oc_rt_block(OcCall *call, size_t block) {
+void *oc_rt_block(OcCall *call, uint64_t block) {
   return call->blocks[block].data;
 }
 
-void *oc_rt_output(OcCall *call, size_t number, size_t bytes) {
+void *oc_rt_output(OcCall *call, uint64_t number, uint64_t bytes) {
   return oc_place_output(call, number, bytes);
 }
 
-void *oc_rt_output_shape(OcCall *call, size_t number, const int64_t *shape) {
+void *oc_rt_output_shape(OcCall *call, uint64_t number, const int64_t *shape) {
   return oc_shape_output(call, number, shape) ? call : NULL;
 }
 
-void oc_rt_blame(OcCall *call, const char *nodes, size_t number) {
+void oc_rt_blame(OcCall *call, const char *nodes, uint64_t number) {
   while (number-- > 0)
     nodes += strlen(nodes) + 1;
   // The other failures name an output, a state or a node already.
@@ -108,7 +109,7 @@ void *oc_rt_poll(OcCall *call) {
   return oc_goes_on(call, WORK_PER_ITERATION) ? call : NULL;
 }
 
-void *oc_rt_call(OcCall *call, size_t node, size_t block, int64_t *words) {
+void *oc_rt_call(OcCall *call, uint64_t node, uint64_t block, int64_t *words) {
   return oc_call_operator(call, node, &call->blocks[block], words) ? call
                                                                    : NULL;
 }
@@ -124,10 +125,10 @@ static bool launch_kernel(OcCall *call, const OcLaunch *launch) {
          oc_run_kernel(call, launch, threads);
 }
 
-void *oc_rt_launch(OcCall *call, OcKernel *kernel, void **arguments,
-                   int64_t tasks, int64_t work, size_t scratch,
-                   size_t first_result, size_t results,
-                   const size_t *result_bytes, size_t kept_bytes) {
+void *oc_rt_launch(OcCall *call, OcKernel *kernel, OcWord *arguments,
+                   int64_t tasks, int64_t work, uint64_t scratch,
+                   uint64_t first_result, uint64_t results,
+                   const uint64_t *result_bytes, uint64_t kept_bytes) {
   OcLaunch launch = {kernel,       arguments, tasks,        work,      scratch,
                      first_result, results,   result_bytes, kept_bytes};
   if (call->options.observe)

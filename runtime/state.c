@@ -9,7 +9,7 @@ static size_t bytes_from(const OcValueInfo *info, const int64_t *shape,
                          int64_t first) {
   size_t bytes = oc_type_info(info->type).size;
   for (int64_t axis = first; axis < info->rank; ++axis)
-    if (__builtin_mul_overflow(bytes, (size_t)shape[axis], &bytes))
+    if (__builtin_mul_overflow(bytes, shape[axis], &bytes))
       bytes = SIZE_MAX; // A later size of 0 still wins.
   return bytes;
 }
@@ -43,8 +43,8 @@ static bool reserve_spare_rows(const OcCall *call, const OcValueInfo *info,
   // With an odd number, heads are not a multiple of a page apart.
   size_t row = bytes_from(info, shape, 0),
          rows = (capacity > 0 ? capacity : length + length / 2) | 1;
-  if (row == 0 || rows > (size_t)OC_MAX_SIZE / row ||
-      !oc_block_reserve(block, rows * row))
+  if (row == 0 || rows > (uint64_t)OC_MAX_SIZE / row ||
+      !oc_block_reserve(block, (uint64_t)rows * row))
     return false;
   shape[axis] = (int64_t)(capacity > 0 ? rows : block->capacity / row);
   return true;
@@ -99,7 +99,7 @@ static int64_t first_size(OcCall *call, size_t number, uint32_t axis,
   if (source.input != OC_AXIS_IS_OPEN)
     return call->arguments[source.input].shape[source.value];
   size_t capacity = call->options.state_capacity;
-  if (capacity > 0 && capacity <= (size_t)OC_MAX_SIZE)
+  if (capacity > 0 && capacity <= (uint64_t)OC_MAX_SIZE)
     return (int64_t)capacity;
   oc_message_add(oc_fail_call(call, OC_INVALID_ARGUMENT),
                  "no input gives the size %s of state '%s'; set the state "
@@ -151,7 +151,7 @@ static void zero_added_rows(OcCall *call, size_t number, int64_t length) {
            (size_t)(length - first) * row);
 }
 
-void *oc_place_state(OcCall *call, size_t number, size_t bytes) {
+void *oc_place_state(OcCall *call, size_t number, uint64_t bytes) {
   const OcModel *model = call->context.model;
   OcState *state = &call->states[number];
   if (stays_in_place(call, number)) {

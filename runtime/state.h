@@ -13,7 +13,7 @@
 bool oc_enter_states(OcCall *call);
 
 /// The memory for a state's next value. It returns null to fail the call.
-void *oc_place_state(OcCall *call, size_t number, size_t bytes);
+void *oc_place_state(OcCall *call, size_t number, uint64_t bytes);
 
 /// Makes all next values the states, or else none and fails the call.
 void oc_commit_states(OcCall *call);

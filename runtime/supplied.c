@@ -1,7 +1,7 @@
 #include "runtime/supplied.h"
 
 #include "runtime/arch/float_mode.h"
-#include "runtime/os/clock.h"
+#include "runtime/os/os.h"
 
 /// The private part of an `OcNodeCall`.
 typedef struct Running {
@@ -99,7 +99,7 @@ static void *allocate_result(OcNodeCall *interface, size_t number,
     return NULL;
   OcTensor *output = &running->outputs[number];
   OcBlock *block = &running->results[number];
-  size_t bytes = (size_t)count * oc_type_info(output->type).size;
+  uint64_t bytes = (uint64_t)count * oc_type_info(output->type).size;
   if (!oc_block_reserve(block, bytes))
     return oc_out_of_memory(running->call, bytes);
   for (uint32_t axis = 0; axis < rank; ++axis)
@@ -110,15 +110,16 @@ static void *allocate_result(OcNodeCall *interface, size_t number,
 
 /// Fills `tensors` with the node's inputs and then its outputs.
 static void unpack(const OcNode *node, int64_t *words, OcTensor *tensors) {
-  const void *const *buffers = (const void *const *)words;
+  const OcWord *buffers = (const OcWord *)words;
   for (size_t i = 0; i < node->input_count; ++i)
     words += node->inputs[i].type != 0;
   for (size_t i = 0; i < node->input_count + node->output_count; ++i) {
     bool is_input = i < node->input_count;
     const OcValueInfo *info =
         is_input ? &node->inputs[i] : &node->outputs[i - node->input_count];
-    tensors[i] = (OcTensor){info->type, info->rank, words, NULL,
-                            is_input && info->type != 0 ? *buffers++ : NULL};
+    tensors[i] =
+        (OcTensor){info->type, info->rank, words, NULL,
+                   is_input && info->type != 0 ? buffers++->pointer : NULL};
     words += info->rank;
   }
 }

@@ -5,7 +5,7 @@
 
 #include "runtime/arch/float_mode.h"
 #include "runtime/block.h"
-#include "runtime/os/clock.h"
+#include "runtime/os/os.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>

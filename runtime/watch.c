@@ -1,7 +1,7 @@
 #include "runtime/watch.h"
 
 static bool poll_if_due(OcWatch *watch, int64_t work) {
-  if (watch->caller != __builtin_thread_pointer())
+  if (watch->caller != oc_thread_id())
     return false;
   watch->work += work;
   if (watch->work < OC_WORK_PER_POLL)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "onnx_compile/model.h"
+#include "runtime/os/os.h"
 
 #include <stdbool.h>
 
@@ -21,7 +22,7 @@ typedef struct OcWatch {
   int (*poll)(void *user);
   void *user;
   /// Identifies that thread, the only one that may poll.
-  const void *caller;
+  uintptr_t caller;
   /// Once it is set, tasks may have been left out. Access it atomically.
   bool has_stopped;
 } OcWatch;
@@ -29,9 +30,8 @@ typedef struct OcWatch {
 /// For a call that begins on this thread.
 static inline OcWatch oc_watch(const OcOptions *options,
                                const OcCancellation *cancellation) {
-  return (OcWatch){
-      cancellation, 0, options->poll, options->user, __builtin_thread_pointer(),
-      false};
+  return (OcWatch){cancellation,   0,    options->poll, options->user,
+                   oc_thread_id(), false};
 }
 
 /// True if the call is to end, and from then on. Any of the call's threads may

@@ -15,7 +15,7 @@ target_link_libraries(unit-tests PRIVATE OCCompiler OCNNDialect OCRuntime
                                          OCFrontend re2::re2 GTest::gtest_main)
 
 # The Python tests build these themselves. This is for warnings and clang-tidy.
-file(GLOB programs CONFIGURE_DEPENDS python/programs/* releases/*/program.*)
+file(GLOB programs CONFIGURE_DEPENDS python/programs/*.c releases/*/program.*)
 add_library(test-programs OBJECT ${programs})
 target_link_libraries(test-programs PRIVATE OCHeaders)
 

@@ -3,7 +3,7 @@
 #include "lib/Errors.h"
 #include "lib/output/StagedFile.h"
 #include "passes/Passes.h"
-#include "passes/target/Cpu.h"
+#include "passes/target/Target.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/Support/Timing.h"
@@ -75,6 +75,7 @@ namespace {
 struct CompileFlags {
   std::string cpuHelp =
       "One or more of: host (the default), " + Cpu::listNames();
+  std::string targetHelp = "One of: " + Platform::listNames();
   cl::list<std::string> outputs{"outputs", cl::value_desc("tensor,..."),
                                 cl::cat(toolCategory()),
                                 cl::desc("End the model at these tensors")};
@@ -85,9 +86,8 @@ struct CompileFlags {
       "operator", cl::value_desc("'domain.Type(x) -> x'"),
       cl::cat(toolCategory()),
       cl::desc("Declare an operator that the program supplies")};
-  cl::opt<std::string> target{
-      "target", cl::value_desc("triple"), cl::cat(toolCategory()),
-      cl::desc("x86_64-linux-gnu or aarch64-linux-gnu")};
+  cl::opt<std::string> target{"target", cl::value_desc("triple"),
+                              cl::cat(toolCategory()), cl::desc(targetHelp)};
   cl::list<std::string> dims{"dim", cl::value_desc("name=size"),
                              cl::cat(toolCategory()),
                              cl::desc("Fix a named dimension of the inputs")};
@@ -126,7 +126,7 @@ struct CompileFlags {
       cl::desc("-O0 gives plain, scalar code; any other level is the default")};
 
   onnx_compile::CompileOptions get() const {
-    if (llvm::Error problem = Cpu::choose(target, cpu).takeError())
+    if (llvm::Error problem = Target::choose(target, cpu).takeError())
       throw UsageError(llvm::toString(std::move(problem)));
     onnx_compile::CompileOptions options{
         .cpu = cpu,

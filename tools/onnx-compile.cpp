@@ -41,7 +41,8 @@ struct Flags {
                              cl::desc("<model.onnx, .onnxtxt or .mlir>")};
   cl::opt<std::string> output{
       "o", cl::value_desc("file"), cl::cat(toolCategory()),
-      cl::desc("The output: a .so, .a or .o for a library. By default that is "
+      cl::desc("The output: a .so, .a, .o, .dll or .wasm for a library. By "
+               "default that is "
                "named after the model, and text is printed")};
   cl::opt<Output> emit{
       "emit", cl::desc("What to write"), cl::init(Output::Library),
@@ -90,25 +91,28 @@ struct Flags {
 };
 } // namespace
 
-static std::string chooseOutput(const Flags &flags) {
+static std::string chooseOutput(const Flags &flags, const Platform &platform) {
   std::string output = flags.output;
   if (flags.emit != Output::Library)
     return output.empty() ? "-" : output;
   if (output.empty())
-    output = llvm::sys::path::stem(flags.model).str() + ".so";
-  if (std::string problem = findObstacle(output);
+    output = llvm::sys::path::stem(flags.model).str() +
+             defaultEnding(platform).str();
+  if (std::string problem = findObstacle(platform, output);
       !problem.empty() && !flags.check)
     throw UsageError(problem);
   return output;
 }
 
 /// These are written after the output, when it is too late to fail cleanly.
-static void checkSideFiles(const std::string &output,
+static void checkSideFiles(const Platform &platform, const std::string &output,
                            ArrayRef<std::string> paths) {
   std::filesystem::path library =
       std::filesystem::absolute(output).lexically_normal();
-  std::set<std::filesystem::path> taken{
-      library, std::filesystem::path(library).replace_extension(".h")};
+  std::set<std::filesystem::path> taken{library};
+  for (const std::string &companion :
+       listCompanions(platform, library.native()))
+    taken.insert(companion);
   for (const std::string &path : paths) {
     if (path.empty() || isStream(path))
       continue;
@@ -125,8 +129,10 @@ static void checkSideFiles(const std::string &output,
 }
 
 static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
+  const Platform &platform =
+      *llvm::cantFail(Target::choose(options.target, options.cpu)).platform;
   // The linker resets the flags.
-  std::string model = flags.model, output = chooseOutput(flags),
+  std::string model = flags.model, output = chooseOutput(flags, platform),
               depfilePath = flags.depfile, reportPath = flags.report;
   options.name = flags.name;
   if (!options.name.empty() && toIdentifier(options.name) != options.name)
@@ -139,7 +145,7 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
                      "', which has both a '%' and a character that Make "
                      "cannot quote");
 
-  checkSideFiles(output, {depfilePath, reportPath});
+  checkSideFiles(platform, output, {depfilePath, reportPath});
   Report report;
   std::optional<Progress> progress(std::in_place);
   if (isStream(output) && !flags.check)
@@ -186,7 +192,7 @@ static void compile(const Flags &flags, onnx_compile::CompileOptions options) {
   progress.reset();
   if (!reportPath.empty())
     writeOutput(reportPath, [&](raw_ostream &os) {
-      report.print(os, compilation.getTargets(), model,
+      report.print(os, compilation.getTarget(), model,
                    compilation.getDataFiles());
     });
   if (!depfilePath.empty())
@@ -207,6 +213,8 @@ extern "C" int oc_compile_main(int argc, char **argv) {
   Flags flags;
   return runTool(argc, argv, "Compiles an ONNX model into a library\n",
                  [&](const onnx_compile::CompileOptions &options) {
+                   // The linker parses an empty command line of its own.
+                   flags.model.setNumOccurrencesFlag(cl::Optional);
                    if (flags.listInputs)
                      return listInputs(flags.model);
                    compile(flags, options);

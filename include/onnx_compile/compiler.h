@@ -29,7 +29,7 @@ struct CompileOptions {
   std::string name;
   /// Allows Winograd's form of 3x3 convolutions, which rounds differently.
   bool winograd = true;
-  /// "x86_64-linux-gnu" or "aarch64-linux-gnu". By default `cpu` decides.
+  /// As for `--target`, such as "aarch64-linux-gnu". By default `cpu` decides.
   std::string target;
   /// If there are any, the tensors at which the model is to end.
   std::vector<std::string> outputs;
@@ -53,8 +53,9 @@ struct CompileOptions {
 };
 
 /// Writes `library`, and beside it a C header whose name ends in `.h`. It is
-/// static if its name ends in `.a` or `.o`. After a failure both files are as
-/// they were.
+/// static if its name ends in `.a` or `.o`. A `.dll` also gets its import
+/// library, and a `.wasm` a loader in place of the header. After a failure all
+/// these files are as they were.
 void compile(const std::filesystem::path &model,
              const std::filesystem::path &library,
              const CompileOptions &options = {});

@@ -162,7 +162,7 @@ typedef struct OcKernelRun {
   int64_t operations, byte_operations;
   /// The memory read and written, counting each element once.
   int64_t data_bytes, weight_bytes;
-  /// On `CLOCK_MONOTONIC`.
+  /// On `CLOCK_MONOTONIC`, or on Windows the performance counter.
   int64_t start_ns, end_ns;
   uint32_t threads;
 } OcKernelRun;
@@ -423,23 +423,35 @@ static inline OcStatus oc_run(OcContext *context, const OcTensor *inputs,
                                         output_count);
 }
 
+// Microsoft's compiler lacks these builtins. On x86-64 a volatile word will do.
+#ifdef _WIN32
+#define ONNX_COMPILE_STORE(word, value) (*(volatile uint32_t *)(word) = (value))
+#define ONNX_COMPILE_LOAD(word) (*(const volatile uint32_t *)(word))
+#else
+#define ONNX_COMPILE_STORE(word, value)                                        \
+  __atomic_store_n(word, value, __ATOMIC_RELEASE)
+#define ONNX_COMPILE_LOAD(word) __atomic_load_n(word, __ATOMIC_ACQUIRE)
+#endif
+
 /// Ends the calls that have `cancellation`, and those that get it before it is
 /// reset. It does not wait for them. Any thread or signal handler may call
 /// this.
 static inline void oc_cancel(OcCancellation *cancellation) {
-  __atomic_store_n(&cancellation->is_requested, 1, __ATOMIC_RELEASE);
+  ONNX_COMPILE_STORE(&cancellation->is_requested, 1);
 }
 
 /// Withdraws the request. A call that has not noticed it yet goes on.
 static inline void oc_reset_cancellation(OcCancellation *cancellation) {
-  __atomic_store_n(&cancellation->is_requested, 0, __ATOMIC_RELEASE);
+  ONNX_COMPILE_STORE(&cancellation->is_requested, 0);
 }
 
 /// Gives 0 for null.
 static inline int oc_is_cancelled(const OcCancellation *cancellation) {
-  return cancellation &&
-         __atomic_load_n(&cancellation->is_requested, __ATOMIC_ACQUIRE);
+  return cancellation && ONNX_COMPILE_LOAD(&cancellation->is_requested);
 }
+
+#undef ONNX_COMPILE_STORE
+#undef ONNX_COMPILE_LOAD
 
 /// As `oc_run`, but fails with `OC_CANCELLED` soon after `cancellation` is
 /// requested, unless it is done by then. `cancellation` may be null, and is

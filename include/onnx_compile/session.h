@@ -1,29 +1,18 @@
-// Runs compiled models from C++. This header needs no library but libdl.
+// Runs compiled models from C++. This header needs no library but libdl on
+// Linux.
 
 #pragma once
 
+#include "onnx_compile/loading.h"
 #include "onnx_compile/model.h"
 
-#include <dlfcn.h>
-#include <fstream>
-#include <sys/stat.h>
-
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
 #include <memory>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 namespace onnx_compile {
-
-/// A model that cannot be compiled or loaded, or any other failure.
-class Error : public std::runtime_error {
-public:
-  using std::runtime_error::runtime_error;
-};
 
 /// A call that failed.
 class RunError : public Error {
@@ -42,17 +31,9 @@ public:
 
   /// Loads a library that `onnx-compile` wrote. This runs code from the file.
   static Model load(const std::filesystem::path &path) {
-    std::string spelling = uniqueSpelling(path);
-    checkHeader(path);
-    void *handle = dlopen(spelling.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (!handle) {
-      std::string reason = dlerror();
-      throw Error(path.string() + ": error: cannot load the library" +
-                  reason.substr(reason.rfind(':')));
-    }
-    std::shared_ptr<void> library(handle, dlclose);
-    auto get =
-        reinterpret_cast<const OcModel *(*)()>(dlsym(handle, OC_MODEL_SYMBOL));
+    std::shared_ptr<void> library = detail::openLibrary(path);
+    auto get = reinterpret_cast<const OcModel *(*)()>(
+        detail::findFunction(library.get(), OC_MODEL_SYMBOL));
     if (!get)
       throw Error(path.string() +
                   ": error: this library is not a compiled model");
@@ -74,49 +55,6 @@ public:
   }
 
 private:
-  /// `dlopen` crashes on a library that is cut off, and says that one for
-  /// another architecture does not exist.
-  static void checkHeader(const std::filesystem::path &path) {
-    // The macros of <elf.h> would clash with other headers, such as LLVM's.
-    struct {
-      char magic[18];
-      uint16_t machine;
-      char unused[20];
-      uint64_t sections;
-      uint16_t alsoUnused[5], sectionSize, sectionCount;
-    } header{};
-#ifdef __aarch64__
-    constexpr uint16_t thisMachine = 183;
-#else
-    constexpr uint16_t thisMachine = 62;
-#endif
-    std::ifstream(path, std::ios::binary)
-        .read(reinterpret_cast<char *>(&header), sizeof header);
-    if (std::memcmp(header.magic, "\177ELF", 4) != 0)
-      return;
-    if (header.sections + uint64_t(header.sectionCount) * header.sectionSize >
-        std::filesystem::file_size(path))
-      throw Error(path.string() + ": error: the library is truncated");
-    if (header.machine != thisMachine)
-      throw Error(path.string() +
-                  ": error: the library is for another architecture");
-  }
-
-  /// `dlopen` gives back a loaded library for the same string even if the file
-  /// has been replaced. So the file's inode is spelled into its path, with "./"
-  /// for a one and "/" for a zero.
-  static std::string uniqueSpelling(const std::filesystem::path &path) {
-    struct stat status{};
-    if (stat(path.c_str(), &status) != 0)
-      throw Error(path.string() +
-                  ": error: cannot load the library: " + std::strerror(errno));
-    std::string spelling =
-        std::filesystem::absolute(path).parent_path().string() + "/";
-    for (ino_t bits = status.st_ino; bits != 0; bits >>= 1)
-      spelling += bits & 1 ? "./" : "/";
-    return spelling + path.filename().string();
-  }
-
   std::shared_ptr<const OcModel> model;
 };
 

@@ -1,5 +1,6 @@
 #include "lib/backend/CodeGenerator.h"
 
+#include "dialects/rt/Ops.h"
 #include "lib/Errors.h"
 
 #include "llvm/Analysis/ScalarEvolution.h"
@@ -34,11 +35,11 @@ constexpr StringLiteral unwantedPasses[] = {
     "replace-with-veclib", "x86-partial-reduction", "consthoist",
     "early-tailduplication", "early-ifcvt", "x86-avoid-SFB",
     "x86-optimize-LEAs"};
-constexpr StringLiteral unwantedOnX86[] = {
+constexpr StringLiteral unwantedButOnArm[] = {
     // It only turns a tile's chains of additions into trees that spill.
     "machine-combiner",
     // It takes a sixth of the time, and x86 has scaled indices in its
-    // addresses.
+    // addresses. WebAssembly would lose their constant offsets.
     "canon-freeze", "loop-reduce"};
 
 /// A loop that would grow past this is not worth unrolling.
@@ -66,34 +67,40 @@ struct UnrollShortLoops : llvm::PassInfoMixin<UnrollShortLoops> {
 
 class SelectivePassManager : public llvm::legacy::PassManager {
 public:
-  explicit SelectivePassManager(bool isX86) : isX86(isX86) {}
+  explicit SelectivePassManager(Architecture architecture)
+      : architecture(architecture) {}
 
   void add(llvm::Pass *pass) override {
     const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
     StringRef name = info ? info->getPassArgument() : "";
     if (llvm::is_contained(unwantedPasses, name) ||
-        (isX86 && llvm::is_contained(unwantedOnX86, name)))
+        (architecture != Architecture::AArch64 &&
+         llvm::is_contained(unwantedButOnArm, name)))
       delete pass;
     else
       PassManager::add(pass);
   }
 
 private:
-  bool isX86;
+  Architecture architecture;
 };
 } // namespace
 
-static std::unique_ptr<llvm::TargetMachine> createMachine(const Cpu &target) {
+static std::unique_ptr<llvm::TargetMachine>
+createMachine(const Cpu &target, const Platform &platform) {
   static std::once_flag initialized;
   std::call_once(initialized, [] {
     for (auto initialize :
          {LLVMInitializeX86TargetInfo, LLVMInitializeX86Target,
           LLVMInitializeX86TargetMC, LLVMInitializeX86AsmPrinter,
           LLVMInitializeAArch64TargetInfo, LLVMInitializeAArch64Target,
-          LLVMInitializeAArch64TargetMC, LLVMInitializeAArch64AsmPrinter})
+          LLVMInitializeAArch64TargetMC, LLVMInitializeAArch64AsmPrinter,
+          LLVMInitializeX86AsmParser, LLVMInitializeWebAssemblyTargetInfo,
+          LLVMInitializeWebAssemblyTarget, LLVMInitializeWebAssemblyTargetMC,
+          LLVMInitializeWebAssemblyAsmPrinter})
       initialize();
   });
-  llvm::Triple triple(target.platform.triple);
+  llvm::Triple triple(platform.triple);
   std::string problem;
   const llvm::Target *backend =
       llvm::TargetRegistry::lookupTarget(triple, problem);
@@ -102,11 +109,13 @@ static std::unique_ptr<llvm::TargetMachine> createMachine(const Cpu &target) {
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
-      triple, target.llvmName, target.features, options, llvm::Reloc::PIC_));
+      triple, target.llvmName, target.features, options,
+      platform.isWasm() ? llvm::Reloc::Static : llvm::Reloc::PIC_));
 }
 
-CodeGenerator::CodeGenerator(const Cpu &target, bool isHasty)
-    : target(target), isHasty(isHasty), machine(createMachine(target)) {
+CodeGenerator::CodeGenerator(const Variant &variant, bool isHasty)
+    : target(*variant.target), platform(*variant.platform), isHasty(isHasty),
+      machine(createMachine(target, platform)) {
   if (isHasty)
     machine->setOptLevel(llvm::CodeGenOptLevel::None);
 }
@@ -119,6 +128,9 @@ void CodeGenerator::adopt(llvm::Module &module) const {
     if (function.isDeclaration())
       continue;
     function.setDoesNotThrow();
+    // Windows cannot walk a stack without these tables.
+    if (platform.system == System::Windows)
+      function.setUWTableKind(llvm::UWTableKind::Default);
     // So that LLVM does not trade one function of libm for another.
     function.addFnAttr("no-builtins");
     function.addFnAttr("target-cpu", target.llvmName);
@@ -170,10 +182,15 @@ static void addCodeGenerator(llvm::legacy::PassManager &passes,
 
 nn::Bytes CodeGenerator::generate(llvm::Module &module,
                                   llvm::CodeGenFileType type) const {
+  // A module's loader puts the weights where the linker's own data ends.
+  if (llvm::GlobalValue *weights =
+          module.getNamedValue(rt::RTDialect::weightsName);
+      weights && platform.isWasm())
+    weights->setName("__heap_base");
   optimize(module);
   SmallVector<char, 0> bytes;
   llvm::raw_svector_ostream os(bytes);
-  SelectivePassManager passes(target.platform.isX86());
+  SelectivePassManager passes(platform.architecture);
   addCodeGenerator(passes, *machine, os, type);
   passes.run(module);
   return std::make_unique<llvm::SmallVectorMemoryBuffer>(

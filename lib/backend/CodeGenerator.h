@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dialects/nn/Constants.h"
-#include "passes/target/Cpu.h"
+#include "lib/backend/Variant.h"
 
 #include "llvm/Target/TargetMachine.h"
 
@@ -13,7 +13,7 @@ class CodeGenerator {
 public:
   /// With `isHasty` the code is not optimized, and the time stays in proportion
   /// to a function's length.
-  explicit CodeGenerator(const Cpu &target, bool isHasty = false);
+  explicit CodeGenerator(const Variant &variant, bool isHasty = false);
 
   /// Makes `module` and its functions ones for the CPU.
   void adopt(llvm::Module &module) const;
@@ -23,6 +23,7 @@ public:
 
 private:
   const Cpu &target;
+  const Platform &platform;
   bool isHasty;
   std::unique_ptr<llvm::TargetMachine> machine;
 };

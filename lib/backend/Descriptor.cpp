@@ -102,6 +102,11 @@ public:
     return llvm::ConstantStruct::getAnon(Context, fields);
   }
 
+  /// A `size_t`.
+  llvm::Constant *count(size_t value) {
+    return llvm::ConstantInt::get(getIntPtrTy(module.getDataLayout()), value);
+  }
+
   llvm::Constant *null() { return llvm::ConstantPointerNull::get(getPtrTy()); }
 
   llvm::GlobalVariable *addressOf(llvm::Constant *value) {
@@ -147,14 +152,14 @@ public:
   }
 
   llvm::Constant *describe(StringAttr string) {
-    return record({text(string), getInt64(string.size())});
+    return record({text(string), count(string.size())});
   }
 
   llvm::Constant *describe(const NodeInfo &node) {
     return record({text(node.name), text(node.operatorName),
-                   getInt64(node.opset), getInt64(node.attributes.size()),
-                   array(node.attributes), getInt64(node.inputs.size()),
-                   array(node.inputs), getInt64(node.outputs.size()),
+                   getInt64(node.opset), count(node.attributes.size()),
+                   array(node.attributes), count(node.inputs.size()),
+                   array(node.inputs), count(node.outputs.size()),
                    array(node.outputs)});
   }
 
@@ -189,12 +194,12 @@ llvm::Constant *DescriptorBuilder::tensor(TypedAttr constant) {
 
 llvm::Constant *DescriptorBuilder::describe(NamedAttribute attribute) {
   enum Field : uint8_t { Floats, Ints, Strings, Tensor, FieldCount };
-  auto fill = [&](OcAttributeKind kind, size_t count, Field field,
+  auto fill = [&](OcAttributeKind kind, size_t length, Field field,
                   llvm::Constant *values) {
     SmallVector<llvm::Constant *> pointers(FieldCount, null());
     pointers[field] = values;
-    pointers.insert(pointers.begin(), {text(attribute.getName()),
-                                       getInt32(kind), getInt64(count)});
+    pointers.insert(pointers.begin(),
+                    {text(attribute.getName()), getInt32(kind), count(length)});
     return record(pointers);
   };
   return TypeSwitch<Attribute, llvm::Constant *>(attribute.getValue())
@@ -251,19 +256,18 @@ void addDescriptor(llvm::Module &module, ArrayRef<Variant> variants,
           first->getAttrOfType<ArrayAttr>(nn::NNDialect::metadataAttrName))
     metadata = given.getValue();
   llvm::Constant *program = b.addressOf(b.record(
-      {b.addressOf(b.record(entries)), b.getInt64(countBlocks(first)),
+      {b.addressOf(b.record(entries)), b.count(countBlocks(first)),
        module.getOrInsertGlobal(rt::RTDialect::weightsName, b.getInt8Ty()),
-       b.getInt64(Weights(first).size()), b.numbers<int64_t>(signature.ties),
+       b.count(Weights(first).size()), b.numbers<int64_t>(signature.ties),
        b.array(signature.statePlans)}));
   llvm::Constant *model = b.addressOf(b.record(
-      {b.getInt64(OC_ABI_VERSION), b.getInt64(signature.inputs.size()),
-       b.array(signature.inputs), b.getInt64(signature.outputs.size()),
+      {b.getInt64(OC_ABI_VERSION), b.count(signature.inputs.size()),
+       b.array(signature.inputs), b.count(signature.outputs.size()),
        b.array(signature.outputs),
        module.getOrInsertGlobal("oc_rt_functions", b.getPtrTy()), program,
-       b.getInt64(variants.size()), b.array(variants),
-       b.getInt64(metadata.size()), b.array(metadata),
-       b.getInt64(signature.suppliedNodes.size()),
-       b.array(signature.suppliedNodes), b.getInt64(signature.states.size()),
+       b.count(variants.size()), b.array(variants), b.count(metadata.size()),
+       b.array(metadata), b.count(signature.suppliedNodes.size()),
+       b.array(signature.suppliedNodes), b.count(signature.states.size()),
        b.array(signature.states)}));
 
   for (const std::string &name : exportedNames) {

@@ -2,15 +2,21 @@
 
 #pragma once
 
-#include <string_view>
+#include "passes/target/Platform.h"
+
+#include "llvm/ADT/SmallVector.h"
 
 namespace oc {
 
-/// The relocatable object of `runtime/`, for x86-64 or else AArch64.
-std::string_view runtimeObject(bool isX86);
-/// The same for `runtime/text`, which only a model with strings needs.
-std::string_view textRuntimeObject(bool isX86);
+/// What the linker needs of `runtime/`. For Linux these are relocatable
+/// objects, of which only a model with strings `needsText`. For the others it
+/// is one archive.
+SmallVector<StringRef, 2> runtimeFiles(const Platform &platform,
+                                       bool needsText = true);
 /// The text of `onnx_compile/model.h`.
-std::string_view modelHeader();
+StringRef modelHeader();
+/// The texts in `javascript/`: those that make a loader, and its types.
+SmallVector<StringRef> loaderParts();
+StringRef loaderDeclarations();
 
 } // namespace oc

@@ -36,13 +36,10 @@ onnx_compile::Model jitCompile(ModuleOp lowered, const Cpu &target) {
     throw Error("this machine cannot run code for " + target.name.str());
   SmallVector<nn::Bytes> objects =
       emitObjects(Variant{lowered, &target}, {OC_MODEL_SYMBOL});
-  auto addRuntime = [&](StringRef object) {
+  for (StringRef object :
+       runtimeFiles(Platform::host(), needsTextRuntime(lowered)))
     objects.push_back(llvm::MemoryBuffer::getMemBuffer(
         object, "runtime", /*RequiresNullTerminator=*/false));
-  };
-  addRuntime(runtimeObject(target.platform.isX86()));
-  if (needsTextRuntime(lowered))
-    addRuntime(textRuntimeObject(target.platform.isX86()));
 
   auto loaded = std::make_shared<LoadedModel>();
   loaded->weights = loadWeights(Weights(lowered));

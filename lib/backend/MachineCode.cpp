@@ -29,6 +29,13 @@ struct Part {
   /// Null for the variant's own module, which has the entry function.
   OwningOpRef<ModuleOp> kernels;
   size_t ops = 0;
+
+  /// Code that is not optimized has a local for each value, and WebAssembly
+  /// allows only so many.
+  bool isHasty() const {
+    return !kernels && ops > maxOptimizedEntryOps &&
+           !variant->platform->isWasm();
+  }
 };
 } // namespace
 
@@ -60,7 +67,7 @@ static void
 withWholeModule(const Variant &variant,
                 function_ref<void(llvm::Module &, const CodeGenerator &)> use) {
   llvm::StringSet<> definitions = listDefinitions(variant);
-  CodeGenerator generator(*variant.target);
+  CodeGenerator generator(variant);
   llvm::LLVMContext context;
   auto module = translate({&variant, &definitions}, generator, context);
   addDescriptor(*module, variant, {OC_MODEL_SYMBOL});
@@ -127,8 +134,7 @@ SmallVector<nn::Bytes> emitObjects(ArrayRef<Variant> variants,
   parallelForEach(variants.front().module->getContext(), order, [&](size_t i) {
     Part &part = parts[i];
     try {
-      CodeGenerator generator(*part.variant->target,
-                              !part.kernels && part.ops > maxOptimizedEntryOps);
+      CodeGenerator generator(*part.variant, part.isHasty());
       llvm::LLVMContext context;
       context.setDiscardValueNames(true);
       auto module = translate(part, generator, context);

@@ -16,6 +16,7 @@ struct Variant {
 
   ModuleOp module;
   const Cpu *target;
+  const Platform *platform = &Platform::host();
 };
 
 } // namespace oc

@@ -62,4 +62,13 @@ void Weights::consume(function_ref<void(uint64_t, StringRef)> visit) const {
   }
 }
 
+void Weights::write(raw_ostream &os, uint64_t total) const {
+  uint64_t written = 0;
+  consume([&](uint64_t offset, StringRef data) {
+    os.write_zeros(offset - written) << data;
+    written = offset + data.size();
+  });
+  os.write_zeros(total - written);
+}
+
 } // namespace oc

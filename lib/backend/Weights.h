@@ -28,6 +28,8 @@ public:
   /// Reads one constant at a time, in the order of their offsets. Those that
   /// were computed give their memory back, and cannot be read again.
   void consume(function_ref<void(uint64_t offset, StringRef data)> visit) const;
+  /// Consumes them, and writes zeros between them and up to `total` bytes.
+  void write(raw_ostream &os, uint64_t total) const;
 
 private:
   SmallVector<std::pair<uint64_t, TypedAttr>> constants;

@@ -106,8 +106,8 @@ void Compilation::run(StringRef name, function_ref<void(TimingScope &)> step) {
 }
 
 void Compilation::read() {
-  targets =
-      valueOrThrow(Cpu::choose(options.target, options.cpu, usesHalves()));
+  target =
+      valueOrThrow(Target::choose(options.target, options.cpu, usesHalves()));
   if (!llvm::sys::path::extension(path).equals_insensitive(".mlir")) {
     frontend::ImportedModel imported =
         frontend::importModel(path,
@@ -184,11 +184,14 @@ Variant Compilation::lowerTo(Stage stage) {
   Stage current = findStage(*module);
   if (stage < current)
     fail("the IR is already past that stage");
-  if (stage > Stage::Planned && targets.size() > 1)
+  // A platform's usual CPUs are several only for the sake of a library.
+  if (stage > Stage::Planned && options.cpu == "host")
+    target.cpus.resize(1);
+  if (stage > Stage::Planned && target.cpus.size() > 1)
     fail(current > Stage::Planned
              ? "IR that is scheduled is for one CPU"
              : "only a library can hold code for several CPUs");
-  Variant variant{*module, targets.front()};
+  Variant variant{*module, target.cpus.front(), target.platform};
   lower(variant, current, stage);
   return variant;
 }
@@ -198,8 +201,9 @@ SmallVector<Variant> Compilation::lowerVariants() {
     return {lowerTo(Stage::LLVM)};
   // Up to here nothing depends on the CPU.
   SmallVector<Variant> variants{lowerTo(Stage::Planned)};
-  for (const Cpu *target : llvm::drop_begin(targets))
-    variants.push_back({*copies.emplace_back(module->clone()), target});
+  for (const Cpu *cpu : llvm::drop_begin(target.cpus))
+    variants.push_back(
+        {*copies.emplace_back(module->clone()), cpu, target.platform});
   for (const Variant &variant : variants)
     lower(variant, Stage::Planned, Stage::LLVM);
   return variants;
@@ -260,7 +264,8 @@ bool Compilation::reads(StringRef file) const {
 void Compilation::writeLibrary(StringRef output) {
   if (reads(output))
     fail("the library would replace the input '" + output.str() + "'");
-  if (std::string problem = findObstacle(output); !problem.empty())
+  if (std::string problem = findObstacle(*target.platform, output);
+      !problem.empty())
     fail(problem);
   SmallVector<Variant> variants = lowerVariants();
   run("generate code", [&](TimingScope &) {
@@ -271,9 +276,11 @@ void Compilation::writeLibrary(StringRef output) {
 }
 
 onnx_compile::Model Compilation::jit() {
-  while (targets.size() > 1 && !targets.back()->runsOnHost())
-    targets.pop_back();
-  targets = {targets.back()};
+  if (target.cpus.front()->runsOnHost() && target.platform != &Platform::host())
+    fail("this machine cannot run code for " + target.platform->name.str());
+  while (target.cpus.size() > 1 && !target.cpus.back()->runsOnHost())
+    target.cpus.pop_back();
+  target.cpus = {target.cpus.back()};
   Variant variant = lowerTo(Stage::LLVM);
   onnx_compile::Model model(nullptr);
   run("generate code", [&](TimingScope &) {

@@ -7,6 +7,7 @@
 #include "onnx_compile/compiler.h"
 #include "passes/Passes.h"
 #include "passes/target/Cpu.h"
+#include "passes/target/Target.h"
 
 #include "mlir/Support/Timing.h"
 
@@ -33,7 +34,7 @@ public:
   Compilation(std::string path, onnx_compile::CompileOptions options,
               ToolOptions tool = {});
 
-  ArrayRef<const Cpu *> getTargets() const { return targets; }
+  const Target &getTarget() const { return target; }
 
   /// The files beside the model's own that its weights come from.
   ArrayRef<std::string> getDataFiles() const { return dataFiles; }
@@ -67,7 +68,7 @@ private:
   std::string path;
   onnx_compile::CompileOptions options;
   ToolOptions tool;
-  SmallVector<const Cpu *> targets;
+  Target target;
   MLIRContext context;
   DefaultTimingManager timers;
   TimingScope timing;

@@ -1,98 +1,93 @@
 #include "lib/link/LibraryWriter.h"
 
-#include "lib/Errors.h"
-#include "lib/backend/Embedded.h"
-#include "lib/backend/MachineCode.h"
-#include "lib/link/Linker.h"
-#include "lib/link/StaticObject.h"
-#include "lib/link/SystemStubs.h"
-#include "lib/link/WeightsSection.h"
+#include "lib/link/ObjectFormat.h"
 #include "lib/output/Header.h"
 #include "lib/output/StagedFile.h"
-#include "passes/llvm/Strings.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
 
+#include <filesystem>
+#include <list>
+
 namespace oc {
 
-/// The weights come last, so that however large they are, they lie between no
-/// code and the data that it reaches with 32-bit offsets.
-constexpr StringLiteral weightsScript =
-    "SECTIONS { .weights : { *(.weights) } } INSERT AFTER .bss;\n";
-
-/// Links the model's code and the runtime, with a place for the weights.
-/// Without a `soname` the result is a relocatable object.
-static std::string link(ArrayRef<Variant> variants,
-                        ArrayRef<std::string> exported, StringRef soname) {
-  bool isX86 = variants.front().target->platform.isX86();
-  Linker linker(isX86);
-  for (const nn::Bytes &object : emitObjects(variants, exported))
-    linker.addInput(object->getBuffer());
-  linker.addInput(runtimeObject(isX86));
-  if (needsTextRuntime(variants.front().module))
-    linker.addInput(textRuntimeObject(isX86));
-  linker.addInput(placeholderObject(Weights(variants.front().module), isX86));
-  if (soname.empty()) {
-    linker.addFlags({"--relocatable"});
-    return localizeSymbols(linker.link(), exported.front());
-  }
-  for (const std::string &stub : systemStubs(isX86))
-    linker.addInput(stub);
-  linker.addFlags({"-shared", "--soname=" + soname.str(), "--eh-frame-hdr",
-                   "--gc-sections", "-z", "defs", "-z", "now", "--script"});
-  linker.addInput(weightsScript.str() + "VERSION { { global: " +
-                  llvm::join(exported, "; ") + "; local: *; }; }\n");
-  return linker.link();
+static const ObjectFormat &formatOf(const Platform &platform) {
+  return platform.isWasm()                    ? wasmFormat
+         : platform.system == System::Windows ? dllFormat
+                                              : elfFormat;
 }
 
-static std::string headerFor(StringRef library) {
-  return std::filesystem::path(library.str()).replace_extension(".h");
+static std::string pathOf(const Companion &companion, StringRef library) {
+  return std::filesystem::path(library.str())
+      .replace_extension(companion.ending.str());
 }
 
-std::string findObstacle(StringRef path) {
-  std::string given = path.str(), header = headerFor(path);
+StringRef defaultEnding(const Platform &platform) {
+  return formatOf(platform).endings.front();
+}
+
+SmallVector<std::string> listCompanions(const Platform &platform,
+                                        StringRef path) {
+  return llvm::map_to_vector(
+      formatOf(platform).companions,
+      [&](const Companion &companion) { return pathOf(companion, path); });
+}
+
+/// A shared object may have any name, such as `libnet.so.1`, that does not say
+/// that it is something else.
+static bool hasFittingName(const ObjectFormat &format, StringRef path) {
+  std::string ending = llvm::sys::path::extension(path).lower();
+  if (&format != &elfFormat)
+    return llvm::is_contained(format.endings, ending);
+  return !llvm::is_contained({".onnx", ".onnxtxt", ".mlir", ".ll", ".s", ".dot",
+                              ".dll", ".lib", ".exe", ".dylib", ".wasm", ".mjs",
+                              ".js"},
+                             ending);
+}
+
+std::string findObstacle(const Platform &platform, StringRef path) {
+  const ObjectFormat &format = formatOf(platform);
+  std::string given = path.str();
   if (isStream(path) || llvm::sys::fs::is_directory(path))
     return "a library needs a file name, not '" + given + "'";
-  if (given == header)
-    return "'" + given + "' is the name of the library's header";
-  if (llvm::is_contained({".onnx", ".onnxtxt", ".mlir", ".ll", ".s", ".dot"},
-                         llvm::sys::path::extension(path).lower()))
-    return "'" + given +
-           "' is no name for a library, which ends in .so, .a or .o";
-  if (!llvm::sys::fs::is_regular_file(header))
-    return "";
-  auto earlier = llvm::MemoryBuffer::getFile(header);
-  if (earlier && (*earlier)->getBufferSize() > 0 &&
-      !(*earlier)->getBuffer().contains(headerMark))
-    return "the library's header would replace '" + header +
-           "', which onnx-compile did not write";
+  for (const Companion &companion : format.companions)
+    if (given == pathOf(companion, path) && &format == &elfFormat)
+      return "'" + given + "' is the name of the library's " +
+             companion.description.str();
+  if (!hasFittingName(format, path))
+    return "'" + given + "' is no name for a library for " +
+           platform.name.str() +
+           "; choose .so, .a or .o for Linux, .dll with --target "
+           "x86_64-windows, or .wasm with --target wasm32";
+  for (const Companion &companion : format.companions) {
+    std::string other = pathOf(companion, path);
+    if (!llvm::sys::fs::is_regular_file(other))
+      continue;
+    auto earlier = llvm::MemoryBuffer::getFile(other);
+    if (earlier && (*earlier)->getBufferSize() > 0 &&
+        !(*earlier)->getBuffer().contains(companion.mark))
+      return "the library's " + companion.description.str() +
+             " would replace '" + other + "', which onnx-compile did not write";
+  }
   return "";
 }
 
-void writeLibrary(ArrayRef<Variant> variants, StringRef path, StringRef name) {
-  StringRef extension = llvm::sys::path::extension(path);
-  bool isShared = extension != ".a" && extension != ".o";
-  std::string function = name.str() + "_model";
-  SmallVector<std::string> exported{function};
-  if (isShared && function != OC_MODEL_SYMBOL)
-    exported.push_back(OC_MODEL_SYMBOL);
+void writeHeader(const Library &library, StagedFile &file) {
+  file.write([&](raw_ostream &os) {
+    printHeader(os, Signature(library.module()), library.function);
+  });
+}
 
-  StagedFile header(headerFor(path), [&](raw_ostream &os) {
-    printHeader(os, Signature(variants.front().module), function);
-  });
-  std::string linked =
-      link(variants, exported, isShared ? llvm::sys::path::filename(path) : "");
-  StagedFile whole(path, [&](raw_ostream &os) {
-    writeWithWeights(os, linked, Weights(variants.front().module));
-  });
-  if (extension == ".a")
-    StagedFile(path, [&](raw_ostream &os) {
-      writeArchive(os, whole.read()->getBuffer(), function + ".o");
-    }).commit();
-  else
-    whole.commit();
-  header.commit();
+void writeLibrary(ArrayRef<Variant> variants, StringRef path, StringRef name) {
+  Library library{variants, path, name.str() + "_model"};
+  const ObjectFormat &format = formatOf(library.platform());
+  std::list<StagedFile> files;
+  for (const Companion &companion : format.companions)
+    companion.write(library, files.emplace_back(pathOf(companion, path)));
+  format.write(library, files.emplace_front(path));
+  for (StagedFile &file : files)
+    file.commit();
 }
 
 } // namespace oc

@@ -6,10 +6,17 @@
 
 namespace oc {
 
-/// Why a library and its header must not be written at `path`, or "".
-std::string findObstacle(StringRef path);
+/// ".so", ".dll" or ".wasm"
+StringRef defaultEnding(const Platform &platform);
 
-/// Writes the library and its header. It exports `<name>_model`, and is an
+/// The files that are written beside a library at `path`, such as its header.
+SmallVector<std::string> listCompanions(const Platform &platform,
+                                        StringRef path);
+
+/// Why a library and those files must not be written at `path`, or "".
+std::string findObstacle(const Platform &platform, StringRef path);
+
+/// Writes them all. The library exports `<name>_model`. For Linux it is an
 /// archive if `path` ends in `.a`, an object for `.o`, and else shared.
 void writeLibrary(ArrayRef<Variant> variants, StringRef path, StringRef name);
 

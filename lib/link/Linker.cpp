@@ -13,7 +13,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+LLD_HAS_DRIVER(coff)
 LLD_HAS_DRIVER(elf)
+LLD_HAS_DRIVER(wasm)
 
 namespace oc {
 
@@ -31,8 +33,15 @@ static std::string pathOf(int descriptor) {
   return "/proc/self/fd/" + std::to_string(descriptor);
 }
 
-Linker::Linker(bool isX86)
-    : arguments{"ld.lld", "-m", isX86 ? "elf_x86_64" : "aarch64linux"} {}
+Linker::Linker(const Platform &platform) : platform(platform) {
+  if (platform.isWasm())
+    addFlags({"wasm-ld"});
+  else if (platform.system == System::Windows)
+    addFlags({"lld-link", "-lldignoreenv", "-machine:x64"});
+  else
+    addFlags(
+        {"ld.lld", "-m", platform.isX86() ? "elf_x86_64" : "aarch64linux"});
+}
 
 void Linker::addFlags(ArrayRef<std::string> flags) {
   llvm::append_range(arguments, flags);
@@ -58,7 +67,10 @@ static void runLinker(ArrayRef<std::string> arguments) {
   llvm::raw_string_ostream os(messages);
   auto argv = llvm::map_to_vector(
       arguments, [](const std::string &s) { return s.c_str(); });
-  if (lld::lldMain(argv, os, os, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
+  const lld::DriverDef drivers[] = {{lld::Gnu, &lld::elf::link},
+                                    {lld::WinLink, &lld::coff::link},
+                                    {lld::Wasm, &lld::wasm::link}};
+  if (lld::lldMain(argv, os, os, drivers).retCode != 0)
     throw linkError(StringRef(messages).trim());
 }
 
@@ -73,7 +85,10 @@ std::string Linker::link() {
   });
   {
     auto closeWriter = llvm::make_scope_exit([&] { close(ends[1]); });
-    addFlags({"-o", pathOf(ends[1])});
+    if (platform.system == System::Windows)
+      addFlags({"-out:" + pathOf(ends[1])});
+    else
+      addFlags({"-o", pathOf(ends[1])});
     runLinker(arguments);
   }
   reading.get();

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "dialects/Namespaces.h"
+#include "passes/target/Platform.h"
 
 #include "llvm/Support/raw_ostream.h"
 
@@ -14,15 +14,16 @@ namespace oc {
 /// ending the process.
 class Linker {
 public:
-  explicit Linker(bool isX86);
+  explicit Linker(const Platform &platform);
 
   void addFlags(ArrayRef<std::string> flags);
-  /// An object, a shared object or a linker script.
+  /// An object, an archive, a shared object or a linker script.
   void addInput(StringRef contents);
   /// Returns the output's contents.
   std::string link();
 
 private:
+  const Platform &platform;
   SmallVector<std::string> arguments;
   std::list<llvm::raw_fd_ostream> inputs;
 };

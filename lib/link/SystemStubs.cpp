@@ -25,7 +25,7 @@ constexpr SystemLibrary libraries[] = {
      "freelocale memmem newlocale qsort snprintf strtod uselocale"},
     {"libm.so.6",
      "atan fmod fmodf ceil ceilf cos cosf erf exp floor floorf log pow "
-     "roundeven roundevenf sin sinf tanh"},
+     "rint rintf sin sinf tanh"},
     {"libpthread.so.0", "pthread_create pthread_join pthread_sigmask"},
 };
 
@@ -35,8 +35,7 @@ static std::string versionOf(StringRef function, bool isX86) {
   using Release = std::pair<int, int>;
   static const std::map<StringRef, Release> newer = {
       {"clock_gettime", {17, 0}}, {"getauxval", {16, 0}},
-      {"memcpy", {14, 0}},        {"roundeven", {25, 0}},
-      {"roundevenf", {25, 0}},    {"sched_getaffinity", {3, 4}},
+      {"memcpy", {14, 0}},        {"sched_getaffinity", {3, 4}},
       {"freelocale", {3, 0}},     {"newlocale", {3, 0}},
       {"uselocale", {3, 0}}};
   // Nothing is older than the port to its architecture.
@@ -48,20 +47,33 @@ static std::string versionOf(StringRef function, bool isX86) {
          (patch ? "." + std::to_string(patch) : "");
 }
 
-SmallVector<std::string> systemStubs(bool isX86) {
-  return llvm::map_to_vector(libraries, [&](const SystemLibrary &library) {
-    std::string script;
-    std::map<std::string, std::string> versions;
-    for (StringRef name : llvm::split(library.functions, ' ')) {
-      script += name.str() + " = 0;\n";
-      versions[versionOf(name, isX86)] += name.str() + "; ";
-    }
-    for (const auto &[version, names] : versions)
-      script += "VERSION { " + version + " { global: " + names + "}; }\n";
-    Linker linker(isX86);
-    linker.addFlags({"-shared", "-soname", library.soname.str()});
-    linker.addInput(script);
+/// A linker script that defines `functions`.
+static std::string define(StringRef functions, const Platform &platform) {
+  std::string script;
+  std::map<std::string, std::string> versions;
+  for (StringRef name : llvm::split(functions, ' ')) {
+    script += name.str() + " = 0;\n";
+    if (platform.system == System::Glibc)
+      versions[versionOf(name, platform.isX86())] += name.str() + "; ";
+  }
+  for (const auto &[version, names] : versions)
+    script += "VERSION { " + version + " { global: " + names + "}; }\n";
+  return script;
+}
+
+SmallVector<std::string> systemStubs(const Platform &platform) {
+  auto stub = [&](StringRef soname, ArrayRef<SystemLibrary> parts) {
+    Linker linker(platform);
+    linker.addFlags({"-shared", "-soname", soname.str()});
+    for (const SystemLibrary &part : parts)
+      linker.addInput(define(part.functions, platform));
     return linker.link();
+  };
+  // musl is one library, whose loader answers to this name on every system.
+  if (platform.system == System::Musl)
+    return {stub("libc.so", libraries)};
+  return llvm::map_to_vector(libraries, [&](const SystemLibrary &library) {
+    return stub(library.soname, library);
   });
 }
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "dialects/Namespaces.h"
+#include "passes/target/Platform.h"
 
 #include "llvm/ADT/SmallVector.h"
 
@@ -13,6 +13,6 @@ namespace oc {
 /// For each library, a shared object that only names the functions that a model
 /// may call, with their versions. A call of anything else fails the link, not
 /// the user's program.
-SmallVector<std::string> systemStubs(bool isX86);
+SmallVector<std::string> systemStubs(const Platform &platform);
 
 } // namespace oc

@@ -64,9 +64,10 @@ static ObjectHead makeHead(uint64_t alignment, uint16_t machine) {
   return head;
 }
 
-std::string placeholderObject(const Weights &weights, bool isX86) {
+std::string placeholderObject(const Weights &weights,
+                              const Platform &platform) {
   ObjectHead head =
-      makeHead(weights.alignment(), isX86 ? EM_X86_64 : EM_AARCH64);
+      makeHead(weights.alignment(), platform.isX86() ? EM_X86_64 : EM_AARCH64);
   return {reinterpret_cast<const char *>(&head), sizeof head};
 }
 
@@ -100,12 +101,8 @@ void writeWithWeights(raw_ostream &os, StringRef linked,
   adjust(file.getHeader().e_shoff);
 
   os << StringRef(copy).take_front(start);
-  uint64_t written = 0;
-  weights.consume([&](uint64_t offset, StringRef data) {
-    os.write_zeros(offset - written) << data;
-    written = offset + data.size();
-  });
-  os.write_zeros(growth - written) << StringRef(copy).drop_front(start);
+  weights.write(os, growth);
+  os << StringRef(copy).drop_front(start);
 }
 
 } // namespace oc

@@ -4,13 +4,14 @@
 #pragma once
 
 #include "lib/backend/Weights.h"
+#include "passes/target/Platform.h"
 
 #include <string>
 
 namespace oc {
 
 /// An object whose section `.weights` only holds the place of `weights`.
-std::string placeholderObject(const Weights &weights, bool isX86);
+std::string placeholderObject(const Weights &weights, const Platform &platform);
 
 /// Copies a file that was linked with that object, with `weights` in place.
 void writeWithWeights(raw_ostream &os, StringRef linked,

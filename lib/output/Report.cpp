@@ -73,8 +73,8 @@ void Report::observe(Stage stage, ModuleOp module) {
   }
 }
 
-void Report::print(raw_ostream &os, ArrayRef<const Cpu *> targets,
-                   StringRef model, ArrayRef<std::string> dataFiles) const {
+void Report::print(raw_ostream &os, const Target &target, StringRef model,
+                   ArrayRef<std::string> dataFiles) const {
   json::Object all = facts, seconds;
   for (auto [step, time] : times)
     seconds[step] = time;
@@ -88,8 +88,9 @@ void Report::print(raw_ostream &os, ArrayRef<const Cpu *> targets,
                     std::filesystem::absolute(model.str()).parent_path())
                 .string());
       }));
-  all["target"] = targets.front()->platform.triple;
-  all["cpus"] = json::Array(llvm::map_range(targets, std::mem_fn(&Cpu::name)));
+  all["target"] = target.platform->triple;
+  all["cpus"] =
+      json::Array(llvm::map_range(target.cpus, std::mem_fn(&Cpu::name)));
   os << llvm::formatv("{0:2}\n", json::Value(std::move(all)));
 }
 

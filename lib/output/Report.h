@@ -3,7 +3,7 @@
 #pragma once
 
 #include "passes/Passes.h"
-#include "passes/target/Cpu.h"
+#include "passes/target/Target.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/JSON.h"
@@ -15,7 +15,7 @@ public:
   /// Takes note of the module for one CPU, which has just reached `stage`.
   void observe(Stage stage, ModuleOp module);
   void addTime(StringRef step, double seconds) { times[step] += seconds; }
-  void print(raw_ostream &os, ArrayRef<const Cpu *> targets, StringRef model,
+  void print(raw_ostream &os, const Target &target, StringRef model,
              ArrayRef<std::string> dataFiles) const;
 
 private:

@@ -47,9 +47,13 @@ StagedFile::StagedFile(const Twine &path) : destination(path.str()) {
 }
 
 StagedFile::StagedFile(const Twine &path,
-                       function_ref<void(raw_ostream &)> write)
+                       function_ref<void(raw_ostream &)> contents)
     : StagedFile(path) {
-  writeChecked(temporary, destination, write);
+  write(contents);
+}
+
+void StagedFile::write(function_ref<void(raw_ostream &)> contents) {
+  writeChecked(temporary, destination, contents);
 }
 
 StagedFile::~StagedFile() {

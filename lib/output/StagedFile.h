@@ -14,7 +14,8 @@ namespace oc {
 class StagedFile {
 public:
   explicit StagedFile(const Twine &destination);
-  StagedFile(const Twine &destination, function_ref<void(raw_ostream &)> write);
+  StagedFile(const Twine &destination,
+             function_ref<void(raw_ostream &)> contents);
   StagedFile(const StagedFile &) = delete;
   ~StagedFile();
 
@@ -22,6 +23,7 @@ public:
   /// for the whole process, so only a program may ask for it.
   static void removeOnSignals();
 
+  void write(function_ref<void(raw_ostream &)> contents);
   /// Where it is until it is committed.
   StringRef path() const { return temporary; }
   std::unique_ptr<llvm::MemoryBuffer> read() const;

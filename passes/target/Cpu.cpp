@@ -35,7 +35,7 @@ static constexpr Cpu withHalves(Cpu cpu, StringRef name, StringRef features,
 }
 
 constexpr Cpu sse2{.name = "x86-64",
-                   .platform = x86Linux,
+                   .architecture = Architecture::X86,
                    .llvmName = "x86-64",
                    .features = "+sse2",
                    .vectorBytes = 16,
@@ -46,7 +46,7 @@ constexpr Cpu sse2{.name = "x86-64",
                    .tileVectors = 2,
                    .residentBytes = 64 << 10};
 constexpr Cpu avx2{.name = "x86-64-v3",
-                   .platform = x86Linux,
+                   .architecture = Architecture::X86,
                    .llvmName = "x86-64-v3",
                    .features = "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+movbe",
                    .vectorBytes = 32,
@@ -62,7 +62,7 @@ constexpr Cpu avx2{.name = "x86-64-v3",
                    .residentBytes = 128 << 10,
                    .skipsZeros = true};
 constexpr Cpu avx512{.name = "x86-64-v4",
-                     .platform = x86Linux,
+                     .architecture = Architecture::X86,
                      .llvmName = "x86-64-v4",
                      .features =
                          "+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl",
@@ -80,7 +80,7 @@ constexpr Cpu avx512{.name = "x86-64-v4",
                      .copiesLines = true,
                      .skipsZeros = true};
 constexpr Cpu neon{.name = "armv8-a",
-                   .platform = aarch64Linux,
+                   .architecture = Architecture::AArch64,
                    .llvmName = "generic",
                    .features = "+neon",
                    .vectorBytes = 16,
@@ -89,6 +89,26 @@ constexpr Cpu neon{.name = "armv8-a",
                    .accumulators = 20,
                    .tileVectors = 4,
                    .residentBytes = 128 << 10};
+/// Most hosts run it with the 16 registers of x86, of which they keep two.
+constexpr Cpu wasm{.name = "wasm-simd",
+                   .architecture = Architecture::Wasm,
+                   .llvmName = "mvp",
+                   .features = "+simd128,+bulk-memory,+bulk-memory-opt,"
+                               "+nontrapping-fptoint,+sign-ext",
+                   .vectorBytes = 16,
+                   .hasFma = false,
+                   .hasF16Conversions = false,
+                   .pairDot = "llvm.wasm.dot",
+                   .accumulators = 8,
+                   .tileVectors = 2,
+                   .residentBytes = 128 << 10};
+constexpr Cpu relaxedWasm = [] {
+  Cpu cpu = extend(wasm, "wasm-relaxed-simd", wasm.llvmName,
+                   "+simd128,+relaxed-simd,+bulk-memory,+bulk-memory-opt,"
+                   "+nontrapping-fptoint,+sign-ext");
+  cpu.looseFma = "llvm.wasm.relaxed.madd";
+  return cpu;
+}();
 constexpr Cpu avx512Vnni = withWideCaches(
     extend(avx512, "x86-64-v4-vnni", avx512.llvmName,
            "+avx512bw,+avx512vl,+avx512vnni", "llvm.x86.avx512.vpdpbusd.512"));
@@ -113,23 +133,29 @@ constexpr Cpu targets[] = {
     neonI8mm,
     withHalves(neonI8mm, "armv8-a-bf16", "+neon,+i8mm,+bf16",
                "llvm.aarch64.neon.bfdot"),
+    wasm,
+    relaxedWasm,
 };
 
-std::string Cpu::listNames() {
-  return llvm::join(llvm::map_range(targets, std::mem_fn(&Cpu::name)), ", ");
+std::string Cpu::listNames(std::optional<Architecture> only) {
+  SmallVector<StringRef> names;
+  for (const Cpu &cpu : targets)
+    if (only.value_or(cpu.architecture) == cpu.architecture)
+      names.push_back(cpu.name);
+  return llvm::join(names, ", ");
 }
 
 bool Cpu::runsOnHost() const {
   static const llvm::StringMap<bool> host = llvm::sys::getHostCPUFeatures();
-  return platform.isHost() &&
+  return architecture == Platform::host().architecture &&
          llvm::all_of(llvm::split(features, ','), [](StringRef feature) {
            return host.lookup(feature.drop_front());
          });
 }
 
 const Cpu &Cpu::baseline() {
-  return *llvm::find_if(targets,
-                        [](const Cpu &cpu) { return cpu.platform.isHost(); });
+  return *std::ranges::find(targets, Platform::host().architecture,
+                            &Cpu::architecture);
 }
 
 const Cpu *Cpu::find(StringRef name, bool usesHalves) {
@@ -139,40 +165,6 @@ const Cpu *Cpu::find(StringRef name, bool usesHalves) {
             : name == target.name)
       return &target;
   return nullptr;
-}
-
-/// The least capable CPU for `triple`, however that is spelled, or null.
-static const Cpu *baselineFor(StringRef triple) {
-  std::optional<Platform> platform = Platform::find(triple);
-  return platform ? std::ranges::find(targets, *platform, &Cpu::platform)
-                  : nullptr;
-}
-
-llvm::Expected<SmallVector<const Cpu *>>
-Cpu::choose(StringRef triple, StringRef names, bool usesHalves) {
-  const Cpu *least = baselineFor(triple);
-  if (!least && !triple.empty())
-    return llvm::createStringError(
-        "unknown target '" + triple +
-        "'; choose x86_64-linux-gnu or aarch64-linux-gnu");
-  SmallVector<const Cpu *> chosen;
-  for (StringRef name : llvm::split(names, ',')) {
-    name = name.trim();
-    const Cpu *target = name == "host" && least && !least->platform.isHost()
-                            ? least
-                            : find(name, usesHalves);
-    if (!target)
-      return llvm::createStringError("unknown CPU '" + name +
-                                     "'; choose host, " + listNames());
-    least = least ? least : target;
-    if (target->platform != least->platform)
-      return llvm::createStringError("CPU '" + name + "' is not one for " +
-                                     least->platform.triple);
-    chosen.push_back(target);
-  }
-  llvm::sort(chosen);
-  chosen.erase(llvm::unique(chosen), chosen.end());
-  return chosen;
 }
 
 } // namespace oc

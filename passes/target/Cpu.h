@@ -6,19 +6,23 @@
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
-#include "llvm/Support/Error.h"
+
+#include <optional>
 
 namespace oc {
 
 struct Cpu {
   /// The value of `--cpu`.
   StringRef name;
-  Platform platform;
+  Architecture architecture;
   /// In LLVM's terms. A host that has the features is at least this CPU.
   StringRef llvmName, features;
 
   int64_t vectorBytes;
   bool hasFma;
+  /// The intrinsic, if any, for vectors that is an FMA where the machine has
+  /// one.
+  StringRef looseFma;
   bool hasF16Conversions;
   /// The intrinsics, if any, that add up the products in a 32-bit word: of two
   /// pairs of 16 bits, and of four bytes.
@@ -72,15 +76,12 @@ struct Cpu {
   }
 
   /// "x86-64, x86-64-v2, ..."
-  static std::string listNames();
+  static std::string listNames(std::optional<Architecture> only = {});
   /// The least capable CPU of the host's architecture.
   static const Cpu &baseline();
   /// Null if unknown. "host" is the best one that this machine can run, which
   /// asks for `halfDot` only if the model `usesHalves`.
   static const Cpu *find(StringRef name, bool usesHalves = false);
-  /// What `--target` and the list in `--cpu` ask for, with the best one last.
-  static llvm::Expected<SmallVector<const Cpu *>>
-  choose(StringRef triple, StringRef names, bool usesHalves = false);
 };
 
 } // namespace oc

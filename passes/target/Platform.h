@@ -6,23 +6,32 @@
 
 #include "llvm/ADT/StringRef.h"
 
-#include <optional>
-
 namespace oc {
 
+enum class Architecture : uint8_t { X86, AArch64, Wasm };
+
+/// What gives a library its memory, threads and libm.
+enum class System : uint8_t { Glibc, Musl, Windows, WasmHost };
+
 struct Platform {
-  /// In LLVM's spelling.
-  StringRef triple;
+  /// The value of `--target`, and LLVM's spelling.
+  StringRef name, triple;
+  Architecture architecture;
+  System system;
+  /// The value of `--cpu` that stands for "host" if the build machine's own CPU
+  /// says nothing about this platform's.
+  StringRef usualCpus;
 
-  bool operator==(const Platform &) const = default;
-  bool isX86() const { return triple.starts_with("x86"); }
-  bool isHost() const;
+  bool isX86() const { return architecture == Architecture::X86; }
+  bool isWasm() const { return architecture == Architecture::Wasm; }
 
-  /// The one that `triple` means, however that is spelled, if it is supported.
-  static std::optional<Platform> find(StringRef triple);
+  /// "x86_64-linux-gnu, aarch64-linux-gnu, ..."
+  static std::string listNames();
+  static const Platform &host();
+  /// The one that a CPU implies.
+  static const Platform &usualFor(Architecture architecture);
+  /// The one that `triple` means, however that is spelled, or null.
+  static const Platform *find(StringRef triple);
 };
-
-constexpr Platform x86Linux{"x86_64-unknown-linux-gnu"},
-    aarch64Linux{"aarch64-unknown-linux-gnu"};
 
 } // namespace oc

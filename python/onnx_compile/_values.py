@@ -18,6 +18,9 @@ from ._ort_value import unwrap
 
 _OPTIONAL, _ELEMENTS, _OPTIONAL_SHAPES, _ANY_RANK, _MAP_VALUES = 1, 2, 4, 5, 6
 
+Port = tuple[str, str, list[int | str], int]
+"""A tensor's name, type, shape and `OcForm`."""
+
 
 class Value(NamedTuple):
     name: str
@@ -126,7 +129,7 @@ class Value(NamedTuple):
         return to_array(self.name, given, numpy_type(self.dtype))
 
 
-def group(tensors: list[tuple[str, str, list[int | str], int]]) -> list[Value]:
+def group(tensors: list[Port]) -> list[Value]:
     values, rest = [], iter(tensors)
     for name, dtype, shape, form in rest:
         if form == _ELEMENTS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import shlex
 import tempfile
 from argparse import ArgumentError, ArgumentParser, Namespace
@@ -18,9 +19,10 @@ from ._element_types import type_name
 from ._error import BF16_TOLERANCE, Judge, tolerance_for
 from ._exceptions import Error
 from ._feeds import gather_feeds
+from ._guest import GuestSession
 from ._reference import Reference, saved
 from ._session import InferenceSession
-from ._source import is_library, may_read
+from ._source import flag_values, is_library, may_read
 
 
 def _load(path: Path, flags: list[str]) -> onnx.ModelProto:
@@ -41,6 +43,25 @@ def _load(path: Path, flags: list[str]) -> onnx.ModelProto:
         return model
     except Exception as error:  # protobuf's and ONNX's have no other common base.
         raise Error(f"{path}: error: cannot read the model: {error}") from None
+
+
+def _ending(flags: list[str]) -> str:
+    """That of the library which these flags make."""
+    names = flag_values(flags, "target") + flag_values(flags, "cpu")
+    return ".wasm" if any(name.startswith("wasm") for name in names) else ".so"
+
+
+def _open(library: Path, cpu: str = "") -> tuple[InferenceSession | GuestSession, list[str]]:
+    """A session for that variant or for any, and the names of all."""
+    if library.suffix.lower() != ".wasm":
+        session = InferenceSession(library, cpu=cpu)
+        return session, list(session.cpus)
+    if not importlib.util.find_spec("wasmtime"):
+        raise Error("error: verify needs the package wasmtime for WebAssembly")
+    from ._wasm import WasmFile, WasmInstance
+
+    file = WasmFile(library)
+    return GuestSession(WasmInstance(file, cpu or file.cpus[0])), file.cpus
 
 
 def _tolerance(options: Namespace, expected: Any) -> float:
@@ -69,8 +90,8 @@ def _explain(options: Namespace, parts: Parts, output: str, cpu: str) -> None:
 
     def differs(trial: Trial) -> bool:
         with saved(trial.model) as path:
-            compile_library(path, path.with_suffix(".so"), flags)
-            [actual] = InferenceSession(path.with_suffix(".so"), cpu=cpu).run(None, trial.feeds)
+            compile_library(path, library := path.with_suffix(_ending(flags)), flags)
+            [actual] = _open(library, cpu)[0].run(None, trial.feeds)
         judge, [result] = Judge(parts.reference, trial.model, trial.feeds), trial.model.graph.output
         error, limit = _judge(options, judge, result.name, actual, trial.expected)
         return error > limit
@@ -91,6 +112,10 @@ def _explain(options: Namespace, parts: Parts, output: str, cpu: str) -> None:
     command = ["onnx-run", str(folder / "model.onnx"), "--test-data", str(folder), *flags]
     limit = _tolerance(options, trial.expected)
     command += [f"--rtol={limit / 2:g}", f"--atol={limit / 2 * options.floor:g}"]
+    if _ending(flags) == ".wasm":
+        command = ["python", "-m", "onnx_compile", "verify", str(folder / "model.onnx")]
+        command += [f"--inputs={folder}", f"--tolerance={limit:g}", f"--floor={options.floor:g}"]
+        command += [f"--flags={shlex.join(flags)}"]
     print(f"{len(trial.model.graph.node)} node(s) reproduce it: {shlex.join(command)}")
 
 
@@ -107,22 +132,22 @@ def _note_gaps(model: onnx.ModelProto, expected: dict[str, Any]) -> None:
 def verify(options: Namespace) -> bool:
     """Tries each of the library's variants that this machine can run."""
     with tempfile.TemporaryDirectory() as scratch:
-        library = options.library or Path(scratch, "model.so")
+        library = options.library or Path(scratch, "model" + _ending(options.flags))
         if not options.library:
             shapes = [f"--shape={shape}" for shape in options.shape]
             compile_library(options.model, library, options.flags + shapes)
-        elif not is_library(library.name):
-            raise ArgumentError(None, f"{library} is not a shared library")
-        best, model = InferenceSession(library), _load(options.model, options.flags)
+        elif not is_library(library.name) and library.suffix.lower() != ".wasm":
+            raise ArgumentError(None, f"{library} is not a shared library for Linux or a .wasm")
+        (best, cpus), model = _open(library), _load(options.model, options.flags)
         feeds = gather_feeds(options, best.get_inputs(), model)
         parts = Parts(model, feeds, Reference(options.reference))
         names = [port.name for port in best.get_outputs()]
         judge = parts.compute(names)
         print(f"comparing with {parts.reference.names[0]}")
         _note_gaps(model, {name: parts.values[name] for name in names})
-        for cpu in reversed(best.cpus):
+        for cpu in reversed(cpus):
             try:
-                session = InferenceSession(library, cpu=cpu)
+                session = _open(library, cpu)[0]
             except Error:
                 print(f"{cpu}: not tried, since this machine cannot run it")
                 continue

@@ -56,7 +56,7 @@ bool oc_can_run(const char *cpu) {
           has_all(read_leaf(7, 1).a, bit_AVX512BF16));
 }
 
-#else
+#elif defined(__aarch64__)
 
 #include <sys/auxv.h>
 
@@ -69,5 +69,10 @@ bool oc_can_run(const char *cpu) {
          (!strcmp(cpu, "armv8-a-i8mm") && (newer & I8MM)) ||
          (!strcmp(cpu, "armv8-a-bf16") && (newer & I8MM) && (newer & BF16));
 }
+
+#else
+
+/// The host has chosen a module that it can compile.
+bool oc_can_run(const char *cpu) { return true; }
 
 #endif

@@ -3,6 +3,8 @@
 
 #include "runtime/os/cpu_count.h"
 
+#include "runtime/os/os.h"
+
 #include <limits.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -198,6 +200,7 @@ uint64_t oc_quota_cpus(const char *root) {
   return cpus;
 }
 
+/// Those in the affinity mask, but no more than the quota pays for.
 uint32_t oc_available_cpus(void) {
   uint64_t mask[128] = {0};
   sched_getaffinity(0, sizeof mask, (cpu_set_t *)mask);

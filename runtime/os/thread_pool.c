@@ -4,18 +4,11 @@
 #include "runtime/os/thread_pool.h"
 
 #include "runtime/block.h"
-#include "runtime/os/clock.h"
-#include "runtime/os/cpu_count.h"
-#include "runtime/os/futex.h"
+#include "runtime/os/os.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /// Long enough to bridge the serial kernels between two parallel ones.
 enum { SPIN_NANOSECONDS = 500 * 1000 };
@@ -28,7 +21,7 @@ typedef struct OcThreads OcThreads;
 
 typedef struct Member {
   OcThreads *pool;
-  pthread_t thread;
+  uintptr_t thread;
 } Member;
 
 struct OcThreads {
@@ -46,8 +39,8 @@ struct OcThreads {
 
   /// This process, the one in which a job is running if any is, and the one
   /// that the workers are in. They differ after a fork.
-  alignas(OC_CACHE_LINE) _Atomic pid_t process, busy;
-  pid_t home;
+  alignas(OC_CACHE_LINE) _Atomic uint32_t process, busy;
+  uint32_t home;
   /// The members that have a thread. The first is the caller.
   uint32_t started;
   Member members[];
@@ -55,7 +48,7 @@ struct OcThreads {
 
 static void relax(unsigned spins) {
   if (spins % SPINS_PER_YIELD == 0)
-    sched_yield();
+    oc_yield();
 #ifdef __x86_64__
   __builtin_ia32_pause();
 #endif
@@ -98,25 +91,20 @@ static void *serve(void *argument) {
 }
 
 static void start_workers(OcThreads *pool, uint32_t threads) {
-  // The host program's signals are not for these threads.
-  sigset_t all, callers;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &callers);
   for (; pool->started < threads; ++pool->started) {
     Member *member = &pool->members[pool->started];
     member->pool = pool;
-    if (pthread_create(&member->thread, NULL, serve, member) != 0)
+    if (!oc_start_thread(&member->thread, serve, member))
       break;
   }
-  pthread_sigmask(SIG_SETMASK, &callers, NULL);
 }
 
 static void note_process(OcPool *interface) {
-  atomic_store(&((OcThreads *)interface)->process, getpid());
+  atomic_store(&((OcThreads *)interface)->process, oc_process_id());
 }
 
 /// Forgets the workers if this process is a fork of the one that started them.
-static void move_home(OcThreads *pool, pid_t process) {
+static void move_home(OcThreads *pool, uint32_t process) {
   if (pool->home == process)
     return;
   pool->home = process;
@@ -128,7 +116,7 @@ static void move_home(OcThreads *pool, pid_t process) {
 static void run_on_workers(OcPool *interface, OcWork *work, void *argument,
                            uint32_t count) {
   OcThreads *pool = (OcThreads *)interface;
-  pid_t process = atomic_load(&pool->process);
+  uint32_t process = atomic_load(&pool->process);
   if (atomic_exchange(&pool->busy, process) == process) {
     work(argument, 0);
     return;
@@ -150,20 +138,20 @@ static void run_on_workers(OcPool *interface, OcWork *work, void *argument,
 
 static void stop_workers(OcPool *interface) {
   OcThreads *pool = (OcThreads *)interface;
-  move_home(pool, getpid());
+  move_home(pool, oc_process_id());
   atomic_store(&pool->stopping, true);
   next_generation(pool);
   for (uint32_t i = 1; i < pool->started; ++i)
-    pthread_join(pool->members[i].thread, NULL);
-  free(pool);
+    oc_join_thread(pool->members[i].thread);
+  oc_release(pool);
 }
 
 OcPool *oc_threads_create(uint32_t threads) {
   threads = threads ? threads : oc_available_cpus();
   threads = threads < OC_MAX_THREADS ? threads : OC_MAX_THREADS;
   size_t bytes = sizeof(OcThreads) + threads * sizeof(Member);
-  void *pool = NULL;
-  if (posix_memalign(&pool, OC_CACHE_LINE, bytes) != 0)
+  void *pool = oc_allocate(bytes);
+  if (!pool)
     return NULL;
   memset(pool, 0, bytes);
   *(OcPool *)pool =

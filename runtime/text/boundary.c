@@ -84,7 +84,7 @@ static bool intern_given(OcStringPool *pool, const Given *given,
   for (size_t i = 0; i < count; ++i) {
     OcString text;
     memcpy(&text, given->strings + i * sizeof text, sizeof text);
-    if (text.size > 0 && (!text.data || text.size > (size_t)OC_MAX_SIZE)) {
+    if (text.size > 0 && (!text.data || text.size > (uint64_t)OC_MAX_SIZE)) {
       oc_message_add(reject_element(call, given, i), "has the size %zu%s",
                      text.size, text.data ? "" : ", but no data");
       return false;
@@ -148,7 +148,7 @@ void *oc_rt_enter_text(OcCall *call, const OcConstantStrings *constants) {
   return call;
 }
 
-void *oc_rt_text_output(OcCall *call, size_t number, size_t bytes) {
+void *oc_rt_text_output(OcCall *call, uint64_t number, uint64_t bytes) {
   if (bytes > SIZE_MAX / NUMBERS_PER_STRING)
     return oc_out_of_memory(call, bytes);
   return oc_place_output(call, number, bytes * NUMBERS_PER_STRING);
@@ -171,7 +171,7 @@ void oc_rt_leave_text(OcCall *call) {
 /// for `oc_call_operator`. Returns where the outputs' sizes are in it, or null.
 static const int64_t *spell_operands(OcStringPool *pool, const OcNode *node,
                                      int64_t *words) {
-  const char **buffers = (const char **)words;
+  OcWord *buffers = (OcWord *)words;
   for (size_t i = 0; i < node->input_count; ++i)
     words += node->inputs[i].type != 0;
   size_t bytes = 0;
@@ -186,8 +186,8 @@ static const int64_t *spell_operands(OcStringPool *pool, const OcNode *node,
   for (size_t i = 0; i < node->input_count; shape += node->inputs[i++].rank) {
     if (node->inputs[i].type == OC_STRING) {
       size_t count = count_elements(node->inputs[i].rank, shape);
-      spell_numbers(pool, *buffers, count, strings);
-      *buffers = strings;
+      spell_numbers(pool, buffers->pointer, count, strings);
+      buffers->pointer = strings;
       strings += count * sizeof(OcString);
     }
     buffers += node->inputs[i].type != 0;
@@ -195,7 +195,7 @@ static const int64_t *spell_operands(OcStringPool *pool, const OcNode *node,
   return shape;
 }
 
-void *oc_rt_text_call(OcCall *call, size_t number, size_t block,
+void *oc_rt_text_call(OcCall *call, uint64_t number, uint64_t block,
                       int64_t *words) {
   const OcNode *node = &call->context.model->supplied_nodes[number];
   OcStringPool *pool = oc_string_pool(call);

@@ -12,11 +12,12 @@ void *oc_rt_enter_text(OcCall *call, const OcConstantStrings *constants);
 
 /// As `oc_rt_output`, for `bytes` of numbers. The memory has room for their
 /// strings.
-void *oc_rt_text_output(OcCall *call, size_t number, size_t bytes);
+void *oc_rt_text_output(OcCall *call, uint64_t number, uint64_t bytes);
 
 /// Comes last in a call that succeeds. It puts strings in place of the outputs'
 /// numbers.
 void oc_rt_leave_text(OcCall *call);
 
 /// As `oc_rt_call`, for a supplied operator that takes or gives strings.
-void *oc_rt_text_call(OcCall *call, size_t node, size_t block, int64_t *words);
+void *oc_rt_text_call(OcCall *call, uint64_t node, uint64_t block,
+                      int64_t *words);

@@ -1,6 +1,6 @@
 #include "runtime/text/builtin.h"
 
-#include "runtime/os/clock.h"
+#include "runtime/os/os.h"
 
 /// The number of elements, or -1 if the shape is beyond the limit.
 static int64_t count_operand(const OcOperand *operand) {
@@ -23,7 +23,7 @@ void *oc_builtin_result(OcBuiltinCall *op, size_t number) {
     oc_message_add(message, " is too large");
     return NULL;
   }
-  size_t bytes = (size_t)result->count * result->width;
+  uint64_t bytes = (uint64_t)result->count * result->width;
   OcBlock *block = &op->blocks[number];
   if (!oc_block_reserve(block, bytes))
     return oc_out_of_memory(op->pool->call, bytes);
@@ -32,7 +32,7 @@ void *oc_builtin_result(OcBuiltinCall *op, size_t number) {
 }
 
 void *oc_builtin_scratch(OcBuiltinCall *op, size_t area, size_t kept,
-                         size_t bytes) {
+                         uint64_t bytes) {
   OcBlock *block = &op->pool->memory->scratch[area];
   return oc_block_extend(block, kept, bytes)
              ? block->data
@@ -57,19 +57,19 @@ void oc_message_add_string(OcMessage *message, OcString text) {
   oc_message_add(message, size < text.size ? "...'" : "'");
 }
 
-void *oc_rt_builtin(OcCall *call, const OcBuiltinNode *node, size_t block,
+void *oc_rt_builtin(OcCall *call, const OcBuiltinNode *node, uint64_t block,
                     int64_t *words) {
   OcStringPool *pool = oc_string_pool(call);
   size_t count = node->input_count + node->result_count;
   if (!oc_block_reserve(&pool->memory->operands, count * sizeof(OcOperand)))
     return oc_out_of_memory(call, count * sizeof(OcOperand));
   OcOperand *operands = pool->memory->operands.data;
-  const void *const *buffers = (const void *const *)words;
+  const OcWord *buffers = (const OcWord *)words;
   const int64_t *forms = node->words + node->parameter_count;
   int64_t *shape = words + node->input_count;
   for (size_t i = 0; i < count; shape += operands[i++].rank) {
     operands[i] =
-        (OcOperand){i < node->input_count ? buffers[i] : NULL, shape,
+        (OcOperand){i < node->input_count ? buffers[i].pointer : NULL, shape,
                     (uint32_t)forms[2 * i], (uint32_t)forms[2 * i + 1]};
     operands[i].count = count_operand(&operands[i]);
   }

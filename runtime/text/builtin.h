@@ -10,6 +10,8 @@
 
 #include "runtime/text/pool.h"
 
+#include <stdalign.h>
+
 /// A contiguous tensor. An element that is a string is its `int32_t` number.
 typedef struct OcOperand {
   const void *data;
@@ -46,7 +48,7 @@ void *oc_builtin_result(OcBuiltinCall *op, size_t number);
 /// after failing the call. It may move, and then keeps its first `kept` bytes.
 /// Growing it bit by bit takes linear time.
 void *oc_builtin_scratch(OcBuiltinCall *op, size_t area, size_t kept,
-                         size_t bytes);
+                         uint64_t bytes);
 
 /// Fails the call with `OC_MODEL_ERROR`, and returns its message, which has the
 /// node's name, for the caller to finish.
@@ -63,14 +65,14 @@ static inline bool oc_builtin_goes_on(OcBuiltinCall *op, int64_t work) {
 
 /// What the entry function knows of such a call, in words of 64 bits.
 typedef struct OcBuiltinNode {
-  OcBuiltin *function;
+  alignas(OcWord) OcBuiltin *function;
   /// The function's name, the node's, and "node 'n' (Op)".
-  const char *kernel, *name, *description;
-  size_t input_count, result_count, parameter_count;
+  alignas(OcWord) const char *kernel, *name, *description;
+  uint64_t input_count, result_count, parameter_count;
   /// The parameters, and then the rank and the width of each input and result.
   int64_t words[];
 } OcBuiltinNode;
 
 /// As `oc_rt_call`.
-void *oc_rt_builtin(OcCall *call, const OcBuiltinNode *node, size_t block,
+void *oc_rt_builtin(OcCall *call, const OcBuiltinNode *node, uint64_t block,
                     int64_t *words);

@@ -3,10 +3,8 @@
 #include "runtime/text/builtin.h"
 
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { WORK_PER_NUMBER = 500, LONGEST_NUMBER = 32 };
 
@@ -17,23 +15,10 @@ static bool convert_all(OcBuiltinCall *op, Conversion *convert) {
   void *results = oc_builtin_result(op, 0);
   if (!results)
     return false;
-  // This one is part of the C library, and needs no file.
-  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-  if (!plain) {
-    oc_message_add(oc_fail_call(op->pool->call, OC_OUT_OF_MEMORY),
-                   "cannot allocate a locale");
-    return false;
-  }
-  bool goes_on = true;
-  for (int64_t i = 0; goes_on && i < op->inputs[0].count; ++i) {
-    // The program's `poll` must find its own.
-    locale_t programs = uselocale(plain);
-    goes_on = convert(op, i, results);
-    uselocale(programs);
-    goes_on = goes_on && oc_builtin_goes_on(op, WORK_PER_NUMBER);
-  }
-  freelocale(plain);
-  return goes_on;
+  for (int64_t i = 0; i < op->inputs[0].count; ++i)
+    if (!convert(op, i, results) || !oc_builtin_goes_on(op, WORK_PER_NUMBER))
+      return false;
+  return true;
 }
 
 static bool store_text(OcBuiltinCall *op, const char *text, int32_t *result) {
@@ -44,7 +29,8 @@ static bool store_text(OcBuiltinCall *op, const char *text, int32_t *result) {
 static bool spell_float(OcBuiltinCall *op, int64_t i, void *results) {
   double value = ((const double *)op->inputs[0].data)[i];
   char digits[LONGEST_NUMBER];
-  snprintf(digits, sizeof digits, "%.8g", value);
+  if (!isnan(value) && !isinf(value))
+    oc_spell_double(digits, sizeof digits, value);
   const char *text = isnan(value)    ? "NaN"
                      : !isinf(value) ? digits
                      : value < 0     ? "-INF"
@@ -90,7 +76,7 @@ static const char *skip_spaces(const char *next) {
 static bool read_float(OcBuiltinCall *op, int64_t i, double *value) {
   OcString text = text_at(op, i);
   char *end = NULL;
-  *value = strtod(text.data, &end);
+  *value = oc_read_double(text.data, &end);
   return (end != text.data && skip_spaces(end) == text.data + text.size) ||
          reject_text(op, i, "is not a number");
 }

@@ -26,7 +26,8 @@ OC_BUILTIN(rank) {
   int64_t count = op->inputs[0].count;
   int32_t *ranks = oc_builtin_result(op, 0);
   Placed *all =
-      ranks ? oc_builtin_scratch(op, 0, 0, (size_t)count * sizeof *all) : NULL;
+      ranks ? oc_builtin_scratch(op, 0, 0, (uint64_t)count * sizeof *all)
+            : NULL;
   if (!all)
     return false;
   for (int64_t i = 0; i < count; ++i)

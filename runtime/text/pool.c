@@ -1,8 +1,6 @@
 #include "runtime/text/pool.h"
 
-#include "runtime/os/clock.h"
-
-#include <sys/auxv.h>
+#include "runtime/os/os.h"
 
 _Static_assert(sizeof(OcTextMemory) == OC_TEXT_BLOCKS * sizeof(OcBlock),
                "the compiler counts the blocks");
@@ -15,13 +13,9 @@ typedef struct Slot {
   int32_t number;
 } Slot;
 
-/// The kernel gives each process 16 random bytes.
 static uint64_t secret_seed(const OcStringPool *pool) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  const char *random = (const char *)getauxval(AT_RANDOM);
   uint64_t seed = (uintptr_t)pool ^ (uint64_t)oc_nanoseconds();
-  return oc_fold_product(oc_load_bytes(random, 8) ^ seed,
-                         oc_load_bytes(random + 8, 8) | 1);
+  return oc_fold_product(oc_entropy() ^ seed, 0x9e3779b97f4a7c15);
 }
 
 OcStringPool *oc_open_pool(OcCall *call, const OcConstantStrings *constants) {
@@ -76,7 +70,7 @@ char *oc_draft_string(OcStringPool *pool, size_t capacity) {
   if (capacity < pool->room)
     return pool->free;
   for (uint32_t k = pool->next_chunk; k < OC_TEXT_CHUNKS; ++k) {
-    size_t bytes = (size_t)FIRST_CHUNK_BYTES << k;
+    uint64_t bytes = (uint64_t)FIRST_CHUNK_BYTES << k;
     if (capacity >= bytes)
       continue;
     OcBlock *chunk = &pool->memory->chunks[pool->turn][k];

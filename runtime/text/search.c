@@ -13,7 +13,7 @@ static size_t take_step(OcBuiltinCall *op, OcSweep *sweep, bool may_end) {
 bool oc_sweep_rest(OcSearch *search, size_t start) {
   OcString text = search->text;
   size_t *ends = oc_builtin_scratch(search->op, OC_SEARCH_AREA, 0,
-                                    (text.size + 1) * sizeof *ends +
+                                    ((uint64_t)text.size + 1) * sizeof *ends +
                                         oc_sweep_bytes(search->regex));
   if (!ends)
     return false;

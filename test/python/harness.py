@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -106,6 +107,12 @@ def library(model, *flags):
 
 
 def compiled(model, *flags):
+    """With ONNX_COMPILE_TEST_TARGET it runs on that target, unless the flags name a CPU."""
+    target = os.getenv("ONNX_COMPILE_TEST_TARGET")
+    if target and not re.search("--(cpu|target)", " ".join(flags)):
+        from platforms import compiled_for
+
+        return compiled_for(target, model, *flags)
     return load(library(model, *flags))
 
 

@@ -16,7 +16,7 @@ constexpr int64_t resultLength = 5, scratchLength = 16;
 /// What the mode says of a kernel that runs `body` on its result and scratch.
 std::string verdictOn(void (*body)(int32_t *result, int32_t *scratch)) {
   std::array<int32_t, resultLength> result{};
-  void *arguments[] = {result.data(), reinterpret_cast<void *>(body)};
+  OcWord arguments[] = {{result.data()}, {reinterpret_cast<void *>(body)}};
   auto kernel = [](const void *packed, void *scratch, int64_t, int64_t) {
     const auto *words = static_cast<void *const *>(packed);
     reinterpret_cast<decltype(body)>(words[1])(static_cast<int32_t *>(words[0]),

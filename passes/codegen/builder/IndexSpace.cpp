@@ -2,6 +2,8 @@
 
 #include "passes/codegen/builder/Conversions.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 namespace oc::codegen {
 
 using nn::Atom;
@@ -155,8 +157,14 @@ Lanes IndexSpace::evaluateWrapping(const Dim &dim) {
 /// Takes off the part that changes most often, so that the rest is shared. The
 /// constant goes last, where it can become part of an address.
 Lanes IndexSpace::compute(const Dim &dim) {
-  if (dim.getOffset() != 0)
-    return evaluateWrapping(dim - dim.getOffset()) + dim.getOffset();
+  if (int64_t offset = dim.getOffset()) {
+    Lanes sum = evaluateWrapping(dim - offset) + offset;
+    if (code.target.architecture == Architecture::Wasm && offset > 0 &&
+        !watchOverflow && (dim - offset).bounds().low >= 0)
+      sum.value().getDefiningOp<arith::AddIOp>().setOverflowFlags(
+          arith::IntegerOverflowFlags::nuw);
+    return sum;
+  }
   auto frequency = [&](const auto &part) { return depthOf(home(Dim(part))); };
   ArrayRef<Dim::Term> terms = dim.getTerms();
   if (terms.size() > 1) {

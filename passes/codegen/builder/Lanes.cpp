@@ -139,7 +139,12 @@ Lanes select(Lanes condition, Lanes ifTrue, Lanes ifFalse) {
 
 Lanes multiplyAdd(Lanes a, Lanes b, Lanes c) {
   unify({&a, &b, &c});
-  if (!a.isFloat() || !a.code().target.hasFma)
+  const Cpu &target = a.code().target;
+  if (a.isFloat() && !target.looseFma.empty() && a.isVector() &&
+      a.code().lanes * a.type().getIntOrFloatBitWidth() ==
+          8 * target.vectorBytes)
+    return callIntrinsic(a, target.looseFma, {a.value(), b.value(), c.value()});
+  if (!a.isFloat() || !target.hasFma)
     return a * b + c;
   return a.with(math::FmaOp::create(a.code(), a.value(), b.value(), c.value()));
 }

@@ -5,6 +5,7 @@
 #include "passes/codegen/elements/MathFunctions.h"
 #include "passes/codegen/elements/Reduction.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -61,7 +62,8 @@ Lanes computePointwise(Operation *op, ArrayRef<Lanes> operands) {
       .Case([&](nn::NotOp) { return ~x; })
       .Case([&](nn::FloorOp) { return x.apply<math::FloorOp>(); })
       .Case([&](nn::CeilOp) { return x.apply<math::CeilOp>(); })
-      .Case([&](nn::RoundOp) { return x.apply<math::RoundEvenOp>(); })
+      // Kernels run in the default mode, and few C libraries have `roundeven`.
+      .Case([&](nn::RoundOp) { return x.apply<LLVM::RintOp>(); })
       .Case([&](nn::SinOp) { return rounded(sin(x)); })
       .Case([&](nn::CosOp) { return rounded(cos(x)); })
       .Case([&](nn::SigmoidOp) { return rounded(sigmoid(x)); })

@@ -67,7 +67,9 @@ Lanes addByteProducts(Lanes left, ArrayRef<Lanes> right, Lanes sum) {
   }
   if (sum.isVector() && !target.byteDot.empty()) {
     auto operand = [&](Lanes words) {
-      return (target.platform.isX86() ? words : asParts(words, 8, false))
+      return (target.architecture == Architecture::X86
+                  ? words
+                  : asParts(words, 8, false))
           .value();
     };
     return callIntrinsic(sum, target.byteDot,

@@ -69,7 +69,11 @@ def test_variants_share_the_weights():
     ("flags", "message"),
     [
         (["--target", "riscv64-linux-gnu"], "unknown target"),
-        (["--target", "aarch64-linux-musl"], "unknown target"),
+        (["--target", "wasm32-wasi"], "x86_64-linux-musl, aarch64-linux-musl, x86_64-windows"),
+        (["--target", "wasm32", "-o", "m.so"], ".wasm with --target wasm32"),
+        (["--target", "x86_64-windows", "-o", "m.a"], ".dll with --target x86_64-windows"),
+        (["-o", "m.wasm"], "choose .so, .a or .o for Linux"),
+        (["--target", "wasm32", "--cpu", "armv8-a"], "choose wasm-simd, wasm-relaxed-simd"),
         ([*ARM, "--cpu", "x86-64-v3"], "'x86-64-v3' is not one for aarch64"),
         (["--cpu", "x86-64,,x86-64-v3"], "unknown CPU ''"),
     ],
