@@ -8,9 +8,9 @@ double atan(double x) { return oc_host_atan(x); }
 double cos(double x) { return oc_host_cos(x); }
 double sin(double x) { return oc_host_sin(x); }
 double fmod(double x, double y) { return oc_host_fmod(x, y); }
-float cosf(float x) { return (float)cos(x); }
-float sinf(float x) { return (float)sin(x); }
-float fmodf(float x, float y) { return (float)fmod(x, y); }
+float cosf(float x) { return (float)oc_host_cos(x); }
+float sinf(float x) { return (float)oc_host_sin(x); }
+float fmodf(float x, float y) { return (float)oc_host_fmod(x, y); }
 
 /// JavaScript gives NaN for these powers of one.
 double pow(double x, double y) {
