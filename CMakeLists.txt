@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.29)
 project(OnnxCompile VERSION 0.2.0 LANGUAGES C CXX)
 
 option(OC_BUILD_PYTHON "Build the Python package" ON)
+option(OC_BUILD_PROVIDER "Build the plugin for ONNX Runtime, which needs its headers" ON)
 option(OC_BUILD_TESTS "Build the tests and examples" ON)
 set(OC_SANITIZERS "" CACHE STRING "Value of -fsanitize= for the compiler")
 
@@ -34,6 +35,9 @@ add_subdirectory(passes)
 add_subdirectory(runtime)
 add_subdirectory(lib)
 add_subdirectory(tools)
+if(OC_BUILD_PROVIDER)
+  add_subdirectory(provider)
+endif()
 include(cmake/Install.cmake)
 
 if(OC_BUILD_PYTHON)

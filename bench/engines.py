@@ -55,6 +55,18 @@ def open_onnxruntime(model: Path, feeds: dict[str, Any], threads: int) -> Call:
     return lambda: session.run(None, feeds)
 
 
+def open_provider(model: Path, feeds: dict[str, Any], threads: int) -> Call:
+    import onnxruntime
+
+    import onnx_compile.provider
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    onnx_compile.provider.add_to(options)
+    session = onnxruntime.InferenceSession(model, options, enable_fallback=False)
+    return lambda: session.run(None, feeds)
+
+
 def open_openvino(model: Path, feeds: dict[str, Any], threads: int, is_f32: bool = True) -> Call:
     # Without this, importing OpenVINO reports its use to its makers.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -116,6 +128,7 @@ ENGINES: dict[str, Callable[[Path, dict[str, Any], int], Call]] = {
     "onnx-compile": open_onnx_compile,
     "baseline": partial(open_onnx_compile, library_name="baseline.so"),
     "ONNX Runtime": open_onnxruntime,
+    "provider": open_provider,
     "OpenVINO": open_openvino,
     "IREE": open_iree,
     "onnx-compile, bf16": open_in_bf16,

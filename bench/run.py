@@ -57,6 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--bf16", action="store_true", help="add --precision bf16, and OpenVINO at its default"
     )
+    parser.add_argument("--provider", action="store_true", help="add our plugin in ONNX Runtime")
     parser.add_argument(
         "--without",
         nargs="+",
@@ -77,6 +78,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def choose_engines(arguments: argparse.Namespace) -> list[str]:
     builds = [OURS, BASELINE] if arguments.against else [OURS]
+    builds += ["provider"] * arguments.provider
     if arguments.builds_only:
         return builds
     others = [PEER] if arguments.peer_only else [PEER, "OpenVINO", "IREE"]

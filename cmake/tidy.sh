@@ -13,7 +13,7 @@ declare -A units
 for source in "$@"; do
   case $source in
   lib/backend/Embedded.cpp) unit=$source ;; # has definitions of its own
-  python/* | dialects/* | frontend/* | passes/* | lib/* | test/unit/* | tools/*/*) unit=${source%/*} ;;
+  python/* | provider/* | dialects/* | frontend/* | passes/* | lib/* | test/unit/* | tools/*/*) unit=${source%/*} ;;
   *) unit=$source ;;
   esac
   if [ -v "units[$unit]" ]; then
