@@ -30,3 +30,9 @@ endfunction()
 redirect("$ORIGIN" ${copies})
 redirect("$ORIGIN/onnx-compile" ${prefix}/lib/libonnx_compile.so)
 redirect("$ORIGIN/../lib" ${prefix}/bin/onnx-compile ${prefix}/bin/onnx-opt ${prefix}/bin/onnx-run)
+
+# The provider needs nothing of ours, and nothing of the environment that built it.
+set(provider ${prefix}/lib/libonnx_compile_provider.so)
+if(EXISTS ${provider})
+  execute_process(COMMAND ${patchelf} --remove-rpath ${provider} COMMAND_ERROR_IS_FATAL ANY)
+endif()
