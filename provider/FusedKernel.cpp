@@ -141,7 +141,7 @@ static uint32_t countCpus(const onnx_compile::Model &model) {
 
 FusedKernel::FusedKernel(onnx_compile::Model compiled, Ort::ConstNode fused,
                          uint32_t threads)
-    : OrtNodeComputeInfo{.ort_version_supported = SincePlugins},
+    : OrtNodeComputeInfo{.ort_version_supported = pluginApiVersion},
       model(std::move(compiled)), threads(threads ? threads : countCpus(model)),
       inputNumbers(findNumbers(model.inputs(), fused.GetInputs())),
       outputNumbers(findNumbers(model.outputs(), fused.GetOutputs())) {

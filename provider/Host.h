@@ -6,23 +6,35 @@
 
 #include <onnxruntime_cxx_api.h>
 
+#include <array>
+
 namespace oc::provider {
 
 using onnx_compile::Error;
 
 constexpr const char *providerName = "OnnxCompileExecutionProvider";
 
-/// The minor versions of ONNX Runtime from which something can be relied on.
-enum Since : uint8_t {
-  SincePlugins = 23,
-  /// A scalar can be told from a tensor of unknown rank.
-  SinceUnknownRanks = 24,
-  /// A fused node is given the values that only the graphs in it read.
-  SinceCaptures = 32
-};
+/// The oldest version of the host's interface that has plugins.
+constexpr uint32_t pluginApiVersion = 23;
 
-/// The host's minor version. It is set before any other call arrives.
-inline uint32_t hostVersion = 0;
+/// The major, minor and patch number of a release.
+using Version = std::array<uint32_t, 3>;
+
+/// It is set before any other call arrives.
+inline Version hostVersion{};
+
+/// The first release in which something works.
+namespace since {
+constexpr Version plugins{1, pluginApiVersion};
+/// Our nodes can stand beside the host's, without a copy between devices.
+constexpr Version mixedGraphs{1, 23, 1};
+/// A scalar can be told from a tensor of unknown rank.
+constexpr Version unknownRanks{1, 24};
+/// Fused nodes in different graphs get different names.
+constexpr Version severalGraphs{1, 25};
+/// A fused node is given the values that only the graphs in it read.
+constexpr Version captures{1, 27};
+} // namespace since
 
 /// Runs the body of a function that the host calls, which must not throw.
 template <typename Body>

@@ -49,7 +49,7 @@ static OrtStatus *createProvider(OrtEpFactory *factory,
   });
 }
 
-Factory::Factory() : OrtEpFactory{.ort_version_supported = SincePlugins} {
+Factory::Factory() : OrtEpFactory{.ort_version_supported = pluginApiVersion} {
   GetName = [](auto *) noexcept { return providerName; };
   GetVendor = [](auto *) noexcept { return "onnx-compile"; };
   GetVendorId = [](auto *) noexcept { return uint32_t(0); };
@@ -77,12 +77,13 @@ extern "C" OrtStatus *CreateEpFactories(const char *, const OrtApiBase *host,
                                         const OrtLogger *,
                                         OrtEpFactory **factories, size_t room,
                                         size_t *count) noexcept {
-  if (std::sscanf(host->GetVersionString(), "1.%u", &hostVersion) != 1)
-    hostVersion = ORT_API_VERSION;
-  if (hostVersion < SincePlugins)
+  auto &[major, minor, patch] = hostVersion;
+  std::sscanf(host->GetVersionString(), "%u.%u.%u", &major, &minor, &patch);
+  if (hostVersion < since::plugins)
     return host->GetApi(1)->CreateStatus(
         ORT_FAIL, "onnx-compile's provider needs ONNX Runtime 1.23 or newer");
-  Ort::InitApi(host->GetApi(std::min<uint32_t>(hostVersion, ORT_API_VERSION)));
+  bool isOlder = hostVersion < Version{1, ORT_API_VERSION};
+  Ort::InitApi(host->GetApi(isOlder ? minor : ORT_API_VERSION));
   return toStatus([&] {
     *count = 0;
     if (room > 0)

@@ -16,8 +16,8 @@ constexpr size_t minNestedNodes = 32;
 constexpr int maxAttempts = 16;
 
 Provider::Provider(fs::path prefix, Options options, const OrtLogger &logger)
-    : OrtEp{.ort_version_supported = SincePlugins}, prefix(std::move(prefix)),
-      options(std::move(options)), logger(logger) {
+    : OrtEp{.ort_version_supported = pluginApiVersion},
+      prefix(std::move(prefix)), options(std::move(options)), logger(logger) {
   GetName = [](auto *) noexcept { return providerName; };
   GetCapability = [](OrtEp *self, const OrtGraph *graph,
                      OrtEpGraphSupportInfo *claims) noexcept {
@@ -42,12 +42,34 @@ Provider::Provider(fs::path prefix, Options options, const OrtLogger &logger)
   };
 }
 
+static bool isNested(const Dataflow &graph) {
+  // ONNX Runtime 1.23 shows no parent.
+  return graph.source.GetParentNode() ||
+         std::ranges::any_of(graph.values, [](const auto &entry) {
+           return entry.second.source.IsFromOuterScope();
+         });
+}
+
+bool Provider::shouldDivide(const Dataflow &graph) const {
+  if (hostVersion < since::severalGraphs)
+    return !hasFused && !isNested(graph);
+  return graph.nodes.size() >= minNestedNodes || !isNested(graph);
+}
+
+bool Provider::shouldCompile(const Dataflow &graph,
+                             const Partition &partition) const {
+  size_t size = partition.nodes.size();
+  return !partition.outputs.empty() &&
+         (size == graph.nodes.size() ||
+          (size >= options.minNodes && hostVersion >= since::mixedGraphs));
+}
+
 void Provider::claimNodes(Ort::ConstGraph source,
                           OrtEpGraphSupportInfo &claims) {
   compiled.clear();
   try {
     Dataflow graph(source);
-    if (source.GetParentNode() && graph.nodes.size() < minNestedNodes)
+    if (!shouldDivide(graph))
       return;
     Compiler compiler(prefix, options.compileFlags);
     OperatorList operators(compiler.listOperators(), source);
@@ -70,10 +92,9 @@ void Provider::claimAmong(const Division &division, const NodeList &nodes,
                           int attempts) {
   const Dataflow &graph = division.graph;
   for (const Partition &partition : findPartitions(graph, nodes)) {
-    size_t size = partition.nodes.size();
-    if (partition.outputs.empty() ||
-        size < std::min<size_t>(options.minNodes, graph.nodes.size()))
+    if (!shouldCompile(graph, partition))
       continue;
+    size_t size = partition.nodes.size();
     auto leave = [&](OrtLoggingLevel level, size_t count, const char *reason) {
       log(level, std::format("leaves {} of {} nodes to ONNX Runtime: {}", count,
                              size, reason));
@@ -118,7 +139,7 @@ void Provider::claim(const Division &division, const Partition &partition,
   for (const Node *node : partition.nodes)
     nodes.push_back(node->source);
   // The library has the weights, so the host can free its own.
-  OrtNodeFusionOptions fusion{.ort_version_supported = SincePlugins,
+  OrtNodeFusionOptions fusion{.ort_version_supported = pluginApiVersion,
                               .drop_constant_initializers = true};
   Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(
       &division.claims, nodes.data(), nodes.size(), &fusion));
@@ -128,7 +149,8 @@ void Provider::claim(const Division &division, const Partition &partition,
                   partition.nodes.back()->name));
 }
 
-OrtNodeComputeInfo *Provider::makeKernel(Ort::ConstNode fused) const {
+OrtNodeComputeInfo *Provider::makeKernel(Ort::ConstNode fused) {
+  hasFused = true;
   return new FusedKernel(compiled.at(fused.GetOutputs().at(0).GetName()), fused,
                          options.threads);
 }

@@ -29,13 +29,15 @@ private:
     OrtEpGraphSupportInfo &claims;
   };
 
+  bool shouldDivide(const Dataflow &graph) const;
+  bool shouldCompile(const Dataflow &graph, const Partition &partition) const;
   void claimNodes(Ort::ConstGraph graph, OrtEpGraphSupportInfo &claims);
   /// Claims what it can of `nodes`, which have been refused `attempts` times.
   void claimAmong(const Division &division, const NodeList &nodes,
                   int attempts);
   void claim(const Division &division, const Partition &partition,
              const onnx_compile::Model &model);
-  OrtNodeComputeInfo *makeKernel(Ort::ConstNode fused) const;
+  OrtNodeComputeInfo *makeKernel(Ort::ConstNode fused);
   void log(OrtLoggingLevel level, const std::string &message,
            std::source_location place = std::source_location::current()) const;
 
@@ -44,6 +46,7 @@ private:
   const OrtLogger &logger;
   /// The last graph's partitions, by the names of their outputs.
   std::map<std::string, onnx_compile::Model> compiled;
+  bool hasFused = false;
 };
 
 } // namespace oc::provider

@@ -29,6 +29,13 @@ add_custom_command(
 add_library(churn-example OBJECT ${churn}.c libchurn.h)
 target_include_directories(churn-example SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
+if(OC_BUILD_PROVIDER)
+  target_sources(unit-tests PRIVATE unit/Sha256Test.cpp ../provider/cache/Sha256.cpp)
+  # A Python test builds this too.
+  add_library(provider-host OBJECT python/provider/host.c)
+  target_include_directories(provider-host SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+endif()
+
 add_subdirectory(fuzz)
 
 add_test(NAME unit COMMAND unit-tests)

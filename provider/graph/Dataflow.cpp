@@ -27,7 +27,7 @@ static Value describe(Ort::ConstValueInfo source) {
   if (auto tensor = tensorTypeOf(source)) {
     value.type = sharedType(tensor.GetElementType());
     value.hasRank = tensor.GetDimensionsCount() > 0 ||
-                    (hostVersion >= SinceUnknownRanks && tensor.HasShape());
+                    (hostVersion >= since::unknownRanks && tensor.HasShape());
   }
   return value;
 }

@@ -115,7 +115,7 @@ bool Staging::canReceive(const Node &node, const Value &value) const {
     return areTogether(node, reader) && std::ranges::count(inputs, &value) > 0;
   };
   return value.type && value.hasRank &&
-         (hostVersion >= SinceCaptures ||
+         (hostVersion >= since::captures ||
           std::ranges::any_of(value.readers, hasItAsInput));
 }
 

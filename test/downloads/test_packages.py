@@ -14,6 +14,12 @@ from piping import arrays_like, emulate, pipe
 SCRIPT = """import numpy, onnx_compile
 [y] = onnx_compile.InferenceSession("m.onnx").run(None, {"input": numpy.load("input_0.npy")})
 numpy.save("y.npy", y)"""
+PROVIDER_SCRIPT = """import numpy, onnxruntime, onnx_compile.provider
+options = onnxruntime.SessionOptions()
+options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+onnx_compile.provider.add_to(options)
+session = onnxruntime.InferenceSession("m.onnx", options, enable_fallback=False)
+numpy.save("y.npy", session.run(None, {"input": numpy.load("input_0.npy")})[0])"""
 PROJECT = f"""cmake_minimum_required(VERSION 3.21)
 project(User C)
 find_package(OnnxCompile REQUIRED)
@@ -41,6 +47,12 @@ def test_pip(source, wheel, environment_with, expected):
     assert "nn-fuse" in venv.run("onnx-opt", "--help")
     prefix = Path(venv.run("python", "-m", "onnx_compile", "prefix").strip())
     assert (prefix / "lib/cmake/OnnxCompile/OnnxCompileConfig.cmake").exists()
+
+
+def test_the_wheel_brings_the_provider(wheel, environment_with, expected):
+    venv = environment_with("venv", wheel, "onnxruntime")
+    venv.run("python", "-c", PROVIDER_SCRIPT)
+    assert_same([np.load("y.npy")], expected, 1e-4)
 
 
 def test_cmake(expected):

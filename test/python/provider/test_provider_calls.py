@@ -111,8 +111,8 @@ def test_one_buffer_as_past_and_present(total_is_a_size):
 
 
 def test_options_reach_the_compiler():
-    weights = {"w": random(64, 64, 3, 3, scale=0.05)}
-    model = build("float[1, 64, 32, 32] x", "y = Conv<pads = [1, 1, 1, 1]>(x, w)", "float[] y", **weights)
+    weights = {"w": random(64, 64, 3, 3, scale=0.05), "v": random(32, 32)}
+    model = build("float[1, 64, 32, 32] x", "a = Conv<pads = [1, 1, 1, 1]>(x, w) y = MatMul(a, v)", "float[] y", **weights)
     feed = {"x": random(1, 64, 32, 32)}
     for options, flag in (
         ({"winograd": 0}, "--no-winograd"),

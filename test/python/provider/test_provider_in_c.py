@@ -58,6 +58,17 @@ def test_an_if_needs_its_captures_among_the_inputs(host, captured):
     assert OURS in found and ("If" in found) == (captured == "other")
 
 
+def test_large_branches_do_not_fail_the_session(host):
+    def branch(name):
+        steps = " ".join(f"{name}{i + 1} = Sin({name}{i})" for i in range(40))
+        return f"{name}() => (float[n, 24] {name}40) {{ {name}0 = Cos(x) {steps} }}"
+
+    body = f"""sum = ReduceSum<keepdims = 0>(x) c = Greater(sum, zero)
+               y = If(c)<then_branch = {branch("a")}, else_branch = {branch("b")}>"""
+    placement, _ = host(build("float[n, 24] x", body, "float[n, 24] y", zero=0.0))
+    assert OURS in placement
+
+
 def test_processes_fill_the_cache_at_once(host):
     with ThreadPoolExecutor(3) as threads:
         results = list(threads.map(lambda name: host(layers(), folder=Path(name)), "abc"))

@@ -88,9 +88,9 @@ def test_a_seed_keeps_its_draws():
     assert place_all(body) == ["RandomUniformLike", OURS]
 
 
-def branching(then):
+def branching(then, otherwise="s = MatMul(x, w)"):
     body = f"""y = If(c)<then_branch = t() => (float[n, 8] r) {{ {then} }},
-                         else_branch = e() => (float[n, 8] s) {{ s = MatMul(x, w) }}>"""
+                         else_branch = e() => (float[n, 8] s) {{ {otherwise} }}>"""
     feeds = [X | {"c": np.array(choice)} for choice in (True, False)]
     return place_all(body, feeds=feeds, inputs="float[n, 8] x, bool c", w=random(8, 8))
 
@@ -99,10 +99,13 @@ def test_an_if_is_taken_with_what_it_captures():
     assert branching("r = Tanh(x)") == [OURS]
 
 
-def test_a_large_branch_is_divided_by_itself():
-    steps = " ".join(f"a{i + 1} = Sin(a{i})" for i in range(40))
-    placement = branching(f"a0 = MatMul(x, w) {steps} r = Other(a40)")
-    assert placement == [OURS, "SampleOp", "If", "MatMul"]
+def test_large_branches_are_divided_by_themselves():
+    def chain(name):
+        steps = " ".join(f"{name}{i + 1} = Sin({name}{i})" for i in range(40))
+        return f"{name}0 = MatMul(x, w) {steps}"
+
+    placement = branching(f"{chain('a')} r = Other(a40)", f"{chain('b')} s = Cos(b40)")
+    assert placement == [OURS, "SampleOp", "If", OURS]
 
 
 def test_a_loop():
@@ -113,6 +116,15 @@ def test_a_loop():
           p = MatMul(s, w) q = Mul(p, k) t = Add(q, x)
       }>"""
     assert place_all(body, count=np.int64(3), w=random(8, 8, scale=0.3)) == [OURS]
+
+
+def test_a_model_with_functions():
+    body = "a = Tanh(x) b = local.Twice(a) y = Sin(b)"
+    model = build("float[n, 8] x", body, "float[n, 8] y")
+    model.opset_import.add(domain="local", version=1)
+    text = '<domain: "local", opset_import: ["" : 18]> Twice (p) => (q) { q = Add(p, p) }'
+    model.functions.append(onnx.parser.parse_function(text))
+    assert place(model, X, min_nodes=1) == [OURS]
 
 
 def test_an_initializer_that_a_call_can_replace():

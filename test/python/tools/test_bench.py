@@ -24,6 +24,12 @@ def test_table_and_chart():
     assert "mlp" in ElementTree.parse("chart.svg").getroot().itertext()
 
 
+def test_the_provider_has_a_column():
+    flags = ["--provider", "--peer-only", "--rounds", "1", "--threads", "1"]
+    table = tool(sys.executable, ROOT / "bench/run.py", "mlp", *flags)
+    assert "| provider |" in table and table.count("×") == 2
+
+
 def test_another_build_compiles_for_itself():
     Path("other/bin").mkdir(parents=True)
     Path("other/python").symlink_to(BUILD / "python")
