@@ -7,7 +7,7 @@
 namespace oc::provider {
 
 struct Options {
-  /// The most shares that a kernel's work is cut into, or 0 for one per CPU.
+  /// How many threads to expect of the session, or 0 for one per CPU.
   uint32_t threads = 0;
   /// In a smaller partition there is too little to fuse, and its edges keep
   /// ONNX Runtime from fusing across it.

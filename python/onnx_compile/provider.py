@@ -19,5 +19,7 @@ def add_to(session_options: Any, **options: str | int) -> None:
 
     if not find_devices():
         onnxruntime.register_execution_provider_library(NAME, LIBRARY)
+    # ONNX Runtime lends a plugin its threads, but does not tell how many they are.
+    options.setdefault("threads", session_options.intra_op_num_threads)
     texts = {name: str(value) for name, value in options.items()}
     session_options.add_provider_for_devices(find_devices()[:1], texts)

@@ -30,7 +30,7 @@ def test_it_starts_no_threads_of_its_own():
     assert_same(result, peer(lacking()).run(None, feed), 1e-4)
 
 
-@pytest.mark.parametrize("shares", [1, 16])
+@pytest.mark.parametrize("shares", [0, 1, 16])
 def test_the_shares_need_not_match_the_threads(shares):
     assert place(layers(), {"x": random(5000, 24)}, threads=shares) == [OURS]
 
@@ -112,7 +112,12 @@ def test_one_buffer_as_past_and_present(total_is_a_size):
 
 def test_options_reach_the_compiler():
     weights = {"w": random(64, 64, 3, 3, scale=0.05), "v": random(32, 32)}
-    model = build("float[1, 64, 32, 32] x", "a = Conv<pads = [1, 1, 1, 1]>(x, w) y = MatMul(a, v)", "float[] y", **weights)
+    model = build(
+        "float[1, 64, 32, 32] x",
+        "a = Conv<pads = [1, 1, 1, 1]>(x, w) y = MatMul(a, v)",
+        "float[] y",
+        **weights,
+    )
     feed = {"x": random(1, 64, 32, 32)}
     for options, flag in (
         ({"winograd": 0}, "--no-winograd"),
