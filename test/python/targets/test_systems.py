@@ -98,6 +98,17 @@ def test_musl_runs_a_model_on_small_stacks(target, library, layers):
         assert re.findall(r"NEEDED +(\S+)", tool("llvm-objdump", "-p", library)) == ["libc.so"]
 
 
+def test_the_example_workflow_builds_every_target(monkeypatch):
+    workflow = (ROOT / "examples/compile-model.yml").read_text()
+    monkeypatch.setenv("MODEL", save(deep(1)))
+    for script in re.findall(r"run: \|\n((?: {10}.*\n)+)", workflow)[1:]:
+        tool("bash", "-e", "-c", script)
+    names = tool("onnx-compile", "net.onnx", "--target=?", status=2).split("choose")[1]
+    assert {path.parent.name for path in Path().glob("out/*/*net.*")} == set(
+        re.findall(r"[-\w]+", names)
+    )
+
+
 def float128(target):
     """musl's `printf` needs the compiler's library for `long double` on AArch64."""
     if architecture(target) == "x86_64":
