@@ -29,8 +29,8 @@ jobs:
             onnx-compile "$MODEL" --target "$1" -o "out/$1/$2" --cpu "$3" --name net \
               --report "out/$1/report.json"
           }
-          x86=x86-64-v2,x86-64-v3,x86-64-v4,x86-64-v4-vnni
-          arm=armv8-a,armv8-a-dotprod,armv8-a-i8mm
+          x86="x86-64-v2,x86-64-v3,x86-64-v4,x86-64-v4-vnni"
+          arm="armv8-a,armv8-a-dotprod,armv8-a-i8mm"
           build x86_64-linux-gnu libnet.so "$x86"
           build x86_64-linux-musl libnet.so "$x86"
           build aarch64-linux-gnu libnet.so "$arm"

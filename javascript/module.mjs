@@ -1,5 +1,7 @@
 // One instance of a model's module: what it imports, and tensors in its memory.
 
+const OUT_OF_MEMORY = 4;
+
 const encoder = new TextEncoder();
 
 class Instance {
@@ -36,13 +38,12 @@ class Instance {
     const start = this.exports.message() >>> 0;
     let size = 0;
     while (this.#view(Uint8Array, start + size, 1)[0]) ++size;
-    const OUT_OF_MEMORY = 4;
     throw new (status === OUT_OF_MEMORY ? RangeError : Error)(this.#text(start, size));
   }
 
   #reserve(number, dims, bytes) {
     const pointer = this.exports.input(number, dims.length, BigInt(bytes)) >>> 0;
-    this.check(pointer ? 0 : 4);
+    this.check(pointer ? 0 : OUT_OF_MEMORY);
     this.#view(BigInt64Array, pointer - 8 * dims.length, dims.length).set(dims.map(BigInt));
     return pointer;
   }

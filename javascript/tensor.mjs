@@ -33,8 +33,7 @@ function guessType(data) {
   const type =
     kind === "Array"
       ? { string: "string", boolean: "bool" }[typeof data[0]]
-      : Object.keys(ARRAYS).findLast((name) => /^(u?int|float)/.test(name) && !isPaired(name) &&
-          ARRAYS[name].name === kind);
+      : /^(?:Big)?(.*\d)Array$/.exec(kind)?.[1].toLowerCase();
   if (!type) throw new TypeError("a tensor of this data needs its type as the first argument");
   return type;
 }

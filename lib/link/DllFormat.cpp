@@ -36,14 +36,15 @@ static std::set<std::string> exportsOf(const Library &library) {
 /// LLD would name the DLL after the pipe that it writes to.
 static std::string exportTable(const Library &library) {
   std::string addresses, names, ordinals, texts;
+  for (unsigned char byte : llvm::sys::path::filename(library.path))
+    texts += llvm::formatv(".byte {0}\n", +byte);
+  texts += ".byte 0\n";
   for (auto [number, name] : llvm::enumerate(exportsOf(library))) {
     addresses += llvm::formatv(".rva \"{0}\"\n", name);
     names += llvm::formatv(".rva .Lname{0}\n", number);
     ordinals += llvm::formatv(".short {0}\n", number);
     texts += llvm::formatv(".Lname{0}: .asciz \"{1}\"\n", number, name);
   }
-  for (unsigned char byte : llvm::sys::path::filename(library.path))
-    texts.insert(texts.find(".Lname"), llvm::formatv(".byte {0}\n", +byte));
   return llvm::formatv(R"(.section .edata, "dr"
 .long 0, 0, 0
 .rva .Ldll
@@ -55,7 +56,7 @@ static std::string exportTable(const Library &library) {
 .Ldll: {4}
 )",
                        exportsOf(library).size(), addresses, names, ordinals,
-                       texts.insert(texts.find(".Lname"), ".byte 0\n"));
+                       texts);
 }
 
 /// The exports, and a section that takes the weights' addresses but no bytes.

@@ -157,7 +157,8 @@ def test_a_state_is_kept_rewound_and_reset():
     model = build(
         "float[n] x, float[t] past", "next = Concat<axis = 0>(past, x) y = Neg(next)", "y, next"
     )
-    script = """const run = async (...x) => console.log(...(await session.run({ x: floats(...x) })).y.data);
+    script = """const run = async (...x) =>
+            console.log(...(await session.run({ x: floats(...x) })).y.data);
         await run(1, 2); await run(3);
         assert.equal(session.stateLength, 3);
         assert.throws(() => session.rewindState(9));
