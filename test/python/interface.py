@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import onnx_compile.backend
+import onnx_compile.provider
 from harness import BUILD, ROOT, build, save, tool
 
 
@@ -47,6 +48,8 @@ def python_names():
         yield from members(name, getattr(onnx_compile, name))
     for name in ("prepare", "run_model", "supports_device"):
         yield from members(f"backend.{name}", getattr(onnx_compile.backend, name))
+    for name in ("add_to", "LIBRARY", "NAME"):
+        yield from members(f"provider.{name}", getattr(onnx_compile.provider, name))
 
 
 def cmake_names():
@@ -74,6 +77,7 @@ def list_interface():
     tool("onnx-compile", model, "-o", "net.so", "--report", "report.json")
     header = (ROOT / "include/onnx_compile/model.h").read_text()
     cpus = tool("onnx-compile", model, "--cpu=?", status=2).split("choose")[1]
+    targets = tool("onnx-compile", model, "--target=?", status=2).split("choose")[1]
     kinds = {
         "model-symbol": symbols("net.so"),
         "compiler-symbol": symbols(BUILD / "lib/libonnx_compile.so"),
@@ -81,6 +85,7 @@ def list_interface():
         "onnx-compile": flags("onnx-compile"),
         "onnx-run": flags("onnx-run"),
         "verify": flags(sys.executable, "-m", "onnx_compile", "verify"),
+        "target": re.findall(r"[-\w]+", targets),
         "cpu": re.findall(r"[-\w]+", cpus),
         "report": json.loads(Path("report.json").read_text()),
         "pass": passes(),
