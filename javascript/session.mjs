@@ -38,7 +38,10 @@ export class InferenceSession {
     this.outputNames = Object.freeze(model.outputs.map((output) => output.name));
   }
 
-  static async create(source, options) {
+  static async create(source, ...rest) {
+    const range = rest.filter((argument) => typeof argument === "number");
+    let options = rest[range.length];
+    if (range.length > 0) source = new Uint8Array(source, ...range);
     if (source?.constructor === Object) [source, options] = [undefined, source];
     const file = new ModelFile(source ?? ownFile());
     try {
@@ -64,6 +67,7 @@ export class InferenceSession {
     const known = asked.filter(([name]) => this.outputNames.includes(name));
     // An object that names no output is the call's options.
     if (!isList && known.length === 0) return this.outputNames.map((name) => [name, null]);
+    if (asked.length === 0) throw new TypeError("the list of outputs is empty");
     const unknown = asked.find((entry) => !known.includes(entry));
     if (unknown) throw new RangeError(`the model has no output '${unknown[0]}'`);
     return known;

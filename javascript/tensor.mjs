@@ -77,7 +77,7 @@ export class Tensor {
     this.data = accept(this.type, data);
     this.dims = Object.freeze([...(dims ?? [data.length])]);
     if (!this.dims.every((size) => Number.isSafeInteger(size) && size >= 0))
-      throw new RangeError(`[${this.dims.join(", ")}] is no shape`);
+      throw new RangeError(`a shape takes whole numbers of type number, not [${this.dims}]`);
     this.size = countOf(this.dims);
     const length = isPaired(this.type) ? Math.ceil(this.size / 2) : this.size;
     if (length !== data.length)

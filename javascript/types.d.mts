@@ -71,6 +71,12 @@ export class InferenceSession {
     source?: ModelSource | Promise<ModelSource>,
     options?: SessionOptions,
   ): Promise<InferenceSession>;
+  static create(
+    buffer: ArrayBufferLike,
+    byteOffset: number,
+    byteLength?: number,
+    options?: SessionOptions,
+  ): Promise<InferenceSession>;
   static create(options: SessionOptions): Promise<InferenceSession>;
 
   readonly cpu: string;

@@ -91,6 +91,7 @@ oc_add_component(
   graph/SplitGathers.cpp
   graph/SplitReductions.cpp
   graph/SwapFactors.cpp
+  graph/WeightScans.cpp
   graph/ZeroDenormalWeights.cpp
   llvm/ConvertFunctions.cpp
   llvm/LowerAccesses.cpp

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/// With 32 bits, what one block has to spare another may lack.
+static const uint64_t MOST_SPARE_BYTES = OC_MOST_BYTES / 256;
+
 static bool allocate(OcBlock *block, uint64_t bytes) {
   if (bytes > OC_MOST_BYTES)
     return false;
@@ -17,7 +20,8 @@ static bool allocate(OcBlock *block, uint64_t bytes) {
 bool oc_block_reserve(OcBlock *block, uint64_t bytes) {
   if (block->data && bytes <= block->capacity)
     return true;
-  uint64_t roomy = block->data ? bytes + bytes / 4 : bytes;
+  uint64_t spare = bytes / 4 < MOST_SPARE_BYTES ? bytes / 4 : MOST_SPARE_BYTES,
+           roomy = block->data ? bytes + spare : bytes;
   oc_block_free(block);
   return (roomy > bytes && allocate(block, roomy)) || allocate(block, bytes);
 }

@@ -20,7 +20,7 @@ typedef struct OcBlock {
 
 /// Makes `data` hold at least `bytes`, aligned to a cache line. The contents
 /// are lost if it grows, and after a failure the block is empty. One that has
-/// grown once may do so in every call, and so gets a quarter more.
+/// grown once may do so in every call, and so gets up to a quarter more.
 bool oc_block_reserve(OcBlock *block, uint64_t bytes);
 /// The same, but keeps the first `kept` bytes and leaves room to grow. After a
 /// failure the block is as it was.

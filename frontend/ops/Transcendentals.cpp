@@ -69,14 +69,14 @@ static Tensor areaSine(GraphBuilder &b, Tensor x) {
   Tensor a = b.abs(x), square = b.mul(a, a), isHuge = b.less(hugeArgument, a);
   Tensor excess =
       b.add(a, b.div(square, b.add(b.sqrt(b.add(square, 1.0)), 1.0)));
-  Tensor y = logOfOnePlus(b, b.select(isHuge, a, excess));
+  Tensor y = logOfOnePlus(b, b.select(isHuge, b.sub(a, 1.0), excess));
   return withSignOf(b, x, b.select(isHuge, b.add(y, std::numbers::ln2), y));
 }
 
 static Tensor areaCosine(GraphBuilder &b, Tensor x) {
   Tensor above = b.sub(x, 1.0), isHuge = b.less(hugeArgument, x);
   Tensor excess = b.add(above, b.mul(b.sqrt(above), b.sqrt(b.add(x, 1.0))));
-  Tensor y = logOfOnePlus(b, b.select(isHuge, x, excess));
+  Tensor y = logOfOnePlus(b, b.select(isHuge, above, excess));
   return b.select(isHuge, b.add(y, std::numbers::ln2), y);
 }
 

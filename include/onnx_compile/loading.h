@@ -109,6 +109,8 @@ inline std::shared_ptr<void> openLibrary(const std::filesystem::path &path) {
   void *handle = dlopen(spelling.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) {
     std::string reason = dlerror();
+    if (reason.find("libc.so: ") != std::string::npos)
+      reason = ": it is for musl";
     throw Error(path.string() + ": error: cannot load the library" +
                 reason.substr(reason.rfind(':')));
   }

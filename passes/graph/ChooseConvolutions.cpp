@@ -6,9 +6,9 @@
 //
 // Requires: channels-last layout; scales are folded into the filters.
 // Ensures:  results change within the bound in `docs/numerics.md`.
-// Skips:    Winograd's form for a convolution that `counts`, for quantized
-//           weights, and where reading its larger filter costs more than its
-//           products save.
+// Skips:    Winograd's form for a convolution that `counts`, for quantized or
+//           infinite weights, and where reading its larger filter costs more
+//           than its products save.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Queries.h"
@@ -17,6 +17,7 @@
 #include "dialects/nn/Winograd.h"
 #include "passes/Passes.h"
 #include "passes/Remarks.h"
+#include "passes/graph/WeightScans.h"
 #include "passes/target/Tuning.h"
 #include "passes/target/TypicalSizes.h"
 
@@ -67,6 +68,20 @@ static bool fitsWinograd(ConvOp conv, const ConstantValues &constants) {
          filter.size(3).getOffset() > tuning::maxDotColumns;
 }
 
+/// The transform would make NaN of an infinite weight.
+static bool hasFiniteSources(Value filter) {
+  SetVector<Operation *> ops;
+  ops.insert(filter.getDefiningOp());
+  for (size_t i = 0; i < ops.size(); ++i) {
+    if (auto constant = dyn_cast<ConstantOp>(ops[i]);
+        constant && !isFinite(constant))
+      return false;
+    for (Value operand : ops[i]->getOperands())
+      ops.insert(operand.getDefiningOp());
+  }
+  return true;
+}
+
 /// Transforms both axes in one product, in f64 so that it rounds once.
 static Tensor transformFilter(TensorBuilder &b, Tensor filter, int64_t tile) {
   std::vector<double> line = winogradFilterMatrix(tile), square;
@@ -90,6 +105,8 @@ static void tryWinograd(ConvOp conv, bool bf16) {
   });
   if (tile == 1)
     return remark(conv, "it stays direct, as Winograd's form would be slower");
+  if (!hasFiniteSources(conv.getFilter()))
+    return remark(conv, "it stays direct, as a weight is not finite");
   remark(conv, "it takes Winograd's form, with tiles of side " + Twine(tile));
   OpBuilder builder(conv);
   TensorBuilder b(builder, conv.getLoc());

@@ -9,6 +9,7 @@
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Queries.h"
 #include "passes/Passes.h"
+#include "passes/graph/WeightScans.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -45,34 +46,12 @@ static bool isRectified(Value x) {
          isLayerResult(varyingOperand(op));
 }
 
-/// `Bits` is an unsigned integer as wide as the `type` of the floats.
-template <typename Bits>
-static bool areFinite(StringRef floats, FloatType type) {
-  auto exponent = Bits(APFloat::getInf(type.getFloatSemantics())
-                           .bitcastToAPInt()
-                           .getZExtValue());
-  Bits found = 0;
-  for (size_t at = 0; at < floats.size(); at += sizeof(Bits)) {
-    Bits bits = 0;
-    std::memcpy(&bits, floats.data() + at, sizeof bits);
-    found |= (bits & exponent) == exponent;
-  }
-  return !found;
-}
-
 static bool areFiniteWeights(Value weights) {
   weights = stripViews(weights);
   if (auto cast = weights.getDefiningOp<CastOp>(); cast && isWidening(cast))
     weights = stripViews(cast.getInput());
   auto constant = weights.getDefiningOp<ConstantOp>();
-  auto type = dyn_cast<FloatType>(Tensor(weights).elementType());
-  if (!constant || !type || type.isF64())
-    return false;
-  std::optional<Bytes> bytes =
-      llvm::expectedToOptional(readConstant(constant.getValue()));
-  return bytes &&
-         (type.isF32() ? areFinite<uint32_t>
-                       : areFinite<uint16_t>)((*bytes)->getBuffer(), type);
+  return constant && isFinite(constant);
 }
 
 namespace {

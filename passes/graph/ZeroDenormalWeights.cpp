@@ -9,6 +9,7 @@
 #include "dialects/nn/Ops.h"
 #include "dialects/nn/Queries.h"
 #include "passes/Passes.h"
+#include "passes/graph/WeightScans.h"
 
 namespace oc {
 
@@ -25,32 +26,13 @@ static bool feedsOnlyProducts(Value value) {
   });
 }
 
-/// Few weights have any, so all are first scanned a vector at a time.
-template <typename Bits>
-static bool hasDenormals(StringRef floats, Bits smallestNormal) {
-  using Vector [[gnu::vector_size(64)]] = Bits;
-  constexpr Bits magnitudeMask = std::numeric_limits<Bits>::max() / 2;
-  Vector found{};
-  auto scan = [&](const char *start, size_t bytes) {
-    Vector bits{};
-    std::memcpy(&bits, start, bytes);
-    found |= Vector((bits & magnitudeMask) - 1 < Bits(smallestNormal - 1));
-  };
-  for (; floats.size() >= sizeof found;
-       floats = floats.drop_front(sizeof found))
-    scan(floats.data(), sizeof found);
-  scan(floats.data(), floats.size());
-  return llvm::any_of(llvm::seq(sizeof found / sizeof(Bits)),
-                      [&](size_t lane) { return found[lane] != 0; });
-}
-
 /// A copy of `floats` without denormals, or null if it has none. `Bits` is an
 /// unsigned integer as wide as the `type` of the floats.
 template <typename Bits>
 static Bytes withoutDenormals(StringRef floats, FloatType type) {
   constexpr Bits magnitudeMask = std::numeric_limits<Bits>::max() / 2;
   Bits smallestNormal = Bits(1) << (type.getFPMantissaWidth() - 1);
-  if (!hasDenormals(floats, smallestNormal))
+  if (!hasDenormals(floats, type))
     return nullptr;
   auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(floats.size());
   llvm::copy(floats, copy->getBufferStart());

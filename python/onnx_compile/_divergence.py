@@ -15,6 +15,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from ._error import Judge
+from ._exceptions import Error
 from ._reference import Reference
 
 
@@ -95,6 +96,13 @@ class Parts:
             if given.name in read and given.name in self.feeds
         ]
         constants = [tensor for tensor in graph.initializer if tensor.name in read]
+        known = {value.name for value in (*inputs, *constants)}
+        known |= {tensor.values.name for tensor in graph.sparse_initializer}
+        if lacking := [v.name for v in graph.input if v.name in read and v.name not in known]:
+            raise Error(
+                f"error: the library has no input '{lacking[0]}'. It is of another model, or keeps"
+                " that as a state; verify one that is compiled without --state"
+            )
         for name in read:
             if name not in self.producers or self.producers[name] in kept:
                 continue

@@ -48,6 +48,8 @@ def _load(path: Path, flags: list[str]) -> onnx.ModelProto:
 def _ending(flags: list[str]) -> str:
     """That of the library which these flags make."""
     names = flag_values(flags, "target") + flag_values(flags, "cpu")
+    if any("windows" in name for name in names):
+        raise ArgumentError(None, "verify cannot run a DLL; give its --cpu without its --target")
     return ".wasm" if any(name.startswith("wasm") for name in names) else ".so"
 
 

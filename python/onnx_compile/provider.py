@@ -21,5 +21,5 @@ def add_to(session_options: Any, **options: str | int) -> None:
         onnxruntime.register_execution_provider_library(NAME, LIBRARY)
     # ONNX Runtime lends a plugin its threads, but does not tell how many they are.
     options.setdefault("threads", session_options.intra_op_num_threads)
-    texts = {name: str(value) for name, value in options.items()}
+    texts = {name: str(int(v) if isinstance(v, bool) else v) for name, v in options.items()}
     session_options.add_provider_for_devices(find_devices()[:1], texts)

@@ -17,14 +17,26 @@ double pow(double x, double y) {
   return x == 1 || (x == -1 && isinf(y)) ? 1 : oc_host_pow(x, y);
 }
 
-/// JavaScript lacks it. This series has no terms that cancel:
-/// 2 / sqrt(pi) * exp(-x^2) * x * sum((2 x^2)^n / (2 n + 1)!!)
+static const double TWO_OVER_ROOT_PI = 0x1.20dd750429b6dp0;
+
+/// Taylor's series, for |x| < 1.
+static double erf_near_zero(double x) {
+  double sum = 0;
+  for (int n = 20; n > 0; --n)
+    sum = -x * x / n * (1.0 / (2 * n + 1) + sum);
+  return TWO_OVER_ROOT_PI * (x + x * sum);
+}
+
+/// Laplace's continued fraction for 1 - erf(x), which converges slowly near 1.
+static double erf_tail(double x) {
+  double fraction = x;
+  for (int n = 10 + (int)(250 / (x * x)); n > 0; --n)
+    fraction = x + 0.5 * n / fraction;
+  return TWO_OVER_ROOT_PI / 2 * oc_host_exp(-x * x) / fraction;
+}
+
+/// JavaScript lacks it.
 double erf(double x) {
-  if (!(fabs(x) < 6))
-    return isnan(x) ? x : __builtin_copysign(1, x);
-  double square = x * x, sum = 1, term = 1;
-  for (int odd = 3; term > sum * 0x1p-60; odd += 2)
-    sum += term *= 2 * square / odd;
-  double magnitude = 0x1.20dd750429b6dp0 * oc_host_exp(-square) * sum * fabs(x);
-  return __builtin_copysign(magnitude < 1 ? magnitude : 1, x);
+  return fabs(x) >= 1 ? __builtin_copysign(1 - erf_tail(fabs(x)), x)
+                      : erf_near_zero(x);
 }

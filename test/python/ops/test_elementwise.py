@@ -66,6 +66,13 @@ def test_pow_is_within_an_ulp_and_has_the_special_values_of_c(cpu):
     assert largest_error(session.run(None, {"x": x, "p": p})[0], np.power, x, p) <= 1
 
 
+@pytest.mark.parametrize(("operator", "function"), [("Asinh", np.arcsinh), ("Acosh", np.arccosh)])
+def test_area_functions_of_large_doubles(operator, function):
+    x = 2.0 ** np.linspace(1, 1023, 4000)
+    [y] = compiled(build("double[n] x", f"y = {operator}(x)")).run(None, {"x": x})
+    np.testing.assert_array_max_ulp(y, function(x), 3)
+
+
 def test_gelu_keeps_its_error_bound():
     x = np.linspace(-12, 12, 200_001, dtype=np.float32)
     [y] = compiled(build("float[n] x", "y = Gelu(x)", opset=20)).run(None, {"x": x})

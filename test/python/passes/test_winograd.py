@@ -142,3 +142,12 @@ def test_one_written_down_feature_keeps_the_direct_form(written):
     assert tile_side(build("float[1,32,h,w] x", "y = Conv(x, w)", w=w)) == 4
     w[20] = written
     assert tile_side(build("float[1,32,h,w] x", "y = Conv(x, w)", w=w)) is None
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_an_infinite_weight_gives_infinity(dtype):
+    w = random(32, 32, 3, 3, dtype=dtype)
+    w[3, 5, 1, 1] = np.inf
+    model = build("float[1,32,24,24] x", "wide = Cast<to = 1>(w) y = Conv(x, wide)", w=w)
+    [y] = compiled(model).run(None, {"x": abs(random(1, 32, 24, 24)) + 1})
+    assert (y[0, 3] == np.inf).all() and np.isfinite(np.delete(y, 3, axis=1)).all()

@@ -79,7 +79,7 @@ def test_cmake_and_the_cpp_session_serve_windows():
             std::puts(error.what());
           }
         }""")
-    flags = ["-DCMAKE_SYSTEM_NAME=Windows", "-DCMAKE_SYSTEM_PROCESSOR=AMD64"]
+    flags = ["-DCMAKE_SYSTEM_NAME=Windows"]
     flags += [f"-DCMAKE_CXX_COMPILER={MINGW}-g++", f"-DCMAKE_PREFIX_PATH={Path.cwd()}/prefix"]
     tool("env", "-u", "LDFLAGS", "cmake", "-S", ".", "-B", "out", "-G", "Ninja", *flags)
     tool("cmake", "--build", "out")
@@ -96,6 +96,8 @@ def test_musl_runs_a_model_on_small_stacks(target, library, layers):
     check_linked(target, "./linked", model)
     if not is_static:
         assert re.findall(r"NEEDED +(\S+)", tool("llvm-objdump", "-p", library)) == ["libc.so"]
+        reason = "it is for musl" if target == "musl" else "another architecture"
+        assert reason in tool("onnx-run", library, status=1)
 
 
 def test_the_example_workflow_builds_every_target(monkeypatch):

@@ -4,6 +4,7 @@ A few of ONNX's node tests run by default. With ONNX_COMPILE_TEST_TARGET, all ru
 and so does a CNN and a transformer of the zoo.
 """
 
+import math
 import os
 from pathlib import Path
 
@@ -63,6 +64,12 @@ def test_the_functions_of_the_c_library(target):
     x, z = (grid.ravel() for grid in np.meshgrid(special, special))
     feed = {"x": x, "z": z}
     assert_close(compiled_for(target, model).run(None, feed), native(model, feed), 4e-15, 0)
+
+
+def test_erf_of_doubles(target):
+    x = np.concatenate([np.linspace(-7, 7, 3001), 10.0 ** np.arange(-300, 0, 7)])
+    [y] = compiled_for(target, build("double[n] x", "y = Erf(x)")).run(None, {"x": x})
+    np.testing.assert_array_max_ulp(y, np.vectorize(math.erf)(x), 3)
 
 
 def native(model, feed):

@@ -94,6 +94,8 @@ def test_a_model_comes_from_any_source_and_a_bad_one_says_why():
         const own = await (await import("./own.mjs")).InferenceSession.create();
         for (const each of [own, ...others.map((source) => InferenceSession.create(source, {}))])
             assert.equal((await (await each).run({ x: floats(3) })).y.data[0], 6);
+        const padded = new Uint8Array([9, 9, ...bytes, 9]).buffer;
+        assert.equal((await InferenceSession.create(padded, 2, bytes.length)).cpu, "wasm-simd");
         const onnx = fs.readdirSync(".").find((file) => file.endsWith(".onnx"));
         for (const source of [onnx, bytes.subarray(0, -5), new Response("", { status: 404 })])
             await InferenceSession.create(source).catch((error) => console.log(error.message));"""
@@ -208,6 +210,8 @@ def test_verify_tries_each_variant_and_notices_another_model():
     ]
     assert "another version of the model" in tool(*verify, save(other), "model.wasm", status=1)
     assert "wasm-simd: 'y'" in tool(*verify, save(right), "--flags=--target=wasm32")
+    running = save(build("float[2] x, float[2] p", "y = Neg(p) q = Add(x, p)", "y, q"))
+    assert "without --state" in tool(*verify, running, "--flags=--state=q=p", status=1)
     os.truncate("model.wasm", os.path.getsize("model.wasm") - 9)
     assert "truncated" in tool(*verify, save(right), "model.wasm", status=1)
 
