@@ -41,6 +41,11 @@ Type Lanes::shaped(Type element) const {
   return isVector() ? owner->vectorOf(element) : element;
 }
 
+/// It need not be the function's number of lanes.
+static int64_t lengthOf(const Lanes &vector) {
+  return cast<VectorType>(vector.value().getType()).getNumElements();
+}
+
 Lanes splat(const Lanes &x) {
   return x.isVector() || x.code().lanes == 1 ? x : repeat(x, x.code().lanes);
 }
@@ -141,8 +146,7 @@ Lanes multiplyAdd(Lanes a, Lanes b, Lanes c) {
   unify({&a, &b, &c});
   const Cpu &target = a.code().target;
   if (a.isFloat() && !target.looseFma.empty() && a.isVector() &&
-      a.code().lanes * a.type().getIntOrFloatBitWidth() ==
-          8 * target.vectorBytes)
+      lengthOf(a) * a.type().getIntOrFloatBitWidth() == 8 * target.vectorBytes)
     return callIntrinsic(a, target.looseFma, {a.value(), b.value(), c.value()});
   if (!a.isFloat() || !target.hasFma)
     return a * b + c;
@@ -163,7 +167,10 @@ static Lanes keepNan(Lanes result, Lanes other) {
   if (!result.isFloat() || !other)
     return result;
   // With `other` here, LLVM would join both selections into a slower one.
-  return select(isNan(other), std::numeric_limits<double>::quiet_NaN(), result);
+  Lanes nan = result.literal(std::numeric_limits<double>::quiet_NaN());
+  return select(isNan(other),
+                result.isVector() ? repeat(nan, lengthOf(result)) : nan,
+                result);
 }
 
 Lanes minimum(Lanes a, Lanes b) { return keepNan(atMost(a, b), b); }
@@ -220,9 +227,7 @@ Lanes anyLane(Lanes mask) {
 
 Lanes laneBits(Lanes mask) {
   FunctionBuilder &code = mask.code();
-  auto packed = VectorType::get(
-      1, code.getIntegerType(
-             cast<VectorType>(mask.value().getType()).getNumElements()));
+  auto packed = VectorType::get(1, code.getIntegerType(lengthOf(mask)));
   Value bits = vector::ExtractOp::create(
       code, vector::BitCastOp::create(code, packed, mask.value()), 0);
   return {code, ExtUIOp::create(code, code.getI64Type(), bits)};

@@ -59,7 +59,9 @@ def test_the_runtime_is_clean(sanitizers):
     Path("weights.s").write_text(
         '.section .rodata\n.globl oc_weights\n.balign 64\noc_weights: .incbin "weights"\n'
     )
-    runtime = [*ROOT.glob("runtime/**/*.c"), f"-I{ROOT}", "-D_GNU_SOURCE=", "-w"]
+    sources = {*ROOT.glob("runtime/*.c"), *ROOT.glob("runtime/*/*.c")}
+    sources.remove(ROOT / "runtime/os/windows.c")
+    runtime = [*sorted(sources), f"-I{ROOT}", "-D_GNU_SOURCE=", "-w"]
     checks = [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all", "-g", "-fuse-ld=lld"]
     tool("clang", *PROGRAM, *runtime, *checks, "model.ll", "weights.s", "-lm")
     assert "Sanitizer" not in tool("./load", "calls", SECONDS)
