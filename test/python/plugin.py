@@ -30,6 +30,7 @@ def open_session(model, session_threads=2, **provider_options):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = session_threads
     options.enable_profiling = True
+    options.log_severity_level = 2  # Other tests change the default.
     provider.add_to(options, **provider_options)
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
     return onnxruntime.InferenceSession(source, options, enable_fallback=False)
