@@ -10,6 +10,8 @@ oc_add_component(
   driver/Compiler.cpp
   driver/Dialects.cpp
   driver/Evaluator.cpp
+  driver/Rearrangement.cpp
+  driver/StridedCopy.cpp
   link/DllFormat.cpp
   link/ElfFormat.cpp
   link/LibraryWriter.cpp

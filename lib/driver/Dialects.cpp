@@ -33,7 +33,7 @@ static void addDialects(DialectRegistry &registry) {
   // The evaluator runs inside a pass, when no dialect may be loaded any more.
   registry.addExtension(+[](MLIRContext *context, nn::NNDialect *dialect) {
     context->loadDialect<Dialects...>();
-    dialect->evaluator = evaluateByJit;
+    dialect->evaluator = evaluate;
   });
 }
 

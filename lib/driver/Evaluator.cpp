@@ -1,11 +1,15 @@
 #include "lib/driver/Evaluator.h"
 
 #include "dialects/nn/Constants.h"
+#include "dialects/nn/Queries.h"
 #include "lib/Errors.h"
 #include "lib/backend/Jit.h"
 #include "lib/backend/Weights.h"
+#include "lib/driver/Rearrangement.h"
 #include "passes/Passes.h"
 #include "passes/target/Tuning.h"
+
+#include "mlir/IR/Threading.h"
 
 namespace oc {
 
@@ -23,86 +27,155 @@ private:
   std::shared_ptr<llvm::MemoryBuffer> whole;
 };
 
-/// The memory of one run of the constants' function.
-struct Evaluation {
+/// The memory of the constants' function.
+class Evaluation {
+public:
+  Evaluation(func::FuncOp function, ArrayRef<TypedAttr> arguments);
+
+  /// Computes the results that only move elements, and takes them and what only
+  /// they need out of the function.
+  void rearrange();
+  bool isDone() const { return wanted.empty(); }
+  /// Computes the other results.
+  void run(ModuleOp lowered);
+  SmallVector<TypedAttr> takeResults();
+
+private:
+  char *placeOf(size_t result) const {
+    return const_cast<char *>(results[result]->getBufferStart());
+  }
+  void dropSources();
+  void keepWanted();
+
+  func::FuncOp function;
+  FunctionType signature;
   SmallVector<nn::Bytes> sources, results;
-  /// What the kernels have read and written since the sources were dropped.
+  /// The numbers of the arguments and results that the function still has.
+  SmallVector<size_t> passed, wanted;
+  /// What has been read and written since the sources were dropped.
   int64_t touchedBytes = 0, allowedBytes = 0;
 };
 } // namespace
 
-/// They share one block, so that small ones get huge pages too.
-static void allocateResults(Evaluation &evaluation, TypeRange types) {
+/// The results share one block, so that small ones get huge pages too.
+Evaluation::Evaluation(func::FuncOp function, ArrayRef<TypedAttr> arguments)
+    : function(function), signature(function.getFunctionType()) {
+  for (TypedAttr argument : arguments)
+    sources.push_back(valueOrThrow(nn::readConstant(argument)));
   auto bytesOf = [](Type type) { return nn::byteSize(type).getOffset(); };
   auto roomFor = [&](Type type) {
     return llvm::alignTo(bytesOf(type), tuning::cacheLineBytes);
   };
   size_t total = 0;
-  for (Type type : types)
+  for (Type type : signature.getResults())
     total += roomFor(type);
   std::shared_ptr<llvm::MemoryBuffer> block = allocateWeights(total);
   const char *next = block->getBufferStart();
-  for (Type type : types) {
-    evaluation.results.push_back(
+  for (Type type : signature.getResults()) {
+    results.push_back(
         std::make_unique<SharedBytes>(block, StringRef(next, bytesOf(type))));
     next += roomFor(type);
   }
-  evaluation.allowedBytes = std::max<int64_t>(int64_t(total) / 8, 8 << 20);
-}
-
-static void *findResult(void *user, size_t number, size_t) {
-  return const_cast<char *>(
-      static_cast<Evaluation *>(user)->results[number]->getBufferStart());
+  allowedBytes = std::max<int64_t>(int64_t(total) / 8, 8 << 20);
 }
 
 /// Sources are mapped from files, and mostly read once. Their pages are given
 /// back as the results grow, or the weights would be in memory twice.
-static void dropSources(void *user, const OcKernelRun *run) {
-  Evaluation &evaluation = *static_cast<Evaluation *>(user);
-  evaluation.touchedBytes += run->data_bytes + run->weight_bytes;
-  if (evaluation.touchedBytes < evaluation.allowedBytes)
-    return;
-  evaluation.touchedBytes = 0;
-  for (const nn::Bytes &source : evaluation.sources)
+void Evaluation::dropSources() {
+  touchedBytes = 0;
+  for (const nn::Bytes &source : sources)
     if (source->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap)
       dropPages(source->getBuffer());
 }
 
-static SmallVector<TypedAttr>
-run(ModuleOp lowered, ArrayRef<TypedAttr> arguments, TypeRange resultTypes) {
-  onnx_compile::Model model = jitCompile(lowered, Cpu::baseline());
-  Evaluation evaluation;
-  SmallVector<OcTensor> inputs;
-  for (auto [argument, info] : llvm::zip_equal(arguments, model.inputs())) {
-    evaluation.sources.push_back(valueOrThrow(nn::readConstant(argument)));
-    inputs.push_back({info.type, info.rank,
-                      cast<ShapedType>(argument.getType()).getShape().data(),
-                      nullptr, evaluation.sources.back()->getBufferStart()});
-  }
-  allocateResults(evaluation, resultTypes);
-  OcOptions options{
-      .threads = 0, .allocate_output = findResult, .user = &evaluation};
-  options.observe = dropSources;
-  onnx_compile::Session(model, options).run(inputs);
+void Evaluation::keepWanted() {
+  Block &body = function.front();
+  Operation *end = body.getTerminator();
+  end->setOperands(llvm::map_to_vector(
+      wanted, [&](size_t number) { return end->getOperand(number); }));
+  nn::eraseDeadOps(body);
+  for (BlockArgument argument : body.getArguments())
+    if (!argument.use_empty())
+      passed.push_back(argument.getArgNumber());
+  body.eraseArguments([](Value argument) { return argument.use_empty(); });
+  function.setType(signature.clone(body.getArgumentTypes(),
+                                   TypeRange(end->getOperandTypes())));
+}
 
+void Evaluation::rearrange() {
+  constexpr int64_t bytesPerTask = 2 << 20;
+  SmallVector<Rearrangement, 0> pending;
+  SmallVector<StridedCopy, 0> tasks;
+  auto flush = [&] {
+    parallelForEach(function.getContext(), tasks,
+                    std::mem_fn(&StridedCopy::run));
+    tasks.clear();
+    pending.clear();
+    dropSources();
+  };
+  for (auto [number, value] :
+       llvm::enumerate(function.front().getTerminator()->getOperands())) {
+    std::optional<Rearrangement> moves = Rearrangement::match(value);
+    if (!moves) {
+      wanted.push_back(number);
+      continue;
+    }
+    moves->prepare(sources, placeOf(number))
+        .forEachPart(bytesPerTask,
+                     [&](const StridedCopy &part) { tasks.push_back(part); });
+    pending.push_back(std::move(*moves));
+    touchedBytes += 2 * int64_t(results[number]->getBufferSize());
+    if (touchedBytes >= allowedBytes)
+      flush();
+  }
+  flush();
+  keepWanted();
+}
+
+void Evaluation::run(ModuleOp lowered) {
+  onnx_compile::Model model = jitCompile(lowered, Cpu::baseline());
+  SmallVector<OcTensor> inputs;
+  for (auto [number, info] : llvm::zip_equal(passed, model.inputs()))
+    inputs.push_back(
+        {info.type, info.rank,
+         cast<ShapedType>(signature.getInput(number)).getShape().data(),
+         nullptr, sources[number]->getBufferStart()});
+  OcOptions options{.threads = 0, .user = this};
+  options.allocate_output = [](void *user, size_t number, size_t) -> void * {
+    auto &self = *static_cast<Evaluation *>(user);
+    return self.placeOf(self.wanted[number]);
+  };
+  options.observe = [](void *user, const OcKernelRun *kernel) {
+    auto &self = *static_cast<Evaluation *>(user);
+    self.touchedBytes += kernel->data_bytes + kernel->weight_bytes;
+    if (self.touchedBytes >= self.allowedBytes)
+      self.dropSources();
+  };
+  onnx_compile::Session(model, options).run(inputs);
+}
+
+SmallVector<TypedAttr> Evaluation::takeResults() {
   SmallVector<TypedAttr> constants;
-  for (auto [type, bytes] : llvm::zip_equal(resultTypes, evaluation.results))
+  for (auto [type, bytes] : llvm::zip_equal(signature.getResults(), results))
     constants.push_back(
         nn::makeConstant(cast<RankedTensorType>(type), std::move(bytes)));
   return constants;
 }
 
-FailureOr<SmallVector<TypedAttr>> evaluateByJit(ModuleOp module,
-                                                ArrayRef<TypedAttr> arguments) {
-  FunctionType signature =
-      (*module.getOps<func::FuncOp>().begin()).getFunctionType();
-  PassManager pm(module.getContext());
-  pm.enableVerifier(false);
-  buildEvaluationPipeline(pm);
-  if (failed(pm.run(module)))
-    return failure();
+FailureOr<SmallVector<TypedAttr>> evaluate(ModuleOp module,
+                                           ArrayRef<TypedAttr> arguments) {
   try {
-    return run(module, arguments, signature.getResults());
+    Evaluation evaluation(*module.getOps<func::FuncOp>().begin(), arguments);
+    evaluation.rearrange();
+    if (!evaluation.isDone()) {
+      PassManager pm(module.getContext());
+      pm.enableVerifier(false);
+      buildEvaluationPipeline(pm);
+      if (failed(pm.run(module)))
+        return failure();
+      evaluation.run(module);
+    }
+    return evaluation.takeResults();
   } catch (const onnx_compile::Error &error) {
     return emitError(module.getLoc(), "cannot compute a constant: ")
            << error.what();

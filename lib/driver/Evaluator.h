@@ -1,4 +1,5 @@
-// Computes constants at compile time with the compiler's own generated code.
+// Computes constants at compile time: by copying where that is enough, and
+// otherwise with the compiler's own generated code.
 
 #pragma once
 
@@ -7,7 +8,7 @@
 namespace oc {
 
 /// An `nn::Evaluator`.
-FailureOr<SmallVector<TypedAttr>> evaluateByJit(ModuleOp module,
-                                                ArrayRef<TypedAttr> arguments);
+FailureOr<SmallVector<TypedAttr>> evaluate(ModuleOp module,
+                                           ArrayRef<TypedAttr> arguments);
 
 } // namespace oc

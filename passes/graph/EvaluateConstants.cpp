@@ -1,5 +1,5 @@
 // Replaces the values that depend on constants alone by their results, which
-// one JIT-compiled function computes.
+// the dialect's evaluator computes together.
 //
 // Ensures: the results are the same bytes on every build machine.
 // Skips:   what is smaller to keep as it is: a broadcast, an iota, the widening
