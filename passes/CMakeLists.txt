@@ -94,6 +94,7 @@ oc_add_component(
   graph/WeightScans.cpp
   graph/ZeroDenormalWeights.cpp
   llvm/ConvertFunctions.cpp
+  llvm/LaunchTable.cpp
   llvm/LowerAccesses.cpp
   llvm/LowerRuntime.cpp
   llvm/Strings.cpp

@@ -1,6 +1,7 @@
 #include "runtime/services.h"
 
 #include "runtime/checking.h"
+#include "runtime/launch_table.h"
 #include "runtime/os/os.h"
 #include "runtime/outputs.h"
 #include "runtime/supplied.h"
@@ -125,30 +126,56 @@ static bool launch_kernel(OcCall *call, const OcLaunch *launch) {
          oc_run_kernel(call, launch, threads);
 }
 
-void *oc_rt_launch(OcCall *call, OcKernel *kernel, OcWord *arguments,
-                   int64_t tasks, int64_t work, uint64_t scratch,
-                   uint64_t first_result, uint64_t results,
-                   const uint64_t *result_bytes, uint64_t kept_bytes) {
-  OcLaunch launch = {kernel,       arguments, tasks,        work,      scratch,
-                     first_result, results,   result_bytes, kept_bytes};
-  if (call->options.observe)
-    call->last_run.start_ns = oc_nanoseconds();
-  bool has_run = launch_kernel(call, &launch);
-  if (call->options.observe)
-    call->last_run.end_ns = oc_nanoseconds();
-  return has_run ? call : NULL;
+static uint64_t read_term(int64_t term, const uint64_t *frame) {
+  return frame[term & ((1 << OC_TERM_SLOT_BITS) - 1)] +
+         (uint64_t)(term >> OC_TERM_SLOT_BITS);
 }
 
-void oc_rt_report(OcCall *call, const char *kernel, const char *nodes,
-                  const int64_t *counts) {
-  if (!call->options.observe)
-    return;
+// NOLINTBEGIN(performance-no-int-to-ptr)
+static const char *read_text(int64_t term, const uint64_t *frame) {
+  return (const char *)(uintptr_t)read_term(term, frame);
+}
+
+static OcKernel *read_kernel(int64_t term, const uint64_t *frame) {
+  return (OcKernel *)(uintptr_t)read_term(term, frame);
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
+static void report(OcCall *call, const int64_t *row, const uint64_t *frame) {
   OcKernelRun *run = &call->last_run;
-  run->kernel = kernel;
-  run->nodes = nodes;
-  run->operations = counts[0];
-  run->byte_operations = counts[1];
-  run->data_bytes = counts[2];
-  run->weight_bytes = counts[3];
+  run->end_ns = oc_nanoseconds();
+  run->kernel = read_text(row[OC_ROW_NAME], frame);
+  run->nodes = read_text(row[OC_ROW_NODES], frame);
+  run->operations = (int64_t)read_term(row[OC_ROW_OPERATIONS], frame);
+  run->byte_operations = (int64_t)read_term(row[OC_ROW_BYTE_OPERATIONS], frame);
+  run->data_bytes = (int64_t)read_term(row[OC_ROW_DATA_BYTES], frame);
+  run->weight_bytes = (int64_t)read_term(row[OC_ROW_WEIGHT_BYTES], frame);
   call->options.observe(call->options.user, run);
+}
+
+void *oc_rt_launch(OcCall *call, const int64_t *row, const uint64_t *frame,
+                   OcWord *words) {
+  uint64_t count = read_term(row[OC_ROW_WORD_COUNT], frame);
+  for (uint64_t i = 0; i < count; ++i)
+    words[i].number = (int64_t)read_term(row[OC_ROW_WORDS + i], frame);
+  uint64_t results = read_term(row[OC_ROW_RESULTS], frame);
+  OcLaunch launch = {.kernel = read_kernel(row[OC_ROW_KERNEL], frame),
+                     .arguments = words,
+                     .tasks = (int64_t)read_term(row[OC_ROW_TASKS], frame),
+                     .work = (int64_t)read_term(row[OC_ROW_WORK], frame),
+                     .scratch = read_term(row[OC_ROW_SCRATCH], frame),
+                     .first_result = read_term(row[OC_ROW_FIRST_RESULT], frame),
+                     .results = results,
+                     .result_bytes =
+                         (const uint64_t *)(words + count - results),
+                     .kept_bytes = read_term(row[OC_ROW_KEPT_BYTES], frame)};
+  if (call->options.observe)
+    call->last_run.start_ns = oc_nanoseconds();
+  if (!launch_kernel(call, &launch)) {
+    oc_rt_blame(call, read_text(row[OC_ROW_CULPRIT], frame), 0);
+    return NULL;
+  }
+  if (call->options.observe)
+    report(call, row, frame);
+  return call;
 }

@@ -33,12 +33,7 @@ void *oc_rt_poll(OcCall *call);
 /// `words` is as for `oc_call_operator`.
 void *oc_rt_call(OcCall *call, uint64_t node, uint64_t block, int64_t *words);
 
-/// The arguments are the fields of `OcLaunch`.
-void *oc_rt_launch(OcCall *call, OcKernel *kernel, OcWord *arguments,
-                   int64_t tasks, int64_t work, uint64_t scratch,
-                   uint64_t first_result, uint64_t results,
-                   const uint64_t *result_bytes, uint64_t kept_bytes);
-
-/// `counts` are those of `OcKernelRun`, in its order.
-void oc_rt_report(OcCall *call, const char *kernel, const char *nodes,
-                  const int64_t *counts);
+/// `row` and `frame` are as `launch_table.h` says. `words` has room for the
+/// row's. It names the node after a failure itself.
+void *oc_rt_launch(OcCall *call, const int64_t *row, const uint64_t *frame,
+                   OcWord *words);

@@ -221,26 +221,22 @@ def RT_LaunchOp : RT_Op<"launch", [AttrSizedOperandSegments,
     The last buffers are the results, and `written` has the bytes of each. The
     kernel writes all of them, unless `kept` is given: the bytes at the start of
     its only result that hold earlier values, or -1 if it writes all the same.
+
+    What follows `reports` are fields of the `OcKernelRun` that the context's
+    observer gets.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<RT_Buffer>:$buffers,
                        Variadic<Index>:$sizes, Index:$tasks, Index:$work,
                        Index:$scratch, Variadic<Index>:$written,
-                       Optional<Index>:$kept);
-  let assemblyFormat = [{
-    $kernel `(` $buffers `)` `[` $sizes `]` `tasks` $tasks `work` $work
-    `scratch` $scratch `writes` $written (`keeps` $kept^)? attr-dict
-  }];
-}
-
-def RT_ReportOp : RT_Op<"report"> {
-  let summary = "Describes the last launch to the context's observer, if any";
-  let description = [{
-    The operands and attributes are the fields of `OcKernelRun`.
-  }];
-  let arguments = (ins StrAttr:$kernel, StrAttr:$nodes, Index:$operations,
+                       Optional<Index>:$kept, StrAttr:$nodes, Index:$operations,
                        Index:$byte_operations, Index:$data_bytes,
                        Index:$weight_bytes);
-  let assemblyFormat = "$kernel $nodes `(` operands `)` attr-dict";
+  let assemblyFormat = [{
+    $kernel `(` $buffers `)` `[` $sizes `]` `tasks` $tasks `work` $work
+    `scratch` $scratch `writes` $written (`keeps` $kept^)?
+    `reports` $nodes `(` $operations `,` $byte_operations `,` $data_bytes `,`
+    $weight_bytes `)` attr-dict
+  }];
 }
 
 #endif

@@ -18,7 +18,7 @@ namespace oc {
 constexpr size_t opsPerObject = 2000;
 /// Optimizing an entry function takes more than linear time, and a longer one
 /// spends its own in the kernels that it launches.
-constexpr size_t maxOptimizedEntryOps = 4000;
+constexpr size_t maxOptimizedEntryOps = 1000;
 
 namespace {
 /// Some of a variant's functions, which become one object.

@@ -11,6 +11,7 @@
 #include "dialects/nn/Queries.h"
 #include "dialects/rt/Ops.h"
 #include "passes/Passes.h"
+#include "passes/llvm/LaunchTable.h"
 #include "passes/llvm/Strings.h"
 #include "passes/target/Tuning.h"
 #include "runtime/text/layout.h"
@@ -29,35 +30,6 @@ namespace oc {
 #include "passes/Passes.h.inc"
 
 namespace {
-/// Lists of values are passed as arrays of 64-bit words.
-class WordBuilder : public ImplicitLocOpBuilder {
-public:
-  explicit WordBuilder(func::FuncOp function)
-      : ImplicitLocOpBuilder(function.getLoc(), function.getContext()),
-        pointer(LLVM::LLVMPointerType::get(getContext())), word(getI64Type()) {
-    setInsertionPointToStart(&function.front());
-  }
-
-  Value number(uint64_t value) {
-    return LLVM::ConstantOp::create(*this, word, static_cast<int64_t>(value));
-  }
-  Value lowered(Value value) {
-    return value.getType().isIndex()
-               ? arith::IndexCastOp::create(*this, word, value)
-               : value;
-  }
-  Value asIndex(Value value) {
-    return arith::IndexCastOp::create(*this, getIndexType(), value);
-  }
-  Value wordAt(Value array, size_t position) {
-    return LLVM::GEPOp::create(
-        *this, pointer, word, array,
-        ArrayRef<LLVM::GEPArg>(static_cast<int32_t>(position)));
-  }
-
-  Type pointer, word;
-};
-
 class EntryLowering : WordBuilder {
 public:
   explicit EntryLowering(func::FuncOp entry)
@@ -75,8 +47,12 @@ private:
   Value text(StringRef message);
   Value weight(TypedAttr constant);
   /// Goes on only if `condition` holds, and returns the block for the other
-  /// case.
-  Block *branchUnless(Value condition);
+  /// case: `failure`, or a new one that returns.
+  Block *branchUnless(Value condition, Block *failure = nullptr);
+  Value isGiven(Value address) {
+    return LLVM::ICmpOp::create(*this, LLVM::ICmpPredicate::ne, address, null);
+  }
+  void callKernel(rt::LaunchOp op);
   void callBuiltin(rt::CallOp op, StringRef name);
   SmallVector<Value> lowerCall(rt::CallOp op);
   SmallVector<Value> lower(Operation *op);
@@ -90,7 +66,10 @@ private:
   func::FuncOp entry;
   ModuleOp module;
   SymbolTable symbols;
-  Value context, words;
+  std::optional<LaunchTable> launches;
+  Value context, words, null;
+  /// It only returns.
+  Block *quit = nullptr;
   size_t wordCount = 1;
   llvm::MapVector<Attribute, uint64_t> weightOffsets;
   uint64_t weightBytes = 0;
@@ -154,9 +133,7 @@ Value EntryLowering::call(StringRef name, Type result,
 Value EntryLowering::callOrReturn(StringRef name, ArrayRef<Value> arguments,
                                   rt::ArenaOp arena) {
   Value result = call(name, pointer, arguments);
-  Block *failure =
-      branchUnless(LLVM::ICmpOp::create(*this, LLVM::ICmpPredicate::ne, result,
-                                        LLVM::ZeroOp::create(*this, pointer)));
+  Block *failure = branchUnless(isGiven(result));
   InsertionGuard guard(*this);
   setInsertionPointToStart(failure);
   std::string nodes =
@@ -168,7 +145,7 @@ Value EntryLowering::callOrReturn(StringRef name, ArrayRef<Value> arguments,
   return result;
 }
 
-Block *EntryLowering::branchUnless(Value condition) {
+Block *EntryLowering::branchUnless(Value condition, Block *failure) {
   // Ops are moved out of the block that is being walked, never the other way,
   // which keeps the whole pass linear.
   Block *rest = getInsertionBlock();
@@ -181,8 +158,10 @@ Block *EntryLowering::branchUnless(Value condition) {
   rest->eraseArguments(0, rest->getNumArguments());
   before->getOperations().splice(before->end(), rest->getOperations(),
                                  rest->begin(), position);
-  Block *failure = createBlock(rest);
-  func::ReturnOp::create(*this);
+  if (!failure) {
+    failure = createBlock(rest);
+    func::ReturnOp::create(*this);
+  }
   setInsertionPointToEnd(before);
   cf::CondBranchOp::create(*this, condition, rest, failure);
   setInsertionPoint(rest, position);
@@ -312,12 +291,6 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
       .Case([&](rt::BlockOp block) -> Values {
         return {call("oc_rt_block", pointer, number(block.getBlock()))};
       })
-      .Case([&](rt::ReportOp report) -> Values {
-        call("oc_rt_report", nullptr,
-             {text(report.getKernel()), text(report.getNodes()),
-              spill(op->getOperands())});
-        return {};
-      })
       .Case([&](rt::OutputOp output) -> Values {
         ArrayRef<Attribute> ports = portsIn(rt::RTDialect::outputsAttrName);
         bool isText = output.getNumber() < ports.size() &&
@@ -355,24 +328,15 @@ SmallVector<Value> EntryLowering::lower(Operation *op) {
       .Case([&](rt::PollOp) -> Values {
         callOrReturn("oc_rt_poll", {});
         return {};
-      })
-      .Case([&](rt::LaunchOp launch) -> Values {
-        auto kernel = symbols.lookup<func::FuncOp>(launch.getKernel());
-        Value address = func::ConstantOp::create(
-            *this, kernel.getFunctionType(), kernel.getName());
-        address = UnrealizedConversionCastOp::create(*this, pointer, address)
-                      .getResult(0);
-        auto passed = llvm::to_vector(llvm::concat<Value>(
-            launch.getBuffers(), launch.getSizes(), launch.getWritten()));
-        size_t results = launch.getWritten().size();
-        callOrReturn(
-            "oc_rt_launch",
-            {address, spill(passed), launch.getTasks(), launch.getWork(),
-             launch.getScratch(), number(launch.getBuffers().size() - results),
-             number(results), wordAt(words, passed.size() - results),
-             launch.getKept() ? Value(launch.getKept()) : number(SIZE_MAX)});
-        return {};
       });
+}
+
+void EntryLowering::callKernel(rt::LaunchOp op) {
+  wordCount = std::max(wordCount, LaunchTable::countWords(op));
+  Value row = launches->add(op);
+  branchUnless(isGiven(call("oc_rt_launch", pointer,
+                            {row, launches->getFrame(), words})),
+               quit);
 }
 
 /// Strings that are only moved and compared inside the model need no texts.
@@ -409,6 +373,7 @@ LogicalResult EntryLowering::run() {
   context = entry.front().addArgument(pointer, getLoc());
   auto array = LLVM::AllocaOp::create(*this, pointer, word, number(1));
   words = array;
+  null = LLVM::ZeroOp::create(*this, pointer);
   // The first block, which has the argument, must stay the first.
   Block *first = getInsertionBlock(),
         *rest = first->splitBlock(getInsertionPoint());
@@ -423,12 +388,23 @@ LogicalResult EntryLowering::run() {
   if (usesText(ops) && failed(enterAndLeaveText()))
     return failure();
   module->removeAttr(nn::NNDialect::stringsAttrName);
+  launches.emplace(entry, symbols);
+  quit = createBlock(&entry.getBody(), entry.getBody().end());
+  func::ReturnOp::create(*this);
   for (Operation *op : ops) {
     setLoc(op->getLoc());
     setInsertionPoint(op);
+    if (auto launch = dyn_cast<rt::LaunchOp>(op)) {
+      callKernel(launch);
+      continue;
+    }
     op->replaceAllUsesWith(lower(op));
     op->erase();
   }
+  if (quit->use_empty())
+    quit->erase();
+  if (failed(launches->finish()))
+    return failure();
   setInsertionPoint(array);
   array.getArraySizeMutable().set(number(wordCount));
   entry.setType(getFunctionType(pointer, {}));

@@ -6,7 +6,7 @@
 
 namespace oc::codegen {
 
-/// The operands of `rt.launch` and `rt.report` that describe a kernel's
+/// The operands of `rt.launch` that describe a kernel's
 /// demands.
 struct Demands {
   Dim tasks, work, scratchBytes, operations, byteOperations;

@@ -129,13 +129,12 @@ LogicalResult EntryEmitter::emitLaunch(KernelOp kernel) {
     kept = bytesOf(kernel.getOperand(*reused));
   else if (function->hasAttr(rt::RTDialect::partialAttrName))
     kept = space.evaluate(0).value();
-  StringRef name = kernel.getFunctionAttr().getValue();
-  rt::LaunchOp::create(code, name, operands,
-                       listed(rt::RTDialect::sizesAttrName), demands[0],
-                       demands[1], demands[2], written, kept);
-  SmallVector<Value> traffic = evaluate(kernel.getTrafficAttr().getValues());
-  rt::ReportOp::create(code, name, llvm::join(kernel.getNodeNames(), ", "),
-                       demands[3], demands[4], traffic[0], traffic[1]);
+  SmallVector<Value> sizes = listed(rt::RTDialect::sizesAttrName),
+                     traffic = evaluate(kernel.getTrafficAttr().getValues());
+  rt::LaunchOp::create(code, kernel.getFunctionAttr().getValue(), operands,
+                       sizes, demands[0], demands[1], demands[2], written, kept,
+                       llvm::join(kernel.getNodeNames(), ", "), demands[3],
+                       demands[4], traffic[0], traffic[1]);
   return success();
 }
 

@@ -47,21 +47,26 @@ func.func @oc_entry() {
 
 // -----
 
-// A kernel's buffers and sizes come in one array.
+// A launch is a row of a table, and only what a call gives is stored. A kernel's
+// buffers and sizes come in one array.
 // CHECK-LABEL: func @oc_entry
-// CHECK: %[[X:.*]] = llvm.call @oc_rt_input(
 // CHECK: constant @kernel
-// CHECK: llvm.store %[[X]],
+// CHECK: %[[X:.*]] = llvm.call @oc_rt_input(
+// CHECK-NEXT: %[[BITS:.*]] = llvm.ptrtoint %[[X]]
+// CHECK: llvm.store %[[BITS]],
+// CHECK-NOT: llvm.store
 // CHECK: llvm.call @oc_rt_launch(
 // CHECK: func @kernel(%arg0: !llvm.ptr, %arg1: !llvm.ptr, %arg2: i64, %arg3: i64)
 // CHECK: llvm.getelementptr %arg0[0]
 // CHECK-NEXT: llvm.load {{.*}} -> !llvm.ptr
 // CHECK: llvm.getelementptr %arg0[1]
 // CHECK-NEXT: llvm.load {{.*}} -> i64
+// CHECK: @launches(dense<{{.*}}> : tensor<18xi64>)
+// CHECK: @launch_texts("\00kernel\00a, b\00")
 func.func @oc_entry() {
   %n = arith.constant 1 : index
   %0 = rt.input 0
-  rt.launch @kernel(%0) [%n] tasks %n work %n scratch %n writes %n
+  rt.launch @kernel(%0) [%n] tasks %n work %n scratch %n writes %n reports "a, b"(%n, %n, %n, %n)
   return
 }
 func.func private @kernel(%y: memref<?xi8>, %n: index, %scratch: memref<?xi8>, %first: index, %end: index) {

@@ -6,7 +6,7 @@
 // CHECK: %[[X:.*]] = rt.input 0
 // CHECK: %[[SLOT:.*]] = rt.arena
 // CHECK: rt.launch @f(%[[X]], %[[SLOT]]) [] tasks %c3 work %c5 scratch %c7 writes %c16
-// CHECK-NEXT: rt.report "f" "first"
+// CHECK-SAME: reports "first"
 // CHECK: rt.output_shape 0(%c4)
 // CHECK-NEXT: %[[Y:.*]] = rt.output 0(%c16)
 // CHECK-NEXT: rt.launch @f(%[[SLOT]], %[[Y]])
