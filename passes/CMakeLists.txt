@@ -12,11 +12,13 @@ oc_add_component(
   codegen/builder/Conversions.cpp
   codegen/builder/FunctionBuilder.cpp
   codegen/builder/IndexSpace.cpp
+  codegen/builder/LaneTables.cpp
   codegen/builder/Lanes.cpp
   codegen/elements/ElementEmitter.cpp
   codegen/elements/KernelEmitter.cpp
   codegen/elements/MathFunctions.cpp
   codegen/elements/Pointwise.cpp
+  codegen/elements/Polynomials.cpp
   codegen/elements/Reduction.cpp
   codegen/entry/EmitEntry.cpp
   codegen/entry/EntryCalls.cpp

@@ -2,9 +2,14 @@
 
 #include "passes/codegen/elements/MathFunctions.h"
 
+#include "passes/codegen/builder/LaneTables.h"
+#include "passes/codegen/elements/Polynomials.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
+#include <bit>
+#include <cmath>
 #include <numbers>
 
 namespace oc::codegen {
@@ -20,24 +25,6 @@ constexpr int64_t wideRoundingBiasBits = 0x4338000000000000;
 constexpr double wideLn2High = 0x1.62e42feep-1,
                  wideLn2Low = 0x1.a39ef35793c76p-33;
 constexpr double infinity = std::numeric_limits<double>::infinity();
-
-/// The coefficients are in ascending order.
-static Lanes polynomial(Lanes x, ArrayRef<double> coefficients) {
-  Lanes sum = coefficients.back();
-  for (double coefficient : llvm::reverse(coefficients.drop_back()))
-    sum = multiplyAdd(sum, x, coefficient);
-  return sum;
-}
-
-/// The same with half the latency, and a little more rounding error.
-static Lanes pairedPolynomial(Lanes x, ArrayRef<double> coefficients) {
-  Lanes square = x * x, sum;
-  for (size_t i = llvm::alignTo(coefficients.size(), 2); i > 0; i -= 2) {
-    Lanes pair = polynomial(x, coefficients.drop_front(i - 2).take_front(2));
-    sum = sum ? multiplyAdd(sum, square, pair) : x.literal(pair);
-  }
-  return sum;
-}
 
 static Lanes copySign(Lanes magnitude, Lanes sign) {
   int64_t signBit = llvm::minIntN(sign.type().getIntOrFloatBitWidth());
@@ -64,6 +51,36 @@ static Scaled scaledExp(Lanes x) {
   return {polynomial(r, {1, 1, 0.49999994, 0.166665196, 0.0416683927,
                          0.00836878084, 0.00138144672}),
           bitsOf(biased) - roundingBiasBits};
+}
+
+/// The parts of a doubling for which `splitExp` has a table.
+constexpr int expStepBits = 4, expSteps = 1 << expStepBits;
+
+namespace {
+/// power * (1 + rest * series)
+struct SplitExp {
+  Lanes power, rest, series;
+};
+} // namespace
+
+/// exp(sign * x), for exponents from -87 to 128 ln(2), where the power is
+/// infinite. A table leaves half as long a polynomial.
+static SplitExp splitExp(Lanes x, double sign = 1) {
+  constexpr double bias = roundingBias / expSteps;
+  constexpr int shift = 23 - expStepBits;
+  // Adding the number of steps gives the exponent, and spoils the significand
+  // by what is taken off here.
+  SmallVector<float, expSteps> table;
+  for (int step = 0; step < expSteps; ++step)
+    table.push_back(std::bit_cast<float>(
+        std::bit_cast<int32_t>(float(std::exp2(double(step) / expSteps))) -
+        (step << shift)));
+  Lanes biased = multiplyAdd(x, sign * std::numbers::log2e, bias),
+        n = biased - bias, steps = bitsOf(biased);
+  Lanes r = multiplyAdd(n, sign * -ln2Low, multiplyAdd(n, sign * -ln2High, x));
+  // |r| <= ln(2) / 32
+  return {floatFromBits(bitsOf(lookUp(table, steps)) + (steps << shift)), r,
+          polynomial(r, {sign, 0.500016, sign * 0.16667})};
 }
 
 /// For an f64, with 1 taken from the significand, which keeps it exact near 0.
@@ -104,6 +121,10 @@ Lanes expOfNonPositive(Lanes x) {
   if (x.type().isF64())
     return exp(x);
   constexpr double negligible = -76;
+  if (quickTableLength(x) >= expSteps) {
+    auto [power, rest, series] = splitExp(atLeast(x, negligible));
+    return select(x < negligible, 0, multiplyAdd(power, rest * series, power));
+  }
   auto [significand, exponent] = scaledExp(atLeast(x, negligible));
   return select(x < negligible, 0, significand * powerOfTwo(exponent));
 }
@@ -203,8 +224,13 @@ Lanes atan(Lanes x) {
 Lanes sigmoid(Lanes x) {
   if (x.type().isF64())
     return 1 / (1 + exp(-x));
-  // At 89 the power of two is infinite, and the result 0.
-  auto [significand, exponent] = scaledExp(atLeast(atMost(-x, 89), -87));
+  // At `largest` the power is infinite, and the result 0.
+  constexpr double largest = 128 * std::numbers::ln2;
+  if (quickTableLength(x) >= expSteps) {
+    auto [power, rest, series] = splitExp(atMost(atLeast(x, -largest), 87), -1);
+    return 1 / multiplyAdd(power, rest * series, power + 1);
+  }
+  auto [significand, exponent] = scaledExp(atLeast(atMost(-x, largest), -87));
   return 1 / multiplyAdd(significand, powerOfTwo(exponent), 1);
 }
 
@@ -253,23 +279,54 @@ Lanes erf(Lanes x) {
   return copySign(select(a < 1, small, 1 - expOfNonPositive(tail)), x);
 }
 
-Lanes gelu(Lanes x) {
-  if (x.type().isF64())
-    return x * 0.5 * (1 + erf(x * (std::numbers::sqrt2 / 2)));
-  // log2 of the normal distribution's tail beyond |x|, for |x| <= 6
-  Lanes a = abs(x);
+/// Beyond this, the normal distribution's tail is taken as 0.
+constexpr double tailEnd = 6;
+constexpr int tailPieces = 32;
+
+/// The tail beyond an `a` that is not negative, by its logarithm.
+static Lanes normalTail(Lanes a) {
   Lanes logTail = pairedPolynomial(
-      atMost(a, 6), {-0.99999994, -1.1511066, -0.45919767, -0.0525245741,
-                     0.00709392829, -0.000144430771, -0.00019589813,
-                     4.7314581e-05, -5.03940873e-06, 2.13820499e-07});
+      atMost(a, tailEnd), {-0.99999994, -1.1511066, -0.45919767, -0.0525245741,
+                           0.00709392829, -0.000144430771, -0.00019589813,
+                           4.7314581e-05, -5.03940873e-06, 2.13820499e-07});
   Lanes biased = logTail + roundingBias;
   // 2^r for |r| <= 1/2
   Lanes power =
       pairedPolynomial(logTail - (biased - roundingBias),
                        {1, 0.693147181, 0.240226478, 0.0555036189,
                         0.00961852754, 0.00133902751, 0.000153209927});
-  Lanes tail =
-      select(a > 6, 0, floatFromBits(bitsOf(power) + (bitsOf(biased) << 23)));
+  return select(a > tailEnd, 0,
+                floatFromBits(bitsOf(power) + (bitsOf(biased) << 23)));
+}
+
+/// The same by a polynomial for each piece, of which the last is 0.
+static Lanes tabledNormalTail(Lanes a) {
+  constexpr int degree = 5;
+  constexpr double width = float(tailEnd / (tailPieces - 1.5));
+  std::array<std::array<float, tailPieces>, degree + 1> tables{};
+  for (int piece = 0; piece < tailPieces - 1; ++piece) {
+    auto tail = [&](double r) {
+      return std::erfc((piece * width + r) / std::numbers::sqrt2) / 2;
+    };
+    for (auto [table, coefficient] :
+         llvm::zip_equal(tables, fitPolynomial(tail, width / 2, degree)))
+      table[piece] = float(coefficient);
+  }
+  a = atMost(a, (tailPieces - 1) * width);
+  Lanes biased = multiplyAdd(a, 1 / width, roundingBias),
+        r = multiplyAdd(biased - roundingBias, -width, a), sum;
+  for (ArrayRef<float> table : llvm::reverse(tables)) {
+    Lanes coefficient = lookUp(table, bitsOf(biased));
+    sum = sum ? multiplyAdd(sum, r, coefficient) : coefficient;
+  }
+  return sum;
+}
+
+Lanes gelu(Lanes x) {
+  if (x.type().isF64())
+    return x * 0.5 * (1 + erf(x * (std::numbers::sqrt2 / 2)));
+  Lanes tail = quickTableLength(x) >= tailPieces ? tabledNormalTail(abs(x))
+                                                 : normalTail(abs(x));
   return x * select(x < 0, tail, 1 - tail);
 }
 

@@ -1,6 +1,7 @@
 #include "passes/codegen/forest/Sieve.h"
 
 #include "passes/codegen/builder/Conversions.h"
+#include "passes/codegen/builder/LaneTables.h"
 #include "passes/target/Tuning.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -195,24 +196,6 @@ SmallVector<Lanes> Sieve::decodeLeaves(int64_t vector) {
     }
   }
   return bits;
-}
-
-/// The element of `table` for each lane, by as many low bits of `positions` as
-/// it takes. The number of its vectors is a power of two.
-static Lanes permute(ArrayRef<Lanes> table, Lanes positions) {
-  FunctionBuilder &code = positions.code();
-  if (table.size() == 1)
-    return callIntrinsic(table[0], code.target.permute,
-                         {table[0].value(), positions.value()});
-  if (table.size() == 2 && !code.target.pairPermute.empty())
-    return callIntrinsic(
-        table[0], code.target.pairPermute,
-        {table[0].value(), positions.value(), table[1].value()});
-  size_t half = table.size() / 2;
-  int64_t bit = llvm::Log2_64(half * code.lanes);
-  Lanes isUpper = castTo(positions << (31 - bit), code.getI32Type()) < 0;
-  return select(isUpper, permute(table.drop_front(half), positions),
-                permute(table.take_front(half), positions));
 }
 
 void Sieve::permuteLeaves(const Dim &firstLeaf, const Dim &start) {

@@ -7,6 +7,7 @@
 // that a row's last run is moved back until it fits, and so stores some values
 // again.
 
+#include "dialects/nn/Queries.h"
 #include "dialects/nn/Window.h"
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/elements/Reduction.h"
@@ -49,6 +50,7 @@ private:
   SmallVector<Lanes> sumRun(Run run, ArrayRef<Dim> row, const Dim &first,
                             const Dim &feature, Mask mask);
   void computeRuns(Run run, const Band &band, const Dim &first);
+  void prefetchFilter();
 
   KernelEmitter &kernel;
   IndexSpace &space;
@@ -191,6 +193,22 @@ void Stencil::computeRuns(Run run, const Band &band, const Dim &first) {
   });
 }
 
+/// A run reads a line of each tap, and those lie too far apart for the CPU to
+/// follow. So a thread first asks for them in order.
+void Stencil::prefetchFilter() {
+  if (!filter || !isa<BlockArgument>(stripViews(filter)))
+    return;
+  Tensor stored = stripViews(filter);
+  Dim bytes = min(stored.numElements() * byteWidth(stored.elementType()),
+                  kernel.code.target.residentBytes);
+  int64_t line = tuning::cacheLineBytes / byteWidth(stored.elementType());
+  kernel.whenChanged(0, [&] {
+    space.loop(floorDiv(bytes, tuning::cacheLineBytes), {}, [&](const Dim &i) {
+      kernel.elements.bufferOf(stored).prefetch(i * line);
+    });
+  });
+}
+
 void Stencil::emit() {
   Run run = planRun();
   Dim pitch = ceilDiv(features, kernel.code.lanes) * kernel.code.lanes,
@@ -210,6 +228,7 @@ void Stencil::emit() {
              floorDiv(pitch, kernel.code.lanes) *
              (floorDiv(product(window.taps) * depth, 2) + 4);
   kernel.forEachTask(product(tasks), work, [&](const Dim &task) {
+    prefetchFilter();
     Band band{delinearize(task, tasks), 1};
     Dim first = space.pin(band.top.pop_back_val() * taskPixels, width);
     Dim count = space.pin(min(width - first, taskPixels), taskPixels + 1);
