@@ -15,6 +15,7 @@ oc_add_component(
   codegen/builder/LaneTables.cpp
   codegen/builder/Lanes.cpp
   codegen/elements/ElementEmitter.cpp
+  codegen/elements/Gathers.cpp
   codegen/elements/KernelEmitter.cpp
   codegen/elements/MathFunctions.cpp
   codegen/elements/Pointwise.cpp

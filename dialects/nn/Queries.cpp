@@ -122,6 +122,15 @@ std::string describeBriefly(const Diagnostic &diagnostic) {
   return text;
 }
 
+bool isRowGather(Operation *op) {
+  auto gather = dyn_cast_if_present<GatherOp>(op);
+  if (!gather || gather.getIndices().size() != 1 ||
+      Tensor(gather.getIndices()[0]).rank() != 1)
+    return false;
+  Tensor input = gather.getInput();
+  return int64_t(gather.getAxis()) + 1 < input.rank() && input.size(-1) != 1;
+}
+
 void eraseDeadOps(Block &block) {
   for (SmallVector<Operation *> ops = allOps(block); !ops.empty();)
     if (Operation *op = ops.pop_back_val(); isOpTriviallyDead(op))

@@ -45,4 +45,8 @@ std::string describeBriefly(const Diagnostic &diagnostic);
 /// Erases those of `allOps` that have no effect and whose results are unused.
 void eraseDeadOps(Block &block);
 
+/// True for a gather that takes whole rows by one list, and so costs only their
+/// addresses. `op` may be null.
+bool isRowGather(Operation *op);
+
 } // namespace oc::nn

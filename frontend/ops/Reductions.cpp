@@ -2,6 +2,7 @@
 
 #include "frontend/builder/ControlFlow.h"
 #include "frontend/graph/Registry.h"
+#include "frontend/ops/Selections.h"
 #include "frontend/ops/Transcendentals.h"
 
 #include <numbers>
@@ -144,18 +145,10 @@ static void convertArgExtreme(Node &node, GraphBuilder &b) {
   Dim size = x.size(axis);
   Tensor isExtreme =
       b.either(b.equal(x, b.reduce(Kind, x, axis)), b.invert(b.equal(x, x)));
-  Type type = size.bounds().high < INT32_MAX ? b.int32Type() : b.int64Type();
-  Tensor positions = b.cast(b.positions(x.shape(), axis), type);
   Tensor y =
-      node.strictFlag("select_last_index")
-          ? b.reduce(nn::Reduction::Max, b.select(isExtreme, positions, 0.0),
-                     axis)
-          : b.reduce(nn::Reduction::Min,
-                     b.select(isExtreme, positions, b.scalar(size - 1, type)),
-                     axis);
+      firstPositions(b, isExtreme, axis, node.strictFlag("select_last_index"));
   b.require(nn::max(nn::isLess(0, size), nn::isEqual(y.numElements(), 0)),
             "axis {} is empty", {Dim(axis)});
-  y = b.cast(y, b.int64Type());
   node.setOutput(keepsAxes(node) ? y : b.pick(y, axis, 0));
 }
 

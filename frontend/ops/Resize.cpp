@@ -42,7 +42,10 @@ private:
   Tensor filteredAlongRows(Tensor x, const ResizedAxis &resized, Tensor at);
   Tensor sample(Tensor x, const ResizedAxis &resized, Tensor positions);
   Tensor nearest(Tensor x, const ResizedAxis &resized, Tensor at);
-  Tensor linear(Tensor x, const ResizedAxis &resized, Tensor at);
+  Tensor linear(Tensor x, const ResizedAxis &resized, Tensor at,
+                function_ref<Tensor(Tensor)> finish = std::identity());
+  Tensor placesFor(const ResizedAxis &resized);
+  bool takesCorners();
   Tensor filtered(Tensor x, const ResizedAxis &resized, Tensor at);
   Tensor isOutside(const ResizedAxis &resized, Tensor at);
 
@@ -207,6 +210,27 @@ Tensor Resizer::coordinates(const ResizedAxis &resized) {
                   b.mul(b.mul(b.add(start, end), 0.5), lastFrom));
 }
 
+/// An axis whose scale is 1 in this call is copied.
+Tensor Resizer::placesFor(const ResizedAxis &resized) {
+  Tensor at = coordinates(resized);
+  if (transform == "tf_crop_and_resize" || nn::matchUniform(resized.scale))
+    return at;
+  return b.select(b.apply<nn::EqualOp>(resized.scale, 1.0),
+                  b.cast(b.iota(resized.to), coordinateType), at);
+}
+
+/// True for planes that probably shrink by half or more, so that mixing whole
+/// rows would be wasted. Each pixel then mixes its four corners.
+bool Resizer::takesCorners() {
+  auto shrinks = [](const ResizedAxis &resized) {
+    return resized.to.isConstant() &&
+           2 * resized.to.getOffset() <= resized.from.bounds().high;
+  };
+  return mode == "linear" && !antialias && input.isFloat() &&
+         transform != "tf_crop_and_resize" && plan.size() == 2 &&
+         plan[1].axis == input.rank() - 1 && llvm::all_of(plan, shrinks);
+}
+
 /// How often the nearest mode takes each pixel, if it takes all equally often.
 /// Otherwise 0.
 int64_t Resizer::countRepeats(const ResizedAxis &resized) {
@@ -286,13 +310,15 @@ Tensor Resizer::nearest(Tensor x, const ResizedAxis &resized, Tensor at) {
   return sample(x, resized, position);
 }
 
-Tensor Resizer::linear(Tensor x, const ResizedAxis &resized, Tensor at) {
+/// `finish` is applied to each of the two neighbours before they are mixed.
+Tensor Resizer::linear(Tensor x, const ResizedAxis &resized, Tensor at,
+                       function_ref<Tensor(Tensor)> finish) {
   at = b.min(b.max(at, 0.0), real(resized.from - 1));
   Tensor below = b.create<nn::FloorOp>(at);
   Tensor weight = b.alongAxis(b.cast(b.sub(at, below), x.elementType()),
                               resized.axis, x.rank());
-  Tensor first = sample(x, resized, below),
-         second = sample(x, resized, b.add(below, 1.0));
+  Tensor first = finish(sample(x, resized, below)),
+         second = finish(sample(x, resized, b.add(below, 1.0)));
   // Integers are truncated, so equal neighbours must give their very value.
   if (!input.isFloat())
     return b.add(first, b.mul(b.sub(second, first), weight));
@@ -403,14 +429,18 @@ Tensor Resizer::run() {
                                                            : b.doubleType());
   if (mode == "nearest")
     x = repeatPixels(x);
+  if (!crops)
+    llvm::erase_if(plan, std::mem_fn(&ResizedAxis::isUnchanged));
   orderAxes();
+  if (takesCorners()) {
+    Tensor across = placesFor(plan[1]);
+    return b.cast(
+        linear(x, plan[0], placesFor(plan[0]),
+               [&](Tensor rows) { return linear(rows, plan[1], across); }),
+        input.elementType());
+  }
   for (const ResizedAxis &resized : plan) {
-    if (resized.isUnchanged && !crops)
-      continue;
-    Tensor at = coordinates(resized);
-    if (!crops && !nn::matchUniform(resized.scale))
-      at = b.select(b.apply<nn::EqualOp>(resized.scale, 1.0),
-                    b.cast(b.iota(resized.to), coordinateType), at);
+    Tensor at = placesFor(resized);
     if (mode == "nearest")
       x = nearest(x, resized, at);
     else

@@ -19,12 +19,27 @@ Tensor sortKeys(GraphBuilder &b, Tensor x) {
   return b.select(b.less(x, 0.0), b.neg(magnitude), magnitude);
 }
 
+Tensor firstPositions(GraphBuilder &b, Tensor flags, int64_t axis,
+                      bool fromEnd) {
+  Dim size = flags.size(axis);
+  Type type = size.bounds().high < INT32_MAX ? b.int32Type() : b.int64Type();
+  Tensor positions = b.cast(b.positions(flags.shape(), axis), type),
+         otherwise = b.scalar(fromEnd ? 0 : size - 1, type);
+  return b.cast(b.reduce(fromEnd ? nn::Reduction::Max : nn::Reduction::Min,
+                         b.select(flags, positions, otherwise), axis),
+                b.int64Type());
+}
+
 Tensor sortedPositions(GraphBuilder &b, Tensor rows, const Dim &count,
                        bool descending, Tensor needed) {
   Tensor keys = sortKeys(b, rows);
+  if (descending)
+    keys = b.invert(keys);
+  if (count == 1 && !needed)
+    return firstPositions(
+        b, b.equal(keys, b.reduce(nn::Reduction::Min, keys, 1)), 1);
   return b.create<nn::SortOp>(
-      nn::tensorType({rows.size(0), count}, b.int64Type()),
-      descending ? b.invert(keys) : keys, needed);
+      nn::tensorType({rows.size(0), count}, b.int64Type()), keys, needed);
 }
 
 static Tensor sortedPositions(GraphBuilder &b, Tensor vector) {

@@ -29,4 +29,9 @@ Tensor forEachGroup(
     GraphBuilder &b, Tensor choices, Tensor state,
     function_ref<Tensor(Tensor state, const Dim &group, Tensor places)> update);
 
+/// Where the first flag along `axis` is set, or else its far end. The axis
+/// stays, with size 1.
+Tensor firstPositions(GraphBuilder &b, Tensor flags, int64_t axis,
+                      bool fromEnd = false);
+
 } // namespace oc::frontend

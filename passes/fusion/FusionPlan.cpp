@@ -45,6 +45,9 @@ private:
   DenseMap<Operation *, Use> anchored;
   DenseMap<Value, SmallVector<Use, 1>> uses;
   DenseMap<Operation *, int64_t> kernelSizes;
+  /// The values whose vectors must run along their own rows, and those that are
+  /// read across them.
+  DenseSet<Value> alongRows, acrossRows;
 };
 } // namespace
 
@@ -76,6 +79,52 @@ static bool keepsRows(Operation *op) {
 /// Guessing at dynamic sizes may cost time, but never a result.
 static int64_t typicalElements(Tensor x) {
   return estimate(x, x.numElements(), tuning::typicalSize);
+}
+
+/// True for a transpose that is quick only in squares. A kernel takes those if
+/// all that it reads lies the same way.
+static bool turnsRows(Operation *op) {
+  auto transpose = dyn_cast_if_present<TransposeOp>(op);
+  if (!transpose)
+    return false;
+  Tensor input = transpose.getInput();
+  Axes order(transpose.getOrder());
+  llvm::erase_if(order, [&](int64_t axis) { return input.size(axis) == 1; });
+  auto isLong = [&](int64_t axis) {
+    return input.size(axis).bounds().high >= tuning::panelWidth / 2;
+  };
+  return !order.empty() && order.back() != std::ranges::max(order) &&
+         isLong(order.back()) && isLong(std::ranges::max(order)) &&
+         typicalElements(input) >= tuning::minTurnedElements;
+}
+
+/// True if what `op` computes fixes the axis of its operands' vectors.
+static bool fixesRows(Operation *op) {
+  if (isa<ReduceOp, SoftmaxOp, NormalizeOp, ScanOp, SortOp>(op))
+    return true;
+  auto isPlain = [](Value x) {
+    return !x.getDefiningOp<BroadcastOp>() && !matchUniform(x);
+  };
+  auto tensors = llvm::filter_to_vector(op->getOperands(), isPlain);
+  return (isPointwise(op) || isa<ConcatOp>(op)) && tensors.size() > 1 &&
+         !llvm::all_of(tensors,
+                       [](Value x) { return turnsRows(x.getDefiningOp()); });
+}
+
+/// True if neighbours in a row of the result are not evenly spaced in memory.
+static bool hasUnevenRows(Operation *op) {
+  int64_t last = Tensor(op->getResult(0)).rank() - 1;
+  return TypeSwitch<Operation *, bool>(op)
+      .Case([&](ConcatOp concat) { return int64_t(concat.getAxis()) == last; })
+      .Case([](GatherOp gather) {
+        return gather.getAxis() + gather.getIndices().size() ==
+               size_t(Tensor(gather.getInput()).rank());
+      })
+      .Case([](ReshapeOp reshape) {
+        return reshape.getInput().getDefiningOp<BroadcastOp>() &&
+               !keepsRows(reshape);
+      })
+      .Default([](Operation *) { return false; });
 }
 
 static Access gatherAccess(GatherOp gather, bool isInput) {
@@ -151,6 +200,21 @@ static bool isCheap(Operation *op) {
          llvm::count_if(op->getOperands(), std::not_fn(isRepeated)) <= 1;
 }
 
+static bool isOnlyGatheredFrom(Operation *op) {
+  return llvm::all_of(op->getUses(), [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    return isa<SliceOp>(user)
+               ? isOnlyGatheredFrom(user)
+               : isa<GatherOp>(user) && use.getOperandNumber() == 0;
+  });
+}
+
+/// True for rows that are gathered only to be gathered from.
+static bool onlyRedirects(Operation *op) {
+  return isRowGather(op) && isOnlyGatheredFrom(op) &&
+         Tensor(op->getResult(0)).size(-1).bounds().high >= tuning::panelWidth;
+}
+
 /// True if the readers of `op` take it a vector at a time.
 static bool isReadInVectors(Operation *op, Access access) {
   return llvm::all_of(op->getUses(), [&](OpOperand &use) {
@@ -158,6 +222,30 @@ static bool isReadInVectors(Operation *op, Access access) {
            (access == Access::Repeated &&
             !isa<MatMulOp, BroadcastOp, ViewOpInterface>(use.getOwner()));
   });
+}
+
+/// True if vectors along the rows of `sums` would straddle those of `moved`.
+static bool splitsVectors(Tensor sums, Tensor moved) {
+  return sums.rank() > 0 && moved.rank() > 0 &&
+         sums.size(-1) != moved.size(-1) &&
+         moved.size(-1).asConstant().value_or(0) % tuning::panelWidth != 0;
+}
+
+/// True if `op` would find its operand for each lane of a normalization by a
+/// division, as a group's channels do in pictures of any size.
+static bool dividesInRows(Operation *anchor, Operation *op) {
+  auto normalize = dyn_cast<NormalizeOp>(anchor);
+  if (!normalize || !isPointwise(op))
+    return false;
+  Dim length = product(ArrayRef(shapeOf(normalize.getType()))
+                           .take_back(normalize.getAxes().size()));
+  Tensor result = Value(op->getResult(0));
+  return !length.isConstant() && result.rank() > 0 &&
+         result.size(-1) != length &&
+         llvm::any_of(op->getOperands(), [](Value operand) {
+           return operand.getDefiningOp<BroadcastOp>() &&
+                  !matchUniform(operand);
+         });
 }
 
 /// Takes the anchor's transitive users in program order, and keeps the longest
@@ -191,8 +279,11 @@ void Planner::growEpilogue(AnchorOpInterface anchor) {
     Operation *next = pending.extract(pending.begin()).value();
     auto prelu = dyn_cast<PReluOp>(next);
     bool computes = isPointwise(next) || (prelu && !isTaken(prelu.getSlope()));
+    computes &= !dividesInRows(anchor, next);
     bool moves = liveUses == 1 && (isa<ReshapeOp>(next) ||
-                                   (isa<TransposeOp>(next) && keepsRows(next)));
+                                   (isa<TransposeOp>(next) && keepsRows(next) &&
+                                    !splitsVectors(Value(anchor->getResult(0)),
+                                                   Value(next->getResult(0)))));
     reason = isExit(next)     ? "it is a result"
              : isAnchor(next) ? "a kernel has only one anchor"
              : anchored.contains(next)
@@ -242,12 +333,21 @@ StringRef Planner::whyStored(Operation *op, ArrayRef<Use> readers) {
     return "nothing is fused";
   if (size + op->getNumOperands() > tuning::maxKernelOps)
     return "its reader's kernel is full";
+  if (alongRows.contains(op->getResult(0)) && turnsRows(op))
+    return "a reader takes rows, which it would break up";
+  if (acrossRows.contains(op->getResult(0)) && hasUnevenRows(op))
+    return "a reader takes it across its rows";
   if (isa<ViewOpInterface>(op))
     return unless(access <= Access::Singly || keepsRows(op),
                   "a reader takes rows, which it would break up");
   if (access == Access::Address)
     return needsMemory;
   if (isa<IotaOp, DimOp>(op) || isStoredNarrow(op->getResult(0)))
+    return "";
+  if (std::ssize(readers) <= tuning::maxCheapCopies && onlyRedirects(op) &&
+      llvm::none_of(readers, [&](const Use &use) {
+        return anchored.contains(use.kernel);
+      }))
     return "";
   if (access == Access::Once)
     return unless(
@@ -266,6 +366,14 @@ void Planner::addUse(Value value, Use use) {
 }
 
 void Planner::addOperandUses(Operation *op, Use use) {
+  auto inherits = [&](const DenseSet<Value> &values) {
+    return !isAnchor(op) && use.kernel != op &&
+           values.contains(op->getResult(0));
+  };
+  if (fixesRows(op) || inherits(alongRows))
+    alongRows.insert_range(op->getOperands());
+  if (turnsRows(op) || inherits(acrossRows))
+    acrossRows.insert_range(op->getOperands());
   for (OpOperand &operand : op->getOpOperands()) {
     bool samePosition = isPointwise(op) ||
                         (isa<PReluOp>(op) && operand.getOperandNumber() == 0);

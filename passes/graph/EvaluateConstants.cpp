@@ -27,6 +27,9 @@ static bool onlyExpands(Operation *op) {
     return true;
   if (bytesOf(op->getResult(0)) <= int64_t(maxInlineBytes))
     return false;
+  if (isa<CastOp>(op) &&
+      stripReshapes(op->getOperand(0)).getDefiningOp<IotaOp>())
+    return bytesOf(op->getResult(0)) > smallConstantBytes;
   if (!isa<ViewOpInterface>(op))
     return isWidening(op);
   Operation *source = op->getOperand(0).getDefiningOp();

@@ -1,14 +1,15 @@
 // Spells out the composite ops in simpler ones. These expansions define them:
 // the plain path runs them, and the special kernels are tested against it.
 //
-// Ensures: a softmax or normalization that remains works on rows of adjacent
-//          elements; with `all`, no composite remains.
+// Ensures: a softmax or normalization that remains works on long or few rows
+//          of adjacent elements; with `all`, no composite remains.
 
 #include "dialects/nn/AttentionParts.h"
 #include "dialects/nn/Queries.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "dialects/symbolic/Indexing.h"
 #include "passes/Passes.h"
+#include "passes/target/Tuning.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -170,6 +171,16 @@ static void replaceByExpansion(Op op) {
   op.erase();
 }
 
+/// Many short rows are quicker side by side, in the lanes of a vector.
+static bool hasLongRows(Tensor x, ArrayRef<int64_t> axes) {
+  Shape shape = x.shape();
+  return areTrailing(axes, x.rank()) &&
+         (product(ArrayRef(shape).take_back(axes.size())).bounds().high >
+              tuning::maxShortRow ||
+          product(ArrayRef(shape).drop_back(axes.size())).bounds().high <
+              tuning::plentyOfRows);
+}
+
 namespace {
 struct ExpandComposites : impl::ExpandCompositesBase<ExpandComposites> {
   using Base::Base;
@@ -178,8 +189,7 @@ struct ExpandComposites : impl::ExpandCompositesBase<ExpandComposites> {
     for (Operation *op : allOps(body))
       TypeSwitch<Operation *>(op)
           .Case<SoftmaxOp, NormalizeOp>([&](auto composite) {
-            if (all || !areTrailing(composite.getAxes(),
-                                    composite.getType().getRank()))
+            if (all || !hasLongRows(composite.getInput(), composite.getAxes()))
               replaceByExpansion(composite);
           })
           .Case<AppendOp, AttentionOp, PartialAttentionOp, BlockMatMulOp>(

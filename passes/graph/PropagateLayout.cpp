@@ -1,5 +1,6 @@
 // Sinks the transpose after each convolution and pooling through the ops that
-// work in any layout, until it meets the transpose before the next one.
+// work in any layout, until it meets the transpose before the next one. Where
+// that one is left, it is raised above what enlarges or joins its operand.
 //
 // Ensures: after canonicalization, data stays channels-last between layers.
 // Skips:   other transposes, which are no better in one place than another.
@@ -8,6 +9,8 @@
 #include "dialects/nn/TensorBuilder.h"
 #include "dialects/symbolic/Indexing.h"
 #include "passes/Passes.h"
+#include "passes/target/Tuning.h"
+#include "passes/target/TypicalSizes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Utils/StructuredOpsUtils.h"
@@ -114,31 +117,134 @@ static TransposeOp sinkThrough(Operation *op, TransposeOp transpose) {
                : nullptr;
 }
 
+static void sinkTransposes(Block &body) {
+  DenseSet<Value> channelsLast;
+  auto isChannelsLast = [&](Value v) { return channelsLast.contains(v); };
+  for (Operation *op : allOps(body)) {
+    if (op->getNumResults() != 1)
+      continue;
+    if (isa<ConvOp, PoolOp>(op) ||
+        ((isPointwise(op) || isa<ReshapeOp>(op)) &&
+         llvm::any_of(op->getOperands(), isChannelsLast))) {
+      channelsLast.insert(op->getResult(0));
+      continue;
+    }
+    for (Value operand : op->getOperands()) {
+      auto transpose = operand.getDefiningOp<TransposeOp>();
+      if (!transpose || !isChannelsLast(transpose.getInput()))
+        continue;
+      if (TransposeOp sunk = sinkThrough(op, transpose)) {
+        channelsLast.insert(sunk.getInput());
+        op->replaceAllUsesWith(sunk);
+      }
+      break;
+    }
+  }
+}
+
+/// So few channels are better left as planes.
+static bool isFew(const Dim &channels) {
+  return channels.bounds().high <= tuning::maxPictureChannels;
+}
+
+/// Gives the result of `op` with its axes in `order`, by transposing its
+/// operands instead, or null.
+static Tensor raiseAbove(Operation *op, ArrayRef<int64_t> order) {
+  OpBuilder builder(op);
+  TensorBuilder b(builder, op->getLoc());
+  auto reshape = dyn_cast<ReshapeOp>(op);
+  if (!reshape)
+    return rebuild(op, order);
+  Tensor source = reshape.getInput();
+  Shape shape(applyPermutation(shapeOf(reshape.getType()), order));
+  auto undone =
+      reshapeFirst(shape, invertPermutationVector(order), source.shape());
+  if (!undone || undone->shape.empty() || isFew(undone->shape.back()))
+    return {};
+  return b.reshape(b.transpose(source, invertPermutationVector(undone->order)),
+                   shape);
+}
+
+/// False for a concatenation whose parts would be a few channels each.
+static bool joinsManyChannels(Operation *op) {
+  auto concat = dyn_cast<ConcatOp>(op);
+  return concat && (concat.getAxis() != 1 ||
+                    llvm::all_of(concat.getInputs(), [](Tensor part) {
+                      return !isFew(part.size(1));
+                    }));
+}
+
+/// The ops above which a transpose finds less to move, or plainer rows, or
+/// another transpose.
+static DenseSet<Operation *> findGainfulOps(ArrayRef<Operation *> ops) {
+  DenseSet<Operation *> gainful;
+  auto gains = [&](Value x) { return gainful.contains(x.getDefiningOp()); };
+  auto isNoLarger = [](Tensor x, Tensor y) {
+    return estimate(x, x.numElements(), tuning::typicalSize) <=
+           estimate(y, y.numElements(), tuning::typicalSize);
+  };
+  for (Operation *op : ops) {
+    Value input = op->getNumOperands() ? op->getOperand(0) : nullptr;
+    if (isa<TransposeOp>(op) || joinsManyChannels(op) ||
+        (isa<GatherOp>(op) && isNoLarger(input, Value(op->getResult(0)))) ||
+        (isa<ReshapeOp>(op) && input.getDefiningOp<BroadcastOp>()) ||
+        ((isPointwise(op) || isa<ReshapeOp, SliceOp>(op)) &&
+         llvm::any_of(op->getOperands(), gains)))
+      gainful.insert(op);
+  }
+  return gainful;
+}
+
+/// Raises the transposes that give a layer its channels, or give them to what
+/// is computed beside those.
+static void raiseTransposes(Block &body) {
+  SmallVector<Operation *> ops = allOps(body);
+  DenseSet<Operation *> gainful = findGainfulOps(ops), feeding;
+  auto feeds = [&](Operation *op) { return feeding.contains(op); };
+  auto markOperands = [&](Operation *op) {
+    for (Value operand : op->getOperands())
+      feeding.insert(operand.getDefiningOp());
+  };
+  for (Operation *op : llvm::reverse(ops)) {
+    if (isOpTriviallyDead(op)) {
+      op->erase();
+      continue;
+    }
+    if (isa<ConvOp, PoolOp>(op) && !isFew(Tensor(op->getOperand(0)).size(-1)))
+      feeding.insert(op->getOperand(0).getDefiningOp());
+    if (feeds(op) && (isPointwise(op) || isa<ConcatOp>(op)))
+      markOperands(op);
+    if (op->use_empty() || !gainful.contains(op))
+      continue;
+    auto users = llvm::to_vector(op->getUsers());
+    auto first = dyn_cast<TransposeOp>(users.front());
+    if (!llvm::all_of(users, [&](Operation *user) {
+          auto transpose = dyn_cast<TransposeOp>(user);
+          return transpose && feeds(user) &&
+                 transpose.getOrder() == first.getOrder();
+        }))
+      continue;
+    Operation *before = op->getPrevNode();
+    Tensor raised = raiseAbove(op, first.getOrder());
+    if (!raised)
+      continue;
+    for (Operation *added = op->getPrevNode(); added != before;
+         added = added->getPrevNode())
+      feeding.insert(added);
+    for (Operation *user : users) {
+      user->getResult(0).replaceAllUsesWith(raised);
+      user->erase();
+    }
+    op->erase();
+  }
+}
+
 namespace {
 struct PropagateLayout : impl::PropagateLayoutBase<PropagateLayout> {
   void runOnModel(Block &body) override {
-    DenseSet<Value> channelsLast;
-    auto isChannelsLast = [&](Value v) { return channelsLast.contains(v); };
-    for (Operation *op : allOps(body)) {
-      if (op->getNumResults() != 1)
-        continue;
-      if (isa<ConvOp, PoolOp>(op) ||
-          (isPointwise(op) &&
-           llvm::any_of(op->getOperands(), isChannelsLast))) {
-        channelsLast.insert(op->getResult(0));
-        continue;
-      }
-      for (Value operand : op->getOperands()) {
-        auto transpose = operand.getDefiningOp<TransposeOp>();
-        if (!transpose || !isChannelsLast(transpose.getInput()))
-          continue;
-        if (TransposeOp sunk = sinkThrough(op, transpose)) {
-          channelsLast.insert(sunk.getInput());
-          op->replaceAllUsesWith(sunk);
-        }
-        break;
-      }
-    }
+    sinkTransposes(body);
+    eraseDeadOps(body);
+    raiseTransposes(body);
     eraseDeadOps(body);
   }
 };

@@ -132,8 +132,9 @@ SmallVector<Emitter, 3> Chooser::rankEmitters() {
 
   MatMulForm form(anchor, target, lanes);
   if (isa<MatMulOp>(anchor) && !form.inWords &&
-      max(form.columns, form.depth.back()).bounds().high <=
-          tuning::maxPictureChannels)
+      (form.depth.back() == 1 ||
+       max(form.columns, form.depth.back()).bounds().high <=
+           tuning::maxPictureChannels))
     return {Emitter::Loops};
   // Then the channels that a vector of features reads are close together.
   if (std::optional<int64_t> features = form.columns.asConstant();

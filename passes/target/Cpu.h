@@ -43,6 +43,8 @@ struct Cpu {
   StringRef permute, pairPermute;
   /// The longest table in which those are quicker than a load for each lane.
   int64_t permutedElements = 0;
+  /// The intrinsic, if any, that multiplies a vector of f32 by powers of two.
+  StringRef scale;
 
   /// The registers that hold a tile's sums. The others hold a row of the right
   /// operand and an element of the left one.

@@ -61,6 +61,9 @@ constexpr int64_t maxPictureChannels = 4;
 /// function of its own, even if the parts are computed alike.
 constexpr int64_t maxPlacedParts = 16;
 
+/// A transpose with this many elements pays for a kernel of its own.
+constexpr int64_t minTurnedElements = 2048;
+
 /// A gather that reads one part in this many of a transpose pays for storing
 /// it.
 constexpr int64_t gatheredShare = 16;
@@ -88,6 +91,11 @@ constexpr int64_t scanColumns = 512;
 constexpr int64_t maxScatterTasks = 64;
 /// The side of a transposition's block, whose lines all stay in the L1 cache.
 constexpr int64_t transposedBlock = 64;
+
+/// Permuting from this many vectors is quicker than a load for each lane.
+constexpr int64_t maxPermutedVectors = 12;
+/// Up to this length, rows are normalized side by side and not one by one.
+constexpr int64_t maxShortRow = 8;
 
 /// The most vectors after which the lanes of short rows fall as before.
 constexpr int64_t maxRowPeriod = 7;

@@ -184,63 +184,6 @@ Lanes ElementEmitter::computeFields(FieldsOp op, ArrayRef<Dim> index,
                 op.getType().getElementType());
 }
 
-/// True for a gather that may stretch rows of floats in memory, as resizing
-/// does.
-static bool mayStretchRows(GatherOp op) {
-  Tensor input = op.getInput(), result = op.getResult();
-  return op.getIndices().size() == 1 &&
-         int64_t(op.getAxis()) == input.rank() - 1 &&
-         result.rank() == input.rank() && input.elementType().isF32() &&
-         isa<BlockArgument>(stripReshapes(input)) &&
-         !provablyAtMost(result.size(-1), input.size(-1));
-}
-
-/// Lanes that read close together are permuted from one vector.
-Lanes ElementEmitter::computeGather(GatherOp op, ArrayRef<Dim> index,
-                                    Mask mask) {
-  if (mask || code.target.permute.empty() ||
-      code.lanes * 4 != code.target.vectorBytes || !mayStretchRows(op) ||
-      space.varies(index.drop_back()))
-    return gatherEach(op, index, mask);
-  Lanes positions = toIndex(get(op.getIndices()[0], index.back()));
-  if (!positions.isVector())
-    return gatherEach(op, index, mask);
-  Dim size = Tensor(op.getInput()).size(-1);
-  Lanes first = atMost(
-            combineLanes(positions, [](Lanes own, Lanes) { return own; }),
-            space.evaluate(size - code.lanes)),
-        distances = positions - first,
-        areClose = (first >= 0) & ~anyLane((distances & -code.lanes) != 0),
-        result = splat(Lanes::of(code, code.getF32Type(), 0));
-  code.when(areClose, result, [&] {
-    Lanes run =
-        splat(get(op.getInput(), join(index.drop_back(),
-                                      space.name(first, size) + space.lane())));
-    result = callIntrinsic(
-        run, code.target.permute,
-        {run.value(), fromIndex(distances, code.getI32Type()).value()});
-  });
-  code.when(~areClose, result, [&] { result = gatherEach(op, index, mask); });
-  return result;
-}
-
-Lanes ElementEmitter::gatherEach(GatherOp op, ArrayRef<Dim> index, Mask mask) {
-  Tensor input = op.getInput();
-  ArrayRef<Dim> selector =
-      index.slice(op.getAxis(), Tensor(op.getIndices()[0]).rank());
-  Index source(index.take_front(op.getAxis()));
-  for (Value indices : op.getIndices()) {
-    Dim size = input.size(std::ssize(source));
-    Lanes limit = space.evaluate(size);
-    Lanes position = toIndex(get(indices, selector, mask));
-    position = select(position < 0, position + limit, position);
-    source.push_back(space.name(atLeast(atMost(position, limit - 1), 0), size));
-  }
-  return get(input,
-             join(source, index.drop_front(op.getAxis() + selector.size())),
-             mask);
-}
-
 Lanes ElementEmitter::computeReduce(ReduceOp op, ArrayRef<Dim> index,
                                     Mask mask) {
   Tensor input = op.getInput();

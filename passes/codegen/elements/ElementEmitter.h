@@ -39,7 +39,10 @@ private:
   Lanes computeConcat(nn::ConcatOp op, ArrayRef<Dim> index, Mask mask);
   Lanes computeFields(nn::FieldsOp op, ArrayRef<Dim> index, Mask mask);
   Lanes computeGather(nn::GatherOp op, ArrayRef<Dim> index, Mask mask);
-  Lanes gatherEach(nn::GatherOp op, ArrayRef<Dim> index, Mask mask);
+  /// The elements at `positions` in a row, or `otherwise` if they are far
+  /// apart.
+  Lanes permuteRow(Tensor input, ArrayRef<Dim> row, Lanes positions,
+                   function_ref<Lanes()> otherwise);
   Lanes computeReduce(nn::ReduceOp op, ArrayRef<Dim> index, Mask mask);
   Lanes computePool(nn::PoolOp op, ArrayRef<Dim> index, Mask mask);
   Lanes computeMatMul(nn::MatMulOp op, ArrayRef<Dim> index, Mask mask);

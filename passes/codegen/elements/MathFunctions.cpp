@@ -8,7 +8,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
-#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -54,33 +53,50 @@ static Scaled scaledExp(Lanes x) {
 }
 
 /// The parts of a doubling for which `splitExp` has a table.
-constexpr int expStepBits = 4, expSteps = 1 << expStepBits;
+constexpr int expSteps = 16;
 
 namespace {
-/// power * (1 + rest * series)
+/// power * (1 + rest * series) * 2^floor(exponent)
 struct SplitExp {
-  Lanes power, rest, series;
+  Lanes power, rest, series, exponent;
 };
 } // namespace
 
-/// exp(sign * x), for exponents from -87 to 128 ln(2), where the power is
-/// infinite. A table leaves half as long a polynomial.
+static bool canSplitExp(Lanes x) {
+  return quickTableLength(x) >= expSteps && !x.code().target.scale.empty();
+}
+
+/// exp(sign * x), for |x| < 350. A table leaves half as long a polynomial.
 static SplitExp splitExp(Lanes x, double sign = 1) {
   constexpr double bias = roundingBias / expSteps;
-  constexpr int shift = 23 - expStepBits;
-  // Adding the number of steps gives the exponent, and spoils the significand
-  // by what is taken off here.
-  SmallVector<float, expSteps> table;
-  for (int step = 0; step < expSteps; ++step)
-    table.push_back(std::bit_cast<float>(
-        std::bit_cast<int32_t>(float(std::exp2(double(step) / expSteps))) -
-        (step << shift)));
+  std::array<float, expSteps> table;
+  for (auto [step, power] : llvm::enumerate(table))
+    power = float(std::exp2(double(step) / expSteps));
   Lanes biased = multiplyAdd(x, sign * std::numbers::log2e, bias),
-        n = biased - bias, steps = bitsOf(biased);
+        n = biased - bias;
   Lanes r = multiplyAdd(n, sign * -ln2Low, multiplyAdd(n, sign * -ln2High, x));
   // |r| <= ln(2) / 32
-  return {floatFromBits(bitsOf(lookUp(table, steps)) + (steps << shift)), r,
-          polynomial(r, {sign, 0.500016, sign * 0.16667})};
+  return {lookUp(table, bitsOf(biased)), r,
+          polynomial(r, {sign, 0.500016, sign * 0.16667}), n};
+}
+
+/// x * 2^floor(exponent) where `isWanted`, and otherwise 0 with no underflow.
+static Lanes scale(Lanes x, Lanes exponent, Lanes isWanted) {
+  FunctionBuilder &code = x.code();
+  constexpr int currentRounding = 4;
+  Lanes bits = laneBits(splat(isWanted))
+                   .convert<arith::TruncIOp>(code.getIntegerType(code.lanes));
+  return callIntrinsic(
+      x, code.target.scale,
+      {x.value(), exponent.value(), splat(x.literal(0)).value(), bits.value(),
+       code.constant(code.getI32IntegerAttr(currentRounding))});
+}
+
+/// exp(x), or 0 below `least`.
+static Lanes tabledExp(Lanes x, double least) {
+  auto [power, rest, series, exponent] = splitExp(x);
+  return scale(multiplyAdd(power, rest * series, power), exponent,
+               ~(x < least));
 }
 
 /// For an f64, with 1 taken from the significand, which keeps it exact near 0.
@@ -110,7 +126,10 @@ Lanes exp(Lanes x) {
   if (x.type().isF64())
     return wideExp(x);
   // Masks of -inf are common, and an underflow costs some CPUs 100 cycles.
-  Lanes vanishes = x < -104;
+  constexpr double least = -104;
+  if (canSplitExp(x))
+    return tabledExp(atMost(x, 89), least);
+  Lanes vanishes = x < least;
   auto [significand, exponent] = scaledExp(select(vanishes, 0, atMost(x, 89)));
   Lanes half = exponent >> 1;
   return select(vanishes, 0,
@@ -121,10 +140,8 @@ Lanes expOfNonPositive(Lanes x) {
   if (x.type().isF64())
     return exp(x);
   constexpr double negligible = -76;
-  if (quickTableLength(x) >= expSteps) {
-    auto [power, rest, series] = splitExp(atLeast(x, negligible));
-    return select(x < negligible, 0, multiplyAdd(power, rest * series, power));
-  }
+  if (canSplitExp(x))
+    return tabledExp(x, negligible);
   auto [significand, exponent] = scaledExp(atLeast(x, negligible));
   return select(x < negligible, 0, significand * powerOfTwo(exponent));
 }
@@ -224,13 +241,14 @@ Lanes atan(Lanes x) {
 Lanes sigmoid(Lanes x) {
   if (x.type().isF64())
     return 1 / (1 + exp(-x));
-  // At `largest` the power is infinite, and the result 0.
-  constexpr double largest = 128 * std::numbers::ln2;
-  if (quickTableLength(x) >= expSteps) {
-    auto [power, rest, series] = splitExp(atMost(atLeast(x, -largest), 87), -1);
-    return 1 / multiplyAdd(power, rest * series, power + 1);
+  // At 89 the power of two is infinite, and the result 0.
+  if (canSplitExp(x)) {
+    auto [power, rest, series, exponent] = splitExp(atLeast(x, -89), -1);
+    return 1 / (scale(multiplyAdd(power, rest * series, power), exponent,
+                      ~(x > 87)) +
+                1);
   }
-  auto [significand, exponent] = scaledExp(atLeast(atMost(-x, largest), -87));
+  auto [significand, exponent] = scaledExp(atLeast(atMost(-x, 89), -87));
   return 1 / multiplyAdd(significand, powerOfTwo(exponent), 1);
 }
 

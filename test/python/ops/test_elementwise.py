@@ -73,11 +73,23 @@ def test_area_functions_of_large_doubles(operator, function):
     np.testing.assert_array_max_ulp(y, function(x), 3)
 
 
-def test_gelu_keeps_its_error_bound():
-    x = np.linspace(-12, 12, 200_001, dtype=np.float32)
-    [y] = compiled(build("float[n] x", "y = Gelu(x)", opset=20)).run(None, {"x": x})
+@pytest.mark.parametrize("cpu", runnable_cpus())
+def test_gelu_keeps_its_error_bound(cpu):
+    x = spread_floats()
+    x = x[np.isfinite(x) & (abs(x) > 1e-30)]
+    session = compiled(build("float[n] x", "y = Gelu(x)", opset=20), "--cpu", cpu)
     exact = x * (1 + erf(x.astype(np.float64) / math.sqrt(2))) / 2
-    assert (abs(y - exact) <= 2e-7 * abs(x)).all()
+    assert (abs(session.run(None, {"x": x})[0] - exact) <= 2e-7 * abs(x)).all()
+    [special] = session.run(None, {"x": np.float32([np.inf, np.nan, 0])})
+    np.testing.assert_array_equal(special, [np.inf, np.nan, 0])
+
+
+@pytest.mark.parametrize("cpu", runnable_cpus())
+def test_sigmoid_keeps_its_error_bound(cpu):
+    x = spread_floats()
+    x = x[~((x < -87) & (x > -104))]
+    [y] = compiled(build("float[n] x", "y = Sigmoid(x)"), "--cpu", cpu).run(None, {"x": x})
+    assert largest_error(y, lambda x: 1 / (1 + np.exp(-x)), x) <= 3.5
 
 
 @pytest.mark.parametrize("cpu", runnable_cpus())

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import build, check, compiled, emit, ints, random
+from harness import build, check, compiled, emit, ints, random, runnable_cpus
 
 
 def floats(*values):
@@ -201,3 +201,52 @@ def test_a_sum_of_many_inputs_broadcasts():
     model = build(", ".join(f"float[?,?] {x}" for x in names), f"y = Sum({', '.join(names)})")
     shapes = {"x3": (4, 1), "x17": (1, 9)}
     check(model, {x: random(*shapes.get(x, (1, 1))) + i for i, x in enumerate(names)})
+
+
+@pytest.mark.parametrize("cpu", runnable_cpus())
+def test_indices_at_any_distance_are_gathered(cpu):
+    body = "y = Gather<axis = 1>(x, i) z = GatherElements<axis = 1>(x, j)"
+    session = compiled(build("float[3,n] x, int64[m] i, int64[3,m] j", body, "y, z"), "--cpu", cpu)
+    for size in (1, 15, 16, 17, 95, 96, 97, 192, 193, 1000):
+        x, rng = random(3, size), np.random.default_rng(size)
+        ascending = [np.linspace(0, size - 1, count).astype(np.int64) for count in (16, 83, 700)]
+        scattered = [rng.integers(low, size, 83) for low in (0, -size)]
+        for i in (*ascending, ascending[1][::-1], ascending[1] - size, *scattered):
+            y, z = session.run(None, {"x": x, "i": i, "j": np.tile(i, (3, 1))})
+            np.testing.assert_array_equal(y, x[:, i])
+            np.testing.assert_array_equal(z, x[:, i])
+
+
+def test_a_shrinking_picture_mixes_corners():
+    body = 'y = Resize<mode = "linear">(x, "", "", s)'
+    model = build("float[1,2,h,w] x", body, s=ints(1, 2, 9, 40))
+    sides = [(1, 1), (9, 40), (5, 21), (30, 233), (19, 900)]
+    check(model, *({"x": random(1, 2, *side)} for side in sides))
+
+
+@pytest.mark.parametrize("largest", [0, 1])
+def test_the_top_one_is_the_first_of_equals(largest):
+    x = random(50, 37).round()
+    x[3, 5], x[4], x[5, :2] = np.nan, np.nan, (-0.0, 0.0)
+    body = f"v, y = TopK<largest = {largest}>(x, one) w, z = TopK<largest = {largest}>(x, two)"
+    model = build("float[n,m] x", body, "y, z", one=ints(1), two=ints(2))
+    first, sorted_two = compiled(model).run(None, {"x": x})
+    np.testing.assert_array_equal(first, sorted_two[:, :1])
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 8])
+def test_short_rows_are_normalized_side_by_side(width):
+    model = build(
+        f"float[n,{width}] x",
+        "s = Softmax(x) y = LayerNormalization(x, w)",
+        "s, y",
+        w=random(width),
+    )
+    assert "nn.softmax" not in emit(model, "optimized")
+    check(model, *({"x": random(n, width)} for n in (1, 61, 3001)), error=1e-4)
+
+
+def test_groups_are_normalized_in_pictures_of_any_size():
+    body = "y = GroupNormalization<num_groups = 2>(x, w, b)"
+    model = build("float[1,6,h,v] x", body, opset=21, w=random(6), b=random(6))
+    check(model, {"x": random(1, 6, 1, 3)}, {"x": random(1, 6, 9, 11)})

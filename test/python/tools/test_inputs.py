@@ -87,9 +87,9 @@ def test_only_the_branch_that_combines_sizes_needs_them_equal():
 
 
 def test_layers_share_code_whatever_their_sizes_are_called():
-    model = build("float[n,4] a, float[n,4] b", "x = Softmax(a) y = Softmax(b)", "x, y")
+    model = build("float[n,40] a, float[n,40] b", "x = Softmax(a) y = Softmax(b)", "x, y")
     assert emit(model, "loops").count("func.func private") == 1
-    check(model, {"a": random(2, 4), "b": random(9, 4)})
+    check(model, {"a": random(2, 40), "b": random(9, 40)})
 
 
 @pytest.mark.parametrize(

@@ -171,7 +171,7 @@ def test_text_that_cannot_be_a_model_is_named(contents, cause):
 
 
 def test_dot_has_a_box_for_each_kernel_and_keeps_names_as_text():
-    model = build("float[n,8] x", "p = MatMul(x, w) r = Relu(p) y = Softmax(r)", w=random(8, 8))
+    model = build("float[n,8] x", "p = MatMul(x, w) r = Relu(p) y = Softmax(r)", w=random(8, 16))
     model.graph.node[1].name = '<b>"&'
     graph = emit(model, "dot")
     assert (graph.count("shape=box"), graph.count("->")) == (2, 3)
