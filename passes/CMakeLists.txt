@@ -7,6 +7,7 @@ oc_add_component(
   RecordStage.cpp
   Remarks.cpp
   codegen/EmitKernels.cpp
+  codegen/KernelSharing.cpp
   codegen/OutlineKernels.cpp
   codegen/builder/Buffer.cpp
   codegen/builder/Conversions.cpp

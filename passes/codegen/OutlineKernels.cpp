@@ -8,6 +8,7 @@
 #include "dialects/nn/Queries.h"
 #include "passes/Passes.h"
 #include "passes/Remarks.h"
+#include "passes/codegen/KernelSharing.h"
 #include "passes/schedule/Traffic.h"
 
 #include <map>
@@ -24,52 +25,6 @@ namespace oc {
 #include "passes/Passes.h.inc"
 
 using namespace nn;
-
-/// Equal for kernels that differ only in their operands, places and locations,
-/// and in what their `symbols` are called.
-static SmallVector<uintptr_t> structureOf(KernelOp kernel,
-                                          ArrayRef<Dim> symbols) {
-  SmallVector<uintptr_t> key{kernel.getNumOperands(),
-                             kernel.getReused().value_or(UINTPTR_MAX)};
-  auto add = [&](auto uniqued) {
-    key.push_back(reinterpret_cast<uintptr_t>(uniqued.getAsOpaquePointer()));
-  };
-  auto numbered = [&](const AtomRef &symbol) {
-    auto number = llvm::find(symbols, Dim(symbol)) - symbols.begin();
-    return Dim(Atom::get(symbol->kind, std::to_string(number), {}));
-  };
-  auto addSizes = [&](ArrayRef<Dim> sizes) {
-    add(DimsAttr::get(kernel.getContext(),
-                      llvm::map_to_vector(sizes, [&](const Dim &size) {
-                        return size.substitute(numbered);
-                      })));
-  };
-  add(kernel.getScheduleAttr());
-  DenseMap<Value, uintptr_t> numbers;
-  auto define = [&](Tensor value) {
-    numbers.try_emplace(value, numbers.size());
-    add(value.elementType());
-    addSizes(value.shape());
-  };
-  for (Value argument : kernel.getBody()->getArguments())
-    define(argument);
-  for (Operation &op : *kernel.getBody()) {
-    add(op.getName());
-    for (NamedAttribute attribute : op.getAttrDictionary()) {
-      add(attribute.getName());
-      if (auto sizes = dyn_cast<DimsAttr>(attribute.getValue()))
-        addSizes(sizes.getValues());
-      else
-        add(attribute.getValue());
-    }
-    key.push_back(op.getNumOperands());
-    for (Value operand : op.getOperands())
-      key.push_back(numbers.at(operand));
-    for (Value result : op.getResults())
-      define(result);
-  }
-  return key;
-}
 
 /// Takes the kernel's body.
 static func::FuncOp outline(KernelOp kernel, size_t number) {
@@ -106,18 +61,25 @@ struct OutlineKernels : impl::OutlineKernelsBase<OutlineKernels> {
       StringAttr name;
       SmallVector<Dim> sizes;
     };
-    std::map<SmallVector<uintptr_t>, Function> functions;
+    std::map<codegen::Structure, Function> functions;
     Builder builder(model);
+    SmallVector<KernelOp> kernels;
     for (Operation *op : allOps(model.front())) {
       auto kernel = dyn_cast<KernelOp>(op);
       if (!kernel || kernel.getFunction())
         continue;
-      SmallVector<Dim> sizes = usedSymbols(kernel);
       codegen::Traffic traffic = codegen::estimateTraffic(kernel);
       kernel.setTrafficAttr(
           DimsAttr::get(&getContext(), {traffic.data, traffic.weights}));
       kernel.setNodesAttr(builder.getStrArrayAttr(kernel.getNodeNames()));
-      auto [known, isNew] = functions.try_emplace(structureOf(kernel, sizes));
+      codegen::sortBody(kernel);
+      kernels.push_back(kernel);
+    }
+    codegen::passScalars(kernels);
+    for (KernelOp kernel : kernels) {
+      SmallVector<Dim> sizes = usedSymbols(kernel);
+      auto [known, isNew] =
+          functions.try_emplace(codegen::structureOf(kernel, sizes));
       tally(isNew ? distinctKernels : sharedKernels, kernel);
       if (isNew)
         known->second = {symbols.insert(outline(kernel, functions.size() - 1)),
