@@ -38,8 +38,11 @@ static LogicalResult convertToLLVM(ModuleOp module) {
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
   vector::populateVectorBroadcastLoweringPatterns(patterns);
   populateVectorToLLVMConversionPatterns(converter, patterns);
+  // No pattern here fails halfway, and being ready to undo them is slow.
+  ConversionConfig config;
+  config.allowPatternRollback = false;
   if (failed(applyPartialConversion(module, LLVMConversionTarget(*context),
-                                    std::move(patterns))))
+                                    std::move(patterns), config)))
     return failure();
   SmallVector<UnrealizedConversionCastOp> casts;
   module.walk([&](UnrealizedConversionCastOp cast) { casts.push_back(cast); });

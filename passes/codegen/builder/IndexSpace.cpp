@@ -129,17 +129,33 @@ Lanes IndexSpace::evaluate(const Dim &dim) {
 }
 
 Lanes IndexSpace::approximate(const Dim &dim) {
-  Type type = code.getF64Type();
-  Lanes sum = Lanes::of(code, type, dim.getOffset());
-  for (const Dim::Term &term : dim.getTerms()) {
-    Lanes product = term.coefficient;
-    for (const nn::AtomRef &atom : term.factors)
-      product = product * (atom->kind == Atom::Group
-                               ? approximate(atom->operands.front())
-                               : fromIndex(evaluate(Dim(atom)), type));
-    sum = sum + product;
+  Lanes sum;
+  for (Dim::Term term : dim.getTerms()) {
+    int64_t coefficient = std::exchange(term.coefficient, 1);
+    Lanes product = approximateProduct(term);
+    if (coefficient != 1)
+      product = product * coefficient;
+    sum = sum ? sum + product : product;
   }
-  return sum;
+  Lanes offset = Lanes::of(code, code.getF64Type(), dim.getOffset());
+  return !sum ? offset : dim.getOffset() == 0 ? sum : sum + offset;
+}
+
+/// Many sizes are multiples of the same few products, which are kept.
+Lanes IndexSpace::approximateProduct(Dim::Term term) {
+  Dim whole(term);
+  evaluateWrapping(whole);
+  if (Lanes known = values.at(whole).approximation)
+    return known;
+  OpBuilder::InsertionGuard guard(code);
+  moveHome(whole);
+  nn::AtomRef last = term.factors.pop_back_val();
+  Lanes product = !term.factors.empty() ? approximateProduct(term) *
+                                              approximateProduct({1, {last}})
+                  : last->kind == Atom::Group
+                      ? approximate(last->operands.front())
+                      : fromIndex(evaluate(whole), code.getF64Type());
+  return values.at(whole).approximation = product;
 }
 
 Lanes IndexSpace::evaluateWrapping(const Dim &dim) {

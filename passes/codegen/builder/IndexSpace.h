@@ -93,6 +93,7 @@ private:
   Lanes evaluateWrapping(const Dim &dim);
   /// The value as an f64, which does not wrap.
   Lanes approximate(const Dim &dim);
+  Lanes approximateProduct(Dim::Term term);
   void moveHome(const Dim &dim);
   Lanes compute(const Dim &dim);
   Lanes computeAtom(const nn::Atom &atom);
@@ -102,6 +103,7 @@ private:
   struct Known {
     Lanes value;
     bool isWatched = false;
+    Lanes approximation;
   };
   std::map<Dim, Known, nn::DimOrder> values;
 };
