@@ -12,12 +12,21 @@ namespace oc::codegen {
 
 using namespace nn;
 
+void ElementEmitter::setBuffer(Tensor operand, Buffer buffer) {
+  // LLVM would not take such a load out of a loop that stores.
+  if (operand.numElements() == 1)
+    scalars[operand] = buffer.load(0);
+  buffers[operand] = buffer;
+}
+
 void ElementEmitter::set(Tensor tensor, ArrayRef<Dim> index, Mask mask,
                          Lanes value) {
   known[tensor].push_back({Index(index), mask.value(), value});
 }
 
 Lanes ElementEmitter::get(Tensor tensor, ArrayRef<Dim> index, Mask mask) {
+  if (Lanes scalar = scalars.lookup(tensor))
+    return scalar;
   for (const Known &earlier : llvm::reverse(known[tensor]))
     if (earlier.mask == mask.value() && ArrayRef(earlier.index) == index &&
         code.isVisible(earlier.value.value()))
@@ -91,10 +100,14 @@ Lanes ElementEmitter::compute(Operation *op, ArrayRef<Dim> index, Mask mask) {
       .Case(
           [&](ConvOp conv) { return rounded(computeConv(conv, index, mask)); })
       .Default([&](Operation *) {
-        return computePointwise(
-            op, llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-              return get(operand, index, mask);
-            }));
+        auto operandsOf = [&](Operation *user) {
+          return llvm::map_to_vector(user->getOperands(), [&](Value operand) {
+            return get(operand, index, mask);
+          });
+        };
+        if (QuantizeOp undone = findUndone(op))
+          return computeRoundTrip(undone, operandsOf(undone));
+        return computePointwise(op, operandsOf(op));
       });
 }
 

@@ -16,7 +16,7 @@ class ElementEmitter {
 public:
   explicit ElementEmitter(IndexSpace &space) : space(space), code(space.code) {}
 
-  void setBuffer(Value operand, Buffer buffer) { buffers[operand] = buffer; }
+  void setBuffer(Tensor operand, Buffer buffer);
   /// The memory of one of the kernel's operands.
   const Buffer &bufferOf(Value operand) const { return buffers.at(operand); }
 
@@ -64,6 +64,7 @@ private:
   IndexSpace &space;
   FunctionBuilder &code;
   DenseMap<Value, Buffer> buffers;
+  DenseMap<Value, Lanes> scalars;
   DenseMap<Value, SmallVector<Known, 1>> known;
 };
 

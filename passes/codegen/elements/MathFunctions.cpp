@@ -252,6 +252,8 @@ Lanes sigmoid(Lanes x) {
   return 1 / multiplyAdd(significand, powerOfTwo(exponent), 1);
 }
 
+Lanes roundToWhole(Lanes x) { return x + roundingBias - roundingBias; }
+
 Lanes roundToInteger(Lanes x) {
   return bitsOf(x + roundingBias) - roundingBiasBits;
 }

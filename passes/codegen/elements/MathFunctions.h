@@ -25,5 +25,7 @@ Lanes pow(Lanes base, Lanes exponent);
 
 /// Rounds an f32 below 2^22 in magnitude to the nearest `i32`, ties to even.
 Lanes roundToInteger(Lanes x);
+/// The same as an f32, whose zero is positive.
+Lanes roundToWhole(Lanes x);
 
 } // namespace oc::codegen

@@ -1,6 +1,5 @@
 #include "passes/codegen/elements/Pointwise.h"
 
-#include "dialects/nn/Ops.h"
 #include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/elements/MathFunctions.h"
 #include "passes/codegen/elements/Reduction.h"
@@ -11,17 +10,35 @@
 
 namespace oc::codegen {
 
-static Lanes quantize(Lanes scaled, Lanes zero, Type element) {
-  FunctionBuilder &code = scaled.code();
-  Type single = code.getF32Type(), word = code.getI32Type();
+/// How many steps of its scale `op` finds `x` from its zero, before rounding.
+static Lanes countSteps(nn::QuantizeOp op, Lanes x, Lanes scale, Lanes zero) {
+  FunctionBuilder &code = x.code();
+  Type single = code.getF32Type();
   auto limit = [&](nn::Reduction kind) {
-    return castTo(identityOf(code, kind, element), single) -
+    return castTo(identityOf(code, kind, op.getType().getElementType()),
+                  single) -
            castTo(zero, single);
   };
-  Lanes inside =
-      atMost(atLeast(limit(nn::Reduction::Max), castTo(scaled, single)),
-             limit(nn::Reduction::Min));
-  return castTo(roundToInteger(inside) + castTo(zero, word), element);
+  Lanes scaled = roundTo(x / scale, op.getScale().getType().getElementType());
+  return atMost(atLeast(limit(nn::Reduction::Max), castTo(scaled, single)),
+                limit(nn::Reduction::Min));
+}
+
+nn::QuantizeOp findUndone(Operation *op) {
+  auto dequantize = dyn_cast<nn::DequantizeOp>(op);
+  auto quantize = dequantize
+                      ? dequantize.getInput().getDefiningOp<nn::QuantizeOp>()
+                      : nullptr;
+  return quantize && quantize.getZero() == dequantize.getZero() &&
+                 quantize.getScale() == dequantize.getScale() &&
+                 dequantize.getType().getElementType().isF32()
+             ? quantize
+             : nullptr;
+}
+
+Lanes computeRoundTrip(nn::QuantizeOp op, ArrayRef<Lanes> operands) {
+  return roundToWhole(countSteps(op, operands[0], operands[1], operands[2])) *
+         operands[1];
 }
 
 static Lanes dequantize(Lanes x, Lanes scale, Lanes zero) {
@@ -68,10 +85,9 @@ Lanes computePointwise(Operation *op, ArrayRef<Lanes> operands) {
       .Case([&](nn::CosOp) { return rounded(cos(x)); })
       .Case([&](nn::SigmoidOp) { return rounded(sigmoid(x)); })
       .Case([&](nn::QuantizeOp quantized) {
-        return quantize(
-            roundTo(x / operands[1],
-                    quantized.getScale().getType().getElementType()),
-            y, element);
+        return castTo(roundToInteger(countSteps(quantized, x, operands[1], y)) +
+                          castTo(y, x.code().getI32Type()),
+                      element);
       })
       .Case([&](nn::DequantizeOp) {
         return rounded(dequantize(x, operands[1], y));

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "dialects/nn/Ops.h"
 #include "passes/codegen/builder/Lanes.h"
 
 namespace oc::codegen {
@@ -11,5 +12,10 @@ Lanes computePointwise(Operation *op, ArrayRef<Lanes> operands);
 
 /// True for a cast to bf16 that takes one instruction.
 bool isQuickRounding(Operation *op, const Cpu &target);
+
+/// The quantization that `op` only undoes, or null.
+nn::QuantizeOp findUndone(Operation *op);
+/// The value of both from the former's operands, with no integers in between.
+Lanes computeRoundTrip(nn::QuantizeOp op, ArrayRef<Lanes> operands);
 
 } // namespace oc::codegen
