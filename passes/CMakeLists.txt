@@ -61,6 +61,7 @@ oc_add_component(
   codegen/matmul/NonzeroSteps.cpp
   codegen/matmul/RegisterTile.cpp
   codegen/matmul/SaturationRepair.cpp
+  codegen/matmul/TallMatMul.cpp
   codegen/matmul/ThinMatMul.cpp
   codegen/matmul/TiledMatMul.cpp
   forest/FoldIntoLeaves.cpp

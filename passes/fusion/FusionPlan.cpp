@@ -370,7 +370,8 @@ void Planner::addOperandUses(Operation *op, Use use) {
     return !isAnchor(op) && use.kernel != op &&
            values.contains(op->getResult(0));
   };
-  if (fixesRows(op) || inherits(alongRows))
+  // `gatherAccess` knows whether enough is taken to pay for a transpose.
+  if (fixesRows(op) || (inherits(alongRows) && !isa<GatherOp>(op)))
     alongRows.insert_range(op->getOperands());
   if (turnsRows(op) || inherits(acrossRows))
     acrossRows.insert_range(op->getOperands());

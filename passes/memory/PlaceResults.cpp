@@ -223,17 +223,19 @@ static bool isLongCopy(ArrayRef<Part> parts, RankedTensorType whole) {
          });
 }
 
-/// True if a large whole's vectors would straddle its parts, as with padding.
-/// Each would then have to test all of them.
+/// True if a large whole's vectors would straddle its parts, as with padding,
+/// or be cut to its short rows. Each would then have to test all of them.
 static bool isStraddled(ArrayRef<Part> parts, RankedTensorType whole) {
   auto lengths = llvm::map_to_vector(parts, [&](const Part &part) {
     return runLength(part.box.shape, shapeOf(whole));
   });
   return product(shapeOf(whole)).bounds().high >= 4 * tuning::taskElements &&
-         llvm::any_of(lengths,
-                      [](const Dim &length) {
-                        return mod(length, tuning::panelWidth) != 0;
-                      }) &&
+         (shapeOf(whole).back().bounds().high < tuning::panelWidth ||
+          llvm::any_of(
+              lengths,
+              [](const Dim &length) {
+                return mod(length, tuning::panelWidth) != 0;
+              })) &&
          llvm::any_of(lengths, [](const Dim &length) {
            return length.bounds().high >= 2 * tuning::panelWidth;
          });

@@ -145,7 +145,7 @@ std::optional<TransposedAxes> findTransposedAxes(KernelOp kernel,
            lanes / 2;
   };
   int64_t rank = domain.rank(), written = firstEvenlyStoredAxis(kernel, rank);
-  if (lanes == 1 || domain.isBool() || isEvenAlong(domain, written, rank, 1))
+  if (lanes == 1 || isEvenAlong(domain, written, rank, 1))
     return std::nullopt;
   for (int64_t end = written; end > 0; --end) {
     if (shape[end - 1] == 1 || !isEvenAlong(domain, end - 1, end, 1))

@@ -83,8 +83,9 @@ RowLayout findRowLayout(KernelOp kernel, int64_t lanes) {
       canJoinRows(kernel, layout.firstAxis)) {
     int64_t first = firstRowAxis(kernel, layout.firstAxis);
     // A few rows would be all remainder.
-    if (product(ArrayRef(shape).drop_front(first)).bounds().high >=
-        4 * std::lcm(length, lanes)) {
+    Dim joined = product(ArrayRef(shape).drop_front(first));
+    if (joined.bounds().high >=
+        (joined.isConstant() ? lanes : 4 * std::lcm(length, lanes))) {
       layout = {.firstAxis = first, .joinsShortRows = true};
       multiple = std::lcm(length, lanes);
     }

@@ -83,6 +83,9 @@ constexpr int64_t bandBytes = 1 << 20;
 constexpr int64_t taskElements = 4096;
 /// Enough for a task that copies them to reach the bandwidth of its streams.
 constexpr int64_t streamedElements = 64 << 10;
+/// A vector of elements narrower than a word fills no register, so `memcpy` is
+/// quicker from this many on.
+constexpr int64_t minCopiedNarrowElements = 256;
 /// Enough rows of a reduction for the cores of a large machine.
 constexpr int64_t plentyOfRows = 64;
 /// A scan's running totals for this many columns stay in the L1 cache.

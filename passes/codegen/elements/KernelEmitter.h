@@ -63,10 +63,11 @@ public:
   /// Only a kernel without an epilogue may use this in place of `finish`.
   Buffer result;
 
-private:
-  Buffer viewScratch(Type element, const Dim &start, const Dim &count);
   /// Where the element of what is stored at `index` goes in the result.
   Dim resultOffset(Index index);
+
+private:
+  Buffer viewScratch(Type element, const Dim &start, const Dim &count);
   void setTasks(const Dim &count, const Dim &work);
 
   SmallVector<Buffer, 1> byproducts;

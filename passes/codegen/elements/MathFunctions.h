@@ -1,6 +1,6 @@
 // Transcendental functions. They are vector code, right for all special values
-// and within the bounds in `docs/numerics.md`. For f64, all but the
-// exponentials, `log` and `tanh` call libm.
+// and within the bounds in `docs/numerics.md`. For f64, `atan`, `erf` and
+// `pow` call libm.
 
 #pragma once
 
@@ -13,7 +13,7 @@ Lanes exp(Lanes x);
 /// its products with ordinary numbers are not denormal, which is slow.
 Lanes expOfNonPositive(Lanes x);
 Lanes log(Lanes x);
-/// These two call libm for an f32 beyond a million.
+/// These two call libm beyond a million.
 Lanes sin(Lanes x);
 Lanes cos(Lanes x);
 Lanes atan(Lanes x);

@@ -14,9 +14,9 @@ using namespace nn;
 static bool copiesRows(KernelEmitter &kernel, int64_t axis) {
   Tensor domain = kernel.domain();
   return kernel.code.target.copiesLines && kernel.code.lanes > 1 &&
-         kernel.op.getNumResults() == 1 && !kernel.op.getReused() &&
-         kernel.op.getYielded() == domain && !domain.isBool() &&
-         domain.rank() > 0 && isContiguousAlong(domain, domain.rank() - 1) &&
+         kernel.op.getNumResults() == 1 && kernel.op.getStored() == domain &&
+         !domain.isBool() && domain.rank() > 0 &&
+         isContiguousAlong(domain, domain.rank() - 1) &&
          isEvenAlong(domain, axis, domain.rank(), 1) && domain.size(-1) != 1;
 }
 
@@ -61,14 +61,20 @@ void emitLoopNest(KernelEmitter &kernel) {
       for (int64_t vector : llvm::seq(period))
         emit(step * stepLength + vector * lanes + space.lane(), {});
     });
+    // In a fixed row, the last vectors are moved back until they fit.
+    if (int64_t end = count.asConstant().value_or(0);
+        length != 1 && end >= lanes) {
+      for (int64_t next = end - end % stepLength; next < end; next += lanes)
+        emit(std::min(next, end - lanes) + space.lane(), {});
+      return;
+    }
     space.loop(count - steps * stepLength, {},
                [&](const Dim &i) { emit(steps * stepLength + i, {}); });
   };
   auto copyRow = [&](const Dim &row, const Dim &first, const Dim &count) {
-    auto [source, origin] = kernel.elements.locate(
-        kernel.domain(),
-        join(delinearize(row, outer), delinearize(first, inner)));
-    kernel.result.copy(row * length + first, source, origin, count);
+    Index index = join(delinearize(row, outer), delinearize(first, inner));
+    auto [source, origin] = kernel.elements.locate(kernel.domain(), index);
+    kernel.result.copy(kernel.resultOffset(index), source, origin, count);
   };
 
   AnchorOpInterface anchor = kernel.op.getAnchor();
@@ -82,9 +88,11 @@ void emitLoopNest(KernelEmitter &kernel) {
                         ? 0
                         : space.pin(task - block * parts, parts) * taskLength;
         Dim count = space.blockLength(length, first, taskLength);
-        Dim isCopied = copiesRows(kernel, axis)
-                           ? isLess(tuning::taskElements - 1, count)
-                           : 0;
+        int64_t least =
+            byteWidth(kernel.domain().elementType()) < tuning::wordBytes
+                ? tuning::minCopiedNarrowElements
+                : tuning::taskElements;
+        Dim isCopied = copiesRows(kernel, axis) ? isLess(least - 1, count) : 0;
         Dim height = rowsPerTask == 1 ? 1 : min(rows - firstRow, rowsPerTask);
         space.loop(height, {}, [&](const Dim &number) {
           Dim row = space.pin(firstRow + number, rows);

@@ -2,6 +2,7 @@
 // Vectors are computed along the former, and a square of them is transposed in
 // registers. A task is a block of such squares.
 
+#include "passes/codegen/builder/Conversions.h"
 #include "passes/codegen/kernels/Emitters.h"
 #include "passes/schedule/AccessAnalysis.h"
 
@@ -24,8 +25,14 @@ void emitTransposition(KernelEmitter &kernel) {
   Shape tasks(ArrayRef(shape).take_front(firstWritten));
   std::fill(tasks.begin() + firstRead, tasks.begin() + endRead, 1);
   tasks.append({ceilDiv(rows, block), ceilDiv(columns, block)});
-  Buffer square =
-      kernel.allocateScratch(computeType(domain.elementType()), lanes * lanes);
+  // Masks cannot be shuffled.
+  Type element = domain.elementType(), shuffled = domain.isBool()
+                                                      ? kernel.code.getI8Type()
+                                                      : computeType(element);
+  auto convert = [&](Lanes x, Type type) {
+    return domain.isBool() ? castTo(x, type) : x;
+  };
+  Buffer square = kernel.allocateScratch(shuffled, lanes * lanes);
 
   kernel.forEachTask(
       product(tasks), floorDiv(domain.numElements(), 2), [&](const Dim &task) {
@@ -49,13 +56,16 @@ void emitTransposition(KernelEmitter &kernel) {
               Dim source = column - space.lane() + i;
               if (columnMask)
                 source = space.pin(min(source, width - 1), block);
-              return kernel.elements.get(domain, indexOf(row, source), rowMask);
+              return convert(
+                  kernel.elements.get(domain, indexOf(row, source), rowMask),
+                  shuffled);
             };
             for (auto [i, x] :
                  llvm::enumerate(readTransposed(space, square, read))) {
               Dim target = row - space.lane() + static_cast<int64_t>(i);
               space.when(rowMask ? isLess(target, height) : 1, {}, [&] {
-                kernel.finish(indexOf(target, column), x, columnMask);
+                kernel.finish(indexOf(target, column), convert(x, element),
+                              columnMask);
               });
             }
           });

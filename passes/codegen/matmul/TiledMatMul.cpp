@@ -16,6 +16,7 @@
 #include "passes/codegen/matmul/NonzeroSteps.h"
 #include "passes/codegen/matmul/RegisterTile.h"
 #include "passes/codegen/matmul/SaturationRepair.h"
+#include "passes/codegen/matmul/TallMatMul.h"
 #include "passes/codegen/matmul/ThinMatMul.h"
 #include "passes/target/Tuning.h"
 
@@ -478,25 +479,27 @@ void emitTiledMatMul(KernelEmitter &kernel) {
   IndexSpace &space = kernel.space;
   TiledMatMul tiled(kernel, *factors);
   ThinMatMul thin(kernel, *factors);
+  TallMatMul tall(kernel, *factors);
   int64_t vectors = kernel.schedule.getVectors();
   Dim isThin =
       factors->isThin(kernel.schedule.getRows(), vectors * kernel.code.lanes);
   Dim work = factors->batches * factors->rows *
              ceilDiv(factors->columns, vectors * kernel.code.lanes) * vectors *
              (floorDiv(product(factors->depth), 2) + 4);
-  kernel.forEachRun(choose(isThin, thin.countTasks(), tiled.countTasks()), work,
-                    [&](const Dim &task, const Dim &most) {
-                      if (isThin == 0)
-                        return tiled.emitTasks(task, most);
-                      Lanes taken = space.evaluate(1);
-                      space.when(isThin, taken, [&] {
-                        taken = space.evaluate(thin.emitTasks(task, most));
-                      });
-                      space.when(1 - isThin, taken, [&] {
-                        taken = space.evaluate(tiled.emitTasks(task, most));
-                      });
-                      return space.name(taken, most + 1);
-                    });
+  Dim isTall = tall.isUsed(), isTiled = 1 - isThin - isTall;
+  Dim tasks = isThin * thin.countTasks() + isTall * tall.countTasks() +
+              isTiled * tiled.countTasks();
+  kernel.forEachRun(tasks, work, [&](const Dim &task, const Dim &most) {
+    if (isTiled == 1)
+      return tiled.emitTasks(task, most);
+    Lanes taken = space.evaluate(1);
+    space.when(isThin, taken,
+               [&] { taken = space.evaluate(thin.emitTasks(task, most)); });
+    space.when(isTall, {}, [&] { tall.emitTask(task); });
+    space.when(isTiled, taken,
+               [&] { taken = space.evaluate(tiled.emitTasks(task, most)); });
+    return space.name(taken, most + 1);
+  });
 }
 
 } // namespace oc::codegen

@@ -181,12 +181,22 @@ def test_windows_are_put_back_as_shifted_sums(how, blocks):
 
 
 @pytest.mark.parametrize(
-    ("op", "exact", "ulps"), [("Exp", np.exp, 1), ("Log", np.log, 1), ("Tanh", np.tanh, 2.5)]
+    ("op", "exact", "ulps"),
+    [
+        ("Exp", np.exp, 1),
+        ("Log", np.log, 1),
+        ("Tanh", np.tanh, 2.5),
+        ("Sin", np.sin, 1),
+        ("Cos", np.cos, 1),
+    ],
 )
 def test_functions_of_f64_are_accurate(op, exact, ulps):
     anywhere = random(100_000, dtype=np.int64).view(float)
     special = [0, -0.0, np.inf, -np.inf, np.nan, 5e-324, 709.78, 709.79, -745.1, -745.2, 1]
-    x = np.concatenate([special, anywhere, *(random(50_000, dtype=float) * s for s in (1, 300))])
+    turns = np.arange(1, 700_000, 13) * (np.pi / 2)
+    x = np.concatenate(
+        [special, anywhere, turns, *(random(50_000, dtype=float) * s for s in (1, 300))]
+    )
     [y] = compiled(build("double[n] x", f"y = {op}(x)")).run(None, {"x": x})
     with np.errstate(all="ignore"):
         wide = exact(x.astype(np.longdouble))
@@ -250,3 +260,36 @@ def test_groups_are_normalized_in_pictures_of_any_size():
     body = "y = GroupNormalization<num_groups = 2>(x, w, b)"
     model = build("float[1,6,h,v] x", body, opset=21, w=random(6), b=random(6))
     check(model, {"x": random(1, 6, 1, 3)}, {"x": random(1, 6, 9, 11)})
+
+
+@pytest.mark.parametrize("turned", [0, 1])
+def test_many_rows_meet_few_columns(turned):
+    right = "2,c,k" if turned else "2,k,c"
+    body = f"r = Transpose<perm = [0, {1 + turned}, {2 - turned}]>(w) y = MatMul(x, r)"
+    sizes = [(7, 5, 1), (8, 0, 3), (61, 40, 16), (1003, 9, 17), (50, 130, 32), (50, 9, 33)]
+    feeds = [
+        {"x": random(2, n, k), "w": random(2, *((c, k) if turned else (k, c)))} for n, k, c in sizes
+    ]
+    check(
+        build(f"float[2,n,k] x, float[{right}] w", body),
+        *feeds,
+        expected=lambda x, w: x @ (w.mT if turned else w),
+    )
+
+
+@pytest.mark.parametrize("width", [8, 9, 13, 30])
+def test_a_short_fixed_row_ends_in_a_whole_vector(width):
+    body = 'r = Resize(x, "", s) y = Add(r, r)'
+    model = build(f"float[n,2,3,{width}] x", body, s=floats(1, 1, 2, 3))
+    check(model, {"x": random(2, 2, 3, width)})
+
+
+@pytest.mark.parametrize("pads", [(0, 16, 0, 0, 16, 0), (5, 0, 0, 7, 0, 0)])
+def test_bytes_of_a_picture_are_padded_in_runs(pads):
+    model = build("uint8[70,96,3] x", "y = Pad(x, p)", p=ints(*pads))
+    check(model, {"x": random(70, 96, 3, dtype=np.uint8)})
+
+
+def test_a_mask_is_transposed_in_squares():
+    model = build("bool[n,m] x", "y = Transpose(x)")
+    check(model, {"x": random(1, 3) > 0}, {"x": random(70, 133) > 0})
