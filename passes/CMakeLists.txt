@@ -22,6 +22,7 @@ oc_add_component(
   codegen/elements/Pointwise.cpp
   codegen/elements/Polynomials.cpp
   codegen/elements/Reduction.cpp
+  codegen/elements/Trigonometry.cpp
   codegen/entry/EmitEntry.cpp
   codegen/entry/EntryCalls.cpp
   codegen/entry/EntryChecks.cpp
@@ -72,6 +73,7 @@ oc_add_component(
   forest/WalkTables.cpp
   fusion/Fuse.cpp
   fusion/FusionPlan.cpp
+  fusion/VectorRows.cpp
   graph/BoundWeights.cpp
   graph/ChooseConvolutions.cpp
   graph/ChoosePools.cpp

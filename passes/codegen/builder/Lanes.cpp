@@ -189,6 +189,11 @@ Lanes floatFromBits(Lanes bits) {
   return {code, bits.convert<BitcastOp>(type).value()};
 }
 
+Lanes copySign(Lanes magnitude, Lanes sign) {
+  int64_t signBit = llvm::minIntN(sign.type().getIntOrFloatBitWidth());
+  return floatFromBits(bitsOf(magnitude) | (bitsOf(sign) & signBit));
+}
+
 Lanes shuffle(Lanes a, Lanes b, function_ref<int64_t(int64_t)> source) {
   FunctionBuilder &code = a.code();
   return a.with(vector::ShuffleOp::create(

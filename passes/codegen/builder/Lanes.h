@@ -98,6 +98,8 @@ Lanes atLeast(Lanes x, Lanes limit);
 /// The bits of a float as a signed integer.
 Lanes bitsOf(Lanes x);
 Lanes floatFromBits(Lanes bits);
+/// For a `magnitude` whose own sign is clear.
+Lanes copySign(Lanes magnitude, Lanes sign);
 
 /// Each lane takes the one that `source` gives, counting through `a`, then `b`.
 Lanes shuffle(Lanes a, Lanes b, function_ref<int64_t(int64_t)> source);

@@ -23,6 +23,13 @@ Lanes erf(Lanes x);
 Lanes gelu(Lanes x);
 Lanes pow(Lanes base, Lanes exponent);
 
+/// Adding this rounds a small f32 to an integer, left in the sum's low bits.
+constexpr double roundingBias = 0x1.8p23;
+constexpr int64_t roundingBiasBits = 0x4b400000;
+/// The same for an f64.
+constexpr double wideRoundingBias = 0x1.8p52;
+constexpr int64_t wideRoundingBiasBits = 0x4338000000000000;
+
 /// Rounds an f32 below 2^22 in magnitude to the nearest `i32`, ties to even.
 Lanes roundToInteger(Lanes x);
 /// The same as an f32, whose zero is positive.
