@@ -73,6 +73,7 @@ oc_add_component(
   forest/WalkTables.cpp
   fusion/Fuse.cpp
   fusion/FusionPlan.cpp
+  fusion/Reads.cpp
   fusion/VectorRows.cpp
   graph/BoundWeights.cpp
   graph/ChooseConvolutions.cpp
@@ -111,6 +112,7 @@ oc_add_component(
   memory/MergeKernels.cpp
   memory/PlaceResults.cpp
   memory/PlanMemory.cpp
+  memory/SplitKernels.cpp
   schedule/AccessAnalysis.cpp
   schedule/ChooseSchedules.cpp
   schedule/MatMulForm.cpp

@@ -110,6 +110,9 @@ def Fuse : OC_FunctionPass<"nn-fuse", "Group ops into kernels"> {
                         "Give each op a kernel of its own">];
 }
 
+def SplitKernels : OC_FunctionPass<"nn-split-kernels",
+    "Store what a kernel would read with a division for each lane">;
+
 def PlaceResults : OC_FunctionPass<"nn-place-results",
     "Let kernels write into concatenations, and update memory in place">;
 

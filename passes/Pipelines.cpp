@@ -78,6 +78,7 @@ static void addFusion(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createFuse({.plain = !options.optimize}));
   if (!options.optimize)
     return;
+  pm.addPass(createSplitKernels());
   pm.addPass(createPlaceResults());
   pm.addPass(createMergeKernels());
 }

@@ -2,6 +2,8 @@
 
 #include "dialects/nn/Queries.h"
 
+#include "mlir/IR/IRMapping.h"
+
 namespace oc {
 
 using namespace nn;
@@ -37,6 +39,14 @@ void prune(KernelOp kernel) {
     unused.push_back(argument.use_empty());
   body->eraseArguments(unused);
   kernel->eraseOperands(unused);
+}
+
+KernelOp extract(KernelOp kernel, Value value) {
+  IRMapping mapping;
+  auto copy = cast<KernelOp>(OpBuilder(kernel).clone(*kernel, mapping));
+  setYielded(copy, mapping.lookup(value));
+  prune(copy);
+  return copy;
 }
 
 } // namespace oc

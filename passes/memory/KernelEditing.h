@@ -18,4 +18,8 @@ void setYielded(nn::KernelOp kernel, Value value);
 /// Erases the ops and operands that the result does not depend on.
 void prune(nn::KernelOp kernel);
 
+/// A kernel just before `kernel` that computes only `value`, which is in its
+/// body.
+nn::KernelOp extract(nn::KernelOp kernel, Value value);
+
 } // namespace oc

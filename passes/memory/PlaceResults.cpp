@@ -22,8 +22,6 @@
 #include "passes/target/Tuning.h"
 #include "passes/target/TypicalSizes.h"
 
-#include "mlir/IR/IRMapping.h"
-
 #include <deque>
 
 #define DEBUG_TYPE "nn-place-results"
@@ -239,16 +237,6 @@ static bool isStraddled(ArrayRef<Part> parts, RankedTensorType whole) {
          llvm::any_of(lengths, [](const Dim &length) {
            return length.bounds().high >= 2 * tuning::panelWidth;
          });
-}
-
-/// A kernel just before `kernel` that computes only `value`, which is in its
-/// body.
-static KernelOp extract(KernelOp kernel, Value value) {
-  IRMapping mapping;
-  auto copy = cast<KernelOp>(OpBuilder(kernel).clone(*kernel, mapping));
-  setYielded(copy, mapping.lookup(value));
-  prune(copy);
-  return copy;
 }
 
 void Placer::takeApart(KernelOp kernel) {

@@ -1,20 +1,11 @@
-// Which memory an element depends on, found without generating anything.
+// How a kernel steps through memory, found without generating anything.
 
 #pragma once
 
-#include "dialects/nn/Ops.h"
-#include "dialects/symbolic/Indexing.h"
+#include "passes/fusion/Reads.h"
 #include "passes/target/Cpu.h"
 
 namespace oc::codegen {
-
-/// A symbol for the position on each axis of `shape`.
-nn::Index anyIndex(ArrayRef<nn::Dim> shape);
-
-/// The expressions that decide where the element of `tensor` at `index` comes
-/// from: offsets into the kernel's operands, and positions that are compared or
-/// used as values. It does not look inside an anchor.
-SmallVector<nn::Dim> findReads(nn::Tensor tensor, ArrayRef<nn::Dim> index);
 
 /// True if stepping through a range of axes in row-major order steps through
 /// each source of `tensor` evenly, by at most `maxStride` elements.
