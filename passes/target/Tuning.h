@@ -100,6 +100,10 @@ constexpr int64_t maxPermutedVectors = 12;
 /// Up to this length, rows are normalized side by side and not one by one.
 constexpr int64_t maxShortRow = 8;
 
+/// Rows along one axis that pay for a loop of their own, which spares each the
+/// divisions that would find it.
+constexpr int64_t minSteppedRows = 4;
+
 /// The most vectors after which the lanes of short rows fall as before.
 constexpr int64_t maxRowPeriod = 7;
 

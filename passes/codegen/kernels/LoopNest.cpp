@@ -20,6 +20,36 @@ static bool copiesRows(KernelEmitter &kernel, int64_t axis) {
          isEvenAlong(domain, axis, domain.rank(), 1) && domain.size(-1) != 1;
 }
 
+/// Gives `body` the index of each of `count` rows from `first` on, and how many
+/// come after it. With `stepsLastAxis`, only a row that starts a run along that
+/// axis takes divisions to find.
+static void forEachRow(IndexSpace &space, ArrayRef<Dim> shape, const Dim &first,
+                       const Dim &count, bool stepsLastAxis,
+                       function_ref<void(const Index &, const Dim &)> body) {
+  auto indexOf = [&](const Dim &number) {
+    return delinearize(space.pin(first + number, product(shape)), shape);
+  };
+  if (!stepsLastAxis)
+    return space.loop(count, {}, [&](const Dim &number) {
+      body(indexOf(number), count - number - 1);
+    });
+  Lanes next = space.evaluate(0);
+  space.code.loopWhile(
+      next, [&] { return next < space.evaluate(count); },
+      [&] {
+        Dim done = space.name(next, count);
+        Index index = indexOf(done);
+        for (auto [position, size] : llvm::zip_equal(index, shape))
+          position = space.pin(position, size);
+        Dim start = index.back(), run = min(count - done, shape.back() - start);
+        space.loop(run, {}, [&](const Dim &i) {
+          index.back() = space.pin(start + i, shape.back());
+          body(index, count - done - i - 1);
+        });
+        next = next + space.evaluate(run);
+      });
+}
+
 void emitLoopNest(KernelEmitter &kernel) {
   IndexSpace &space = kernel.space;
   int64_t lanes = kernel.code.lanes;
@@ -42,15 +72,16 @@ void emitLoopNest(KernelEmitter &kernel) {
   bool mayOverrun = !kernel.op.getAnchor() && kernel.op.getNumResults() == 1 &&
                     kernel.op.getStored() == kernel.op.getYielded() &&
                     rows != 1 && length.bounds().low < 4 * lanes;
-  auto emitRow = [&](const Dim &row, const Dim &first, const Dim &count,
+  auto emitRow = [&](const Index &prefix, const Dim &first, const Dim &count,
                      const Dim &rowsAfter) {
-    Index prefix = delinearize(row, outer);
     auto emit = [&](const Dim &i, Mask mask) {
       Index index = join(prefix, delinearize(first + i, inner));
       Lanes value = kernel.elements.get(kernel.domain(), index, mask);
       Dim overruns = mask && mayOverrun ? isLess(lanes, rowsAfter * length) : 0;
-      space.when(overruns, {},
-                 [&] { kernel.result.store(row * length + first + i, value); });
+      space.when(overruns, {}, [&] {
+        kernel.result.store(linearize(prefix, outer) * length + first + i,
+                            value);
+      });
       space.when(1 - overruns, {}, [&] { kernel.finish(index, value, mask); });
     };
     if (length != 1 && period == 1 && !joinsShortRows)
@@ -71,12 +102,15 @@ void emitLoopNest(KernelEmitter &kernel) {
     space.loop(count - steps * stepLength, {},
                [&](const Dim &i) { emit(steps * stepLength + i, {}); });
   };
-  auto copyRow = [&](const Dim &row, const Dim &first, const Dim &count) {
-    Index index = join(delinearize(row, outer), delinearize(first, inner));
+  auto copyRow = [&](const Index &prefix, const Dim &first, const Dim &count) {
+    Index index = join(prefix, delinearize(first, inner));
     auto [source, origin] = kernel.elements.locate(kernel.domain(), index);
     kernel.result.copy(kernel.resultOffset(index), source, origin, count);
   };
 
+  bool stepsLastAxis = rowsPerTask != 1 && axis > 1 && !kernel.op.getAnchor() &&
+                       outer.back().bounds().high >= tuning::minSteppedRows &&
+                       firstEvenlyStoredAxis(kernel.op, axis) > 0;
   AnchorOpInterface anchor = kernel.op.getAnchor();
   Dim terms = anchor ? anchor.getTerms() : 1;
   Dim ops = std::ssize(kernel.op.getBody()->getOperations());
@@ -94,12 +128,13 @@ void emitLoopNest(KernelEmitter &kernel) {
                 : tuning::taskElements;
         Dim isCopied = copiesRows(kernel, axis) ? isLess(least - 1, count) : 0;
         Dim height = rowsPerTask == 1 ? 1 : min(rows - firstRow, rowsPerTask);
-        space.loop(height, {}, [&](const Dim &number) {
-          Dim row = space.pin(firstRow + number, rows);
-          space.when(isCopied, {}, [&] { copyRow(row, first, count); });
-          space.when(1 - isCopied, {},
-                     [&] { emitRow(row, first, count, height - number - 1); });
-        });
+        forEachRow(
+            space, outer, firstRow, height, stepsLastAxis,
+            [&](const Index &prefix, const Dim &rowsAfter) {
+              space.when(isCopied, {}, [&] { copyRow(prefix, first, count); });
+              space.when(1 - isCopied, {},
+                         [&] { emitRow(prefix, first, count, rowsAfter); });
+            });
       });
 }
 
