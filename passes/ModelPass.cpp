@@ -19,7 +19,8 @@ void ModelPass::runOnOperation() {
   if (getOperation().isPrivate())
     return;
   if (getOperation().getBody().hasOneBlock())
-    return runOnModel(getOperation().front());
+    return hasWork() ? runOnModel(getOperation().front())
+                     : markAllAnalysesPreserved();
   getOperation().emitError(notOneFunction);
   signalPassFailure();
 }

@@ -219,6 +219,8 @@ LogicalResult LeafFolder::replaceTrees() {
 
 namespace {
 struct FoldIntoLeaves : impl::FoldIntoLeavesBase<FoldIntoLeaves> {
+  bool hasWork() override { return hasAny<ForestOp>(); }
+
   void runOnModel(Block &body) override {
     SmallVector<Operation *> ops = allOps(body);
     auto isSingleTree = [](Operation *op) {

@@ -190,6 +190,8 @@ static LogicalResult joinSideBySide(ArrayRef<ForestOp> parts) {
 
 namespace {
 struct MergeForests : impl::MergeForestsBase<MergeForests> {
+  bool hasWork() override { return hasAny<ForestOp>(); }
+
   void runOnModel(Block &body) override {
     SmallVector<Operation *> ops = allOps(body);
     if (llvm::count_if(ops, llvm::IsaPred<ForestOp>) < 2)

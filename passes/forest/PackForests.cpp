@@ -115,6 +115,8 @@ namespace {
 struct PackForests : impl::PackForestsBase<PackForests> {
   using Base::Base;
 
+  bool hasWork() override { return hasAny<ForestOp>(); }
+
   void runOnModel(Block &body) override {
     SmallVector<ForestOp> forests;
     body.walk([&](ForestOp op) { forests.push_back(op); });

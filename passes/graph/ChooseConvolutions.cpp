@@ -174,6 +174,8 @@ namespace {
 struct ChooseConvolutions : impl::ChooseConvolutionsBase<ChooseConvolutions> {
   using Base::Base;
 
+  bool hasWork() override { return hasAny<ConvOp>(); }
+
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
     for (Operation *op : allOps(body)) {

@@ -114,6 +114,8 @@ static void choose(PoolOp op) {
 
 namespace {
 struct ChoosePools : impl::ChoosePoolsBase<ChoosePools> {
+  bool hasWork() override { return hasAny<PoolOp>(); }
+
   void runOnModel(Block &body) override {
     for (Operation *op : allOps(body))
       if (auto pool = dyn_cast<PoolOp>(op))

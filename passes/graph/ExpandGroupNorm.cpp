@@ -106,11 +106,10 @@ static void expandGroups(NormalizeOp op) {
 
 namespace {
 struct ExpandGroupNorm : impl::ExpandGroupNormBase<ExpandGroupNorm> {
+  bool hasWork() override { return hasAny<ConvOp>(); }
+
   void runOnModel(Block &body) override {
-    SmallVector<Operation *> ops = allOps(body);
-    if (llvm::none_of(ops, llvm::IsaPred<ConvOp>))
-      return markAllAnalysesPreserved();
-    for (Operation *op : ops)
+    for (Operation *op : allOps(body))
       if (auto normalize = dyn_cast<NormalizeOp>(op))
         expandGroups(normalize);
     eraseDeadOps(body);

@@ -104,6 +104,8 @@ static void fold(ConvOp conv, ArrayRef<Step> steps) {
 
 namespace {
 struct FoldBatchNorm : impl::FoldBatchNormBase<FoldBatchNorm> {
+  bool hasWork() override { return hasAny<ConvOp>(); }
+
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
     for (Operation *op : allOps(body)) {

@@ -123,6 +123,8 @@ static void mark(ConvOp conv, const StoredFilter &filter) {
 namespace {
 struct MarkCountingFilters
     : impl::MarkCountingFiltersBase<MarkCountingFilters> {
+  bool hasWork() override { return hasAny<ConvOp>(); }
+
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
     SmallVector<ConvOp> waiting;

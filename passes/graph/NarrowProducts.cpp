@@ -161,6 +161,8 @@ static void narrow(Operation *op, const ConstantValues &constants) {
 
 namespace {
 struct NarrowProducts : impl::NarrowProductsBase<NarrowProducts> {
+  bool hasWork() override { return hasAny<DequantizeOp>(); }
+
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
     for (Operation *op : allOps(body))

@@ -52,6 +52,8 @@ static bool fitsExactly(Tensor x, Type half) {
 
 namespace {
 struct NarrowScales : impl::NarrowScalesBase<NarrowScales> {
+  bool hasWork() override { return hasAny<BlockMatMulOp>(); }
+
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
     body.walk([&](BlockMatMulOp op) {

@@ -122,6 +122,8 @@ static void packBlocks(MatMulOp op, DequantizeOp weights) {
 
 namespace {
 struct PackBlocks : impl::PackBlocksBase<PackBlocks> {
+  bool hasWork() override { return hasAny<DequantizeOp>(); }
+
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
     for (Operation *op : allOps(body)) {

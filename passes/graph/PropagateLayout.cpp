@@ -241,6 +241,8 @@ static void raiseTransposes(Block &body) {
 
 namespace {
 struct PropagateLayout : impl::PropagateLayoutBase<PropagateLayout> {
+  bool hasWork() override { return hasAny<ConvOp, PoolOp>(); }
+
   void runOnModel(Block &body) override {
     sinkTransposes(body);
     eraseDeadOps(body);

@@ -210,10 +210,15 @@ static LogicalResult recognizeAttention(MatMulOp op,
 namespace {
 struct RecognizeComposites
     : impl::RecognizeCompositesBase<RecognizeComposites> {
+  bool hasWork() override { return hasAny<SqrtOp, ErfOp, SoftmaxOp>(); }
+
   void runOnModel(Block &body) override {
     RewritePatternSet patterns(&getContext());
     patterns.add(recognizeNormalize).add(recognizeGelu).add(recognizeAttention);
-    if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
+    if (failed(applyPatternsGreedily(
+            getOperation(), std::move(patterns),
+            GreedyRewriteConfig().setRegionSimplificationLevel(
+                GreedySimplifyRegionLevel::Disabled))))
       signalPassFailure();
   }
 };

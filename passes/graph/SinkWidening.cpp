@@ -108,6 +108,10 @@ static void makeUnsigned(DequantizeOp op, const ConstantValues &constants) {
 
 namespace {
 struct SinkWidening : impl::SinkWideningBase<SinkWidening> {
+  bool hasWork() override {
+    return hasAny<CastOp, QuantizeOp, DequantizeOp, FieldsOp>();
+  }
+
   void runOnModel(Block &body) override {
     for (Operation *op : allOps(body)) {
       if (rearranges(op))

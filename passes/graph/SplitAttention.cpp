@@ -95,6 +95,8 @@ static void split(AttentionOp op) {
 
 namespace {
 struct SplitAttention : impl::SplitAttentionBase<SplitAttention> {
+  bool hasWork() override { return hasAny<AttentionOp>(); }
+
   void runOnModel(Block &body) override {
     for (Operation *op : allOps(body))
       if (auto attention = dyn_cast<AttentionOp>(op);

@@ -101,6 +101,8 @@ static void split(GatherOp op) {
 
 namespace {
 struct SplitGathers : impl::SplitGathersBase<SplitGathers> {
+  bool hasWork() override { return hasAny<GatherOp>(); }
+
   void runOnModel(Block &body) override {
     for (Operation *op : allOps(body))
       if (auto gather = dyn_cast<GatherOp>(op))

@@ -62,6 +62,8 @@ static void split(ReduceOp op) {
 
 namespace {
 struct SplitReductions : impl::SplitReductionsBase<SplitReductions> {
+  bool hasWork() override { return hasAny<ReduceOp>(); }
+
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
     for (Operation *op : allOps(body))
