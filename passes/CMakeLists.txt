@@ -78,6 +78,7 @@ oc_add_component(
   graph/BoundWeights.cpp
   graph/ChooseConvolutions.cpp
   graph/ChoosePools.cpp
+  graph/CleanUp.cpp
   graph/EvaluateConstants.cpp
   graph/ExpandComposites.cpp
   graph/ExpandGroupNorm.cpp

@@ -10,6 +10,9 @@ class OC_FunctionPass<string flag, string doc>
 def LayOutStates : OC_FunctionPass<"nn-lay-out-states",
     "Give spare rows to the states that are only appended to">;
 
+def CleanUp : OC_FunctionPass<"nn-clean-up",
+    "Run canonicalize and cse, if anything has changed since they last ran">;
+
 def RecognizeComposites : OC_FunctionPass<"nn-recognize-composites",
     "Replace spelled-out LayerNorm, GELU and attention by single ops">;
 

@@ -15,15 +15,6 @@ namespace oc {
 #define GEN_PASS_REGISTRATION
 #include "passes/Passes.h.inc"
 
-static void addCleanup(OpPassManager &pm) {
-  // No region has several blocks, or arguments that could be dropped.
-  pm.addPass(createCanonicalizerPass(
-      GreedyRewriteConfig()
-          .setUseTopDownTraversal()
-          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)));
-  pm.addPass(createCSEPass());
-}
-
 static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createLayOutStates());
   if (!options.optimize) {
@@ -31,9 +22,9 @@ static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
     return pm.addPass(createExpandComposites({.all = true}));
   }
   // The patterns look at the values of scalars, which may be computed.
-  addCleanup(pm);
+  pm.addPass(createCleanUp());
   pm.addPass(createEvaluateConstants({.maxBytes = nn::smallConstantBytes}));
-  addCleanup(pm);
+  pm.addPass(createCleanUp());
   pm.addPass(createFoldIntoLeaves());
   pm.addPass(createMergeForests());
   pm.addPass(createPackForests());
@@ -42,12 +33,12 @@ static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createPropagateLayout());
   pm.addPass(createSplitAttention());
   pm.addPass(createExpandComposites());
-  addCleanup(pm);
+  pm.addPass(createCleanUp());
   pm.addPass(createSplitGathers());
   pm.addPass(createChoosePools());
   pm.addPass(createSwapFactors());
   pm.addPass(createSinkWidening());
-  addCleanup(pm);
+  pm.addPass(createCleanUp());
   pm.addPass(createNarrowProducts());
   pm.addPass(createPackBlocks());
   pm.addPass(createNarrowScales());
@@ -59,10 +50,10 @@ static void addGraphPasses(OpPassManager &pm, const PipelineOptions &options) {
     pm.addPass(createRoundFactors());
   pm.addPass(createSplitReductions());
   pm.addPass(createPackWeights());
-  addCleanup(pm);
+  pm.addPass(createCleanUp());
   // Weights are transposed, scaled and packed in one sweep.
   pm.addPass(createEvaluateConstants());
-  addCleanup(pm);
+  pm.addPass(createCleanUp());
   pm.addPass(createZeroDenormalWeights());
   pm.addPass(createBoundWeights());
   pm.addPass(createMarkSparseProducts());

@@ -186,17 +186,23 @@ struct ExpandComposites : impl::ExpandCompositesBase<ExpandComposites> {
   using Base::Base;
 
   void runOnModel(Block &body) override {
+    bool hasChanged = false;
+    auto expandIf = [&](bool isWanted, auto composite) {
+      if (isWanted)
+        replaceByExpansion(composite);
+      hasChanged |= isWanted;
+    };
     for (Operation *op : allOps(body))
       TypeSwitch<Operation *>(op)
           .Case<SoftmaxOp, NormalizeOp>([&](auto composite) {
-            if (all || !hasLongRows(composite.getInput(), composite.getAxes()))
-              replaceByExpansion(composite);
+            expandIf(
+                all || !hasLongRows(composite.getInput(), composite.getAxes()),
+                composite);
           })
           .Case<AppendOp, AttentionOp, PartialAttentionOp, BlockMatMulOp>(
-              [&](auto composite) {
-                if (all)
-                  replaceByExpansion(composite);
-              });
+              [&](auto composite) { expandIf(all, composite); });
+    if (!hasChanged)
+      markAllAnalysesPreserved();
   }
 };
 } // namespace

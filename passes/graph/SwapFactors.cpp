@@ -33,14 +33,15 @@ static Tensor matchWeights(MatMulOp op, const ConstantValues &constants) {
              : Tensor();
 }
 
-static void swapFactors(MatMulOp op, const ConstantValues &constants) {
+/// False if that would not pay.
+static bool swapFactors(MatMulOp op, const ConstantValues &constants) {
   Tensor left = op.getLhs(), x = op.getRhs(),
          weights = matchWeights(op, constants);
   Dim columns = x.size(-1);
   int64_t last = x.rank() - 1;
   if (constants.contains(x) || x.rank() != left.rank() ||
       x.elementType() != op.getType().getElementType())
-    return;
+    return false;
   auto transpose = left.getDefiningOp<TransposeOp>();
   bool pays = weights
                   ? columns != 1 && estimate(x, columns, tuning::typicalBatch) <
@@ -48,7 +49,7 @@ static void swapFactors(MatMulOp op, const ConstantValues &constants) {
                   : transpose && transpose.getOrder()[last - 1] == last &&
                         columns.bounds().high <= tuning::maxDotColumns;
   if (!pays)
-    return;
+    return false;
   OpBuilder builder(op);
   TensorBuilder b(builder, op.getLoc());
   auto turn = [&](Tensor y) {
@@ -57,16 +58,18 @@ static void swapFactors(MatMulOp op, const ConstantValues &constants) {
   if (weights)
     left = b.reshape(weights, {left.size(-2), left.size(-1)});
   op.replaceAllUsesWith(turn(b.create<MatMulOp>(turn(x), turn(left))));
+  return true;
 }
 
 namespace {
 struct SwapFactors : impl::SwapFactorsBase<SwapFactors> {
   void runOnModel(Block &body) override {
     ConstantValues constants(body);
+    bool hasChanged = false;
     for (Operation *op : allOps(body))
       if (auto product = dyn_cast<MatMulOp>(op))
-        swapFactors(product, constants);
-    eraseDeadOps(body);
+        hasChanged |= swapFactors(product, constants);
+    hasChanged ? eraseDeadOps(body) : markAllAnalysesPreserved();
   }
 };
 } // namespace
