@@ -61,12 +61,12 @@ def test_no_kernel_reads_across_long_rows_lane_by_lane(body):
 
 @pytest.mark.parametrize(
     "moved",
-    ["m = Pad(x, pads)", "m = Concat<axis = 1>(x, x)", 'm = Resize(x, "", twice)'],
+    ["m = Pad(x, pads)", "m = Concat<axis = 3>(x, x)", 'm = Resize(x, "", twice)'],
 )
 @pytest.mark.parametrize(
-    "reader", ["y = MeanVarianceNormalization<axes = [2, 3]>(m)", "f = Flatten(m) y = Softmax(f)"]
+    "reader", ["y = InstanceNormalization(m, each, each)", "f = Flatten(m) y = Softmax(f)"]
 )
 def test_what_is_read_with_merged_axes_is_stored(moved, reader):
-    model = build("float[n,4,h,v] x", f"{moved} {reader}", **WEIGHTS)
+    model = build("float[n,4,h,v] x", f"{moved} {reader}", each=random(4), **WEIGHTS)
     assert "vector.gather" not in emit(model, "loops")
     check(model, {"x": random(2, 4, 5, 7)}, {"x": random(1, 4, 18, 33)}, error=1e-4)
