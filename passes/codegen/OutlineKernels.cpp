@@ -3,7 +3,8 @@
 //
 // Requires: kernels have their schedules, since equal ones must agree in those.
 // Ensures:  the model's kernels have no bodies; a private function holds one
-//           kernel, on the function's arguments.
+//           kernel, on the function's arguments; scalars in which otherwise
+//           equal kernels differ are among those.
 
 #include "dialects/nn/Queries.h"
 #include "passes/Passes.h"
