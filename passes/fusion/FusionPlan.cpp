@@ -8,6 +8,7 @@
 #include "dialects/nn/Queries.h"
 #include "passes/fusion/VectorRows.h"
 #include "passes/target/Tuning.h"
+#include "passes/target/TypicalSizes.h"
 
 #include <set>
 
@@ -237,12 +238,11 @@ StringRef Planner::whyStored(Operation *op, ArrayRef<Use> readers) {
     return "nothing is fused";
   if (size + op->getNumOperands() > tuning::maxKernelOps)
     return "its reader's kernel is full";
-  if (alongRows.contains(op->getResult(0)) && turnsRows(op))
-    return "a reader takes rows, which it would break up";
   if (acrossRows.contains(op->getResult(0)) && hasUnevenRows(op))
     return "a reader takes it across its rows";
   if (isa<ViewOpInterface>(op))
-    return unless(access <= Access::Singly || keepsRows(op),
+    return unless((access <= Access::Singly || keepsRows(op)) &&
+                      !(alongRows.contains(op->getResult(0)) && turnsRows(op)),
                   "a reader takes rows, which it would break up");
   if (access == Access::Address)
     return needsMemory;

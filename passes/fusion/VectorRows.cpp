@@ -30,10 +30,6 @@ bool keepsRows(Operation *op) {
           [](Operation *view) { return isa<BroadcastOp, UnpackOp>(view); });
 }
 
-int64_t typicalElements(Tensor x) {
-  return estimate(x, x.numElements(), tuning::typicalSize);
-}
-
 bool turnsRows(Operation *op) {
   auto transpose = dyn_cast_if_present<TransposeOp>(op);
   if (!transpose)

@@ -10,9 +10,6 @@ namespace oc {
 /// True if elements that are adjacent in the view are adjacent in its input.
 bool keepsRows(Operation *op);
 
-/// Guessing at dynamic sizes may cost time, but never a result.
-int64_t typicalElements(nn::Tensor x);
-
 /// True for a transpose that is quick only in squares. A kernel takes those if
 /// all that it reads lies the same way.
 bool turnsRows(Operation *op);

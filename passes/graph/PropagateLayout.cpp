@@ -179,14 +179,11 @@ static bool joinsManyChannels(Operation *op) {
 static DenseSet<Operation *> findGainfulOps(ArrayRef<Operation *> ops) {
   DenseSet<Operation *> gainful;
   auto gains = [&](Value x) { return gainful.contains(x.getDefiningOp()); };
-  auto isNoLarger = [](Tensor x, Tensor y) {
-    return estimate(x, x.numElements(), tuning::typicalSize) <=
-           estimate(y, y.numElements(), tuning::typicalSize);
-  };
   for (Operation *op : ops) {
     Value input = op->getNumOperands() ? op->getOperand(0) : nullptr;
     if (isa<TransposeOp>(op) || joinsManyChannels(op) ||
-        (isa<GatherOp>(op) && isNoLarger(input, Value(op->getResult(0)))) ||
+        (isa<GatherOp>(op) &&
+         typicalElements(input) <= typicalElements(Value(op->getResult(0)))) ||
         (isa<ReshapeOp>(op) && input.getDefiningOp<BroadcastOp>()) ||
         ((isPointwise(op) || isa<ReshapeOp, SliceOp>(op)) &&
          llvm::any_of(op->getOperands(), gains)))

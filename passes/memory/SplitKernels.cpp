@@ -11,9 +11,9 @@
 #include "passes/Passes.h"
 #include "passes/Remarks.h"
 #include "passes/fusion/Reads.h"
-#include "passes/fusion/VectorRows.h"
 #include "passes/memory/KernelEditing.h"
 #include "passes/target/Tuning.h"
+#include "passes/target/TypicalSizes.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 

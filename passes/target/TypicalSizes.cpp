@@ -1,6 +1,7 @@
 #include "passes/target/TypicalSizes.h"
 
 #include "dialects/nn/Dialect.h"
+#include "passes/target/Tuning.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/StringExtras.h"
@@ -61,6 +62,10 @@ Dim withTypicalSizes(Value x, const Dim &size) {
                ? Dim(given.getValue().getSExtValue())
                : Dim(symbol);
   });
+}
+
+int64_t typicalElements(Tensor x) {
+  return estimate(x, x.numElements(), tuning::typicalSize);
 }
 
 } // namespace oc

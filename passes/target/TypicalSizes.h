@@ -21,4 +21,7 @@ inline int64_t estimate(Value x, const nn::Dim &size, int64_t guess) {
   return withTypicalSizes(x, size).estimate(guess);
 }
 
+/// Guessing at dynamic sizes may cost time, but never a result.
+int64_t typicalElements(nn::Tensor x);
+
 } // namespace oc
