@@ -57,6 +57,7 @@ oc_add_component(
   ops/LinearAttention.cpp
   ops/LinearRecurrence.cpp
   ops/Matrices.cpp
+  ops/NonMaxSuppression.cpp
   ops/Normalizations.cpp
   ops/Packing.cpp
   ops/Pad.cpp

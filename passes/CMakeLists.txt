@@ -44,6 +44,7 @@ oc_add_component(
   codegen/kernels/RowReductions.cpp
   codegen/kernels/Scan.cpp
   codegen/kernels/Scatter.cpp
+  codegen/kernels/Shortlist.cpp
   codegen/kernels/Sort.cpp
   codegen/kernels/Stencil.cpp
   codegen/kernels/Transposition.cpp

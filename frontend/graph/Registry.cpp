@@ -36,6 +36,7 @@ const Registry &Registry::get() {
     registerMicrosoftPositions(all);
     registerMicrosoftQuantized(all);
     registerMicrosoftStandard(all);
+    registerNonMaxSuppression(all);
     registerNormalizations(all);
     registerNumberedTrees(all);
     registerPacking(all);

@@ -72,6 +72,7 @@ void registerMicrosoftPacked(Registry &registry);
 void registerMicrosoftPositions(Registry &registry);
 void registerMicrosoftQuantized(Registry &registry);
 void registerMicrosoftStandard(Registry &registry);
+void registerNonMaxSuppression(Registry &registry);
 void registerNormalizations(Registry &registry);
 void registerNumberedTrees(Registry &registry);
 void registerPacking(Registry &registry);

@@ -90,9 +90,8 @@ Tensor forEachGroup(GraphBuilder &b, Tensor choices, Tensor state,
   return repeat(b, starts.size(0), state, body).front();
 }
 
-/// Each axis's coordinate for row-major `offsets` into `shape`, on a new axis.
-static Tensor coordinatesOf(GraphBuilder &b, Tensor offsets,
-                            ArrayRef<Dim> shape, int64_t axis) {
+Tensor coordinatesOf(GraphBuilder &b, Tensor offsets, ArrayRef<Dim> shape,
+                     int64_t axis) {
   offsets = b.insertAxis(offsets, axis);
   Tensors coordinates{b.slice(offsets, axis, 0, 0)};
   for (auto [i, size] : llvm::enumerate(shape))
@@ -199,65 +198,8 @@ static void convertUnique(Node &node, GraphBuilder &b) {
     node.setOutput(output, number);
 }
 
-/// Boxes with their lower corner first.
-static Tensor orderCorners(GraphBuilder &b, Tensor boxes, bool areCentered) {
-  Tensor first = b.slice(boxes, 2, 0, 2), second = b.slice(boxes, 2, 2, 2);
-  if (areCentered)
-    return b.concat(
-        {b.sub(first, b.mul(second, 0.5)), b.add(first, b.mul(second, 0.5))},
-        2);
-  return b.concat({b.min(first, second), b.max(first, second)}, 2);
-}
-
-static void convertNonMaxSuppression(Node &node, GraphBuilder &b) {
-  Tensor scores = b.cast(node.floatInput(1, 3), b.floatType());
-  Dim batch = scores.size(0), classes = scores.size(1), count = scores.size(2);
-  scores = b.reshape(b.requireShape(scores, {batch, classes, count}, "scores"),
-                     {batch * classes, count});
-  Tensor boxes = b.requireShape(b.cast(node.floatInput(0), b.floatType()),
-                                {batch, count, 4}, "boxes");
-  auto option = [&](size_t number, Type type, StringRef what) {
-    Tensor given = node.optionalInput(number);
-    return given ? b.cast(b.requireScalar(given, what), type)
-                 : b.full({}, type, 0);
-  };
-
-  Tensor overlap = option(3, b.floatType(), "iou_threshold");
-  b.require(
-      b.readFlag(b.both(b.lessEqual(0.0, overlap), b.lessEqual(overlap, 1.0)),
-                 "iou_threshold"),
-      "iou_threshold is not from 0 to 1");
-
-  // Only as many boxes are sorted as pass the threshold in some row.
-  Tensor passes = b.equal(scores, scores);
-  if (node.optionalInput(4))
-    passes = b.less(option(4, b.floatType(), "score_threshold"), scores);
-  Tensor passing = b.sum(b.cast(passes, b.int32Type()), 1);
-  Dim most = nn::max(
-      b.readIntegers(b.reduce(nn::Reduction::Max, passing, 0)).front(), 0);
-  Tensor keys = sortKeys(b, scores);
-  Tensor order = sortedPositions(
-      b, b.select(b.equal(scores, scores), keys, double(INT32_MIN)), most,
-      /*descending=*/true, b.flatten(b.cast(passing, b.int64Type())));
-
-  Tensor samples = b.div(b.positions(order.shape(), 0), b.index(classes));
-  Tensor sorted =
-      b.gather(orderCorners(b, boxes, node.strictFlag("center_point_box")),
-               {samples, order}, 0);
-  Tensor candidates = b.less(b.iota(most), b.cast(passing, b.int64Type()));
-  Tensor kept = b.create<nn::SuppressOp>(
-      candidates.type(), sorted, candidates, overlap,
-      option(2, b.int64Type(), "max_output_boxes_per_class"));
-  Tensor chosen = truePositions(b, b.flatten(kept));
-  node.setOutput(b.concat(
-      {coordinatesOf(b, b.div(chosen, b.index(most)), {batch, classes}, 1),
-       b.insertAxis(b.gather(b.flatten(order), chosen, 0), 1)},
-      1));
-}
-
 void registerSelections(Registry &registry) {
   registry.add("Compress", 9, convertCompress);
-  registry.add("NonMaxSuppression", 10, convertNonMaxSuppression);
   registry.add("NonZero", 9, convertNonZero);
   registry.add("TopK", 1, convertTopK);
   registry.add("Unique", 11, convertUnique);

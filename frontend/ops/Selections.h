@@ -19,6 +19,10 @@ Tensor sortedPositions(GraphBuilder &b, Tensor rows, const Dim &count,
 /// Where a vector of booleans is true.
 Tensor truePositions(GraphBuilder &b, Tensor flags);
 
+/// Each axis's coordinate for row-major `offsets` into `shape`, on a new axis.
+Tensor coordinatesOf(GraphBuilder &b, Tensor offsets, ArrayRef<Dim> shape,
+                     int64_t axis);
+
 /// The elements at `positions` in each row of a matrix.
 Tensor gatherInRows(GraphBuilder &b, Tensor rows, Tensor positions);
 

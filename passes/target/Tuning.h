@@ -109,9 +109,8 @@ constexpr int64_t maxRowPeriod = 7;
 
 // Sorting
 
-/// A row is sorted whole, by digits, if one part in the first of these is
-/// needed, and at least the second number of elements.
-constexpr int64_t sortedShare = 8, minRadixSorted = 48;
+/// Up to this many vectors of keys are sorted by comparing each with all.
+constexpr int64_t maxRankedVectors = 10;
 
 // Sums
 

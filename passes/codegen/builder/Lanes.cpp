@@ -232,10 +232,30 @@ Lanes anyLane(Lanes mask) {
 
 Lanes laneBits(Lanes mask) {
   FunctionBuilder &code = mask.code();
-  auto packed = VectorType::get(1, code.getIntegerType(lengthOf(mask)));
-  Value bits = vector::ExtractOp::create(
-      code, vector::BitCastOp::create(code, packed, mask.value()), 0);
+  Value bits = mask.value();
+  if (mask.isVector()) {
+    auto packed = VectorType::get(1, code.getIntegerType(lengthOf(mask)));
+    bits = vector::ExtractOp::create(
+        code, vector::BitCastOp::create(code, packed, bits), 0);
+  }
   return {code, ExtUIOp::create(code, code.getI64Type(), bits)};
+}
+
+void forEachSetBit(Lanes bits, MutableArrayRef<Lanes> carried,
+                   function_ref<void(Lanes)> body) {
+  FunctionBuilder &code = bits.code();
+  SmallVector<Lanes> state(carried);
+  Lanes &rest = state.emplace_back(bits);
+  code.loopWhile(
+      state, [&] { return rest != 0; },
+      [&] {
+        llvm::copy(llvm::drop_end(state), carried.begin());
+        body(rest.apply<math::CountTrailingZerosOp>().convert<IndexCastOp>(
+            code.getIndexType()));
+        llvm::copy(carried, state.begin());
+        rest = rest & (rest - 1);
+      });
+  llvm::copy(llvm::drop_end(state), carried.begin());
 }
 
 Lanes callIntrinsic(Lanes like, StringRef name, ValueRange operands) {

@@ -110,8 +110,12 @@ Lanes combineLanes(Lanes x, function_ref<Lanes(Lanes, Lanes)> combine);
 Lanes sumEach(MutableArrayRef<Lanes> vectors);
 /// True if any lane is.
 Lanes anyLane(Lanes mask);
-/// An i64 with a bit for each lane of a vector, the first lane's lowest.
+/// An i64 with a bit for each lane, the first lane's lowest.
 Lanes laneBits(Lanes mask);
+/// Runs `body`, which updates `carried`, with the index of each bit that is
+/// set, from the lowest.
+void forEachSetBit(Lanes bits, MutableArrayRef<Lanes> carried,
+                   function_ref<void(Lanes)> body);
 /// Calls an intrinsic of LLVM whose result has the type of `like`.
 Lanes callIntrinsic(Lanes like, StringRef name, ValueRange operands);
 /// Transposes the square matrix whose rows are these vectors.

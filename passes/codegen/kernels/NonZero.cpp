@@ -25,7 +25,7 @@ void emitNonZero(KernelEmitter &kernel, NonZeroOp op) {
               splat(kernel.elements.get(op.getInput(), first + i, mask));
           flags = mask ? flags & mask : flags;
           bits =
-              bits | (flags.isVector() ? laneBits(flags) : castTo(flags, word))
+              bits | laneBits(flags)
                          << fromIndex(space.evaluate(i - space.lane()), word);
         });
     return bits;

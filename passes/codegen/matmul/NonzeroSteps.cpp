@@ -2,8 +2,6 @@
 
 #include "passes/codegen/builder/Conversions.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
-
 namespace oc::codegen {
 
 using namespace nn;
@@ -28,22 +26,13 @@ void forEachNonzero(IndexSpace &space, const Dim &count,
                     MutableArrayRef<Lanes> sums, function_ref<void(Dim)> body) {
   space.loop(ceilDiv(count, wordBits), sums, [&](const Dim &word) {
     Dim first = word * wordBits;
-    SmallVector<Lanes> carried(sums);
-    carried.push_back(findNonzeros(
-        space, first, space.blockLength(count, first, wordBits), row));
-    Lanes &bits = carried.back();
+    Lanes bits = findNonzeros(space, first,
+                              space.blockLength(count, first, wordBits), row);
     // The branch depends on the bits alone. So the CPU finds where it has
     // guessed wrong while it still has products to add.
-    space.code.loopWhile(
-        carried, [&] { return bits != 0; },
-        [&] {
-          llvm::copy(llvm::drop_end(carried), sums.begin());
-          Lanes lowest = toIndex(bits.apply<math::CountTrailingZerosOp>());
-          body(first + space.name(lowest, min(count, wordBits)));
-          llvm::copy(sums, carried.begin());
-          bits = bits & (bits - 1);
-        });
-    llvm::copy(llvm::drop_end(carried), sums.begin());
+    forEachSetBit(bits, sums, [&](Lanes step) {
+      body(first + space.name(step, min(count, wordBits)));
+    });
   });
 }
 

@@ -20,6 +20,30 @@ def test_a_row_is_sorted_by_its_digits(dtype):
     check(model, *feeds, expected=lambda x, k: [np.argsort(x, kind="stable")[:, : k[0]]])
 
 
+@pytest.mark.parametrize("cpu", runnable_cpus())
+@pytest.mark.parametrize("dtype", [np.float32, np.int64, np.int8, np.uint64])
+def test_a_shortlist_keeps_the_first_of_equal_keys(dtype, cpu):
+    x = random(6, 3001, dtype=dtype)
+    extremes = np.finfo(dtype) if dtype is np.float32 else np.iinfo(dtype)
+    x[1], x[2], x[3] = np.sort(x[1]), np.sort(x[2])[::-1], np.resize(x[3, :3], 3001)
+    x[4], x[5, ::2], x[5, 1::14] = extremes.max, extremes.max, extremes.min
+    name = "float" if dtype is np.float32 else x.dtype.name
+    session = compiled(build(f"{name}[r,n] x, int64[1] k", "v, y = TopK<largest = 0>(x, k)"), f"--cpu={cpu}")
+    for n, k in ((3001, 1), (3001, 2), (3001, 33), (3001, 400), (3000, 1470), (70, 9), (49, 1), (17, 17)):
+        (y,) = session.run(None, {"x": np.ascontiguousarray(x[:, :n]), "k": ints(k)})
+        np.testing.assert_array_equal(y, np.argsort(x[:, :n], kind="stable")[:, :k])
+
+
+@pytest.mark.parametrize("threshold", [", least", ""])
+def test_suppression_looks_further_when_the_best_boxes_overlap(threshold):
+    corners = np.abs(random(2, 3000, 2, 2, scale=20)).cumsum(2).reshape(2, 3000, 4)
+    scores = random(2, 3, 3000)
+    corners[0, scores[0, 1] > -0.5] = corners[0, 0]
+    body = f"y = NonMaxSuppression(b, s, most, overlap{threshold})"
+    model = build("float[m,n,4] b, float[m,c,n] s, int64[1] most", body, overlap=0.4, least=-1.0)
+    check(model, *({"b": corners, "s": scores, "most": ints(most)} for most in (0, 1, 5, 200, 2**63 - 1)))
+
+
 def test_suppression_with_one_crowded_class():
     corners = np.abs(random(1, 900, 2, 2, scale=20)).cumsum(2).reshape(1, 900, 4)
     scores = random(1, 4, 900) + floats(3, -9, -2, 0)[:, None]
