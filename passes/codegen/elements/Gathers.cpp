@@ -60,24 +60,27 @@ Lanes ElementEmitter::computeGather(GatherOp op, ArrayRef<Dim> index,
                join(source, index.drop_front(op.getAxis() + selector.size())),
                mask);
   };
-  if (mask || quickTableLength(positions) == 0 || space.varies(outer) ||
+  if (quickTableLength(positions) == 0 || space.varies(outer) ||
       !mayReadClose(op, code.lanes))
     return loadEach();
-  // Where a row is stretched, one vector holds all that the lanes read.
+  auto readSpread = [&] {
+    return mask ? loadEach() : permuteRow(input, outer, positions, loadEach);
+  };
   Dim size = input.size(-1);
   if (provablyAtMost(Tensor(op.getResult()).size(-1), size))
-    return permuteRow(input, outer, positions, loadEach);
-  Lanes start = atMost(laneAt(positions, 0), space.evaluate(size - code.lanes)),
-        distances = positions - start,
-        fitsOne = (start >= 0) & ~anyLane((distances & -code.lanes) != 0),
-        result = splat(Lanes::of(code, code.getF32Type(), 0));
-  code.when(fitsOne, result, [&] {
-    result = permute(
-        splat(get(input, join(outer, space.name(start, size) + space.lane()))),
-        fromIndex(distances, code.getI32Type()));
-  });
-  code.when(~fitsOne, result,
-            [&] { result = permuteRow(input, outer, positions, loadEach); });
+    return readSpread();
+  // Where a row is stretched, one vector holds all that the lanes read.
+  Dim lastStart = max(size - code.lanes, 0);
+  Lanes start =
+            atLeast(atMost(laneAt(positions, 0), space.evaluate(lastStart)), 0),
+        distances = positions - start, misses = (distances & -code.lanes) != 0;
+  Lanes row =
+      get(input, join(outer, space.name(start, lastStart + 1) + space.lane()),
+          provablyAtMost(code.lanes, size) ? Mask()
+                                           : space.below(space.lane(), size));
+  Lanes result = permute(splat(row), fromIndex(distances, code.getI32Type()));
+  code.when(anyLane(mask ? misses & mask : misses), result,
+            [&] { result = readSpread(); });
   return result;
 }
 
