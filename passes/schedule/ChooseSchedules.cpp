@@ -50,6 +50,7 @@ private:
   SmallVector<Emitter, 3> rankEmitters();
   bool runsAlongPixels();
   bool hasShortUnevenRows();
+  bool crowdsCacheSets();
   bool gainsBySkipping(const MatMulForm &form);
   /// `size` if it is known and not 0, else `typical`.
   int64_t knownOr(const Dim &size, int64_t typical) const {
@@ -271,14 +272,31 @@ Sizes Chooser::sizeNarrow() {
           .grain = tuning::dotTilesPerTask};
 }
 
+/// True for a small window on single channels of pixels that lie so far apart
+/// that they all fall into the same few sets of the L1 cache.
+bool Chooser::crowdsCacheSets() {
+  Tensor input = anchor->getOperand(0);
+  auto conv = dyn_cast<ConvOp>(*anchor);
+  if (conv && Tensor(conv.getFilter()).size(-2) != 1)
+    return false;
+  Window window = conv ? Window(conv) : Window(cast<PoolOp>(*anchor));
+  return mod(input.size(-1) * byteWidth(input.elementType()),
+             tuning::crowdedPitchBytes) == 0 &&
+         window.taps.back().bounds().high <= tuning::crowdedRunLength;
+}
+
 /// The runs of a row are about equal.
 Sizes Chooser::sizeStencil() {
   int64_t length = std::min(target.accumulators / 2, tuning::maxRunLength);
+  int64_t band = domain.rank() > 3 ? tuning::stencilRows : 1;
+  if (crowdsCacheSets()) {
+    length = tuning::crowdedRunLength;
+    band = 1;
+  }
   int64_t pixels = knownOr(domain.size(-2), length);
   auto evenPart = [](int64_t whole, int64_t most) {
     return llvm::divideCeilSigned(whole, llvm::divideCeilSigned(whole, most));
   };
-  int64_t band = domain.rank() > 3 ? tuning::stencilRows : 1;
   return {.rows = evenPart(pixels, length),
           .block = evenPart(knownOr(domain.size(-3), band), band),
           .grain = tuning::taskElements};

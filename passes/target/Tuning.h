@@ -219,6 +219,9 @@ constexpr int64_t maxLeafTableElements = 1 << 20;
 constexpr int64_t maxRunLength = 8;
 /// The rows that a stencil takes together. Each is more streams to prefetch.
 constexpr int64_t stencilRows = 4;
+/// Pixels that are a multiple of this apart share two sets of the L1 cache,
+/// which hold the lines of only so short a run.
+constexpr int64_t crowdedPitchBytes = 2048, crowdedRunLength = 3;
 /// What storing and loading a pooling's partial result costs, in taps.
 constexpr int64_t storedPoolTaps = 8;
 /// The widest window whose padding is written out.
