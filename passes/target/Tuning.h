@@ -13,6 +13,9 @@ namespace oc::tuning {
 constexpr int64_t cacheLineBytes = 64;
 /// The bytes of one operand that can stay in the L1 cache.
 constexpr int64_t nearBytes = 16 << 10;
+/// A kernel that repeats pixels mostly waits for its stores, unless it asks for
+/// their lines this many elements earlier.
+constexpr int64_t repeatedPixelsAhead = 1024;
 /// The columns in a panel of packed weights: a cache line of f32. It is the
 /// same on all CPUs, so that their code can share one copy of the weights.
 constexpr int64_t panelWidth = 16;

@@ -72,6 +72,9 @@ void emitLoopNest(KernelEmitter &kernel) {
   bool mayOverrun = !kernel.op.getAnchor() && kernel.op.getNumResults() == 1 &&
                     kernel.op.getStored() == kernel.op.getYielded() &&
                     rows != 1 && length.bounds().low < 4 * lanes;
+  bool repeatsPixels = joinsShortRows &&
+                       kernel.op.getStored() == kernel.op.getYielded() &&
+                       kernel.domain().getDefiningOp<BroadcastOp>();
   auto emitRow = [&](const Index &prefix, const Dim &first, const Dim &count,
                      const Dim &rowsAfter) {
     auto emit = [&](const Dim &i, Mask mask) {
@@ -89,8 +92,14 @@ void emitLoopNest(KernelEmitter &kernel) {
     // A masked vector would gather its lanes, so the rest is scalar.
     Dim steps = length == 1 ? 0 : floorDiv(count, stepLength);
     space.loop(steps, {}, [&](const Dim &step) {
-      for (int64_t vector : llvm::seq(period))
-        emit(step * stepLength + vector * lanes + space.lane(), {});
+      for (int64_t vector : llvm::seq(period)) {
+        Dim i = step * stepLength + vector * lanes;
+        if (repeatsPixels)
+          kernel.result.prefetch(linearize(prefix, outer) * length + first + i +
+                                     tuning::repeatedPixelsAhead,
+                                 /*isSoon=*/true);
+        emit(i + space.lane(), {});
+      }
     });
     // In a fixed row, the last vectors are moved back until they fit.
     if (int64_t end = count.asConstant().value_or(0);

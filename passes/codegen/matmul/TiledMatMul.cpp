@@ -76,6 +76,7 @@ private:
   Dim nextSlab(const Place &place, const Dim &panel);
   Dim upcomingWeights(const Place &place);
   void prefetchForRow(const Place &place);
+  void prefetchRows(const Place &place, int64_t ahead, int64_t count);
   void finishRows(const Run &run);
 
   KernelEmitter &kernel;
@@ -170,12 +171,20 @@ void TiledMatMul::prefetchForRow(const Place &place) {
                       tuning::panelWidth);
     });
   }
+  prefetchRows(place, 2, 1);
+}
+
+/// Asks for this pass's part of `count` rows of the left operand, which start
+/// `ahead` of the tile's. The parts are too short for the CPU to follow.
+void TiledMatMul::prefetchRows(const Place &place, int64_t ahead,
+                               int64_t count) {
   space.loop(ceilDiv(passes.depth.back(), tuning::panelWidth), {},
              [&](const Dim &line) {
                Index step(passes.depth.size(), 0);
                step.back() = line * tuning::panelWidth;
-               factors.prefetchLeft(place.batch, place.firstRow + 2,
-                                    inDepth(place.pass, step));
+               for (int64_t row : llvm::seq(ahead, ahead + count))
+                 factors.prefetchLeft(place.batch, place.firstRow + row,
+                                      inDepth(place.pass, step));
              });
 }
 
@@ -375,6 +384,8 @@ void TiledMatMul::emitTile(const Place &place, int64_t height,
                [&] { prefetchResults(place, height); });
   if (skipsZeros)
     prefetchForRow(place);
+  else if (height == shape.rows && !factors.packed && passes.count != 1)
+    prefetchRows(place, height, height);
   space.when(isLess(0, place.pass), tile.sums,
              [&] { tile.load(sums, offset, width); });
   accumulate(tile, place, offset);
