@@ -8,7 +8,7 @@
 // Requires: views are under the ops that widen weights.
 // Ensures:  the packing is ordinary ops, left for `nn-evaluate-constants`,
 //           under an `nn.unpack` that gives back the original tensor.
-// Skips:    convolutions whose groups do not fill whole panels; uniform floats;
+// Skips:    convolutions whose groups straddle panels; uniform floats;
 //           and products that are constant themselves.
 
 #include "dialects/nn/Constants.h"
@@ -112,11 +112,13 @@ static std::optional<Packing> choosePacking(Operation *op, Tensor weights) {
   int64_t axis = isa<MatMulOp>(op) ? weights.rank() - 2 : 0;
   int64_t columns = weights.size(-1).getOffset(),
           depth = weights.size(-2).getOffset();
-  if (auto conv = dyn_cast<ConvOp>(op);
-      conv && conv.getGroups() > 1 &&
-      columns % (static_cast<int64_t>(conv.getGroups()) * tuning::panelWidth) !=
-          0)
-    return std::nullopt;
+  if (auto conv = dyn_cast<ConvOp>(op); conv && conv.getGroups() > 1) {
+    int64_t features = columns / static_cast<int64_t>(conv.getGroups());
+    bool sharesPanels = tuning::panelWidth % features == 0 &&
+                        columns > tuning::panelWidth && !multipliesWords(op);
+    if (features % tuning::panelWidth != 0 && !sharesPanels)
+      return std::nullopt;
+  }
   if (multipliesWords(op))
     return Packing{axis, tuning::panelWidth,
                    tuning::wordBytes / byteWidth(weights.elementType())};

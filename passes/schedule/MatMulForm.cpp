@@ -54,6 +54,7 @@ MatMulForm::MatMulForm(Operation *anchor, const Cpu &target, int64_t lanes)
     isSparse = conv.getSparse();
     batchShape = {static_cast<int64_t>(conv.getGroups())};
     columns = floorDiv(columns, batchShape.front());
+    hasWholeVectors &= conv.getGroups() == 1 || mod(columns, lanes) == 0;
     depth = join(window.taps, depth);
     Dim area = product(ArrayRef(rowShape).drop_front());
     hasEvenRows = product(window.taps) == 1 &&

@@ -107,6 +107,10 @@ Lanes ElementEmitter::compute(Operation *op, ArrayRef<Dim> index, Mask mask) {
         };
         if (QuantizeOp undone = findUndone(op))
           return computeRoundTrip(undone, operandsOf(undone));
+        if (auto [value, gate] = matchGated(op); gate) {
+          Lanes x = get(value, index, mask);
+          return computeGated(x, get(gate, index, mask));
+        }
         return computePointwise(op, operandsOf(op));
       });
 }

@@ -70,11 +70,13 @@ static SplitExp splitExp(Lanes x, double sign = 1) {
 }
 
 /// x * 2^floor(exponent) where `isWanted`, and otherwise 0 with no underflow.
-static Lanes scale(Lanes x, Lanes exponent, Lanes isWanted) {
+static Lanes scale(Lanes x, Lanes exponent, Lanes isWanted = {}) {
   FunctionBuilder &code = x.code();
   constexpr int currentRounding = 4;
-  Lanes bits = laneBits(splat(isWanted))
-                   .convert<arith::TruncIOp>(code.getIntegerType(code.lanes));
+  Type maskType = code.getIntegerType(code.lanes);
+  Lanes bits =
+      isWanted ? laneBits(splat(isWanted)).convert<arith::TruncIOp>(maskType)
+               : Lanes::of(code, maskType, -1);
   return callIntrinsic(
       x, code.target.scale,
       {x.value(), exponent.value(), splat(x.literal(0)).value(), bits.value(),
@@ -183,18 +185,18 @@ Lanes log(Lanes x) {
                 select(x == 0, -infinity, result));
 }
 
-Lanes sigmoid(Lanes x) {
+Lanes sigmoidDivisor(Lanes x) {
   if (x.type().isF64())
-    return 1 / (1 + exp(-x));
-  // At 89 the power of two is infinite, and the result 0.
+    return 1 + exp(-x);
   if (canSplitExp(x)) {
-    auto [power, rest, series, exponent] = splitExp(atLeast(x, -89), -1);
-    return 1 / (scale(multiplyAdd(power, rest * series, power), exponent,
-                      ~(x > 87)) +
-                1);
+    // Above the first bound the result is 1, and below the second it overflows.
+    auto [power, rest, series, exponent] = splitExp(atMost(x, 40), -1);
+    Lanes whole = scale(power, exponent);
+    return select(x < -88.69, infinity,
+                  multiplyAdd(whole * rest, series, whole + 1));
   }
   auto [significand, exponent] = scaledExp(atLeast(atMost(-x, 89), -87));
-  return 1 / multiplyAdd(significand, powerOfTwo(exponent), 1);
+  return multiplyAdd(significand, powerOfTwo(exponent), 1);
 }
 
 Lanes roundToWhole(Lanes x) { return x + roundingBias - roundingBias; }

@@ -17,7 +17,8 @@ Lanes log(Lanes x);
 Lanes sin(Lanes x);
 Lanes cos(Lanes x);
 Lanes atan(Lanes x);
-Lanes sigmoid(Lanes x);
+/// 1 + exp(-x)
+Lanes sigmoidDivisor(Lanes x);
 Lanes tanh(Lanes x);
 Lanes erf(Lanes x);
 Lanes gelu(Lanes x);

@@ -41,6 +41,20 @@ Lanes computeRoundTrip(nn::QuantizeOp op, ArrayRef<Lanes> operands) {
          operands[1];
 }
 
+std::pair<Value, Value> matchGated(Operation *op) {
+  if (!isa<nn::MulOp>(op) ||
+      !nn::Tensor(op->getResult(0)).elementType().isF32())
+    return {};
+  for (unsigned side : {0, 1})
+    if (auto gate = op->getOperand(side).getDefiningOp<nn::SigmoidOp>())
+      return {op->getOperand(1 - side), gate->getOperand(0)};
+  return {};
+}
+
+Lanes computeGated(Lanes value, Lanes gate) {
+  return value / sigmoidDivisor(gate);
+}
+
 static Lanes dequantize(Lanes x, Lanes scale, Lanes zero) {
   Type word = x.code().getI32Type();
   return castTo(castTo(x, word) - castTo(zero, word), scale.type()) * scale;
@@ -83,7 +97,7 @@ Lanes computePointwise(Operation *op, ArrayRef<Lanes> operands) {
       .Case([&](nn::RoundOp) { return x.apply<LLVM::RintOp>(); })
       .Case([&](nn::SinOp) { return rounded(sin(x)); })
       .Case([&](nn::CosOp) { return rounded(cos(x)); })
-      .Case([&](nn::SigmoidOp) { return rounded(sigmoid(x)); })
+      .Case([&](nn::SigmoidOp) { return rounded(1 / sigmoidDivisor(x)); })
       .Case([&](nn::QuantizeOp quantized) {
         return castTo(roundToInteger(countSteps(quantized, x, operands[1], y)) +
                           castTo(y, x.code().getI32Type()),

@@ -18,4 +18,10 @@ nn::QuantizeOp findUndone(Operation *op);
 /// The value of both from the former's operands, with no integers in between.
 Lanes computeRoundTrip(nn::QuantizeOp op, ArrayRef<Lanes> operands);
 
+/// The `value` and the `gate` of an `op` that is `value * sigmoid(gate)`, or
+/// nulls.
+std::pair<Value, Value> matchGated(Operation *op);
+/// That product as one division.
+Lanes computeGated(Lanes value, Lanes gate);
+
 } // namespace oc::codegen

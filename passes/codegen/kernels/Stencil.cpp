@@ -134,6 +134,11 @@ void Stencil::addRow(Run run, ArrayRef<Dim> place, ArrayRef<Dim> tap,
       Index index = join(
           place, {position, floorDiv(feature, featuresPerGroup) * depth + k});
       Lanes x = castTo(kernel.elements.get(input, index, mask), type);
+      // A stride leaves little to reuse, and more streams than the CPU follows.
+      if (Index line =
+              join(ArrayRef(index).drop_back(), index.back() - space.lane());
+          stride > 1 && !space.varies(line))
+        kernel.elements.prefetch(input, line, kernel.code.lanes);
       return columns[column] = inside ? select(splat(inside), x, fill) : x;
     };
     for (int64_t t = 0; t < taps; ++t) {
@@ -193,8 +198,8 @@ void Stencil::computeRuns(Run run, const Band &band, const Dim &first) {
   });
 }
 
-/// A run reads a line of each tap, and those lie too far apart for the CPU to
-/// follow. So a thread first asks for them in order.
+/// The first runs would wait for each line of the filter, so a thread asks for
+/// them all at once.
 void Stencil::prefetchFilter() {
   if (!filter || !isa<BlockArgument>(stripViews(filter)))
     return;
