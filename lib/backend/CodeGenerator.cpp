@@ -42,6 +42,9 @@ constexpr StringLiteral unwantedButOnArm[] = {
     // addresses. WebAssembly would lose their constant offsets.
     "canon-freeze", "loop-reduce"};
 
+/// What every platform's calling convention gives.
+constexpr int64_t stackAlignment = 16;
+
 /// A loop that would grow past this is not worth unrolling.
 constexpr uint64_t maxUnrolledInstructions = 400;
 
@@ -133,6 +136,9 @@ void CodeGenerator::adopt(llvm::Module &module) const {
       function.setUWTableKind(llvm::UWTableKind::Default);
     // So that LLVM does not trade one function of libm for another.
     function.addFnAttr("no-builtins");
+    // Otherwise a spilled vector would mostly straddle two cache lines.
+    if (target.vectorBytes > stackAlignment && !isHasty)
+      function.addFnAttr("stackrealign");
     function.addFnAttr("target-cpu", target.llvmName);
     function.addFnAttr("target-features", target.features);
     function.addFnAttr("prefer-vector-width", vectorBits);
