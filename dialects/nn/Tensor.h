@@ -56,7 +56,8 @@ public:
   Shape shape() const { return shapeOf(getType()); }
   /// The size of an axis. A negative one counts from the end.
   Dim size(int64_t axis) const {
-    return shape()[axis < 0 ? axis + rank() : axis];
+    axis += axis < 0 ? rank() : 0;
+    return type().isDynamicDim(axis) ? shape()[axis] : type().getDimSize(axis);
   }
   Dim numElements() const { return product(shape()); }
   bool isFloat() const {

@@ -25,7 +25,7 @@ AtomRef Atom::get(Kind kind, StringRef name, std::vector<Dim> operands) {
 
 int64_t Dim::countAtoms() const {
   int64_t count = 0;
-  for (const Term &term : terms)
+  for (const Term &term : getTerms())
     for (const AtomRef &atom : term.factors)
       count = std::min(count + atom->atomCount, maxAxisSize);
   return count;
@@ -57,8 +57,13 @@ Dim::Dim(Term term) {
   if (term.factors.empty())
     offset = term.coefficient;
   else if (term.coefficient != 0)
-    terms.push_back(std::move(term));
+    terms = std::make_shared<Terms>(1, term);
 }
+
+Dim::Dim(Terms sorted, int64_t offset)
+    : terms(sorted.empty() ? nullptr
+                           : std::make_shared<Terms>(std::move(sorted))),
+      offset(offset) {}
 
 Dim::Dim(AtomRef atom) : Dim(Term{1, {std::move(atom)}}) {}
 
@@ -75,14 +80,15 @@ Dim Dim::group(const Dim &value) {
 }
 
 const Atom *Dim::asAtom() const {
-  if (offset != 0 || terms.size() != 1 || terms[0].coefficient != 1 ||
-      terms[0].factors.size() != 1)
+  ArrayRef<Term> all = getTerms();
+  if (offset != 0 || all.size() != 1 || all[0].coefficient != 1 ||
+      all[0].factors.size() != 1)
     return nullptr;
-  return terms[0].factors[0].get();
+  return all[0].factors[0].get();
 }
 
 void Dim::forEachSymbol(function_ref<void(const AtomRef &)> visit) const {
-  for (const Term &term : terms) {
+  for (const Term &term : getTerms()) {
     for (const AtomRef &atom : term.factors) {
       if (atom->isSymbol()) {
         visit(atom);
@@ -102,7 +108,7 @@ bool Dim::dependsOnData() const {
 }
 
 bool Dim::hasGroup() const {
-  return llvm::any_of(terms, [](const Term &term) {
+  return llvm::any_of(getTerms(), [](const Term &term) {
     return llvm::any_of(term.factors, [](const AtomRef &atom) {
       return atom->kind == Atom::Group;
     });
@@ -126,7 +132,7 @@ static Dim applyOperation(Atom::Kind kind, const Dim &a, const Dim &b) {
 
 Dim Dim::substitute(function_ref<Dim(const AtomRef &)> replacement) const {
   Dim sum = offset;
-  for (const Term &term : terms) {
+  for (const Term &term : getTerms()) {
     Dim result = term.coefficient;
     for (const AtomRef &atom : term.factors) {
       Dim factor = atom->isSymbol() ? replacement(atom)
@@ -147,8 +153,11 @@ int64_t Dim::estimate(int64_t guess) const {
 }
 
 std::strong_ordering Dim::compare(const Dim &a, const Dim &b) {
+  if (a.terms == b.terms)
+    return a.offset <=> b.offset;
+  ArrayRef<Term> left = a.getTerms(), right = b.getTerms();
   auto order = std::lexicographical_compare_three_way(
-      a.terms.begin(), a.terms.end(), b.terms.begin(), b.terms.end(),
+      left.begin(), left.end(), right.begin(), right.end(),
       [](const Term &x, const Term &y) {
         auto order = compareProducts(x, y);
         return order != 0 ? order : x.coefficient <=> y.coefficient;
@@ -158,7 +167,7 @@ std::strong_ordering Dim::compare(const Dim &a, const Dim &b) {
 
 llvm::hash_code hash_value(const Dim &dim) {
   llvm::hash_code hash = llvm::hash_value(dim.offset);
-  for (const Dim::Term &term : dim.terms)
+  for (const Dim::Term &term : dim.getTerms())
     for (const AtomRef &atom : term.factors)
       hash = llvm::hash_combine(hash, term.coefficient, atom->kind, atom->name,
                                 atom->bounds.high);
@@ -166,19 +175,25 @@ llvm::hash_code hash_value(const Dim &dim) {
 }
 
 Dim Dim::add(const Dim &a, const Dim &b, int64_t factor) {
-  Dim sum = a.offset;
+  bool hasTermsOfB = a.isConstant() && factor == 1;
+  Dim sum = hasTermsOfB ? b : a;
+  sum.offset = a.offset;
   bool fits = accumulate(sum.offset, b.offset, factor);
-  auto x = a.terms.begin();
-  for (const Term &y : b.terms) {
-    auto order = std::strong_ordering::less;
-    while (x != a.terms.end() && (order = compareProducts(*x, y)) < 0)
-      sum.terms.push_back(*x++);
-    int64_t coefficient = order == 0 ? x++->coefficient : 0;
-    fits &= accumulate(coefficient, y.coefficient, factor);
-    if (coefficient != 0)
-      sum.terms.push_back({coefficient, y.factors});
+  if (!b.isConstant() && !hasTermsOfB) {
+    Terms merged;
+    ArrayRef<Term> rest = a.getTerms();
+    for (const Term &y : b.getTerms()) {
+      auto order = std::strong_ordering::less;
+      while (!rest.empty() && (order = compareProducts(rest.front(), y)) < 0)
+        merged.push_back(rest.consume_front());
+      int64_t coefficient = order == 0 ? rest.consume_front().coefficient : 0;
+      fits &= accumulate(coefficient, y.coefficient, factor);
+      if (coefficient != 0)
+        merged.push_back({coefficient, y.factors});
+    }
+    llvm::append_range(merged, rest);
+    sum = Dim(std::move(merged), sum.offset);
   }
-  sum.terms.insert(sum.terms.end(), x, a.terms.end());
   if (fits)
     return sum;
   // The two atoms differ, so no coefficients are added.
@@ -187,21 +202,20 @@ Dim Dim::add(const Dim &a, const Dim &b, int64_t factor) {
 }
 
 Dim operator*(const Dim &a, const Dim &b) {
-  if (a.terms.size() > b.terms.size())
+  if (a.getTerms().size() > b.getTerms().size())
     return b * a;
   Dim result = Dim::add(0, b, a.offset);
-  for (const Dim::Term &x : a.terms) {
+  for (const Dim::Term &x : a.getTerms()) {
     // One term's products come in order, so each row needs only one merge.
-    Dim row;
-    for (const Dim::Term &y : b.terms)
+    Dim::Terms products;
+    for (const Dim::Term &y : b.getTerms())
       std::ranges::merge(
           x.factors, y.factors,
-          std::back_inserter(row.terms.emplace_back(y.coefficient).factors),
+          std::back_inserter(products.emplace_back(y.coefficient).factors),
           [](const AtomRef &p, const AtomRef &q) {
             return Atom::compare(p, q) < 0;
           });
-    if (b.offset != 0)
-      row += Dim(Dim::Term{b.offset, x.factors});
+    Dim row = Dim(std::move(products), 0) + Dim(Dim::Term{b.offset, x.factors});
     result = Dim::add(result, row, x.coefficient);
   }
   return result;

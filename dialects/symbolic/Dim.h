@@ -63,14 +63,14 @@ public:
   /// `value` as one atom.
   static Dim group(const Dim &value);
 
-  bool isConstant() const { return terms.empty(); }
+  bool isConstant() const { return !terms; }
   std::optional<int64_t> asConstant() const {
     return isConstant() ? std::optional(offset) : std::nullopt;
   }
   /// The atom that this is, with coefficient 1 and nothing added, or null.
   const Atom *asAtom() const;
 
-  ArrayRef<Term> getTerms() const { return terms; }
+  ArrayRef<Term> getTerms() const { return terms ? *terms : ArrayRef<Term>(); }
   int64_t getOffset() const { return offset; }
 
   Interval bounds() const;
@@ -105,10 +105,14 @@ public:
   friend llvm::hash_code hash_value(const Dim &dim);
 
 private:
+  using Terms = SmallVector<Term, 1>;
+  Dim(Terms sorted, int64_t offset);
+
   /// `a + factor * b`
   static Dim add(const Dim &a, const Dim &b, int64_t factor);
 
-  std::vector<Term> terms;
+  /// Null if there are none. Copies share them.
+  std::shared_ptr<const Terms> terms;
   int64_t offset = 0;
 };
 

@@ -91,7 +91,7 @@ Interval atomBounds(Atom::Kind kind, ArrayRef<Dim> operands) {
 
 Interval Dim::bounds() const {
   Interval sum{offset, offset};
-  for (const Term &term : terms) {
+  for (const Term &term : getTerms()) {
     Interval value{term.coefficient, term.coefficient};
     for (const AtomRef &atom : term.factors)
       value = multiply(value, atom->bounds);

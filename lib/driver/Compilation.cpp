@@ -173,7 +173,7 @@ void Compilation::lower(const Variant &variant, Stage current, Stage last) {
                     std::exchange(current, stage), stage);
       runPasses(pm, variant.module, scope);
       // All decisions are made by then, and the loops are many times longer.
-      require(stage >= Stage::Loops || succeeded(verify(variant.module)));
+      require(stage != Stage::Scheduled || succeeded(verify(variant.module)));
     });
     if (tool.report && variant.module == *module)
       tool.report->observe(stage, *module);
@@ -211,7 +211,10 @@ SmallVector<Variant> Compilation::lowerVariants() {
 
 void Compilation::writeIR(Stage stage, StringRef output) {
   lowerTo(stage);
-  run("write", [&](TimingScope &) { saveIR(*module, output); });
+  run("write", [&](TimingScope &) {
+    require(succeeded(verify(*module)));
+    saveIR(*module, output);
+  });
 }
 
 void Compilation::writeDot(StringRef output) {

@@ -46,7 +46,7 @@ struct EvaluateConstants : impl::EvaluateConstantsBase<EvaluateConstants> {
 
   /// The constant values that are worth storing and that the rest needs.
   SmallVector<Value> findRoots(Block &body) {
-    ConstantValues constants(body);
+    ConstantValues constants;
     DenseMap<Value, int64_t> sourceBytes;
     SmallVector<Operation *> ops = allOps(body);
     auto constantResult = [&](Operation *op) -> Value {
@@ -55,6 +55,7 @@ struct EvaluateConstants : impl::EvaluateConstantsBase<EvaluateConstants> {
                  : Value();
     };
     for (Operation *op : ops) {
+      constants.add(op);
       Value value = constantResult(op);
       if (!value)
         continue;

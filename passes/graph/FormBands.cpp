@@ -289,7 +289,8 @@ struct FormBands : impl::FormBandsBase<FormBands> {
                 chooseHeight(chain, std::min(least / 4, tuning::bandBytes)),
                 "band" + std::to_string(loops++));
     }
-    eraseDeadOps(body);
+    if (!taken.empty())
+      eraseDeadOps(body);
   }
 };
 } // namespace

@@ -4,8 +4,8 @@
 //
 // Ensures: sums change by rounding only.
 // Skips:   small weights, which would not pay for the transposes; weights times
-// one column,
-//          whose vectors run along the depth; and columns that fill tiles.
+//          one column, whose vectors run along the depth; and columns that fill
+//          tiles.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Queries.h"
@@ -64,11 +64,17 @@ static bool swapFactors(MatMulOp op, const ConstantValues &constants) {
 namespace {
 struct SwapFactors : impl::SwapFactorsBase<SwapFactors> {
   void runOnModel(Block &body) override {
+    SmallVector<MatMulOp> products;
+    body.walk([&](MatMulOp op) {
+      if (!stripViews(op.getRhs()).getDefiningOp<ConstantOp>())
+        products.push_back(op);
+    });
+    if (products.empty())
+      return markAllAnalysesPreserved();
     ConstantValues constants(body);
     bool hasChanged = false;
-    for (Operation *op : allOps(body))
-      if (auto product = dyn_cast<MatMulOp>(op))
-        hasChanged |= swapFactors(product, constants);
+    for (MatMulOp product : products)
+      hasChanged |= swapFactors(product, constants);
     hasChanged ? eraseDeadOps(body) : markAllAnalysesPreserved();
   }
 };
