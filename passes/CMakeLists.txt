@@ -55,6 +55,7 @@ oc_add_component(
   codegen/matmul/BlockMultiplier.cpp
   codegen/matmul/ByteMultiplier.cpp
   codegen/matmul/ByteProducts.cpp
+  codegen/matmul/Dots.cpp
   codegen/matmul/FloatMultiplier.cpp
   codegen/matmul/HalfProducts.cpp
   codegen/matmul/LongSums.cpp

@@ -57,9 +57,10 @@ llvm::MapVector<Value, Operation *> findLastUsers(Block &body) {
   for (Operation *op : allOps(body)) {
     // A value that a loop reads from outside lives until the loop ends.
     for (Value operand : op->getOperands())
-      if (Value source = storageOf(operand); source.getDefiningOp<KernelOp>())
+      if (Value source = storageOf(operand);
+          isa_and_present<KernelOp, LoopOp>(source.getDefiningOp()))
         lastUsers[source] = source.getParentBlock()->findAncestorOpInBlock(*op);
-    if (isa<KernelOp>(op))
+    if (isa<KernelOp, LoopOp>(op))
       for (Value result : op->getResults())
         if (storageOf(result) == result)
           lastUsers[result] = op;

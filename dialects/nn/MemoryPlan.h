@@ -27,8 +27,8 @@ Value storageOf(Value value);
 /// there, or is the state of the loop whose body that is.
 bool isOwnedBy(Value storage, Block *block);
 
-/// For each result of a kernel that has memory of its own, the last op in its
-/// block to need it.
+/// For each result of a kernel or a loop that has memory of its own, the last
+/// op in its block to need it.
 llvm::MapVector<Value, Operation *> findLastUsers(Block &body);
 
 /// Checks that every kernel has a place, and that no value is overwritten while

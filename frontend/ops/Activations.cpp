@@ -3,6 +3,7 @@
 #include "frontend/ops/Activations.h"
 
 #include "frontend/graph/Registry.h"
+#include "frontend/ops/Selections.h"
 #include "frontend/ops/Transcendentals.h"
 
 #include <numbers>
@@ -260,16 +261,16 @@ static void convertLogSoftmax(Node &node, GraphBuilder &b) {
 static void convertHardmax(Node &node, GraphBuilder &b) {
   Tensor x = node.floatInput(0);
   Axes axes = softmaxAxes(node, x);
-  Shape shape(x.rank(), 1);
-  for (int64_t axis : axes)
-    shape[axis] = x.size(axis);
-  Tensor positions = b.reshape(b.iota(nn::product(shape)), shape);
-  Tensor isLargest = b.either(b.equal(x, b.reduce(nn::Reduction::Max, x, axes)),
+  Shape shape = x.shape();
+  int64_t axis = axes.front();
+  if (axes.size() > 1)
+    x = b.reshape(x, nn::join(ArrayRef(shape).take_front(axis),
+                              nn::product(ArrayRef(shape).drop_front(axis))));
+  Tensor isLargest = b.either(b.equal(x, b.reduce(nn::Reduction::Max, x, axis)),
                               b.invert(b.equal(x, x)));
-  Tensor first = b.reduce(
-      nn::Reduction::Min,
-      b.select(isLargest, positions, b.index(nn::product(shape))), axes);
-  node.setOutput(b.cast(b.equal(positions, first), x.elementType()));
+  Tensor isFirst =
+      b.equal(b.positions(x.shape(), axis), firstPositions(b, isLargest, axis));
+  node.setOutput(b.reshape(b.cast(isFirst, x.elementType()), shape));
 }
 
 void registerActivations(Registry &registry) {

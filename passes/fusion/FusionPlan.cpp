@@ -16,6 +16,14 @@ namespace oc {
 
 using namespace nn;
 
+/// Each different size costs a test wherever such a vector is read.
+static bool isFewSizes(Operation *op) {
+  auto sizes = dyn_cast<DimOp>(op);
+  return sizes && (std::ssize(sizes.getElements().getValues()) <=
+                       tuning::maxInlinedSizes ||
+                   llvm::all_equal(sizes.getElements().getValues()));
+}
+
 namespace {
 struct Use {
   /// The op whose result the reading kernel stores.
@@ -246,7 +254,7 @@ StringRef Planner::whyStored(Operation *op, ArrayRef<Use> readers) {
                   "a reader takes rows, which it would break up");
   if (access == Access::Address)
     return needsMemory;
-  if (isa<IotaOp, DimOp>(op) || isStoredNarrow(op->getResult(0)))
+  if (isa<IotaOp>(op) || isFewSizes(op) || isStoredNarrow(op->getResult(0)))
     return "";
   if (std::ssize(readers) <= tuning::maxCheapCopies && onlyRedirects(op) &&
       llvm::none_of(readers, [&](const Use &use) {

@@ -1,14 +1,14 @@
 // Runs a chain of layers on one band of rows at a time, so that the large
 // tensors between them never leave the cache. Such chains widen and narrow
-// again: an inverted bottleneck, an MLP block, or a stem with its pooling. The
+// again: an inverted bottleneck, an MLP block, or a stem with its pooling. A
+// residual bottleneck gains too, as it finds its input still in the cache. The
 // chain becomes the body of a loop, whose kernels are ordinary ones. The rows
 // that two bands' windows share are computed for both.
 //
 // Requires: weights are evaluated, and the layout is settled.
 // Ensures:  results change by rounding only.
-// Skips:    tensors that fit the caches whole, and chains that end about as
-// large
-//           as they get, which would gain little and need more memory.
+// Skips:    tensors that fit the caches whole, and other chains that end about
+//           as large as they get, which would gain little and need more memory.
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Queries.h"
@@ -186,7 +186,7 @@ static int64_t typicalBytes(Operation *op, int64_t firstAxis = 0) {
 }
 
 /// The longest from the layer `first` on that ends far smaller than it gets, or
-/// an empty one.
+/// that adds its input to its third layer. It may be empty.
 static Chain findChain(Operation *first, int64_t minBytes) {
   constexpr int64_t maxLayers = 3;
   auto earlier = [](Operation *a, Operation *b) {
@@ -197,6 +197,7 @@ static Chain findChain(Operation *first, int64_t minBytes) {
   auto isTaken = [&](Value x) { return chain.contains(x.getDefiningOp()); };
   size_t kept = 0, liveUses = 0;
   int64_t layers = 0, largest = 0;
+  bool isResidual = false;
   while (!pending.empty() && std::ssize(chain) < tuning::maxKernelOps) {
     Operation *op = pending.extract(pending.begin()).value();
     // A layer starts from the only value that is still needed, and a large one.
@@ -210,8 +211,11 @@ static Chain findChain(Operation *first, int64_t minBytes) {
       largest = std::max(largest, typicalBytes(chain.back()));
     liveUses -= llvm::count_if(op->getOperands(), isTaken);
     chain.insert(op);
+    isResidual |= layers == maxLayers &&
+                  llvm::is_contained(op->getOperands(), first->getOperand(0));
     if (liveUses == 0 && largest >= minBytes &&
-        2 * typicalBytes(op) <= largest && !isa<DequantizeOp>(op))
+        (2 * typicalBytes(op) <= largest || isResidual) &&
+        !isa<DequantizeOp>(op))
       kept = chain.size();
     liveUses += op->getResult(0).getNumUses();
     for (Operation *user : op->getUsers())

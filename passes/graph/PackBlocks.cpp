@@ -4,8 +4,7 @@
 // Requires: views are under the dequantization, and products of bytes are made.
 // Ensures:  results change by rounding only.
 // Skips:    blocks that do not run down the columns in multiples of 16 rows,
-// and
-//           bytes with one scale for a column, which the tiles widen as well.
+//           and bytes with one scale for a column, which the tiles widen too.
 
 #include "dialects/nn/BlockWeights.h"
 #include "dialects/nn/Constants.h"

@@ -47,7 +47,8 @@ static bool swapFactors(MatMulOp op, const ConstantValues &constants) {
                   ? columns != 1 && estimate(x, columns, tuning::typicalBatch) <
                                         2 * tuning::panelWidth
                   : transpose && transpose.getOrder()[last - 1] == last &&
-                        columns.bounds().high <= tuning::maxDotColumns;
+                        withTypicalSizes(x, columns).bounds().high <=
+                            tuning::maxDotColumns;
   if (!pays)
     return false;
   OpBuilder builder(op);

@@ -57,6 +57,8 @@ constexpr int64_t maxKernelOps = 48;
 constexpr int64_t maxRepeatedOps = 4;
 /// The most places in which a cheap op is computed rather than stored.
 constexpr int64_t maxCheapCopies = 3;
+/// A longer vector of sizes is stored for a kernel that reads it often.
+constexpr int64_t maxInlinedSizes = 8;
 /// With this few channels, as a picture has, a convolution's input is not worth
 /// making channels-last, and testing each tap costs as much as using it.
 constexpr int64_t maxPictureChannels = 4;
@@ -137,6 +139,8 @@ constexpr int64_t tilesPerSlab = 12;
 constexpr int64_t maxDotColumns = 6;
 /// Such a product also has an address for each row, and spends more on them.
 constexpr int64_t maxDotRows = 8;
+/// The depth, in vectors, from which adding up the lanes of such sums pays.
+constexpr int64_t minDotVectors = 2;
 /// Its tiles are short, so a task takes several.
 constexpr int64_t dotTilesPerTask = 8;
 /// Few rows take this many rows of an unpacked operand at a time, and up to

@@ -148,9 +148,12 @@ Lanes ElementEmitter::computeConstant(ConstantOp op) {
 
 Lanes ElementEmitter::computeDim(DimOp op, ArrayRef<Dim> index) {
   Lanes position = space.evaluate(linearize(index, shapeOf(op.getType())));
-  Lanes result = space.evaluate(0);
-  for (auto [number, value] : llvm::enumerate(op.getElements().getValues()))
-    result = select(position == number, space.evaluate(value), result);
+  ArrayRef<Dim> values = op.getElements().getValues();
+  Dim first = values.empty() ? 0 : values.front();
+  Lanes result = space.evaluate(first);
+  for (auto [number, value] : llvm::enumerate(values))
+    if (value != first)
+      result = select(position == number, space.evaluate(value), result);
   return fromIndex(result, op.getType().getElementType());
 }
 

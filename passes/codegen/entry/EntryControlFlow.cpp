@@ -3,7 +3,7 @@
 // Each of their results has two of the context's blocks. The first holds it. A
 // loop's next state is written to the second, as it may be computed from the
 // first, and then the two are swapped. State that is updated in place stays
-// put.
+// put. Loops that only collect, as those over bands do, share their blocks.
 
 #include "dialects/nn/MemoryPlan.h"
 #include "passes/codegen/entry/EntryEmitter.h"
@@ -84,12 +84,25 @@ LogicalResult EntryEmitter::emitIf(IfOp op) {
   return status;
 }
 
+uint64_t EntryEmitter::takeBlocks(LoopOp loop) {
+  bool onlyCollects = loop.getInits().empty() && loop.getNumResults() == 1;
+  uint64_t first =
+      onlyCollects && !spareBlocks.empty()
+          ? spareBlocks.pop_back_val()
+          : std::exchange(blockCount, blockCount + 2 * loop.getNumResults());
+  if (!onlyCollects)
+    return first;
+  if (lastUsers.empty())
+    lastUsers = findLastUsers(model.front());
+  blocksFreedBy[lastUsers.lookup(loop.getResult(0))].push_back(first);
+  return first;
+}
+
 LogicalResult EntryEmitter::emitLoop(LoopOp loop) {
   Block *body = loop.getBody();
   auto exit = cast<ExitOp>(body->back());
   size_t stateCount = loop.getInits().size();
-  uint64_t firstBlock =
-      std::exchange(blockCount, blockCount + 2 * loop.getNumResults());
+  uint64_t firstBlock = takeBlocks(loop);
   for (auto [i, init] : llvm::enumerate(loop.getInits()))
     deliver(init, {firstBlock + 2 * i, space.evaluate(0)});
 

@@ -193,6 +193,7 @@ LogicalResult EntryEmitter::emitOps(Block &block) {
     code.setLoc(op.getLoc());
     if (failed(emitOp(&op)))
       return failure();
+    spareBlocks.append(blocksFreedBy.lookup(&op));
   }
   return success();
 }

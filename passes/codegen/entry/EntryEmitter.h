@@ -68,6 +68,7 @@ private:
   void bindBlocks(uint64_t firstBlock, ValueRange tensors);
   void defineSymbols(ArrayAttr names, ArrayRef<Lanes> values);
   LogicalResult emitIf(nn::IfOp op);
+  uint64_t takeBlocks(nn::LoopOp loop);
   LogicalResult emitLoop(nn::LoopOp loop);
 
   // EntryOutputs.cpp
@@ -107,6 +108,11 @@ private:
   IndexSpace space;
   Type bufferType;
   uint64_t blockCount = 0;
+  /// The first blocks of loops whose results are no longer needed, and of those
+  /// that an op is the last to read.
+  SmallVector<uint64_t> spareBlocks;
+  DenseMap<Operation *, SmallVector<uint64_t, 1>> blocksFreedBy;
+  llvm::MapVector<Value, Operation *> lastUsers;
   bool hasUnknownSymbol = false;
   DenseMap<Value, Value> buffers;
   DenseMap<uint64_t, Value> arenaSlots;

@@ -492,12 +492,13 @@ void emitTiledMatMul(KernelEmitter &kernel) {
   ThinMatMul thin(kernel, *factors);
   TallMatMul tall(kernel, *factors);
   int64_t vectors = kernel.schedule.getVectors();
-  Dim isThin =
-      factors->isThin(kernel.schedule.getRows(), vectors * kernel.code.lanes);
+  Dim isTall = tall.isUsed(),
+      isThin = (1 - isTall) * factors->isThin(kernel.schedule.getRows(),
+                                              vectors * kernel.code.lanes);
   Dim work = factors->batches * factors->rows *
              ceilDiv(factors->columns, vectors * kernel.code.lanes) * vectors *
              (floorDiv(product(factors->depth), 2) + 4);
-  Dim isTall = tall.isUsed(), isTiled = 1 - isThin - isTall;
+  Dim isTiled = 1 - isThin - isTall;
   Dim tasks = isThin * thin.countTasks() + isTall * tall.countTasks() +
               isTiled * tiled.countTasks();
   kernel.forEachRun(tasks, work, [&](const Dim &task, const Dim &most) {

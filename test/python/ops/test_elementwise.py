@@ -93,6 +93,14 @@ def test_sigmoid_keeps_its_error_bound(cpu):
 
 
 @pytest.mark.parametrize("cpu", runnable_cpus())
+def test_a_gate_keeps_the_sigmoids_error_bound(cpu):
+    x = spread_floats()
+    x = x[~((x < -87) & (x > -1000))]
+    [y] = compiled(build("float[n] x", "s = Sigmoid(x) y = Mul(s, x)"), "--cpu", cpu).run(None, {"x": x})
+    assert largest_error(y, lambda x: x / (1 + np.exp(-x)), x) <= 3.5
+
+
+@pytest.mark.parametrize("cpu", runnable_cpus())
 @pytest.mark.parametrize("half", [np.float16, ml_dtypes.bfloat16])
 def test_halves_convert_exactly(half, cpu):
     code = {np.float16: 10, ml_dtypes.bfloat16: 16}[half]

@@ -52,6 +52,29 @@ def test_suppression_with_one_crowded_class():
     check(model, {"b": corners, "s": scores})
 
 
+@pytest.mark.parametrize("cpu", runnable_cpus())
+@pytest.mark.parametrize(("groups", "depth", "features"), [(17, 1, 1), (512, 1, 1), (9, 1, 2), (5, 3, 4), (3, 8, 8)])
+def test_narrow_groups_share_panels(groups, depth, features, cpu):
+    body = f"y = Conv<group = {groups}, pads = [1, 1, 1, 1], strides = [1, 2]>(x, w)"
+    model = build(f"float[1,{groups * depth},h,v] x", body, w=random(groups * features, depth, 3, 3))
+    check(model, *({"x": random(1, groups * depth, 5, width)} for width in (1, 21)), flags=["--cpu", cpu])
+
+
+@pytest.mark.parametrize("cpu", runnable_cpus())
+def test_rows_of_any_length_are_stretched(cpu):
+    model = build("float[1,2,h,v] x, int64[4] sizes", 'y = Resize<mode = "nearest">(x, "", "", sizes)')
+    widths = [(1, 5), (3, 40), (15, 31), (16, 33), (37, 75), (75, 37)]
+    feeds = [{"x": random(1, 2, 3, old), "sizes": ints(1, 2, 5, new)} for old, new in widths]
+    check(model, *feeds, flags=["--cpu", cpu])
+
+
+@pytest.mark.parametrize("mode", ["reflect", "edge", "wrap"])
+def test_wide_pads_of_a_dynamic_row(mode):
+    model = build("float[3,n] x", f'y = Pad<mode = "{mode}">(x, pads)', pads=ints(0, 40, 0, 19))
+    feeds = [{"x": random(3, n)} for n in (2, 17, 41, 300)]
+    check(model, *feeds, expected=lambda x: np.pad(x, [(0, 0), (40, 19)], mode))
+
+
 def test_true_positions_across_blocks():
     feeds = [{"x": random(n) > share} for n in (0, 1, 63, 64, 65, 1000) for share in (-9, 1, 9)]
     check(build("bool[n] x", "y = NonZero(x)"), *feeds)
@@ -291,6 +314,7 @@ def test_many_rows_meet_few_columns(turned):
     right = "2,c,k" if turned else "2,k,c"
     body = f"r = Transpose<perm = [0, {1 + turned}, {2 - turned}]>(w) y = MatMul(x, r)"
     sizes = [(7, 5, 1), (8, 0, 3), (61, 40, 16), (1003, 9, 17), (50, 130, 32), (50, 9, 33)]
+    sizes += [(1, 32, 1), (9, 47, 2), (3, 20001, 8), (17, 64, 0)]
     feeds = [
         {"x": random(2, n, k), "w": random(2, *((c, k) if turned else (k, c)))} for n, k, c in sizes
     ]

@@ -51,10 +51,18 @@ func.func @groups_of_whole_panels_are_packed(%x: !line) -> !line {
   return %0 : !line
 }
 
-// CHECK-LABEL: func @narrower_groups_stay
+// CHECK-LABEL: func @groups_that_straddle_panels_stay
 // CHECK-NEXT: nn.constant
 // CHECK-NEXT: nn.conv
-func.func @narrower_groups_stay(%x: !line) -> !line {
+func.func @groups_that_straddle_panels_stay(%x: !line) -> tensor<1x8x24xf32> {
+  %w = nn.constant dense_resource<weights> : tensor<3x16x24xf32>
+  %0 = nn.conv %x, %w strides [1] dilations [1] pads <1> {groups = 2} : !line, tensor<3x16x24xf32> to tensor<1x8x24xf32>
+  return %0 : tensor<1x8x24xf32>
+}
+
+// CHECK-LABEL: func @narrow_groups_share_panels
+// CHECK: nn.unpack {{.*}} : tensor<2x3x8x16xf32> to tensor<3x8x32xf32>
+func.func @narrow_groups_share_panels(%x: !line) -> !line {
   %w = nn.constant dense_resource<weights> : tensor<3x8x32xf32>
   %0 = nn.conv %x, %w strides [1] dilations [1] pads <1> {groups = 4} : !line, tensor<3x8x32xf32> to !line
   return %0 : !line
