@@ -50,7 +50,7 @@ private:
   SmallVector<Emitter, 3> rankEmitters();
   bool runsAlongPixels();
   bool hasShortUnevenRows();
-  bool crowdsCacheSets();
+  int64_t crowdedRunLength();
   bool gainsBySkipping(const MatMulForm &form);
   /// `size` if it is known and not 0, else `typical`.
   int64_t knownOr(const Dim &size, int64_t typical) const {
@@ -272,25 +272,29 @@ Sizes Chooser::sizeNarrow() {
           .grain = tuning::dotTilesPerTask};
 }
 
-/// True for a small window on single channels of pixels that lie so far apart
-/// that they all fall into the same few sets of the L1 cache.
-bool Chooser::crowdsCacheSets() {
+/// The length of a run over single channels of pixels that lie so far apart
+/// that they all fall into the same few sets of the L1 cache, or else 0. A
+/// small window's run fits those sets. A large one's cannot, and is as long as
+/// its sums and columns fit the registers.
+int64_t Chooser::crowdedRunLength() {
   Tensor input = anchor->getOperand(0);
   auto conv = dyn_cast<ConvOp>(*anchor);
-  if (conv && Tensor(conv.getFilter()).size(-2) != 1)
-    return false;
+  if ((conv && Tensor(conv.getFilter()).size(-2) != 1) ||
+      mod(input.size(-1) * byteWidth(input.elementType()),
+          tuning::crowdedPitchBytes) != 0)
+    return 0;
   Window window = conv ? Window(conv) : Window(cast<PoolOp>(*anchor));
-  return mod(input.size(-1) * byteWidth(input.elementType()),
-             tuning::crowdedPitchBytes) == 0 &&
-         window.taps.back().bounds().high <= tuning::crowdedRunLength;
+  if (window.taps.back().bounds().high <= tuning::crowdedRunLength)
+    return tuning::crowdedRunLength;
+  return window.strides.back() == 1 ? target.accumulators * 7 / 12 : 0;
 }
 
 /// The runs of a row are about equal.
 Sizes Chooser::sizeStencil() {
   int64_t length = std::min(target.accumulators / 2, tuning::maxRunLength);
   int64_t band = domain.rank() > 3 ? tuning::stencilRows : 1;
-  if (crowdsCacheSets()) {
-    length = tuning::crowdedRunLength;
+  if (int64_t crowded = crowdedRunLength()) {
+    length = crowded;
     band = 1;
   }
   int64_t pixels = knownOr(domain.size(-2), length);

@@ -155,6 +155,11 @@ def test_an_axis_that_only_some_calls_broadcast():
     check_export(model, emit(model, "linalg"), feeds)
 
 
+def test_suppression_of_no_boxes():
+    model = build("float[1,0,4] b, float[1,2,0] s", "y = NonMaxSuppression(b, s, most)", most=ints(5))
+    check_export(model, emit(model, "linalg"), [{"b": random(1, 0, 4), "s": random(1, 2, 0)}])
+
+
 def test_a_counted_loop_swaps_and_collects_in_place():
     body = """y, z, all = Loop<body = step (int64 i, bool c, float[n] a, float[n] b)
                                         => (bool d, float[n] b2, float[n] a2, float[n] sum) {
