@@ -15,13 +15,17 @@ using namespace nn;
 
 /// True if a vector along a row of `x` is one load.
 static bool hasRowsInMemory(Tensor x) {
-  while (isRowGather(x.getDefiningOp()))
+  auto keepsRows = [](Operation *op) {
+    auto slice = dyn_cast_if_present<SliceOp>(op);
+    return slice ? slice.getSteps().getValues().back() == 1 : isRowGather(op);
+  };
+  while (keepsRows(x.getDefiningOp()))
     x = x.getDefiningOp()->getOperand(0);
   return isa<BlockArgument>(stripReshapes(x));
 }
 
-/// One list of positions along a row is likely to ascend, as in resizing. In a
-/// short row any positions are close.
+/// One list of positions along a row is likely to be in order, as in resizing.
+/// In a short row any positions are close.
 static bool mayReadClose(GatherOp op, int64_t lanes) {
   Tensor input = op.getInput();
   int64_t longest = input.size(-1).bounds().high;
@@ -93,7 +97,8 @@ Lanes ElementEmitter::permuteRow(Tensor input, ArrayRef<Dim> row,
     return Lanes(code, x.value(), /*isUnsigned=*/true) < limit;
   };
   // The part of the row that the lanes read, if they all lie in it.
-  Lanes span[] = {laneAt(positions, 0), laneAt(positions, code.lanes - 1), {}};
+  Lanes head = laneAt(positions, 0), tail = laneAt(positions, code.lanes - 1);
+  Lanes span[] = {atMost(head, tail), atLeast(head, tail), {}};
   auto &[first, last, fits] = span;
   auto holdsAll = [&] {
     Lanes length = last - first + 1;

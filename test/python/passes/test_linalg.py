@@ -157,7 +157,8 @@ def test_an_axis_that_only_some_calls_broadcast():
 
 def test_suppression_of_no_boxes():
     model = build("float[1,0,4] b, float[1,2,0] s", "y = NonMaxSuppression(b, s, most)", most=ints(5))
-    check_export(model, emit(model, "linalg"), [{"b": random(1, 0, 4), "s": random(1, 2, 0)}])
+    feeds = [{"b": random(1, 0, 4), "s": random(1, 2, 0)}]
+    check_export(model, emit(model, "linalg"), feeds, stock_mlir.PIPELINE)
 
 
 def test_a_counted_loop_swaps_and_collects_in_place():
