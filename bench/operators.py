@@ -46,6 +46,7 @@ TENSORS: dict[str, Maker] = {
     "bytemap": _uniform(0, 128, *MAP, dtype=np.uint8),
     "matrix": _normal(128, 768),
     "token": _normal(1, 1, 768),
+    "column": _normal(768, 1),
     "packed": _normal(1, 1, 1280),
     "logits": _normal(8, 32000),
     "labels": _uniform(0, 32000, 8, dtype=np.int64),
@@ -165,10 +166,12 @@ GroupNormalization<num_groups=8>(map, Channel, Channel)
 LRN<size=5>(map)
 Gemm<transB=1>(matrix, W, Row)
 MatMul(token, W)  # of one row
+MatMul(matrix, column)  # by one column
 Einsum<equation="bhqd,bhkd->bhqk">(head, head2)
 Det(squares)
 Conv<{SAME}>(map, Filter)
 Conv(map, Pointwise)  # 1x1
+Conv<group=64, dilations=[6,6], pads=[6,6,6,6]>(map, Depthwise)  # dilated and depthwise
 Conv<group=64, {SAME}>(map, Depthwise)  # depthwise
 ConvTranspose<strides=[2,2], {SAME}>(map, Upsampler)
 DeformConv<{SAME}>(map, Filter, offsets)
@@ -183,6 +186,7 @@ AffineGrid(theta, {{1,3,224,224}})
 RoiAlign<output_height=7, output_width=7, sampling_ratio=2>(map, regions, Samples)
 MaxRoiPool<pooled_shape=[7,7]>(map, pooled)
 NonMaxSuppression(boxes, scores, {{100}}, {{0.5}}, {{0.25}})
+NonMaxSuppression(boxes, scores, {{10}}, {{0.5}})  # of a few among all
 RNN<hidden_size=256>(steps, Gates1, Gates1)
 GRU<hidden_size=256>(steps, Gates3, Gates3)
 LSTM<hidden_size=256>(steps, Gates4, Gates4)
