@@ -66,10 +66,10 @@ namespace {
 struct SwapFactors : impl::SwapFactorsBase<SwapFactors> {
   void runOnModel(Block &body) override {
     SmallVector<MatMulOp> products;
-    body.walk([&](MatMulOp op) {
-      if (!stripViews(op.getRhs()).getDefiningOp<ConstantOp>())
-        products.push_back(op);
-    });
+    for (Operation *op : allOps(body))
+      if (auto product = dyn_cast<MatMulOp>(op);
+          product && !stripViews(product.getRhs()).getDefiningOp<ConstantOp>())
+        products.push_back(product);
     if (products.empty())
       return markAllAnalysesPreserved();
     ConstantValues constants(body);

@@ -36,7 +36,7 @@ public:
                   function_ref<Dim(Dim first, Dim most)> body);
 
   /// Runs `prepare`, which fills scratch memory, unless this thread's last task
-  /// had the same `key`. A kernel uses this once at most.
+  /// had the same `key`. One launch reaches at most one use of this.
   void whenChanged(const Dim &key, function_ref<void()> prepare);
 
   /// Notes for the profile that the kernel multiplies and adds this often, on
