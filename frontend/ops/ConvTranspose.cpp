@@ -106,8 +106,13 @@ static SmallVector<PhasedAxis, 2> planPhases(Node &node, GraphBuilder &b,
                 {length, full});
     b.require(1 - nn::isLess(length, 0), "the result would have size {}",
               {length});
-    plan.push_back(splitIntoPhases(window[axis], stride, dilations[axis],
-                                   cropped, nn::max(length, 0)));
+    // With one input any stride gives the same. This one leaves a tap a phase.
+    bool spreadsOne = size == 1 && dilations[axis] == 1 && span.isConstant() &&
+                      span.getOffset() > stride &&
+                      span.getOffset() <= maxTransposedStride;
+    plan.push_back(
+        splitIntoPhases(window[axis], spreadsOne ? span.getOffset() : stride,
+                        dilations[axis], cropped, nn::max(length, 0)));
   }
   return plan;
 }

@@ -75,6 +75,16 @@ def test_wide_pads_of_a_dynamic_row(mode):
     check(model, *feeds, expected=lambda x: np.pad(x, [(0, 0), (40, 19)], mode))
 
 
+@pytest.mark.parametrize(
+    "attributes",
+    ["group = 1", "group = 2, pads = [1, 0, 2, 1]", "strides = [2, 3], output_padding = [1, 2]"],
+)
+@pytest.mark.parametrize("width", [1, 3])
+def test_one_pixel_is_spread_by_a_transposed_filter(attributes, width):
+    model = build(f"float[n,6,1,{width}] x", f"y = ConvTranspose<{attributes}>(x, w)", w=random(6, 5, 4, 4))
+    check(model, {"x": random(2, 6, 1, width)})
+
+
 def test_true_positions_across_blocks():
     feeds = [{"x": random(n) > share} for n in (0, 1, 63, 64, 65, 1000) for share in (-9, 1, 9)]
     check(build("bool[n] x", "y = NonZero(x)"), *feeds)
