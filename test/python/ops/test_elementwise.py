@@ -96,7 +96,9 @@ def test_sigmoid_keeps_its_error_bound(cpu):
 def test_a_gate_keeps_the_sigmoids_error_bound(cpu):
     x = spread_floats()
     x = x[~((x < -87) & (x > -1000))]
-    [y] = compiled(build("float[n] x", "s = Sigmoid(x) y = Mul(s, x)"), "--cpu", cpu).run(None, {"x": x})
+    [y] = compiled(build("float[n] x", "s = Sigmoid(x) y = Mul(s, x)"), "--cpu", cpu).run(
+        None, {"x": x}
+    )
     assert largest_error(y, lambda x: x / (1 + np.exp(-x)), x) <= 3.5
 
 

@@ -28,8 +28,19 @@ def test_a_shortlist_keeps_the_first_of_equal_keys(dtype, cpu):
     x[1], x[2], x[3] = np.sort(x[1]), np.sort(x[2])[::-1], np.resize(x[3, :3], 3001)
     x[4], x[5, ::2], x[5, 1::14] = extremes.max, extremes.max, extremes.min
     name = "float" if dtype is np.float32 else x.dtype.name
-    session = compiled(build(f"{name}[r,n] x, int64[1] k", "v, y = TopK<largest = 0>(x, k)"), f"--cpu={cpu}")
-    for n, k in ((3001, 1), (3001, 2), (3001, 33), (3001, 400), (3000, 1470), (70, 9), (49, 1), (17, 17)):
+    session = compiled(
+        build(f"{name}[r,n] x, int64[1] k", "v, y = TopK<largest = 0>(x, k)"), f"--cpu={cpu}"
+    )
+    for n, k in (
+        (3001, 1),
+        (3001, 2),
+        (3001, 33),
+        (3001, 400),
+        (3000, 1470),
+        (70, 9),
+        (49, 1),
+        (17, 17),
+    ):
         (y,) = session.run(None, {"x": np.ascontiguousarray(x[:, :n]), "k": ints(k)})
         np.testing.assert_array_equal(y, np.argsort(x[:, :n], kind="stable")[:, :k])
 
@@ -41,7 +52,10 @@ def test_suppression_looks_further_when_the_best_boxes_overlap(threshold):
     corners[0, scores[0, 1] > -0.5] = corners[0, 0]
     body = f"y = NonMaxSuppression(b, s, most, overlap{threshold})"
     model = build("float[m,n,4] b, float[m,c,n] s, int64[1] most", body, overlap=0.4, least=-1.0)
-    check(model, *({"b": corners, "s": scores, "most": ints(most)} for most in (0, 1, 5, 200, 2**63 - 1)))
+    check(
+        model,
+        *({"b": corners, "s": scores, "most": ints(most)} for most in (0, 1, 5, 200, 2**63 - 1)),
+    )
 
 
 def test_suppression_with_one_crowded_class():
@@ -53,16 +67,26 @@ def test_suppression_with_one_crowded_class():
 
 
 @pytest.mark.parametrize("cpu", runnable_cpus())
-@pytest.mark.parametrize(("groups", "depth", "features"), [(17, 1, 1), (512, 1, 1), (9, 1, 2), (5, 3, 4), (3, 8, 8)])
+@pytest.mark.parametrize(
+    ("groups", "depth", "features"), [(17, 1, 1), (512, 1, 1), (9, 1, 2), (5, 3, 4), (3, 8, 8)]
+)
 def test_narrow_groups_share_panels(groups, depth, features, cpu):
     body = f"y = Conv<group = {groups}, pads = [1, 1, 1, 1], strides = [1, 2]>(x, w)"
-    model = build(f"float[1,{groups * depth},h,v] x", body, w=random(groups * features, depth, 3, 3))
-    check(model, *({"x": random(1, groups * depth, 5, width)} for width in (1, 21)), flags=["--cpu", cpu])
+    model = build(
+        f"float[1,{groups * depth},h,v] x", body, w=random(groups * features, depth, 3, 3)
+    )
+    check(
+        model,
+        *({"x": random(1, groups * depth, 5, width)} for width in (1, 21)),
+        flags=["--cpu", cpu],
+    )
 
 
 @pytest.mark.parametrize("cpu", runnable_cpus())
 def test_rows_of_any_length_are_stretched(cpu):
-    model = build("float[1,2,h,v] x, int64[4] sizes", 'y = Resize<mode = "nearest">(x, "", "", sizes)')
+    model = build(
+        "float[1,2,h,v] x, int64[4] sizes", 'y = Resize<mode = "nearest">(x, "", "", sizes)'
+    )
     widths = [(1, 5), (3, 40), (15, 31), (16, 33), (37, 75), (75, 37)]
     feeds = [{"x": random(1, 2, 3, old), "sizes": ints(1, 2, 5, new)} for old, new in widths]
     check(model, *feeds, flags=["--cpu", cpu])
@@ -81,7 +105,9 @@ def test_wide_pads_of_a_dynamic_row(mode):
 )
 @pytest.mark.parametrize("width", [1, 3])
 def test_one_pixel_is_spread_by_a_transposed_filter(attributes, width):
-    model = build(f"float[n,6,1,{width}] x", f"y = ConvTranspose<{attributes}>(x, w)", w=random(6, 5, 4, 4))
+    model = build(
+        f"float[n,6,1,{width}] x", f"y = ConvTranspose<{attributes}>(x, w)", w=random(6, 5, 4, 4)
+    )
     check(model, {"x": random(2, 6, 1, width)})
 
 

@@ -39,10 +39,19 @@ def test_residual_bottlenecks_take_turns_in_their_memory():
     block = """a{1} = Conv(x{0}, narrow) b{1} = Conv<pads = [1, 1, 1, 1]>(a{1}, mix) c{1} = Conv(b{1}, widen)
                s{1} = Add(c{1}, x{0}) x{1} = Tanh(s{1}) """
     body = "".join(block.format(n or "", n + 1) for n in range(5)) + "y = Sub(x5, x2)"
-    weights = {"narrow": random(8, 24, 1, 1) / 5, "mix": random(8, 8, 3, 3) / 8, "widen": random(24, 8, 1, 1) / 3}
+    weights = {
+        "narrow": random(8, 24, 1, 1) / 5,
+        "mix": random(8, 8, 3, 3) / 8,
+        "widen": random(24, 8, 1, 1) / 3,
+    }
     model = build("float[n,24,h,w] x", body, "y, x1", **weights)
     assert emit(model, "optimized", *LARGE).count("nn.loop") >= 3
-    check(model, *({"x": random(n, 24, h, 6)} for n, h in [(1, 1), (2, 50), (1, 21)]), flags=LARGE, error=1e-4)
+    check(
+        model,
+        *({"x": random(n, 24, h, 6)} for n, h in [(1, 1), (2, 50), (1, 21)]),
+        flags=LARGE,
+        error=1e-4,
+    )
 
 
 def test_an_mlp_block_takes_bands_of_tokens():

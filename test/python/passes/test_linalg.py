@@ -156,7 +156,9 @@ def test_an_axis_that_only_some_calls_broadcast():
 
 
 def test_suppression_of_no_boxes():
-    model = build("float[1,0,4] b, float[1,2,0] s", "y = NonMaxSuppression(b, s, most)", most=ints(5))
+    model = build(
+        "float[1,0,4] b, float[1,2,0] s", "y = NonMaxSuppression(b, s, most)", most=ints(5)
+    )
     feeds = [{"b": random(1, 0, 4), "s": random(1, 2, 0)}]
     check_export(model, emit(model, "linalg"), feeds, stock_mlir.PIPELINE)
 
