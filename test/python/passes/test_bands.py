@@ -36,8 +36,8 @@ def test_bands_give_what_whole_layers_do(body):
 
 
 def test_residual_bottlenecks_take_turns_in_their_memory():
-    block = """a{1} = Conv(x{0}, narrow) b{1} = Conv<pads = [1, 1, 1, 1]>(a{1}, mix) c{1} = Conv(b{1}, widen)
-               s{1} = Add(c{1}, x{0}) x{1} = Tanh(s{1}) """
+    block = """a{1} = Conv(x{0}, narrow) b{1} = Conv<pads = [1, 1, 1, 1]>(a{1}, mix)
+               c{1} = Conv(b{1}, widen) s{1} = Add(c{1}, x{0}) x{1} = Tanh(s{1}) """
     body = "".join(block.format(n or "", n + 1) for n in range(5)) + "y = Sub(x5, x2)"
     weights = {
         "narrow": random(8, 24, 1, 1) / 5,
