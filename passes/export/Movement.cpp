@@ -132,9 +132,6 @@ Array convert(LinalgBuilder &b, TransposeOp op) {
 
 Array slice(LinalgBuilder &b, const Array &x, ArrayRef<Dim> starts,
             ArrayRef<Dim> shape, ArrayRef<Dim> steps) {
-  // No call reads it, but MLIR refuses any offset into an empty axis.
-  if (x.isEmpty())
-    return b.empty(shape, x.element);
   SmallVector<OpFoldResult> offsets = b.evaluateMixed(starts),
                             sizes = b.evaluateMixed(shape);
   Shape strides = steps.empty() ? Shape(x.rank(), 1) : Shape(steps);
@@ -153,7 +150,7 @@ Array convert(LinalgBuilder &b, SliceOp op) {
   auto suitsExtractSlice = [](const Dim &step) {
     return step.bounds().low > 0 && step.bounds().high <= INT32_MAX;
   };
-  if (!llvm::all_of(steps, suitsExtractSlice))
+  if (input.isEmpty() || !llvm::all_of(steps, suitsExtractSlice))
     return gatherView(b, op);
   return slice(b, input, op.getStarts().getValues(), shape, steps);
 }

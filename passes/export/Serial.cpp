@@ -129,6 +129,9 @@ static Array mergeRuns(LinalgBuilder &b, const Array &keys, const Array &order,
 
 Array convert(LinalgBuilder &b, SortOp op) {
   Array keys = b.get(op.getInput());
+  // MLIR refuses any slice of an empty axis.
+  if (keys.isEmpty())
+    return b.emptyLike(op.getResult());
   Array positions =
       iota(b, keys.shape, /*axis=*/1, op.getType().getElementType());
   Lanes carried[2];
