@@ -15,6 +15,7 @@ oc_add_component(
   codegen/builder/IndexSpace.cpp
   codegen/builder/LaneTables.cpp
   codegen/builder/Lanes.cpp
+  codegen/builder/TruePositions.cpp
   codegen/elements/ElementEmitter.cpp
   codegen/elements/Gathers.cpp
   codegen/elements/KernelEmitter.cpp
@@ -61,7 +62,6 @@ oc_add_component(
   codegen/matmul/LongSums.cpp
   codegen/matmul/MatMulOperands.cpp
   codegen/matmul/NarrowMatMul.cpp
-  codegen/matmul/NonzeroSteps.cpp
   codegen/matmul/RegisterTile.cpp
   codegen/matmul/SaturationRepair.cpp
   codegen/matmul/TallMatMul.cpp

@@ -9,11 +9,11 @@
 //
 // The emitter `sparse` has the same loops, around tiles of one row.
 
+#include "passes/codegen/builder/TruePositions.h"
 #include "passes/codegen/matmul/ByteProducts.h"
 #include "passes/codegen/matmul/HalfProducts.h"
 #include "passes/codegen/matmul/LongSums.h"
 #include "passes/codegen/matmul/MatMul.h"
-#include "passes/codegen/matmul/NonzeroSteps.h"
 #include "passes/codegen/matmul/RegisterTile.h"
 #include "passes/codegen/matmul/SaturationRepair.h"
 #include "passes/codegen/matmul/TallMatMul.h"
@@ -316,10 +316,10 @@ void TiledMatMul::accumulate(RegisterTile &tile, const Place &place,
       auto emitNext = [&](const Dim &i) { emitStep(first + i); };
       // Unrolled, a word is loaded once and its shifts are constants.
       if (skipsZeros)
-        forEachNonzero(
+        forEachTrue(
             space, count,
             [&](const Dim &i, Mask mask) {
-              return readers[0](first + i, mask);
+              return readers[0](first + i, mask) != 0;
             },
             tile.sums, emitNext);
       else if (factors.fieldsPerWord > 1 && !isStaged)
